@@ -1,0 +1,1 @@
+"""One agent at work: the loop, its context, compaction and heartbeats."""

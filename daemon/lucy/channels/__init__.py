@@ -1,0 +1,1 @@
+"""Ways in: each turns its protocol into calls on the service."""

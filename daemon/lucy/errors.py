@@ -1,0 +1,25 @@
+"""Errors whose message is fit to show: one line, what happened and what to do."""
+
+
+class LucyError(Exception):
+    """Anything Lucy refuses or cannot do. `code` is the JSON-RPC error code."""
+
+    code = -32000
+
+
+class InvalidInputError(LucyError):
+    code = -32602
+
+
+class UnknownMethodError(LucyError):
+    code = -32601
+
+
+class QueuedError(LucyError):
+    """The message is safe in the inbox, but cannot be answered now."""
+
+    code = -32001
+
+    def __init__(self, message: str, id: str) -> None:
+        super().__init__(message)
+        self.id = id

@@ -1,0 +1,73 @@
+"""What a running agent tells whoever is watching. One closed union feeds every interface."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Text:
+    """A piece of a reply as it streams. Provisional: `Reply` has the last word."""
+
+    text: str
+    in_reply_to: str
+    type: Literal["text"] = "text"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A whole reply, committed, to a sender who is waiting for it."""
+
+    text: str
+    in_reply_to: str
+    type: Literal["reply"] = "reply"
+
+
+@dataclass(frozen=True)
+class Unprompted:
+    """A message nobody is waiting for: the agent's own idea, or a late reply."""
+
+    text: str
+    in_reply_to: str | None
+    type: Literal["message"] = "message"
+
+
+@dataclass(frozen=True)
+class Thought:
+    """Inner monologue. Sent only to subscribers who ask for it."""
+
+    text: str
+    type: Literal["thought"] = "thought"
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: str
+    result: str
+    failed: bool
+    type: Literal["tool_call"] = "tool_call"
+
+
+@dataclass(frozen=True)
+class Activity:
+    """Memory work done for the model: messages recalled, evicted or summarised."""
+
+    action: Literal["recalled", "evicted", "summarised"]
+    count: int
+    type: Literal["activity"] = "activity"
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Slow work such as a download. A `total` of 0 is unknown; `finished` closes the label."""
+
+    label: str
+    done: int = 0
+    total: int = 0
+    finished: bool = False
+    type: Literal["progress"] = "progress"
+
+
+Event = Text | Reply | Unprompted | Thought | ToolUse | Activity | Progress
+Publish = Callable[[Event], None]

@@ -1,0 +1,75 @@
+"""Where things live on disk."""
+
+import os
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import platformdirs
+
+from lucy.errors import InvalidInputError
+
+DEFAULT_AGENT = "main"
+_AGENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+
+
+def agent_name(name: str) -> str:
+    """The canonical name: lower case, since some file systems cannot tell cases apart."""
+    if not _AGENT_NAME.fullmatch(name):
+        raise InvalidInputError(
+            f"{name[:80]!r} cannot name an agent. Use up to 64 letters, digits, '-', '_' or '.', "
+            "starting with a letter or digit."
+        )
+    return name.lower()
+
+
+def shipped(*parts: str) -> Path:
+    """A file from the prompts/, config/ or systemd/ folder of this installation."""
+    return Path(str(files("lucy_data").joinpath(parts[0]))).joinpath(*parts[1:])
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @classmethod
+    def locate(cls) -> "Home":
+        chosen = os.environ.get("LUCY_HOME") or platformdirs.user_data_dir("lucy")
+        return cls(Path(chosen).expanduser().absolute())
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def socket(self) -> Path:
+        return self.path / "lucy.sock"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "lucy.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "lucy.log"
+
+    @property
+    def database(self) -> Path:
+        return self.path / "lucy.db"
+
+    @property
+    def prompts(self) -> Path:
+        return self.path / "prompts"
+
+    def agent(self, name: str) -> Path:
+        return self.path / "agents" / agent_name(name)
+
+    def agents(self) -> list[str]:
+        found = (path.parent.name for path in self.path.glob("agents/*/agent.db"))
+        return sorted(
+            name for name in found if _AGENT_NAME.fullmatch(name) and name == name.lower()
+        )

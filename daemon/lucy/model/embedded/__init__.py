@@ -1,0 +1,1 @@
+"""The default model: llama.cpp in a child process."""

@@ -1,0 +1,26 @@
+"""litellm takes seconds to import and reaches for the network, so it is loaded once, with care."""
+
+import os
+from functools import cache
+from typing import Any
+
+import anyio.to_thread
+
+
+async def load_litellm() -> Any:
+    if _import.cache_info().currsize:
+        return _import()
+    return await anyio.to_thread.run_sync(_import, abandon_on_cancel=True)
+
+
+@cache
+def _import() -> Any:
+    # Without these it fetches a price list and reads any .env file it finds.
+    os.environ.update(
+        LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION"
+    )
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True
+    return litellm

@@ -1,0 +1,27 @@
+"""Every word said to a model is a template; one of the same name in the home overrides it."""
+
+from pathlib import Path
+
+import jinja2
+
+from lucy.errors import LucyError
+from lucy.home import shipped
+
+
+class Prompts:
+    def __init__(self, overrides: Path) -> None:
+        self._templates = jinja2.Environment(
+            loader=jinja2.FileSystemLoader([overrides, shipped("prompts")], encoding="utf-8-sig"),
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            auto_reload=False,
+        )
+
+    def __call__(self, template: str, /, **values: object) -> str:
+        try:
+            return self._templates.get_template(f"{template}.j2").render(values).strip()
+        except (jinja2.TemplateError, UnicodeDecodeError) as error:
+            raise LucyError(
+                f"The prompt {template}.j2 is broken ({error}). Fix or remove your override."
+            ) from error

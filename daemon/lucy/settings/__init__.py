@@ -1,0 +1,1 @@
+"""Settings: `sources` reads them, cheaply enough for a client; `schema` checks them."""

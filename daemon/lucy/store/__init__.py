@@ -1,0 +1,1 @@
+"""Everything on disk: SQLite tables, their migrations, and the Chroma index."""

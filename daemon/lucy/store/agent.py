@@ -1,0 +1,36 @@
+"""An agent's SQLite file, table by table."""
+
+from pathlib import Path
+
+from sqlmodel import select, update
+
+from lucy.store.blocks import Blocks
+from lucy.store.database import MIGRATIONS, Database
+from lucy.store.mail import Inbox, Outbox
+from lucy.store.records import Records
+from lucy.store.tables import State
+from lucy.store.window import Window
+
+
+class AgentStore:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.folder = folder
+        self.database = Database(folder / "agent.db", MIGRATIONS / "agent")
+        self.transaction = self.database.transaction
+        self.inbox = Inbox(self.database)
+        self.outbox = Outbox(self.database)
+        self.records = Records(self.database)
+        self.window = Window(self.database)
+        self.blocks = Blocks(self.database)
+
+    def state(self) -> State:
+        with self.transaction() as session:
+            return session.exec(select(State)).one()
+
+    def set_state(self, **values: object) -> None:
+        with self.transaction() as session:
+            session.exec(update(State).values(values))
+
+    def close(self) -> None:
+        self.database.close()

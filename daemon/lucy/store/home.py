@@ -1,0 +1,29 @@
+"""The home's SQLite file: what spans agents."""
+
+from datetime import datetime
+from pathlib import Path
+
+from sqlmodel import Field, SQLModel, select
+
+from lucy.store.database import MIGRATIONS, Database
+
+
+class Wake(SQLModel, table=True):
+    agent: str = Field(primary_key=True)
+    time: datetime | None
+
+
+class HomeStore:
+    def __init__(self, path: Path) -> None:
+        self.database = Database(path, MIGRATIONS / "home")
+
+    def wakes(self) -> dict[str, datetime | None]:
+        with self.database.transaction() as session:
+            return {wake.agent: wake.time for wake in session.exec(select(Wake))}
+
+    def set_wake(self, agent: str, time: datetime | None) -> None:
+        with self.database.transaction() as session:
+            session.merge(Wake(agent=agent, time=time))
+
+    def close(self) -> None:
+        self.database.close()

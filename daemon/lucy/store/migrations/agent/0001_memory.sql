@@ -1,0 +1,105 @@
+-- The inbox: whatever starts a turn, and how far that turn has come.
+CREATE TABLE event (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key TEXT NOT NULL UNIQUE,
+    kind TEXT NOT NULL,
+    text TEXT NOT NULL,
+    time DATETIME NOT NULL,
+    state TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    error TEXT,
+    record_id INTEGER,
+    steps INTEGER NOT NULL,
+    last_calls TEXT,
+    repeats INTEGER NOT NULL,
+    running_call TEXT,
+    failed BOOLEAN NOT NULL,
+    ending BOOLEAN NOT NULL,
+    acted BOOLEAN NOT NULL
+);
+CREATE INDEX event_open ON event (state, id) WHERE state != 'done';
+
+-- Recall and the archive: everything remembered, verbatim.
+CREATE TABLE record (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    kind TEXT NOT NULL,
+    role TEXT,
+    speaker TEXT,
+    text TEXT NOT NULL,
+    time DATETIME NOT NULL,
+    thread TEXT,
+    source TEXT,
+    source_id TEXT,
+    fingerprint TEXT,
+    event_id INTEGER
+);
+CREATE INDEX record_time ON record (kind, time);
+CREATE INDEX record_role ON record (role, id) WHERE kind = 'message';
+CREATE INDEX record_thread ON record (thread, id) WHERE thread IS NOT NULL;
+CREATE INDEX record_event ON record (event_id) WHERE event_id IS NOT NULL;
+CREATE UNIQUE INDEX record_fingerprint ON record (fingerprint) WHERE fingerprint IS NOT NULL;
+
+-- Counting rows takes longer every year, and the counts are shown on every turn.
+CREATE TABLE tally (kind TEXT PRIMARY KEY, count INTEGER NOT NULL);
+CREATE TRIGGER record_added AFTER INSERT ON record BEGIN
+    INSERT INTO tally VALUES (new.kind, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
+CREATE TRIGGER record_removed AFTER DELETE ON record BEGIN
+    UPDATE tally SET count = count - 1 WHERE kind = old.kind;
+END;
+
+-- The recent messages, as the model sees them. An evicted entry waits here to be summarised.
+CREATE TABLE entry (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    event_id INTEGER,
+    record_id INTEGER,
+    role TEXT NOT NULL,
+    text TEXT NOT NULL,
+    calls JSON NOT NULL,
+    call_id TEXT,
+    evicted BOOLEAN NOT NULL
+);
+CREATE INDEX entry_evicted ON entry (evicted, id);
+
+-- The outbox: what the agent said, and whether anyone has received it.
+CREATE TABLE outgoing (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    event_id INTEGER NOT NULL,
+    record_id INTEGER NOT NULL REFERENCES record (id) ON DELETE CASCADE,
+    in_reply_to TEXT,
+    delivered BOOLEAN NOT NULL
+);
+CREATE INDEX outgoing_event ON outgoing (event_id);
+CREATE INDEX outgoing_record ON outgoing (record_id);
+CREATE INDEX outgoing_waiting ON outgoing (id) WHERE delivered = 0;
+
+-- Core memory. `shown` is the text at the head of the context, which may lag behind `text`.
+CREATE TABLE block (
+    name TEXT PRIMARY KEY,
+    position INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    shown TEXT NOT NULL,
+    token_limit INTEGER,
+    read_only BOOLEAN NOT NULL
+);
+CREATE TABLE block_version (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    name TEXT NOT NULL,
+    text TEXT NOT NULL,
+    time DATETIME NOT NULL,
+    author TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    event_id INTEGER
+);
+CREATE INDEX block_version_name ON block_version (name, id);
+
+-- One row: the running summary and the heartbeat's pace.
+CREATE TABLE state (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    summary TEXT NOT NULL DEFAULT '',
+    warned BOOLEAN NOT NULL DEFAULT 0,
+    last_woken DATETIME,
+    idle_beats INTEGER NOT NULL DEFAULT 0,
+    paused_until DATETIME
+);
+INSERT INTO state (id) VALUES (1);

@@ -1,0 +1,70 @@
+"""Recall and the archive, as rows."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from sqlmodel import col, delete, select
+
+from lucy.store.database import Database
+from lucy.store.tables import Record, Tally
+
+_LARGEST_ID = 2**63 - 1
+
+
+class Records:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Gives each record its id."""
+        with self._transaction() as session:
+            session.add_all(records)
+            session.flush()
+
+    def get(self, id: int) -> Record | None:
+        with self._transaction() as session:
+            return session.get(Record, id) if 0 < id <= _LARGEST_ID else None
+
+    def known(self, fingerprints: Collection[str]) -> set[str | None]:
+        query = select(Record.fingerprint).where(col(Record.fingerprint).in_(fingerprints))
+        with self._transaction() as session:
+            return set(session.exec(query))
+
+    def of_event(self, event_id: int) -> list[Record]:
+        query = select(Record).where(Record.event_id == event_id).order_by(col(Record.id))
+        with self._transaction() as session:
+            return list(session.exec(query))
+
+    def nth_message(self, role: str, position: int, before: int) -> Record | None:
+        """Position 1 is the role's first message and -1 its last before the record `before`."""
+        query = (
+            select(Record)
+            .where(Record.kind == "message", Record.role == role, Record.id < before)
+            .order_by(col(Record.id) if position > 0 else col(Record.id).desc())
+            .offset(min(abs(position), _LARGEST_ID) - 1)
+            .limit(1)
+        )
+        with self._transaction() as session:
+            return session.exec(query).first()
+
+    def by_time(
+        self, kinds: Collection[str], since: datetime | None, until: datetime | None, limit: int
+    ) -> list[Record]:
+        """Oldest first from `since`; without it, newest first."""
+        query = select(Record).where(col(Record.kind).in_(kinds)).limit(limit)
+        if until:
+            query = query.where(Record.time < until)
+        if since:
+            query = query.where(Record.time >= since).order_by(col(Record.time), col(Record.id))
+        else:
+            query = query.order_by(col(Record.time).desc(), col(Record.id).desc())
+        with self._transaction() as session:
+            return list(session.exec(query))
+
+    def counts(self) -> dict[str, int]:
+        with self._transaction() as session:
+            return dict(session.exec(select(Tally.kind, Tally.count)).all())
+
+    def remove(self, ids: Collection[int]) -> None:
+        with self._transaction() as session:
+            session.exec(delete(Record).where(col(Record.id).in_(ids)))

@@ -1,0 +1,98 @@
+"""The rows of an agent's SQLite file. The migrations create the tables."""
+
+from datetime import datetime
+
+from sqlalchemy import JSON
+from sqlmodel import Field, SQLModel
+
+CONVERSATION_KINDS = ("message", "call", "result")
+ARCHIVE_KINDS = ("note", "document", "fact")
+
+
+class InboxEvent(SQLModel, table=True):
+    __tablename__ = "event"
+
+    id: int = Field(default=None, primary_key=True)
+    key: str  # the sender's id for it
+    kind: str  # message, heartbeat
+    text: str  # emptied when the turn starts and the text becomes a record
+    time: datetime
+    state: str = "pending"  # pending, done, parked
+    attempts: int = 0  # tries since the last committed step
+    error: str | None = None
+    record_id: int | None = None
+    steps: int = 0
+    last_calls: str | None = None  # a digest of the latest step's calls
+    repeats: int = 0  # how often in a row they were repeated
+    running_call: str | None = None  # the intent to run a tool with outside effects
+    failed: bool = False  # a call of the latest step failed
+    ending: bool = False  # a call of the latest step ends the turn
+    acted: bool = False  # the turn spoke, edited memory or had outside effects
+
+
+class Record(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    kind: str  # one of CONVERSATION_KINDS or ARCHIVE_KINDS; or thought or notice, never indexed
+    role: str | None = None  # user or assistant, for a message
+    speaker: str | None = None
+    text: str
+    time: datetime
+    thread: str | None = None  # neighbours in a thread are the rows next in id order
+    source: str | None = None  # the file it was imported from
+    source_id: str | None = None  # its id there, or the sender's
+    fingerprint: str | None = None  # keeps an import from adding it twice
+    event_id: int | None = None
+
+
+class Tally(SQLModel, table=True):
+    kind: str = Field(primary_key=True)
+    count: int
+
+
+class Entry(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    event_id: int | None = None
+    record_id: int | None = None
+    role: str  # user, assistant, tool
+    text: str
+    calls: list[dict[str, str]] = Field(default_factory=list, sa_type=JSON)
+    call_id: str | None = None
+    evicted: bool = False
+
+
+class Outgoing(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    event_id: int
+    record_id: int
+    in_reply_to: str | None = None
+    delivered: bool = False
+
+
+class Block(SQLModel, table=True):
+    name: str = Field(primary_key=True)
+    position: int
+    text: str
+    shown: str
+    token_limit: int | None = None  # None follows the size of the window
+    read_only: bool = False
+
+
+class BlockVersion(SQLModel, table=True):
+    __tablename__ = "block_version"
+
+    id: int = Field(default=None, primary_key=True)
+    name: str
+    text: str
+    time: datetime
+    author: str
+    reason: str
+    event_id: int | None = None
+
+
+class State(SQLModel, table=True):
+    id: int = Field(default=1, primary_key=True)
+    summary: str = ""
+    warned: bool = False
+    last_woken: datetime | None = None
+    idle_beats: int = 0
+    paused_until: datetime | None = None

@@ -1,0 +1,35 @@
+"""The messages in the context, and those evicted from it but not yet summarised."""
+
+from collections.abc import Collection
+
+from sqlmodel import col, delete, select, update
+
+from lucy.store.database import Database
+from lucy.store.tables import Entry
+
+
+class Window:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def add(self, entry: Entry) -> None:
+        with self._transaction() as session:
+            session.add(entry)
+            session.flush()
+
+    def entries(self, *, evicted: bool = False, limit: int | None = None) -> list[Entry]:
+        query = select(Entry).where(Entry.evicted == evicted).order_by(col(Entry.id)).limit(limit)
+        with self._transaction() as session:
+            return list(session.exec(query))
+
+    def evict(self, ids: Collection[int]) -> None:
+        with self._transaction() as session:
+            session.exec(update(Entry).where(col(Entry.id).in_(ids)).values(evicted=True))
+
+    def remove(self, ids: Collection[int]) -> None:
+        with self._transaction() as session:
+            session.exec(delete(Entry).where(col(Entry.id).in_(ids)))
+
+    def remove_event(self, event_id: int) -> None:
+        with self._transaction() as session:
+            session.exec(delete(Entry).where(col(Entry.event_id) == event_id))
