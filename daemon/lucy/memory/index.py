@@ -1,0 +1,228 @@
+"""Keeps records searchable: by keyword at once, by vector as soon as the background gets there."""
+
+from collections.abc import Collection, Sequence
+
+import anyio
+import numpy as np
+import structlog
+from anyio.to_thread import run_sync
+
+from lucy.errors import LucyError
+from lucy.memory.search.chunking import split
+from lucy.model.embeddings import Embedder, Embedding
+from lucy.store.agent import AgentStore
+from lucy.store.chroma import Chroma, ChromaError
+from lucy.store.chunks import Chunk, Chunks
+from lucy.store.tables import Record
+from lucy.store.vectors import Vectors, unpack
+
+log = structlog.get_logger()
+
+EMBED_BATCH = 32
+CHROMA_BATCH = 32
+TAIL = 256  # search compares this many vectors one by one sooner than Chroma takes one in
+FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
+
+# Embedders differ in how alike they find texts that have nothing in common. These measure it.
+_UNRELATED = (
+    "The train to the coast leaves at noon.",
+    "How do I boil an egg?",
+    "She finally paid off her student loan.",
+    "My knee hurts when it rains.",
+)
+
+
+class Index:
+    def __init__(self, store: AgentStore, embedder: Embedder) -> None:
+        self.embedder = embedder
+        self.chunks = Chunks(store.database)
+        self.vectors = Vectors(store.database)
+        self.chroma = Chroma(store.folder / "chroma")
+        self.problem: str | None = None
+        self._embedder_failing = False
+        self._probe = False  # try the embedder even if there is nothing to embed
+        self._flush = False  # feed Chroma even a short tail
+        self._idle = False
+        self._stepping = anyio.Lock()
+        self._woken = anyio.Event()
+        self._rested = anyio.Event()
+        self._pause = anyio.CancelScope()
+
+    def add(self, records: Sequence[Record]) -> None:
+        self.chunks.add((record, split(record.text)) for record in records)
+        self.wake()
+
+    def remove(self, record_ids: Collection[int]) -> None:
+        self.chunks.remove(record_ids)
+        self.wake()
+
+    def backlog(self) -> int:
+        state = self.vectors.state()
+        return self.vectors.backlog() if state.embedder == self.embedder.name else state.chunks
+
+    @property
+    def busy(self) -> bool:
+        """At work now. Waiting out a failure does not count: the work keeps."""
+        return not self._idle and self.problem is None
+
+    def wake(self) -> None:
+        self._idle = False
+        self._woken.set()
+
+    async def run(self) -> None:
+        pause = FIRST_PAUSE
+        while True:
+            self._woken = anyio.Event()
+            try:
+                async with self._stepping:
+                    worked = await self._embed_some() or await self._feed_chroma()
+            except Exception as error:
+                self._failed(error)
+                self._rest()
+                with anyio.CancelScope() as self._pause:
+                    await anyio.sleep(pause)
+                pause = min(pause * 2, LONGEST_PAUSE)
+                continue
+            if worked or not self._probe:
+                self.problem, pause = None, FIRST_PAUSE
+            if not worked and not self._woken.is_set():
+                self._idle, self._flush = True, False
+                self._rest()
+                await self._woken.wait()
+
+    async def settle(self) -> None:
+        """Needs `run` to be running. A failing embedder is tried once more, at once."""
+        self._flush = True
+        self._pause.cancel()
+        self.wake()
+        await self._rested.wait()
+        if self.problem:
+            raise LucyError(self.problem)
+
+    async def rebuild(self) -> None:
+        """Needs neither `run` nor a working embedder."""
+        async with self._stepping:
+            await self._erase_chroma()
+        while True:
+            async with self._stepping:
+                self._flush = True
+                if not await self._feed_chroma():
+                    return
+
+    def close(self) -> None:
+        """After `run` has ended, and before the store closes."""
+        if sealed := self.chroma.close():
+            self.vectors.set_state(seal=sealed[0], sealed_through=sealed[1])
+
+    async def embed_query(self, text: str, patience: float) -> Embedding | None:
+        """None when vectors cannot help just now. The background finds out why, and mends it."""
+        state = self.vectors.state()
+        if self._embedder_failing or state.embedder != self.embedder.name:
+            return None
+        try:
+            with anyio.fail_after(patience):
+                if await self.embedder.ready():
+                    (embedding,) = await self.embedder.embed([text], query=True)
+                    if len(embedding.vector) == state.dimension:
+                        return embedding
+        except (LucyError, TimeoutError):
+            self._embedder_failing = True
+        self._probe = True
+        self.wake()
+        return None
+
+    async def _embed_some(self) -> bool:
+        state = self.vectors.state()
+        if state.chunks and (state.embedder != self.embedder.name or self._probe):
+            await self._adopt_embedder()
+            return True
+        self._probe = False
+        chunks = self.chunks.after(self.vectors.last(), EMBED_BATCH)
+        if not chunks:
+            return False
+        embeddings = await self._embed([_spoken(chunk) for chunk in chunks])
+        if len(embeddings[0].vector) != state.dimension:
+            self._probe = True
+            return True
+        self.vectors.add(
+            (chunk.id, embedding.vector, embedding.words)
+            for chunk, embedding in zip(chunks, embeddings, strict=True)
+        )
+        return True
+
+    async def _adopt_embedder(self) -> None:
+        """Old vectors go only once the new embedder has answered, so a typo costs nothing."""
+        samples = np.stack([sample.vector for sample in await self._embed(_UNRELATED)])
+        state, dimension = self.vectors.state(), samples.shape[1]
+        if (state.embedder, state.dimension) != (self.embedder.name, dimension):
+            self.vectors.set_state(embedder="")
+            await self._erase_chroma()
+            while self.vectors.drop_some():
+                await anyio.sleep(0.001)
+            unrelated = float((samples @ samples.T)[np.triu_indices(len(samples), 1)].mean())
+            self.vectors.set_state(
+                embedder=self.embedder.name, dimension=dimension, unrelated=unrelated
+            )
+        self._probe = False
+
+    async def _embed(self, texts: Sequence[str]) -> list[Embedding]:
+        try:
+            embeddings = await self.embedder.embed(texts)
+        except Exception:
+            self._embedder_failing = self._probe = True
+            raise
+        self._embedder_failing = False
+        return embeddings
+
+    async def _feed_chroma(self) -> bool:
+        if self.chroma.is_open and self._flush:
+            try:
+                await run_sync(self.chroma.check)
+            except ChromaError:
+                log.warning("chroma folder changed from outside; rebuilding")
+        state, through, last = self.vectors.state(), self.chroma.through, self.vectors.last()
+        due = last > through and (
+            self._flush or last - through >= TAIL or self.vectors.archived_after(through)
+        )
+        if not state.embedder:
+            return False
+        if not self.chroma.is_open:
+            if due:
+                await self._open_chroma(state.seal, state.sealed_through)
+            return due
+        if stale := self.vectors.stale(CHROMA_BATCH):
+            await run_sync(self.chroma.remove, stale)
+            self.vectors.clear_stale(stale)
+        elif due:
+            self._flush = True
+            chunks = [
+                chunk for chunk in self.chunks.after(through, CHROMA_BATCH) if chunk.id <= last
+            ]
+            blobs = self.vectors.get(chunk.id for chunk in chunks)
+            vectors = unpack([blobs[chunk.id] for chunk in chunks], state.dimension)
+            await run_sync(self.chroma.add, chunks, vectors)
+        return bool(stale) or due
+
+    async def _open_chroma(self, seal: str, through: int) -> None:
+        # A seal is good for one opening: if Chroma fails on this folder, the next try erases it.
+        self.vectors.set_state(seal="")
+        await run_sync(self.chroma.open, seal, through)
+
+    async def _erase_chroma(self) -> None:
+        self.vectors.set_state(seal="")
+        await run_sync(self.chroma.erase)
+
+    def _failed(self, error: Exception) -> None:
+        known = isinstance(error, LucyError)
+        self.problem = str(error) if known else f"Indexing failed ({type(error).__name__})."
+        log.warning("indexing failed; will retry", problem=self.problem, exc_info=not known)
+
+    def _rest(self) -> None:
+        self._rested.set()
+        self._rested = anyio.Event()
+
+
+def _spoken(chunk: Chunk) -> str:
+    """A named speaker is part of the meaning: "I moved" says nothing of who did."""
+    named = chunk.speaker and chunk.speaker != chunk.role
+    return f"{chunk.speaker}: {chunk.text}" if named else chunk.text

@@ -1,0 +1,22 @@
+"""Cuts long text into overlapping pieces that an embedder can read whole."""
+
+SIZE = 800
+OVERLAP = 160  # any string up to this long lies whole in some piece
+_BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ", ",")
+
+
+def split(text: str) -> list[str]:
+    pieces, start = [], 0
+    while len(text) - start > SIZE:
+        stop = _last_break(text, start + SIZE * 2 // 3, start + SIZE)
+        pieces.append(text[start:stop])
+        start = _last_break(text, stop - OVERLAP * 3 // 2, stop - OVERLAP)
+    pieces.append(text[start:])
+    return [piece for piece in pieces if piece.strip()]
+
+
+def _last_break(text: str, earliest: int, latest: int) -> int:
+    for mark in _BREAKS:
+        if (found := text.rfind(mark, earliest, latest)) >= 0:
+            return found + len(mark)
+    return latest

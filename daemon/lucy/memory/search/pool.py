@@ -1,0 +1,127 @@
+"""Gathers the few hundred chunks worth scoring, so that the cost barely grows with the memory."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lucy.memory.search.query import Query
+from lucy.model.embeddings import Embedding
+from lucy.store.chunks import Chunk, Scope
+from lucy.store.keywords import Ids
+from lucy.store.vectors import Floats, SearchState, unpack
+
+if TYPE_CHECKING:
+    from lucy.memory.index import Index
+
+REACH = 2  # neighbours on each side
+NARROW = 1000  # a scope with no more chunks than this is compared in full
+LONGEST_TAIL = 20_000  # while Chroma is being rebuilt, older chunks are found by keyword only
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Arrays have a row for each chunk."""
+
+    chunks: list[Chunk]
+    rarity: Floats  # of each term
+    terms: NDArray[np.bool_]  # which terms the chunk holds
+    literals: NDArray[np.bool_]  # which exact strings it may hold
+    embedded: NDArray[np.bool_]
+    vectors: Floats
+    state: SearchState
+
+
+class Gatherer:
+    def __init__(self, index: "Index", query: Query, embedding: Embedding | None) -> None:
+        self._index, self._query = index, query
+        self._state = index.vectors.state()
+        usable = (
+            embedding and self._state.embedder and len(embedding.vector) == self._state.dimension
+        )
+        self._vector = embedding.vector if embedding and usable else None
+        holding = index.chunks.keywords.holding
+        self._terms = [holding(term) for term in query.terms]
+        self._literals = [holding(text, prefix=text.isalnum()) for text in query.literals]
+
+    def gather(self, scope: Scope, depth: int) -> Pool:
+        """`depth` is how many chunks each way of searching may put forward."""
+        by_keyword = self._by_keyword()
+        rankings = self._rankings(by_keyword, scope, depth)
+        if period := self._query.period:
+            since = max(scope.since, period.start.timestamp())
+            until = min(scope.until, period.stop.timestamp() + 7 * 86400)
+            then = replace(scope, since=since, until=until)
+            rankings += self._rankings(by_keyword, then, depth // 2)
+            rankings.append(self._index.chunks.within(then, depth // 4))
+        ids = {id for ranking in rankings for id in ranking}
+        leaders = {id for ranking in rankings for id in ranking[: depth // 3]}
+        ids.update(self._index.chunks.around(leaders, REACH))
+        chunks = sorted(self._index.chunks.get(ids), key=lambda c: (c.session, c.position))
+        return self._pool(chunks)
+
+    def _rankings(self, by_keyword: Ids, scope: Scope, depth: int) -> list[list[int]]:
+        chunks = self._index.chunks
+        restricted = replace(scope, exclude=frozenset()) != Scope()
+        inside = chunks.within(scope, NARROW + 1) if restricted else None
+        if inside is not None and len(inside) <= NARROW:
+            matches = by_keyword[np.isin(by_keyword, inside)][:depth].tolist()
+            return [matches, self._by_vector(self._index.vectors.get(inside))[:depth]]
+        matches = chunks.first_within(by_keyword[: depth * 4].tolist(), scope, depth)
+        if len(matches) < depth < len(by_keyword) / 4:
+            matches = chunks.first_within(by_keyword.tolist(), scope, depth)
+        if self._vector is None:
+            return [matches]
+        timed = math.isfinite(scope.since) or math.isfinite(scope.until)
+        wanted = depth * (4 if timed else 1) + min(len(scope.exclude), depth)
+        near, through = self._index.chroma.nearest(self._vector, scope.kinds, wanted)
+        vectors = self._index.vectors
+        blobs = vectors.get(near) | vectors.newest_after(through, LONGEST_TAIL)
+        return [matches, chunks.first_within(self._by_vector(blobs), scope, depth)]
+
+    def _by_keyword(self) -> Ids:
+        """Every chunk with any term: rarest terms first, then newest. Exact strings lead."""
+        lists = self._terms + self._literals
+        if not any(len(ids) for ids in lists):
+            return np.empty(0, np.int64)
+        worth = [*self._rarity(), *[1000.0] * len(self._literals)]
+        ids, inverse = np.unique(np.concatenate(lists), return_inverse=True)
+        scores = np.bincount(inverse, np.repeat(worth, [len(ids) for ids in lists]))
+        return ids[np.argsort(scores, kind="stable")[::-1]]
+
+    def _by_vector(self, blobs: dict[int, bytes]) -> list[int]:
+        if self._vector is None:
+            return []
+        similarity = unpack(list(blobs.values()), len(self._vector)) @ self._vector
+        ids = list(blobs)
+        return [ids[row] for row in np.argsort(-similarity)]
+
+    def _rarity(self) -> Floats:
+        """BM25's inverse document frequency. The 20 keeps it sane in a nearly empty memory."""
+        counts = np.array([len(ids) for ids in self._terms], np.float32)
+        return np.log((self._state.chunks + 20) / (counts + 0.5), dtype=np.float32)
+
+    def _pool(self, chunks: list[Chunk]) -> Pool:
+        ids = np.array([chunk.id for chunk in chunks], np.int64)
+        blobs = {} if self._vector is None else self._index.vectors.get(ids.tolist())
+        dimension = self._state.dimension or 1
+        vectors = unpack([blobs.get(chunk.id, bytes(dimension)) for chunk in chunks], dimension)
+        return Pool(
+            chunks=chunks,
+            rarity=self._rarity(),
+            terms=_membership(ids, self._terms),
+            literals=_membership(ids, self._literals),
+            embedded=np.array([chunk.id in blobs for chunk in chunks], bool),
+            vectors=vectors,
+            state=self._state,
+        )
+
+
+def _membership(ids: Ids, lists: list[Ids]) -> NDArray[np.bool_]:
+    held = np.zeros((len(ids), len(lists)), bool)
+    for column, members in enumerate(lists):
+        if len(members):
+            held[:, column] = members.take(np.searchsorted(members, ids), mode="clip") == ids
+    return held

@@ -1,0 +1,94 @@
+"""Reads a query: its words, its exact strings, and whom and when it asks about."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from lucy.memory.search import english
+from lucy.memory.search.dates import Period, find_period
+from lucy.store.keywords import UNSPACED, fold
+
+MAX_CHARACTERS = 2000
+MAX_TERMS = 32
+MAX_LITERALS = 8
+
+_ROLES = ("user", "assistant")
+# Indic vowel signs belong to their word, though `\w` leaves them out.
+_WORD = re.compile(rf"([{UNSPACED}]+)|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+_QUOTED = re.compile(r'["“`]([^"“”`]{2,160})["”`]')
+_TOKEN = re.compile(rf"[^\s\"'`,;()<>\[\]{{}}?!{UNSPACED}。、]+")
+_CODE = re.compile(r"\w[_/\\.:@=#]+\w|[a-z]-?\d|\d-?[a-z]|\d-\d|\d{5}|\w-\w+-\w+-\w")
+_QUANTITY = re.compile(r"\d+(?:[.:]\d\d?)?-?(?:st|nd|rd|th|s|am|pm|k|km|kg|year-old)?")
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    terms: tuple[str, ...]
+    literals: tuple[str, ...]
+    speakers: frozenset[str]
+    role: str | None  # whose words it asks for, in the agent's own conversation
+    period: Period | None
+    asks_when: bool
+    small_talk: bool
+
+
+def clean(text: str) -> str:
+    """Valid Unicode of bounded length. A long paste has its question at one end or the other."""
+    if len(text) > MAX_CHARACTERS:
+        text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
+    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
+
+
+def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
+    folded = fold(text)
+    period = find_period(folded, now)
+    undated = folded.replace(period.words, " ") if period else folded
+    words = _words(undated)
+    named = _named(speakers, set(words))
+    names = {word for speaker in named for word in _words(fold(speaker))}
+    content = [word for word in words if word not in english.STOP_WORDS]
+    subject = [word for word in content if word not in english.SMALL_TALK]
+    terms = [word for word in subject if word not in names] or content or _words(folded)
+    if len(terms) > MAX_TERMS:
+        terms = terms[: MAX_TERMS // 2] + terms[-MAX_TERMS // 2 :]
+    asks_back = bool(period) and not english.SMALL_TALK.issuperset(_words(period.words))  # type: ignore[union-attr]
+    return Query(
+        text=text,
+        terms=tuple(terms),
+        literals=_literals(folded),
+        speakers=named,
+        role=_role(folded),
+        period=period,
+        asks_when=bool(english.ASKS_WHEN.search(folded)),
+        small_talk=not subject and not asks_back,
+    )
+
+
+def _words(folded: str) -> list[str]:
+    """Each once. Where spaces do not mark off words, every pair of characters counts as one."""
+    words = []
+    for match in _WORD.finditer(folded):
+        run = match[1]
+        words += [run[i : i + 2] for i in range(max(len(run) - 1, 1))] if run else [match[0]]
+    return list(dict.fromkeys(words))
+
+
+def _literals(folded: str) -> tuple[str, ...]:
+    tokens = (token.strip(".:") for token in _TOKEN.findall(folded))
+    codes = [t for t in tokens if len(t) > 3 and _CODE.search(t)]
+    codes = [code for code in codes if code.isdigit() or not _QUANTITY.fullmatch(code)]
+    return tuple(dict.fromkeys(_QUOTED.findall(folded) + codes))[:MAX_LITERALS]
+
+
+def _named(speakers: Iterable[str], words: set[str]) -> frozenset[str]:
+    """A speaker is named by their first name."""
+    names = words - english.STOP_WORDS - set(_ROLES)
+    return frozenset(speaker for speaker in speakers if names & set(_words(fold(speaker))[:1]))
+
+
+def _role(folded: str) -> str | None:
+    if english.ASSISTANT_SAID.search(folded) or "the assistant" in folded:
+        return "assistant"
+    return "user" if english.FIRST_PERSON.search(folded) or "the user" in folded else None

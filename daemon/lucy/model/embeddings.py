@@ -1,0 +1,34 @@
+"""Text into vectors, by a local ONNX model or any that litellm can call."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from lucy.events import Publish
+from lucy.model.embeddings_hosted import HostedEmbedder
+from lucy.model.embeddings_local import LocalEmbedder
+from lucy.model.embeddings_value import Embedding
+from lucy.settings.schema import EmbeddingSettings
+
+__all__ = ["Embedder", "Embedding", "make_embedder"]
+
+
+class Embedder(Protocol):
+    """Failures are `LucyError`s that never quote the text."""
+
+    @property
+    def name(self) -> str:
+        """Vectors made under different names are never compared."""
+
+    async def load(self) -> None:
+        """Does now what the first `embed` would, a download included."""
+
+    async def ready(self) -> bool:
+        """Whether `embed` can answer without a download."""
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
+
+
+def make_embedder(settings: EmbeddingSettings, publish: Publish) -> Embedder:
+    if settings.name:
+        return HostedEmbedder(settings.name, settings)
+    return LocalEmbedder(settings.local, publish)

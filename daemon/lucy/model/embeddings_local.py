@@ -1,0 +1,77 @@
+"""The local embedder: loaded on first use, off the event loop, and downloaded only if absent."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import anyio
+import anyio.from_thread
+from anyio.to_thread import run_sync
+
+from lucy.errors import LucyError
+from lucy.events import Progress, Publish
+from lucy.model.embeddings_files import download, on_disk
+from lucy.model.embeddings_onnx import OnnxEncoder
+from lucy.model.embeddings_value import Embedding
+
+
+class LocalEmbedder:
+    def __init__(self, name: str, publish: Publish) -> None:
+        self.name = name
+        self._publish = publish
+        self._encoder: OnnxEncoder | None = None
+        self._opening = threading.Lock()
+        self._downloading = anyio.Lock()
+
+    async def load(self) -> None:
+        await self._loaded()
+
+    async def ready(self) -> bool:
+        if not self._encoder and not self._downloading.locked():
+            with self._plain_errors():
+                await run_sync(self._open, abandon_on_cancel=True)
+        return self._encoder is not None
+
+    async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
+        encoder = await self._loaded()
+        with self._plain_errors():
+            return await run_sync(lambda: [encoder.encode(text, query=query) for text in texts])
+
+    async def _loaded(self) -> OnnxEncoder:
+        if not await self.ready():
+            async with self._downloading:
+                if not self._encoder:
+                    with self._plain_errors():
+                        await self._download()
+                        await run_sync(self._open, abandon_on_cancel=True)
+        if not self._encoder:
+            raise LucyError(f"The embedding model {self.name} is incomplete. Download it again.")
+        return self._encoder
+
+    def _open(self) -> None:
+        with self._opening:
+            if not self._encoder and (folder := on_disk(self.name)):
+                self._encoder = OnnxEncoder(folder)
+
+    async def _download(self) -> None:
+        label = f"Downloading {self.name}"
+
+        def report(done: int, total: int) -> None:
+            anyio.from_thread.run_sync(self._publish, Progress(label, done, total))
+
+        self._publish(Progress(label))
+        try:
+            await run_sync(download, self.name, report, abandon_on_cancel=True)
+        finally:
+            self._publish(Progress(label, finished=True))
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            raise LucyError(
+                f"Cannot use the embedding model {self.name} ({type(error).__name__}). Check the "
+                "network, and that embedding.local names a hub repository or a folder with an "
+                "ONNX model and its tokenizer.json."
+            ) from error

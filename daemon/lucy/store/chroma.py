@@ -1,0 +1,149 @@
+"""The Chroma folder: a disposable copy of the vectors, for finding the nearest among many.
+
+Damaged files can crash the process, so Chroma is only let near a folder that is exactly as it left
+it. The seal, a digest of the files' sizes and times, is how that is known. Every method blocks.
+"""
+
+import hashlib
+import shutil
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from lucy.errors import LucyError
+from lucy.store.chunks import Chunk
+from lucy.store.tables import ARCHIVE_KINDS
+from lucy.store.vectors import Floats
+
+_HNSW = {"space": "cosine", "num_threads": 1}
+# Chroma's registry of open folders is shared by the process, and not safe across threads.
+_REGISTRY = threading.Lock()
+
+
+class ChromaError(LucyError):
+    """The folder can no longer be trusted, and has been closed."""
+
+
+def _shelf(kind: str) -> str:
+    return "archive" if kind in ARCHIVE_KINDS else "conversation"
+
+
+class Chroma:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.through = 0  # it holds every chunk up to this id
+        self._lock = threading.RLock()
+        self._client: Any = None
+        self._shelves: dict[str, Any] = {}
+        self._seal = ""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self._shelves)
+
+    def open(self, seal: str, through: int) -> None:
+        """Starts afresh unless the folder matches the seal."""
+        import chromadb
+
+        with self._lock:
+            if not seal or seal != self._look():
+                self.erase()
+                through = 0
+            self._seal = self._look()
+            with self._guarded(), _REGISTRY:
+                settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+                self._client = chromadb.PersistentClient(self.path, settings)
+                self._shelves = {
+                    name: self._client.get_or_create_collection(
+                        name, configuration={"hnsw": dict(_HNSW)}, embedding_function=None
+                    )
+                    for name in ("conversation", "archive")
+                }
+            self.through = through
+
+    def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
+        with self._guarded():
+            for name in {_shelf(chunk.kind) for chunk in chunks}:
+                rows = [row for row, chunk in enumerate(chunks) if _shelf(chunk.kind) == name]
+                shelved = [chunks[row] for row in rows]
+                self._shelves[name].upsert(
+                    ids=[str(chunk.id) for chunk in shelved],
+                    embeddings=vectors[rows],
+                    **(_contents(shelved) if name == "archive" else {}),
+                )
+            self.through = chunks[-1].id
+
+    def remove(self, ids: Collection[int]) -> None:
+        with self._guarded():
+            for shelf in self._shelves.values():
+                shelf.delete(ids=[str(id) for id in ids])
+
+    def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
+        """Up to `limit` ids from each shelf that has such kinds, and how far the copy reaches."""
+        with self._lock, suppress(ChromaError):
+            if self.is_open:
+                with self._guarded():
+                    found = [
+                        self._shelves[name].query(vector, n_results=limit, include=[])["ids"][0]
+                        for name in {_shelf(kind) for kind in kinds}
+                    ]
+                return [int(id) for ids in found for id in ids], self.through
+        return [], 0
+
+    def check(self) -> None:
+        with self._guarded():
+            pass
+
+    def close(self) -> tuple[str, int] | None:
+        """What `open` needs next time, if the folder was open and is sound."""
+        with self._lock:
+            through, sound = self.through, self.is_open and self._seal == self._look()
+            self._release()
+            return (self._look(), through) if sound else None
+
+    def erase(self) -> None:
+        with self._lock:
+            self._release()
+            if self.path.is_dir():
+                shutil.rmtree(self.path)
+            self.path.unlink(missing_ok=True)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        with self._lock:
+            try:
+                if self._seal != self._look():
+                    raise OSError("changed from outside")
+                yield
+            except BaseException as error:  # a panic in Rust is not an Exception
+                self._release()
+                raise ChromaError(
+                    f"Cannot use {self.path} ({type(error).__name__}). It will be rebuilt."
+                ) from error
+            self._seal = self._look()
+
+    def _release(self) -> None:
+        client, self._client, self._shelves, self.through = self._client, None, {}, 0
+        if client is not None:
+            with _REGISTRY, suppress(Exception):
+                client.close()
+
+    def _look(self) -> str:
+        try:
+            files = [(path, path.stat()) for path in sorted(self.path.rglob("*"))]
+        except OSError:
+            return "unreadable"
+        listing = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
+        return hashlib.sha256(repr(listing).encode()).hexdigest()
+
+
+def _contents(chunks: Sequence[Chunk]) -> dict[str, Any]:
+    return {
+        "documents": [chunk.text.replace("\0", " ") for chunk in chunks],
+        "metadatas": [
+            {"record": c.record_id, "kind": c.kind, "time": c.time, "source": c.source or ""}
+            for c in chunks
+        ],
+    }

@@ -1,0 +1,23 @@
+"""Plain SQL for the search tables, whose queries read too many rows to pay for the ORM."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import cast
+
+from lucy.store.database import Database
+
+EACH = "(SELECT value FROM json_each(?))"
+
+
+@contextmanager
+def driver(database: Database) -> Iterator[sqlite3.Connection]:
+    """The connection of the current transaction, or of a new one."""
+    with database.transaction() as session:
+        yield cast(sqlite3.Connection, session.connection().connection.driver_connection)
+
+
+def each(values: Iterable[object]) -> str:
+    """The parameter of `EACH`, which takes any number of values."""
+    return json.dumps(list(values))
