@@ -32,7 +32,7 @@ class ToolContext(Protocol):
     def page_tokens(self) -> int:
         """The largest result that the model is shown whole."""
 
-    def pages(self, text: str, tokens: int) -> list[str]:
+    def pages(self, text: str, tokens: int, /) -> list[str]:
         """Cut text into pieces of at most `tokens` tokens."""
 
     def read_block(self, name: str) -> str:

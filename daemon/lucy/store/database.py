@@ -51,11 +51,15 @@ class Database:
             connection.execute(f"PRAGMA {pragma}")
         return connection
 
+    @property
+    def in_transaction(self) -> bool:
+        return getattr(self._current, "session", None) is not None
+
     @contextmanager
     def transaction(self) -> Iterator[Session]:
         """Nested transactions join the outermost one, which commits."""
-        if session := getattr(self._current, "session", None):
-            yield session
+        if self.in_transaction:
+            yield self._current.session
             return
         with self._plain_errors(), Session(self._engine, expire_on_commit=False) as session:
             self._current.session = session

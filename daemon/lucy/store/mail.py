@@ -22,6 +22,16 @@ class Inbox:
             session.add(event)
             session.flush()
 
+    def get(self, id: int) -> InboxEvent:
+        with self._transaction() as session:
+            return session.get_one(InboxEvent, id)
+
+    def count_attempt(self, id: int, change: int) -> None:
+        self._update(id, attempts=InboxEvent.attempts + change)
+
+    def note_error(self, id: int, error: str) -> None:
+        self._update(id, error=error)
+
     def find(self, key: str) -> InboxEvent | None:
         with self._transaction() as session:
             return session.exec(select(InboxEvent).where(InboxEvent.key == key)).first()
@@ -39,6 +49,10 @@ class Inbox:
     def remove(self, id: int) -> None:
         with self._transaction() as session:
             session.exec(delete(InboxEvent).where(col(InboxEvent.id) == id))
+
+    def _update(self, id: int, **values: object) -> None:
+        with self._transaction() as session:
+            session.exec(update(InboxEvent).where(col(InboxEvent.id) == id).values(values))
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,11 @@ class Window:
         with self._transaction() as session:
             return list(session.exec(query))
 
+    def of_event(self, event_id: int) -> list[Entry]:
+        query = select(Entry).where(Entry.evicted == False, Entry.event_id == event_id)  # noqa: E712
+        with self._transaction() as session:
+            return list(session.exec(query.order_by(col(Entry.id))))
+
     def evict(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
             session.exec(update(Entry).where(col(Entry.id).in_(ids)).values(evicted=True))

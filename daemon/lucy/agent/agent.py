@@ -1,0 +1,176 @@
+"""An agent: takes events into its inbox, and does whatever is due, one thing at a time."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import anyio
+import anyio.lowlevel
+import structlog
+
+from lucy.agent import idle
+from lucy.agent.attempt import attempt
+from lucy.agent.desk import Desk
+from lucy.agent.heartbeat import next_beat
+from lucy.agent.journal import Journal
+from lucy.errors import LucyError, QueuedError
+from lucy.model.failures import OutageError, SetupError
+from lucy.store.database import StorageError
+from lucy.store.mail import Letter
+from lucy.store.tables import InboxEvent
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Stall:
+    """Why the inbox is not moving, and when it will be tried again."""
+
+    reason: str
+    until: datetime
+
+
+class Agent:
+    def __init__(self, name: str, desk: Desk) -> None:
+        self.name = name
+        self.desk = desk
+        self.stall: Stall | None = None
+        self.activity: str | None = None  # an event's kind, or "tidying"
+        self._store = desk.store
+        self._now = desk.mind.clock
+        self._scope = anyio.CancelScope()
+        self._progress = anyio.Event()
+        self._stalls = self._failed_tidies = 0
+        self._cold = False
+        self._tidy_at: datetime | None = self._now()
+        if not self._store.state().last_woken:
+            self._store.set_state(last_woken=self._now())
+        desk.mind.core.refresh_head()
+
+    def accept(self, text: str, key: str) -> None:
+        """Commit a message to the inbox. A key that is already there changes nothing."""
+        with self._store.transaction():
+            if self._store.inbox.find(key):
+                return
+            self._store.inbox.save(InboxEvent(key=key, kind="message", text=text, time=self._now()))
+            self._store.set_state(last_woken=self._now(), idle_beats=0)
+        if self.activity in ("heartbeat", "tidying"):
+            self._scope.cancel()
+
+    def retry_now(self) -> None:
+        self.stall = None
+
+    async def answer(self, key: str) -> list[Letter]:
+        """Wait for the turn of an accepted message to end."""
+        while (event := self._store.inbox.find(key)) and event.state == "pending":
+            if self.stall:
+                kept = "Your message is kept, and will be answered as soon as possible."
+                raise QueuedError(f"{self.stall.reason} {kept}", key)
+            await self._progress.wait()
+        if event and event.state == "parked":
+            reason = event.error or "Each try stopped the daemon."
+            raise LucyError(f"The message failed three times and was parked. {reason}")
+        return self._store.outbox.of_event(event.id) if event else []
+
+    def cancel(self) -> bool:
+        running = self.activity not in (None, "tidying")
+        if running:
+            self._scope.cancel()
+        return running
+
+    def expect_company(self) -> None:
+        self._cold = True
+        self._tidy_at = self._now()
+
+    def next_wake(self) -> datetime | None:
+        if self._store.inbox.next():
+            return self.stall.until if self.stall else self._now()
+        times = (self._tidy_at, self.next_beat())
+        return min((time for time in times if time), default=None)
+
+    def next_beat(self) -> datetime | None:
+        return next_beat(self._store.state(), self.desk.settings.heartbeat)
+
+    async def work(self) -> None:
+        """Do everything that is due: the inbox first, then tidying, then a heartbeat."""
+        while (due := self.next_wake()) and due <= self._now():
+            if event := self._store.inbox.next():
+                await self._handle(event)
+            elif self._tidy_at and self._tidy_at <= self._now():
+                await self._tidy()
+            else:
+                key = f"heartbeat-{secrets.token_hex(8)}"
+                self._store.inbox.save(InboxEvent(key=key, kind="heartbeat", text="", time=due))
+            await anyio.lowlevel.checkpoint()
+
+    def hold(self, error: Exception) -> datetime:
+        """Back off. A wrong key is retried far less eagerly than a server that is down."""
+        first, factor, most = (15, 4, 86400) if isinstance(error, SetupError) else (2, 2, 300)
+        seconds = min(first * factor ** min(self._stalls, 20), most)
+        self._stalls += 1
+        self.stall = Stall(str(error), self._now() + timedelta(seconds=seconds))
+        self._tell_waiters()
+        return self.stall.until
+
+    async def _handle(self, event: InboxEvent) -> None:
+        is_beat = event.kind == "heartbeat"
+        abandon = is_beat and self._beat_is_pointless(event)
+        self.stall = None
+        with structlog.contextvars.bound_contextvars(turn=event.id):
+            try:
+                with self._doing(event.kind) as scope:
+                    if not abandon:
+                        await attempt(self.desk, event)
+                abandon |= scope.cancelled_caught
+            except (OutageError, StorageError) as error:
+                abandon = is_beat
+                if not is_beat:
+                    self.hold(error)
+            if abandon:
+                Journal(self.desk, self._store.inbox.get(event.id)).close()
+            event = self._store.inbox.get(event.id)
+            if event.state != "pending":
+                self._finished(event)
+
+    def _beat_is_pointless(self, beat: InboxEvent) -> bool:
+        refused = isinstance(self.desk.model.outage, SetupError)
+        return refused or beat.attempts > 0 or self._store.inbox.count("pending") > 1
+
+    def _finished(self, event: InboxEvent) -> None:
+        log.info("turn.ended", kind=event.kind, steps=event.steps, state=event.state)
+        self._stalls = 0
+        if event.kind == "heartbeat" and not event.acted:
+            self._store.inbox.remove(event.id)
+        else:
+            self._cold = True
+            self._tidy_at = self._now() + timedelta(seconds=self.desk.model.profile.idle_after)
+        self._tell_waiters()
+
+    async def _tidy(self) -> None:
+        self._tidy_at = None
+        with self._doing("tidying"):
+            if await idle.tidy(self.desk):
+                self._failed_tidies = 0
+            else:
+                self._failed_tidies += 1
+                minutes = min(2 ** min(self._failed_tidies, 11), 1440)
+                self._tidy_at = self._now() + timedelta(minutes=minutes)
+            if self._cold and self.desk.model.profile.embedded:
+                await idle.warm(self.desk)
+                self._cold = False
+            log.debug("tidy.ended")
+
+    @contextmanager
+    def _doing(self, activity: str) -> Iterator[anyio.CancelScope]:
+        self.activity = activity
+        try:
+            with anyio.CancelScope() as self._scope:
+                yield self._scope
+        finally:
+            self.activity = None
+
+    def _tell_waiters(self) -> None:
+        self._progress.set()
+        self._progress = anyio.Event()

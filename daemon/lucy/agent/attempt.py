@@ -1,0 +1,56 @@
+"""One try at an event's turn, and whose fault it is if that fails."""
+
+import anyio
+import structlog
+
+from lucy.agent.desk import Desk
+from lucy.agent.journal import Journal
+from lucy.agent.turn import Turn
+from lucy.errors import LucyError
+from lucy.model.failures import OutageError, ServerError, SilenceError
+from lucy.store.database import StorageError
+from lucy.store.tables import InboxEvent
+
+log = structlog.get_logger()
+
+MOST_ATTEMPTS = 3
+
+
+async def attempt(desk: Desk, event: InboxEvent) -> None:
+    """Raises OutageError or StorageError when the event should wait and be tried later."""
+    inbox = desk.store.inbox
+    if event.attempts >= MOST_ATTEMPTS:
+        log.error("event.parked", attempts=event.attempts)
+        Journal(desk, event).park()
+        return
+    await desk.model.prepare()
+    if event.attempts == MOST_ATTEMPTS - 1 and event.error:
+        await _rule_out_outage(desk, event)
+    # Counted beforehand, so that a turn which kills the process is counted too.
+    inbox.count_attempt(event.id, +1)
+    event = inbox.get(event.id)
+    try:
+        await Turn(desk, event).run()
+    except (ServerError, SilenceError) as error:
+        inbox.note_error(event.id, error.summary)
+        raise
+    except (OutageError, StorageError, anyio.get_cancelled_exc_class()):
+        inbox.count_attempt(event.id, -1)
+        raise
+    except Exception as error:
+        log.error("turn.failed", exc_info=True)
+        inbox.note_error(event.id, _describe(error))
+
+
+async def _rule_out_outage(desk: Desk, event: InboxEvent) -> None:
+    try:
+        await desk.model.probe()
+    except OutageError:
+        desk.store.inbox.count_attempt(event.id, -event.attempts)
+        raise
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, LucyError):
+        return str(error)
+    return f"An internal error ({type(error).__name__}); the log has its place."

@@ -1,0 +1,45 @@
+"""What is shown beside an event: the time, the sizes of memory, and what was recalled for it."""
+
+from lucy.agent.desk import Desk
+from lucy.events import Activity
+from lucy.memory.search import recall
+from lucy.model.tokens import clip, count
+
+MOST_RECALLED = 8
+# A small model is misled by a crowd of notes, and reads each one slowly.
+MOST_RECALLED_GUIDED = 2
+
+
+def situation(desk: Desk) -> str:
+    blocks = [
+        (block.name, count(block.text), desk.layout.block_limit(block))
+        for block in desk.store.blocks.all()
+    ]
+    now = desk.mind.clock().astimezone()
+    guided = desk.layout.guided
+    return desk.prompts("briefing", now=now, blocks=blocks, guided=guided, **desk.mind.sizes())
+
+
+async def recollection(desk: Desk, text: str) -> list[str]:
+    """Lines for the best hits from outside the context, within their own budget."""
+    if not desk.settings.memory.auto_recall:
+        return []
+    layout = desk.layout
+    visible = {entry.record_id for entry in desk.store.window.entries() if entry.record_id}
+    limit = MOST_RECALLED_GUIDED if layout.guided else MOST_RECALLED
+    hits = await recall(desk.mind.index, text, now=desk.mind.clock(), limit=limit, exclude=visible)
+    lines: list[str] = []
+    room = layout.recalled
+    for hit in hits:
+        excerpt = clip(hit.excerpt, layout.recalled // 2)
+        values = hit.record.model_dump() | {
+            "text": excerpt if excerpt == hit.record.text else f"{excerpt}…",
+            "time": hit.record.time.astimezone(),
+        }
+        line = desk.prompts("recalled", guided=layout.guided, **values)
+        if count(line) < room:
+            room -= count(line) + 1
+            lines.append(line)
+    if lines:
+        desk.publish(Activity("recalled", len(lines)))
+    return lines

@@ -1,0 +1,99 @@
+"""Making room: the oldest messages leave the context and are folded into the running summary.
+
+Whatever leaves stays in recall. Eviction needs no model, so a failed summary blocks nothing: its
+entries wait, and are folded in later.
+"""
+
+from collections.abc import Sequence
+
+import structlog
+
+from lucy.agent.context import Context
+from lucy.agent.desk import Desk
+from lucy.agent.exchanges import Exchange, exchanges
+from lucy.events import Activity
+from lucy.model.failures import ModelError
+from lucy.model.messages import Message, Request
+from lucy.model.tokens import clip, count
+from lucy.store.tables import Entry
+
+log = structlog.get_logger()
+
+WARN_AT = 0.7
+COMPACT_WHEN_IDLE_AT = 0.8
+_BACKLOG_AT_ONCE = 2000
+
+
+def oldest_half(context: Context, running: int | None = None) -> list[Entry]:
+    """At least half of the movable tokens, and the rest of any finished turn that is touched."""
+    owed = max(context.overflow, sum(cost for _, cost in context.movable) / 2)
+    leaving: list[Entry] = []
+    for exchange, cost in context.movable:
+        first = exchange.first
+        if owed <= 0 and (first.role == "user" or first.event_id == running):
+            break
+        leaving += exchange.entries
+        owed -= cost
+    return leaving
+
+
+def evict(desk: Desk, entries: Sequence[Entry]) -> None:
+    with desk.store.transaction():
+        desk.store.window.evict([entry.id for entry in entries])
+        desk.store.set_state(warned=False)
+        desk.mind.core.refresh_head()  # the results that showed an edit may be among them
+    log.info("context.evicted", entries=len(entries))
+    desk.publish(Activity("evicted", len(entries)))
+
+
+async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
+    """Fold in what was evicted, then `leaving`, a piece at a time. False if the model failed.
+
+    Each piece leaves only as its summary arrives, so an interruption spoils no cached prefix.
+    """
+    backlog = desk.store.window.entries(evicted=True, limit=_BACKLOG_AT_ONCE)
+    waiting = exchanges([*backlog, *leaving])
+    while waiting:
+        request, taken = _next_piece(desk, waiting)
+        try:
+            summary = (await desk.model.complete(request)).text.strip()
+        except ModelError as error:
+            log.warning("summary.failed", reason=error.summary)
+            return False
+        if not summary:
+            log.warning("summary.failed", reason="The model returned nothing.")
+            return False
+        folded = [entry.id for exchange in waiting[:taken] for entry in exchange.entries]
+        with desk.store.transaction():
+            desk.store.set_state(summary=clip(summary, desk.layout.summary), warned=False)
+            desk.store.window.remove(folded)
+            desk.mind.core.refresh_head()
+        log.info("context.summarised", entries=len(folded))
+        desk.publish(Activity("summarised", len(folded)))
+        del waiting[:taken]
+    desk.store.window.remove([entry.id for entry in backlog])  # results cut off from their call
+    return True
+
+
+def _next_piece(desk: Desk, waiting: Sequence[Exchange]) -> tuple[Request, int]:
+    size = min(desk.layout.summary, desk.model.profile.reply_tokens)
+    summary = clip(desk.store.state().summary, desk.layout.summary)
+
+    def request(lines: list[str]) -> Request:
+        text = desk.prompts("summary_input", summary=summary, transcript="\n".join(lines))
+        return Request(
+            instructions=desk.prompts("summary", words=size // 2),
+            messages=[Message("user", text)],
+            max_tokens=desk.model.profile.reply_tokens if not desk.layout.guided else size,
+            purpose="summary",
+        )
+
+    whole = room = desk.budget - desk.model.cost(request([])) - 8
+    lines: list[str] = []
+    for exchange in waiting:
+        line = clip(desk.prompts("summary_line", entries=exchange.entries), whole // 2)
+        room -= count(line) + 2
+        if lines and room < 0:
+            break
+        lines.append(line)
+    return request(lines), len(lines)

@@ -1,0 +1,152 @@
+"""Context assembly: a pure function from what is stored to a request that fits the budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lucy.agent.exchanges import Exchange, exchanges
+from lucy.agent.layout import Layout
+from lucy.model.messages import Message, Request
+from lucy.model.tokens import clip, count
+from lucy.store.tables import Block, Entry
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    blocks: Sequence[Block]
+    summary: str
+    entries: Sequence[Entry]
+    asking: int | None = None  # the record of the event being answered
+    briefing: str = ""  # shown before that event
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    request: Request
+    sections: dict[str, int]
+    budget: int
+    overflow: int  # the tokens that had to be left out
+    movable: list[tuple[Exchange, int]]  # what may be evicted, oldest first, with its cost
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.sections.values())
+
+    @property
+    def pressure(self) -> float:
+        return (self.tokens + self.overflow) / self.budget
+
+
+@dataclass
+class _Shown:
+    exchange: Exchange
+    messages: list[Message]
+    cost: int
+
+
+def assemble(parts: Parts, layout: Layout, budget: int) -> Context:
+    """Fits whatever it is given. Compaction keeps the fitting from being needed."""
+    memory, summary_cost = _memory(parts, layout, (budget - layout.fixed) * 2 // 3)
+    room = budget - layout.fixed - count(memory)
+    shown = _show(parts, layout)
+    asked = next((s for s in shown if _is_request(s.exchange, parts)), None)
+    latest_step = shown[-1] if asked and shown[-1] is not asked else None
+    movable = [s for s in shown if s is not asked and s is not latest_step]
+    overflow = excess = max(0, sum(s.cost for s in shown) - room)
+
+    left_out = set()
+    for old in movable:
+        if excess <= 0:
+            break
+        left_out.add(id(old))
+        excess -= old.cost
+    messages = [message for s in shown if id(s) not in left_out for message in s.messages]
+    if asked and excess > 0:
+        messages = _squeeze(asked, latest_step, parts.briefing, layout, room)
+    while messages and messages[0].role != "user":  # some providers insist on it
+        del messages[0]
+
+    total = sum(map(layout.dialect.cost, messages))
+    event = min(asked.cost, total) if asked else 0
+    return Context(
+        request=Request(
+            instructions=layout.instructions, memory=memory, messages=messages, tools=layout.tools
+        ),
+        sections={
+            "instructions": layout.fixed - layout.tools_cost,
+            "tools": layout.tools_cost,
+            "core": count(memory) - summary_cost,
+            "summary": summary_cost,
+            "messages": total - event,
+            "event": event,
+        },
+        budget=budget,
+        overflow=overflow,
+        movable=[(s.exchange, s.cost) for s in movable],
+    )
+
+
+def _is_request(exchange: Exchange, parts: Parts) -> bool:
+    return parts.asking is not None and exchange.first.record_id == parts.asking
+
+
+def _memory(parts: Parts, layout: Layout, most: int) -> tuple[str, int]:
+    """Blocks written under a larger window are cut here, the longest first."""
+    limit = _fair_limit([count(block.shown) for block in parts.blocks], layout.core)
+    blocks = [
+        {"name": b.name, "read_only": b.read_only, "text": layout.excerpt(b.shown, limit)}
+        for b in parts.blocks
+    ]
+    summary = clip(parts.summary, layout.summary)
+    text = clip(layout.prompts("memory", blocks=blocks, summary=summary), most)
+    return text, min(count(summary), count(text))
+
+
+def _fair_limit(sizes: list[int], total: int) -> int:
+    """The largest cap on each size that keeps their sum within the total."""
+    for rank, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - rank) > total:
+            return total // (len(sizes) - rank)
+        total -= size
+    return max(sizes, default=0)
+
+
+def _show(parts: Parts, layout: Layout) -> list[_Shown]:
+    missing = layout.prompts("results/interrupted")
+    shown = []
+    for exchange in exchanges(parts.entries):
+        messages = exchange.messages(missing)
+        if _is_request(exchange, parts):
+            messages = [_briefed(parts.briefing, messages[0].text)]
+        shown.append(_Shown(exchange, messages, sum(map(layout.dialect.cost, messages))))
+    return shown
+
+
+def _briefed(briefing: str, text: str) -> Message:
+    return Message("user", f"{briefing}\n{text}" if briefing else text)
+
+
+def _squeeze(
+    asked: _Shown, step: _Shown | None, briefing: str, layout: Layout, room: int
+) -> list[Message]:
+    """The request and the latest step alone are too large: shorten them until they fit."""
+    request = asked.exchange.first
+    records = {id: e.record_id for id, e in step.exchange.results.items()} if step else {}
+    limit, steps = room, step.messages if step else []
+    while True:
+        text = layout.excerpt(request.text, max(limit, room // 3), request.record_id)
+        messages = [_briefed(clip(briefing, min(limit, room // 4)), text)]
+        for message in steps:
+            calls = tuple(
+                call if count(call.arguments) <= limit else replace(call, arguments="{}")
+                for call in message.calls
+            )
+            text = layout.excerpt(message.text, limit, records.get(message.call_id or ""))
+            messages.append(replace(message, text=text, calls=calls))
+        if sum(map(layout.dialect.cost, messages)) <= room:
+            return messages
+        if limit:
+            limit = limit * 3 // 4
+        elif steps:
+            limit, steps = room, []
+        else:
+            return [Message("user", clip(request.text, room // 4))]

@@ -1,0 +1,112 @@
+"""The ToolContext of one call. Its writes wait, to be committed with the call's result."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from lucy.agent.desk import Desk
+from lucy.memory.search import search
+from lucy.model import tokens
+from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record
+from lucy.tool_api import Memory, ToolError
+
+
+class Hands:
+    def __init__(self, desk: Desk, event: InboxEvent) -> None:
+        self._desk = desk
+        self._event = event
+        self._edits: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._pause: timedelta | None = None
+        self.said: list[str] = []
+
+    @property
+    def page_tokens(self) -> int:
+        return self._desk.layout.message
+
+    def pages(self, text: str, tokens_each: int, /) -> list[str]:
+        return list(tokens.pages(text, tokens_each))
+
+    def read_block(self, name: str) -> str:
+        block = self._block(name)
+        return self._edits.get(block.name, block.text)
+
+    def write_block(self, name: str, text: str) -> None:
+        block = self._block(name)
+        size, limit = tokens.count(text), self._desk.layout.block_limit(block)
+        if block.read_only:
+            raise ToolError(self._desk.prompts("results/read_only", name=name))
+        if size > max(limit, tokens.count(block.text)):  # an overfull block may still shrink
+            reason = self._desk.prompts("results/block_full", name=name, tokens=size, limit=limit)
+            raise ToolError(reason)
+        if text != self.read_block(name):
+            self._edits[block.name] = text
+
+    def archive(self, text: str) -> None:
+        self._notes.append(text)
+
+    async def search(
+        self,
+        query: str | None,
+        *,
+        within: Literal["conversation", "archive"],
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+    ) -> list[Memory]:
+        mind = self._desk.mind
+        if not query or not query.strip():
+            kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
+            return [_memory(r) for r in mind.store.records.by_time(kinds, since, until, limit)]
+        hits = await search(
+            mind.index,
+            query,
+            now=mind.clock(),
+            limit=limit,
+            kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
+            since=since,
+            until=until,
+            exclude=[self._event.record_id or 0],  # the question is not its own answer
+        )
+        return [_memory(hit.record, hit.excerpt) for hit in hits]
+
+    def memory(self, id: int) -> Memory | None:
+        record = self._desk.store.records.get(id)
+        return _memory(record) if record else None
+
+    def message(self, role: Literal["user", "assistant"], position: int) -> Memory | None:
+        record = self._desk.store.records.nth_message(role, position, self._event.record_id or 0)
+        return _memory(record) if record else None
+
+    def say(self, text: str) -> None:
+        self.said.append(text)
+
+    def pause_heartbeats(self, duration: timedelta) -> None:
+        self._pause = duration
+
+    def commit(self, tool: str) -> bool:
+        """Apply the writes, inside the caller's transaction. True if memory changed."""
+        mind, event_id = self._desk.mind, self._event.id
+        for name, text in self._edits.items():
+            mind.core.write(self._block(name), text, author="agent", reason=tool, event_id=event_id)
+        for note in self._notes:
+            mind.keep("note", note, searchable=True, event_id=event_id)
+        if self._pause is not None:
+            mind.store.set_state(paused_until=mind.clock() + self._pause)
+        return bool(self._edits or self._notes)
+
+    def _block(self, name: str) -> Block:
+        blocks = self._desk.mind.core.blocks()
+        if block := blocks.get(name.strip().lower()):
+            return block
+        raise ToolError(self._desk.prompts("results/no_block", name=name[:80], names=blocks))
+
+
+def _memory(record: Record, text: str | None = None) -> Memory:
+    return Memory(
+        id=record.id,
+        kind=record.kind,
+        text=text or record.text,
+        speaker=record.speaker,
+        time=record.time,
+        source=record.source,
+    )

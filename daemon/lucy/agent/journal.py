@@ -1,0 +1,190 @@
+"""A turn's progress on disk. Each method is one commit, and the turn can resume after any."""
+
+import hashlib
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from datetime import timedelta
+from typing import Any
+
+from lucy.agent.desk import Desk
+from lucy.agent.exchanges import exchanges
+from lucy.agent.hands import Hands
+from lucy.events import Event, Reply, Thought, ToolUse
+from lucy.model.messages import Completion, ToolCall
+from lucy.store.tables import Entry, InboxEvent, Outgoing, Record
+from lucy.toolbox.signature import THOUGHT
+from lucy.toolbox.toolbox import Result
+
+# A message that follows a longer silence is shown with its time.
+_GAP = timedelta(hours=1)
+
+
+class Journal:
+    def __init__(self, desk: Desk, event: InboxEvent) -> None:
+        self._desk = desk
+        self._event = event
+        self._news: list[Event] = []
+        self._is_beat = event.kind == "heartbeat"
+
+    def open(self) -> Record:
+        """Move the event's text into recall and the context, unless that was done before."""
+        desk, event = self._desk, self._event
+        if record := event.record_id and desk.store.records.get(event.record_id):
+            return record
+        with self._commit():
+            previous = desk.store.records.by_time(["message"], None, None, 1)
+            if self._is_beat:
+                record = desk.mind.keep("notice", desk.prompts("heartbeat"), event_id=event.id)
+            else:
+                record = desk.mind.keep_message(
+                    "user", event.text, time=event.time, source_id=event.key, event_id=event.id
+                )
+            text = self._excerpt(record)
+            if previous and record.time - previous[0].time > _GAP:
+                text = f"{desk.prompts('notices/gap', time=record.time.astimezone())}\n{text}"
+            self._show("user", text, record)
+            event.record_id, event.text = record.id, ""
+        return record
+
+    def step(self, output: Completion) -> None:
+        """Store what the model said and the calls it made, before any of them runs."""
+        desk, event = self._desk, self._event
+        text = output.text.strip()
+        with self._commit():
+            event.steps += 1
+            event.attempts = 1
+            self._think(output.reasoning)
+            record = None
+            if text:
+                record = self._think(text) if self._is_beat else self._say(text)
+            calls = self._with_ids(output.calls)
+            for call in calls:
+                self._think(str((call.parsed() or {}).get(THOUGHT) or ""))
+                searchable = desk.toolbox.is_searchable(call.name)
+                written = f"{call.name} {call.arguments}"
+                desk.mind.keep("call", written, searchable=searchable, event_id=event.id)
+            runnable = [] if output.cut_off else calls
+            if record or runnable:
+                shown = self._excerpt(record) if record else ""
+                self._show("assistant", shown, record, calls=[asdict(call) for call in runnable])
+            if not calls and (text or not output.cut_off):
+                self._close()
+                return
+            if output.cut_off:
+                self._show("user", desk.prompts("notices/cut_off"), None)
+            self._note_repetition(runnable)
+
+    def unanswered(self) -> list[ToolCall]:
+        steps = [e for e in exchanges(self._desk.store.window.of_event(self._event.id)) if e.calls]
+        return (
+            [call for call in steps[-1].calls if call.id not in steps[-1].results] if steps else []
+        )
+
+    def intend(self, call: ToolCall) -> None:
+        with self._commit():
+            self._event.running_call, self._event.acted = call.id, True
+
+    def result(self, call: ToolCall, result: Result, hands: Hands | None = None) -> None:
+        """Store a call's result together with its edits to memory."""
+        desk, event = self._desk, self._event
+        with self._commit():
+            if hands and not result.failed:
+                event.acted |= hands.commit(call.name)
+                for text in hands.said:
+                    self._say(text)
+            searchable = desk.toolbox.is_searchable(call.name)
+            record = desk.mind.keep("result", result.text, searchable=searchable, event_id=event.id)
+            self._show("tool", self._excerpt(record), record, call_id=call.id)
+            self._news.append(ToolUse(call.name, call.arguments, result.text[:500], result.failed))
+            event.running_call = None
+            event.failed |= result.failed
+            event.ending |= result.ends_turn
+
+    def close(self, explanation: str = "") -> None:
+        with self._commit():
+            if explanation and not self._is_beat:
+                record = self._desk.mind.keep("notice", explanation, event_id=self._event.id)
+                self._send(record)
+                self._show("assistant", explanation, record)
+            self._close()
+
+    def park(self) -> None:
+        """Its entries leave the context, where they might spoil every later request too."""
+        with self._commit():
+            self._desk.store.window.remove_event(self._event.id)
+            self._desk.mind.core.refresh_head()
+            self._event.state = "parked"
+
+    def _close(self) -> None:
+        desk, event = self._desk, self._event
+        event.state, event.text, event.error = "done", "", None
+        if self._is_beat:
+            idle_beats = desk.store.state().idle_beats + (not event.acted)
+            desk.store.set_state(last_woken=desk.mind.clock(), idle_beats=idle_beats)
+        if self._is_beat and not event.acted:
+            desk.store.window.remove_event(event.id)
+            desk.mind.drop([record.id for record in desk.store.records.of_event(event.id)])
+
+    def _note_repetition(self, calls: list[ToolCall]) -> None:
+        """Trying again after a failure is reasonable; repeating a success is a loop."""
+        event = self._event
+        same = [(c.name, {**(c.parsed() or {"": c.arguments}), THOUGHT: ""}) for c in calls]
+        digest = hashlib.sha256(
+            repr([(n, sorted(a.items())) for n, a in same]).encode()
+        ).hexdigest()
+        event.repeats = event.repeats + 1 if digest == event.last_calls else 0
+        refuse = event.repeats > 1 or (event.repeats == 1 and not event.failed)
+        event.last_calls, event.failed, event.ending = digest, False, False
+        for call in calls if refuse else ():
+            self.result(call, Result(self._desk.prompts("results/repeated"), failed=True))
+
+    def _with_ids(self, calls: tuple[ToolCall, ...]) -> list[ToolCall]:
+        """Some servers give no ids, or the same one every time."""
+        entries = self._desk.store.window.entries() if calls else []
+        taken = {"", *(call["id"] for entry in entries for call in entry.calls)}
+        named = []
+        for call in calls:
+            named.append(replace(call, id=secrets.token_hex(5)[:9]) if call.id in taken else call)
+            taken.add(named[-1].id)
+        return named
+
+    def _think(self, text: str) -> Record | None:
+        if not text.strip():
+            return None
+        self._news.append(Thought(text))
+        return self._desk.mind.keep("thought", text, event_id=self._event.id)
+
+    def _say(self, text: str) -> Record:
+        record = self._desk.mind.keep_message("assistant", text, event_id=self._event.id)
+        self._event.acted = True
+        self._send(record)
+        return record
+
+    def _send(self, record: Record) -> None:
+        event = self._event
+        key = None if self._is_beat else event.key
+        self._desk.store.outbox.add(
+            Outgoing(event_id=event.id, record_id=record.id, in_reply_to=key)
+        )
+        self._news.append(Reply(record.text, event.key))
+
+    def _excerpt(self, record: Record) -> str:
+        return self._desk.layout.excerpt(record.text, self._desk.layout.message, record.id)
+
+    def _show(self, role: str, text: str, record: Record | None, **details: Any) -> None:
+        record_id = record.id if record else None
+        entry = Entry(event_id=self._event.id, record_id=record_id, role=role, text=text, **details)
+        self._desk.store.window.add(entry)
+
+    @contextmanager
+    def _commit(self) -> Iterator[None]:
+        """Watchers hear of things only once they are on disk."""
+        store = self._desk.store
+        nested = store.database.in_transaction
+        with store.transaction():
+            yield
+            store.inbox.save(self._event)
+        while self._news and not nested:
+            self._desk.publish(self._news.pop(0))

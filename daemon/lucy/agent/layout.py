@@ -1,0 +1,78 @@
+"""How a model's token budget is shared among the sections of a context."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lucy.errors import LucyError
+from lucy.model.gateway import Gateway
+from lucy.model.messages import Dialect, Request, ToolSpec
+from lucy.model.tokens import clip, count
+from lucy.prompts import Prompts
+from lucy.store.tables import Block
+
+LEAST_ROOM = 500
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    prompts: Prompts
+    dialect: Dialect
+    guided: bool
+    instructions: str
+    tools: Sequence[ToolSpec]
+    fixed: int  # the tokens of the instructions and the tools
+    room: int  # what the budget leaves after those
+    tools_cost: int
+
+    @classmethod
+    def plan(cls, model: Gateway, tools: Sequence[ToolSpec], prompts: Prompts) -> "Layout":
+        profile = model.profile
+        instructions = prompts("system", guided=profile.guided)
+        fixed = model.cost(Request(instructions=instructions, messages=(), tools=tools))
+        if model.nominal_budget - fixed < LEAST_ROOM:
+            enough = round(1.25 * (fixed + LEAST_ROOM) + 50, -2)
+            raise LucyError(
+                f"A window of {profile.window} tokens, {profile.reply_tokens} of them kept for the "
+                f"reply, is too small for the fixed prompt of {fixed}. "
+                f"Raise model.context_window to at least {enough:.0f}."
+            )
+        return cls(
+            prompts=prompts,
+            dialect=model.dialect,
+            guided=profile.guided,
+            instructions=instructions,
+            tools=tools,
+            fixed=fixed,
+            tools_cost=model.dialect.tools_cost(tools),
+            room=model.nominal_budget - fixed,
+        )
+
+    @property
+    def least_budget(self) -> int:
+        return self.fixed + LEAST_ROOM
+
+    @property
+    def core(self) -> int:
+        return self.room // 3
+
+    @property
+    def summary(self) -> int:
+        return min(1000, self.room // 8)
+
+    @property
+    def recalled(self) -> int:
+        return min(1000, self.room // 8)
+
+    @property
+    def message(self) -> int:
+        """A longer message or result is shown as an excerpt."""
+        return min(16000, self.room // 3)
+
+    def block_limit(self, block: Block) -> int:
+        return block.token_limit or min(2000, self.room // 8)
+
+    def excerpt(self, text: str, limit: int, record_id: int | None = None) -> str:
+        if clip(text, limit) == text:
+            return text
+        notice = count(self.prompts("excerpt", text="", id=record_id)) + 2
+        return self.prompts("excerpt", text=clip(text, limit - notice), id=record_id)

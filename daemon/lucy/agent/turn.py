@@ -1,0 +1,99 @@
+"""The loop. A turn is a chain of steps; a step is one model call and the tool calls it makes."""
+
+from dataclasses import replace
+
+from lucy.agent import briefing, compaction
+from lucy.agent.context import Context
+from lucy.agent.desk import Desk
+from lucy.agent.hands import Hands
+from lucy.agent.journal import Journal
+from lucy.events import Text
+from lucy.model.failures import ContextOverflowError
+from lucy.model.messages import Completion, ToolCall
+from lucy.store.tables import InboxEvent
+from lucy.toolbox.toolbox import Result
+
+MOST_REPEATS = 2
+MOST_SHRINKS = 4
+
+
+class Turn:
+    def __init__(self, desk: Desk, event: InboxEvent) -> None:
+        self._desk = desk
+        self._event = event
+        self._journal = Journal(desk, event)
+        self._is_beat = event.kind == "heartbeat"
+        self._question = ""
+        self._situation = ""
+        self._warning = ""
+        self._recalled: list[str] = []
+
+    async def run(self) -> None:
+        """Start the turn, or pick it up wherever a crash left it."""
+        event, journal = self._event, self._journal
+        self._question = journal.open().text
+        self._situation = briefing.situation(self._desk)
+        await self._recall()
+        while event.state == "pending":
+            for call in journal.unanswered():
+                await self._execute(call)
+            if event.ending and not event.failed:
+                journal.close()
+            elif event.repeats >= MOST_REPEATS:
+                journal.close(self._desk.prompts("notices/stuck"))
+            elif event.steps >= self._desk.model.profile.max_steps:
+                journal.close(self._desk.prompts("notices/step_cap", steps=event.steps))
+            else:
+                journal.step(await self._ask())
+
+    async def _execute(self, call: ToolCall) -> None:
+        desk, journal = self._desk, self._journal
+        if self._event.running_call == call.id:
+            journal.result(call, Result(desk.prompts("results/interrupted")))
+            return
+        if desk.toolbox.has_effects(call.name):
+            journal.intend(call)
+        hands = Hands(desk, self._event)
+        journal.result(call, await desk.toolbox.run(call, hands), hands)
+
+    async def _ask(self, shrinks: int = 0) -> Completion:
+        desk = self._desk
+        request = (await self._make_room()).request
+        try:
+            if self._is_beat:
+                output = await desk.model.complete(replace(request, purpose="heartbeat"))
+            else:
+                output = await desk.model.complete(request, self._stream)
+        except ContextOverflowError:
+            if shrinks == MOST_SHRINKS:
+                raise
+            return await self._ask(shrinks + 1)  # the gateway has lowered the budget
+        if self._warning:
+            desk.store.set_state(warned=True)
+        return output
+
+    async def _make_room(self) -> Context:
+        desk = self._desk
+        context = self._context()
+        if context.overflow and context.movable:
+            compaction.evict(desk, compaction.oldest_half(context, self._event.id))
+            if not desk.model.profile.embedded:  # too slow to do while someone waits
+                await compaction.summarise(desk)
+            self._warning = ""
+            await self._recall()
+            context = self._context()
+        elif context.pressure >= compaction.WARN_AT and not desk.store.state().warned:
+            self._warning = desk.prompts("notices/pressure", guided=desk.layout.guided)
+            context = self._context()
+        return context
+
+    async def _recall(self) -> None:
+        if not self._is_beat:
+            self._recalled = await briefing.recollection(self._desk, self._question)
+
+    def _context(self) -> Context:
+        lines = [self._situation, self._warning, *self._recalled]
+        return self._desk.context(self._event.record_id, "\n".join(filter(None, lines)))
+
+    def _stream(self, text: str) -> None:
+        self._desk.publish(Text(text, self._event.key))

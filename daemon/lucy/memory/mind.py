@@ -1,0 +1,57 @@
+"""All of one agent's memory."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from lucy.clock import Clock
+from lucy.memory.core import Core
+from lucy.memory.index import Index
+from lucy.model.embeddings import Embedder
+from lucy.store.agent import AgentStore
+from lucy.store.tables import ARCHIVE_KINDS, Record
+
+CHAT_THREAD = "chat"
+
+
+class Mind:
+    def __init__(self, store: AgentStore, embedder: Embedder, clock: Clock) -> None:
+        self.store = store
+        self.clock = clock
+        self.core = Core(store, clock)
+        self.index = Index(store, embedder)
+
+    def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
+        record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)
+        with self.store.transaction():
+            self.store.records.add([record])
+            if searchable:
+                self.index.add([record])
+        return record
+
+    def keep_message(self, role: str, text: str, **details: Any) -> Record:
+        details = {"role": role, "speaker": role, "thread": CHAT_THREAD} | details
+        return self.keep("message", text, searchable=True, **details)
+
+    def keep_new(self, records: Sequence[Record]) -> int:
+        """Store those whose fingerprint is not yet known, and say how many they were."""
+        unique = {record.fingerprint: record for record in records}
+        with self.store.transaction():
+            known = self.store.records.known([key for key in unique if key])
+            new = [record for key, record in unique.items() if key not in known]
+            self.store.records.add(new)
+            self.index.add(new)
+        return len(new)
+
+    def drop(self, ids: Collection[int]) -> None:
+        with self.store.transaction():
+            self.index.remove(ids)
+            self.store.records.remove(ids)
+
+    def sizes(self) -> dict[str, int]:
+        counts = self.store.records.counts()
+        archived = sum(counts.get(kind, 0) for kind in ARCHIVE_KINDS)
+        return {"messages": counts.get("message", 0), "archived": archived}
+
+    def close(self) -> None:
+        self.index.close()
+        self.store.close()

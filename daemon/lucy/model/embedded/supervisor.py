@@ -1,0 +1,85 @@
+"""Starts the embedded model's process when it is needed, and again if it has died."""
+
+import json
+import secrets
+import subprocess
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import anyio
+import structlog
+from anyio.abc import Process, TaskGroup
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from lucy.events import Progress, Publish
+from lucy.model.failures import OutageError
+from lucy.model.messages import Json
+from lucy.settings.schema import EmbeddedSettings
+
+log = structlog.get_logger()
+
+
+class EmbeddedEndpoint:
+    def __init__(
+        self, settings: EmbeddedSettings, window: int, tasks: TaskGroup, publish: Publish
+    ) -> None:
+        self._key = secrets.token_urlsafe()
+        self._order = {"settings": settings.model_dump(), "window": window, "key": self._key}
+        self._tasks = tasks
+        self._publish = publish
+        self._settled: anyio.Event | None = None  # exists while a child does
+        self._url: str | None = None
+        self._failure = ""
+
+    async def start(self) -> None:
+        # The daemon's task owns the child, so a cancelled turn does not abandon a download.
+        if not self._settled:
+            self._settled = anyio.Event()
+            self._tasks.start_soon(self._supervise, self._settled)
+        await self._settled.wait()
+        if not self._url:
+            raise OutageError(f"The embedded model did not start: {self._failure}")
+
+    @asynccontextmanager
+    async def route(self, *, aside: bool) -> AsyncIterator[Json]:
+        yield {
+            "model": "openai/embedded",
+            "api_base": f"{self._url}/v1",
+            "api_key": self._key,
+            "temperature": 0,
+            "extra_body": {"id_slot": int(aside)},
+        }
+
+    async def _supervise(self, settled: anyio.Event) -> None:
+        self._failure = "its process ended. It needs about 3 GB of free memory."
+        command = [sys.executable, "-P", "-m", "lucy.model.embedded.child"]
+        try:
+            # Its own session keeps a terminal's Ctrl-C away; its stderr could quote prompts.
+            async with await anyio.open_process(
+                command, stderr=subprocess.DEVNULL, start_new_session=True
+            ) as child:
+                await self._listen(child, settled)
+            log.warning("embedded.stopped", code=child.returncode)
+        except OSError as error:
+            self._failure = str(error)
+        finally:
+            self._url = self._settled = None
+            settled.set()
+
+    async def _listen(self, child: Process, settled: anyio.Event) -> None:
+        assert child.stdin and child.stdout
+        lines = BufferedByteReceiveStream(child.stdout)
+        with suppress(anyio.IncompleteRead, anyio.BrokenResourceError):
+            await child.stdin.send(json.dumps(self._order).encode() + b"\n")
+            while True:
+                line = await lines.receive_until(b"\n", 1 << 20)
+                message = json.loads(line) if line.startswith(b"{") else {}
+                if "progress" in message:
+                    self._publish(Progress(**message["progress"]))
+                elif "error" in message:
+                    self._failure = message["error"]
+                elif "url" in message:
+                    self._url = message["url"]
+                    log.info("embedded.ready", pid=child.pid)
+                    settled.set()

@@ -1,0 +1,32 @@
+"""Where a model's requests go."""
+
+from contextlib import AbstractAsyncContextManager, nullcontext
+from typing import Protocol
+
+from lucy.model.messages import Json
+from lucy.settings.schema import ModelSettings
+
+
+class Endpoint(Protocol):
+    async def start(self) -> None:
+        """Return once requests can be sent."""
+
+    def route(self, *, aside: bool) -> AbstractAsyncContextManager[Json]:
+        """litellm's arguments for one call. One made `aside` must not disturb a cached turn."""
+
+
+class NamedEndpoint:
+    def __init__(self, settings: ModelSettings, window: int) -> None:
+        name = settings.name or ""
+        self._route: Json = {"model": name, "api_base": settings.api_base}
+        if settings.api_key:
+            self._route["api_key"] = settings.api_key.get_secret_value()
+        if name.startswith(("ollama/", "ollama_chat/")):
+            # Only Ollama's chat route has tools, and without num_ctx it cuts prompts silently.
+            self._route |= {"model": f"ollama_chat/{name.partition('/')[2]}", "num_ctx": window}
+
+    async def start(self) -> None:
+        pass
+
+    def route(self, *, aside: bool) -> AbstractAsyncContextManager[Json]:
+        return nullcontext(self._route)

@@ -1,0 +1,152 @@
+"""The one door to a language model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import anyio
+import structlog
+
+from lucy.model.catalog import Profile
+from lucy.model.endpoint import Endpoint
+from lucy.model.failures import (
+    BusyError,
+    ContextOverflowError,
+    ModelError,
+    OutageError,
+    SetupError,
+    classify,
+)
+from lucy.model.guided import Guided
+from lucy.model.library import load_litellm
+from lucy.model.messages import Completion, Dialect, Json, Message, Request
+from lucy.model.native import Native
+from lucy.model.stream import stream_completion
+from lucy.model.tokens import MESSAGE_OVERHEAD, count
+from lucy.prompts import Prompts
+
+log = structlog.get_logger()
+
+MARGIN = 0.92
+QUICK_RETRIES = (0.5, 1.5)
+
+
+class Gateway:
+    def __init__(self, profile: Profile, endpoint: Endpoint, prompts: Prompts) -> None:
+        self.profile = profile
+        self.dialect: Dialect = (
+            Guided(prompts, schema_is_read=not profile.embedded)
+            if profile.guided
+            else Native(cache_hints="claude" in profile.name or "anthropic" in profile.name)
+        )
+        self.outage: OutageError | None = None
+        self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
+        self._endpoint = endpoint
+        self._prompts = prompts
+        self._inflation = 1.0  # the provider's count over ours, as it reports it
+        self._ceiling = self.nominal_budget  # lowered when the provider refuses a request's size
+
+    @property
+    def budget(self) -> int:
+        """The most tokens, by our count, that a request may hold."""
+        return min(self._ceiling, int(self.nominal_budget / self._inflation))
+
+    def cost(self, request: Request) -> int:
+        head = 2 * MESSAGE_OVERHEAD + count(request.instructions) + count(request.memory)
+        tools = self.dialect.tools_cost(request.tools) if request.tools else 0
+        return head + tools + sum(map(self.dialect.cost, request.messages))
+
+    async def prepare(self) -> None:
+        """Do the slow first-time work: imports, downloads, starting a server."""
+        try:
+            await self._endpoint.start()
+        except OutageError as outage:
+            self.outage = outage
+            raise
+        await load_litellm()
+
+    async def complete(
+        self, request: Request, on_speech: Callable[[str], None] | None = None
+    ) -> Completion:
+        shown = ""
+
+        def show(raw: Completion) -> None:
+            nonlocal shown
+            speech = (
+                self.dialect.speech(_without_inline_reasoning(raw)).lstrip() if on_speech else ""
+            )
+            if on_speech and len(speech) > len(shown) and speech.startswith(shown):
+                on_speech(speech[len(shown) :])
+                shown = speech
+
+        for pause in QUICK_RETRIES if request.purpose == "turn" else ():
+            try:
+                return await self._call(request, show)
+            except BusyError:
+                if shown:
+                    raise
+                await anyio.sleep(pause)
+        return await self._call(request, show)
+
+    async def probe(self) -> None:
+        """Raise an OutageError if even a trivial request fails."""
+        ping = self._prompts("probe")
+        request = Request(
+            instructions=ping, messages=[Message("user", ping)], max_tokens=16, purpose="probe"
+        )
+        try:
+            await self.complete(request)
+        except ModelError as error:
+            kind = OutageError if isinstance(error, OutageError) else SetupError
+            self.outage = kind(error.summary, error.detail)
+            raise self.outage from None
+
+    async def _call(self, request: Request, show: Callable[[Completion], None]) -> Completion:
+        await self.prepare()
+        litellm = await load_litellm()
+        arguments = self._arguments(request)
+        started = anyio.current_time()
+        async with self._endpoint.route(aside=not request.tools) as route:
+            try:
+                raw = await stream_completion(
+                    litellm, route | arguments, self.profile.timeout, show
+                )
+            except Exception as error:  # litellm's errors share no base class
+                failure = classify(error, self.profile.name, route.get("api_key"))
+                self._note_failure(request, failure)
+                raise failure from None
+        self.outage = None
+        self._calibrate(request, raw.usage.prompt)
+        seconds = round(anyio.current_time() - started, 3)
+        log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
+        return self.dialect.decode(request, _without_inline_reasoning(raw))
+
+    def _arguments(self, request: Request) -> Json:
+        arguments = self.dialect.encode(request)
+        arguments["max_tokens"] = request.max_tokens or self.profile.reply_tokens
+        if request.answer_schema:
+            schema = {"name": "answer", "schema": request.answer_schema}
+            arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return arguments
+
+    def _note_failure(self, request: Request, failure: ModelError) -> None:
+        log.warning("model.failed", purpose=request.purpose, reason=failure.summary)
+        if isinstance(failure, OutageError):
+            self.outage = failure
+        elif isinstance(failure, ContextOverflowError):
+            self._ceiling = min(self._ceiling, int(self.cost(request) * 0.75))
+
+    def _calibrate(self, request: Request, reported: int) -> None:
+        """Rises at once and falls slowly. Absent or absurd usage teaches nothing."""
+        self._ceiling += 1 + self._ceiling // 1000  # one refusal must not shrink it for ever
+        self._ceiling = min(self._ceiling, self.nominal_budget)
+        ratio = reported / self.cost(request)
+        if request.tools and 0.5 < ratio < 3:
+            self._inflation = max(1.0, ratio, 0.9 * self._inflation + 0.1 * ratio)
+
+
+def _without_inline_reasoning(raw: Completion) -> Completion:
+    """Some servers leave a reasoning model's <think> block in the text."""
+    if not raw.text.lstrip().startswith("<think>"):
+        return raw
+    thought, _, text = raw.text.lstrip().removeprefix("<think>").partition("</think>")
+    return replace(raw, text=text, reasoning=raw.reasoning + thought)

@@ -1,0 +1,85 @@
+"""Lucy's own types for talking to a model. They become a provider's only at the call."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+Json = dict[str, Any]
+SPEAK = "send_message"
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # as the model wrote them, so possibly not JSON
+
+    def parsed(self) -> Json | None:
+        try:
+            value = json.loads(self.arguments or "{}", strict=False)
+            json.dumps(value, ensure_ascii=False).encode()  # half a surrogate pair cannot be stored
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str  # user, assistant, tool
+    text: str
+    calls: tuple[ToolCall, ...] = ()
+    call_id: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    instructions: str
+    memory: str = ""
+    messages: Sequence[Message]
+    tools: Sequence[ToolSpec] = ()
+    answer_schema: Json | None = None
+    max_tokens: int | None = None
+    purpose: str = "turn"  # or heartbeat, summary, warm-up
+
+
+@dataclass(frozen=True)
+class Usage:
+    prompt: int = 0
+    completion: int = 0
+    cached: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Completion:
+    text: str = ""
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+    usage: Usage = Usage()
+
+
+class Dialect(Protocol):
+    """One way of offering tools to a model. The loop sees the same types through each."""
+
+    def encode(self, request: Request) -> Json:
+        """The arguments for litellm."""
+
+    def decode(self, request: Request, raw: Completion) -> Completion:
+        """What the model meant by its output."""
+
+    def speech(self, raw: Completion) -> str:
+        """The part of an unfinished output that can safely be shown."""
+
+    def tools_cost(self, tools: Sequence[ToolSpec]) -> int:
+        """The tokens it takes to offer these tools."""
+
+    def cost(self, message: Message) -> int:
+        """The tokens that a message adds to a request."""

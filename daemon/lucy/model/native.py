@@ -1,0 +1,72 @@
+"""Tools through the provider's own function calling."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lucy.model.messages import SPEAK, Completion, Json, Message, Request, ToolCall, ToolSpec
+from lucy.model.stray_calls import before_any_call, recover_call, unfinished_json
+from lucy.model.tokens import MESSAGE_OVERHEAD, count
+
+
+class Native:
+    def __init__(self, *, cache_hints: bool) -> None:
+        self._cache_hints = cache_hints
+
+    def encode(self, request: Request) -> Json:
+        system = f"{request.instructions}\n\n{request.memory}".strip()
+        messages = [{"role": "system", "content": system}, *map(_message, request.messages)]
+        if not request.tools:
+            return {"messages": messages}
+        if self._cache_hints:
+            _mark_cacheable(messages)
+        return {"messages": messages, "tools": [_tool(spec) for spec in request.tools]}
+
+    def decode(self, request: Request, raw: Completion) -> Completion:
+        if raw.calls or not request.tools:
+            return raw
+        text, call = recover_call(raw.text, {spec.name for spec in request.tools})
+        return replace(raw, text=text, calls=(call,) if call else ())
+
+    def speech(self, raw: Completion) -> str:
+        if raw.text or not raw.calls or raw.calls[0].name != SPEAK:
+            return before_any_call(raw.text)
+        return str(unfinished_json(raw.calls[0].arguments).get("message", ""))
+
+    def tools_cost(self, tools: Sequence[ToolSpec]) -> int:
+        return sum(count(json.dumps(_tool(spec), ensure_ascii=False)) for spec in tools)
+
+    def cost(self, message: Message) -> int:
+        calls = sum(count(json.dumps(_call(call), ensure_ascii=False)) for call in message.calls)
+        return MESSAGE_OVERHEAD + count(message.text) + count(message.call_id or "") + calls
+
+
+def _tool(spec: ToolSpec) -> Json:
+    function = {"name": spec.name, "description": spec.description, "parameters": spec.parameters}
+    return {"type": "function", "function": function}
+
+
+def _message(message: Message) -> Json:
+    if message.calls:
+        calls = [_call(call) for call in message.calls]
+        return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    return {"role": message.role, "content": message.text}
+
+
+def _call(call: ToolCall) -> Json:
+    """Providers refuse a history that holds the broken calls their own models made."""
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
+    arguments = json.dumps(call.parsed() or {}, ensure_ascii=False)
+    return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
+
+
+def _mark_cacheable(messages: list[Json]) -> None:
+    """The head, what precedes the event (its recalled notes go after the turn), and the end."""
+    event = max((at for at, m in enumerate(messages) if m["role"] == "user"), default=1)
+    for at in {0, event - 1, len(messages) - 1}:
+        if text := messages[at]["content"]:
+            block = {"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}
+            messages[at]["content"] = [block]

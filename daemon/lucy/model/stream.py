@@ -1,0 +1,61 @@
+"""One streamed litellm call, gathered into a Completion."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import anyio
+
+from lucy.model.messages import Completion, Json, ToolCall, Usage
+
+
+async def stream_completion(
+    litellm: Any, arguments: Json, timeout: float, on_growth: Callable[[Completion], None]
+) -> Completion:
+    """`timeout` bounds each silence; a stream that never ends gets ten times as long."""
+    so_far = Completion()
+    calls: dict[int, ToolCall] = {}
+    with anyio.fail_after(timeout * 10), anyio.fail_after(timeout) as silence:
+        stream = await litellm.acompletion(
+            **arguments,
+            stream=True,
+            stream_options={"include_usage": True},
+            timeout=timeout,
+            max_retries=0,
+        )
+        try:
+            async for chunk in stream:
+                silence.deadline = anyio.current_time() + timeout
+                so_far = _grown(so_far, calls, chunk)
+                on_growth(so_far)
+        finally:
+            # Closing the connection is what stops the server generating.
+            with anyio.move_on_after(1, shield=True):
+                await stream.aclose()
+    return so_far
+
+
+def _grown(so_far: Completion, calls: dict[int, ToolCall], chunk: Any) -> Completion:
+    if usage := getattr(chunk, "usage", None):
+        cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0
+        so_far = replace(so_far, usage=Usage(usage.prompt_tokens, usage.completion_tokens, cached))
+    if not chunk.choices:
+        return so_far
+    choice = chunk.choices[0]
+    for part in choice.delta.tool_calls or ():
+        call = calls.get(part.index, ToolCall("", "", ""))
+        if part.id and call.id and part.id != call.id:  # some servers number every call 0
+            calls[-len(calls)] = call
+            call = ToolCall("", "", "")
+        calls[part.index] = ToolCall(
+            call.id or part.id or "",
+            call.name or part.function.name or "",
+            call.arguments + (part.function.arguments or ""),
+        )
+    return replace(
+        so_far,
+        text=so_far.text + (choice.delta.content or ""),
+        reasoning=so_far.reasoning + (getattr(choice.delta, "reasoning_content", None) or ""),
+        calls=tuple(calls[at] for at in sorted(calls, key=lambda at: (at >= 0, abs(at)))),
+        cut_off=so_far.cut_off or choice.finish_reason == "length",
+    )

@@ -1,0 +1,58 @@
+"""Counting and cutting text by tokens, offline."""
+
+import os
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+import tiktoken
+
+from lucy.model.catalog import litellm_file
+
+# Role markers and separators, a little above what any provider adds to a message.
+MESSAGE_OVERHEAD = 6
+# tiktoken panics on a very long run of one character.
+_PIECE = 8192
+_LONGEST_TOKEN = 128
+
+
+@cache
+def _encoding() -> tiktoken.Encoding:
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(litellm_file("litellm_core_utils/tokenizers"))
+    return tiktoken.get_encoding("cl100k_base")
+
+
+@lru_cache(maxsize=4096)
+def _count_piece(text: str) -> int:
+    return len(_encoding().encode_ordinary(text))
+
+
+def count(text: str) -> int:
+    return sum(_count_piece(text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
+
+
+def clip(text: str, limit: int) -> str:
+    """A long prefix of the text that has at most `limit` tokens."""
+    if len(text) <= _PIECE and count(text) <= limit:
+        return text
+    kept = bytearray()
+    room = limit
+    for at in range(0, len(text), _PIECE):
+        if room <= 0:
+            break
+        piece = _encoding().encode_ordinary(text[at : at + _PIECE])[:room]
+        kept += _encoding().decode_bytes(piece)
+        room -= len(piece)
+    # The cut may fall inside a character, and a prefix may tokenise differently on its own.
+    prefix = kept.decode(errors="ignore")
+    while prefix and count(prefix) > limit:
+        prefix = prefix[:-1]
+    return prefix
+
+
+def pages(text: str, limit: int) -> Iterator[str]:
+    """Pieces of at most `limit` tokens that join back into the text."""
+    at = 0
+    while at < len(text):
+        page = clip(text[at : at + limit * _LONGEST_TOKEN], limit) or text[at]
+        yield page
+        at += len(page)

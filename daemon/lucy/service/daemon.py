@@ -1,0 +1,136 @@
+"""The daemon: owns a home, and wires its agents to a model, tools and listeners."""
+
+import difflib
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, contextmanager
+from functools import partial
+
+import anyio
+import anyio.abc
+import filelock
+import structlog
+
+from lucy.agent.agent import Agent
+from lucy.agent.desk import Desk
+from lucy.agent.layout import Layout
+from lucy.clock import Clock, system_clock
+from lucy.errors import InvalidInputError, LucyError
+from lucy.home import DEFAULT_AGENT, Home
+from lucy.memory.mind import Mind
+from lucy.model.catalog import profile_of
+from lucy.model.embedded.supervisor import EmbeddedEndpoint
+from lucy.model.embeddings import make_embedder
+from lucy.model.endpoint import Endpoint, NamedEndpoint
+from lucy.model.gateway import Gateway
+from lucy.model.library import load_litellm
+from lucy.prompts import Prompts
+from lucy.service.hub import Hub
+from lucy.service.pool import Pool
+from lucy.settings.schema import check_settings
+from lucy.settings.sources import fingerprints, read_raw
+from lucy.store.agent import AgentStore
+from lucy.store.home import HomeStore
+from lucy.toolbox.toolbox import Toolbox, built_in_tools
+
+log = structlog.get_logger()
+
+
+class Daemon:
+    def __init__(
+        self, home: Home, store: HomeStore, tasks: anyio.abc.TaskGroup, clock: Clock
+    ) -> None:
+        raw = read_raw(home)
+        self.home = home
+        self.clock = clock
+        self.started = clock()
+        self.settings = settings = check_settings(raw)
+        self.fingerprints = fingerprints(raw)
+        self.stopping = anyio.Event()
+        self.hub = Hub()
+        prompts = Prompts(home.prompts)
+        profile = profile_of(settings)
+        endpoint: Endpoint = (
+            EmbeddedEndpoint(settings.embedded, profile.window, tasks, self.hub.broadcast)
+            if profile.embedded
+            else NamedEndpoint(settings.model, profile.window)
+        )
+        self.model = Gateway(profile, endpoint, prompts)
+        self._embedder = make_embedder(settings.embedding, self.hub.broadcast)
+        self._toolbox = Toolbox(built_in_tools(), prompts)
+        self._layout = Layout.plan(self.model, self._toolbox.specs, prompts)
+        self._store = store
+        self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
+
+    def has_agent(self, name: str) -> bool:
+        return name == DEFAULT_AGENT or (self.home.agent(name) / "agent.db").exists()
+
+    def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
+        if not create and not self.has_agent(name):
+            nearest = difflib.get_close_matches(name, self.home.agents(), n=1)
+            advice = f"Did you mean {nearest[0]}?" if nearest else "Send it a message to create it."
+            raise InvalidInputError(f"There is no agent named {name}. {advice}")
+        return self.pool.use(name)
+
+    async def resume(self) -> None:
+        """Set every agent's timer, and load what the first turn would otherwise wait for."""
+        wakes = self._store.wakes()
+        for name in self.home.agents():
+            # An agent with no time may have been copied in, or closed while heartbeats were off.
+            unknown = name not in wakes or self.settings.heartbeat.every
+            self.pool.timers.set(name, wakes.get(name) or (self.clock() if unknown else None))
+        self.pool.wake(DEFAULT_AGENT)
+        await load_litellm()
+        try:
+            await self._embedder.load()
+        except LucyError as error:
+            log.warning("embedder.unavailable", reason=str(error))
+
+    def _open_agent(self, name: str) -> Agent:
+        store = AgentStore(self.home.agent(name))
+        desk = Desk(
+            mind=Mind(store, self._embedder, self.clock),
+            model=self.model,
+            toolbox=self._toolbox,
+            layout=self._layout,
+            settings=self.settings,
+            publish=partial(self.hub.publish, name, store.outbox),
+        )
+        return Agent(name, desk)
+
+
+@asynccontextmanager
+async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[Daemon]:
+    """Leaving the block stops every agent. An interrupted turn resumes at the next start."""
+    with _own(home), closing(HomeStore(home.database)) as store:
+        try:
+            async with anyio.create_task_group() as tasks:
+                daemon = Daemon(home, store, tasks, clock)
+                tasks.start_soon(daemon.resume)
+                try:
+                    yield daemon
+                finally:
+                    daemon.pool.timers.stop()
+                    tasks.cancel_scope.cancel()
+        except* LucyError as refusals:
+            raise refusals.exceptions[0] from None
+
+
+@contextmanager
+def _own(home: Home) -> Iterator[None]:
+    lock = filelock.FileLock(home.lock, blocking=False)
+    try:
+        home.create()
+        lock.acquire()
+    except filelock.Timeout:
+        raise LucyError(
+            f"A daemon is already running on {home.path}. Stop it with `lucy stop`, "
+            "or set LUCY_HOME to another folder."
+        ) from None
+    except OSError as error:
+        raise LucyError(
+            f"Cannot use {home.path}: {error.strerror}. Set LUCY_HOME to a folder you can write."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()

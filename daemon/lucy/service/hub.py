@@ -1,0 +1,83 @@
+"""Who is listening to each agent, and getting its words to them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import anyio
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+
+from lucy.events import Event, Reply, Text, Thought, Unprompted
+from lucy.store.mail import Outbox
+
+# A listener this far behind misses events, rather than holding up the agent.
+BACKLOG = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Listener:
+    stream: MemoryObjectSendStream[Event]
+    unprompted: bool
+    thoughts: bool
+
+    def hear(self, event: Event) -> bool:
+        try:
+            self.stream.send_nowait(event)
+        except anyio.WouldBlock:
+            return False
+        return True
+
+
+class Hub:
+    def __init__(self) -> None:
+        self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
+        self._awaited: Counter[tuple[str, str | None]] = Counter()
+
+    @contextmanager
+    def listen(
+        self, agent: str, *, unprompted: bool, thoughts: bool
+    ) -> Iterator[MemoryObjectReceiveStream[Event]]:
+        sending, receiving = anyio.create_memory_object_stream[Event](BACKLOG)
+        listener = Listener(sending, unprompted, thoughts)
+        self._listeners[agent].append(listener)
+        try:
+            with sending, receiving:
+                yield receiving
+        finally:
+            self._listeners[agent].remove(listener)
+
+    @contextmanager
+    def awaiting(self, agent: str, key: str) -> Iterator[None]:
+        """While a sender waits for them, replies are not sent as unprompted messages."""
+        self._awaited[agent, key] += 1
+        try:
+            yield
+        finally:
+            self._awaited -= Counter([(agent, key)])
+
+    def broadcast(self, event: Event) -> None:
+        for listeners in self._listeners.values():
+            for listener in listeners:
+                listener.hear(event)
+
+    def publish(self, agent: str, outbox: Outbox, event: Event) -> None:
+        if isinstance(event, Text | Reply) and (agent, event.in_reply_to) not in self._awaited:
+            if isinstance(event, Reply):
+                self.deliver(agent, outbox)
+            return
+        for listener in self._listeners.get(agent, ()):
+            if listener.thoughts or not isinstance(event, Thought):
+                listener.hear(event)
+
+    def deliver(self, agent: str, outbox: Outbox) -> None:
+        """Hand over what nobody is waiting for. With no one attached, it stays in the outbox."""
+        listeners = [one for one in self._listeners.get(agent, ()) if one.unprompted]
+        heard = []
+        for letter in outbox.waiting() if listeners else ():
+            if (agent, letter.in_reply_to) not in self._awaited:
+                message = Unprompted(letter.text, letter.in_reply_to)
+                if sum(listener.hear(message) for listener in listeners):
+                    heard.append(letter.id)
+        if heard:
+            outbox.mark_delivered(heard)

@@ -1,0 +1,72 @@
+"""How the daemon and an agent are, and stopping them."""
+
+import os
+from importlib.metadata import version
+
+from lucy.agent.agent import Agent
+from lucy.model.messages import Json
+from lucy.service.methods.table import Call, method
+
+_VERSION = version("lucyd")
+
+
+@method("status")
+async def status(call: Call) -> Json:
+    daemon, profile = call.daemon, call.daemon.model.profile
+    details = None
+    if daemon.has_agent(call.name):
+        async with call.agent() as agent:
+            details = _describe(agent)
+    return {
+        "version": _VERSION,
+        "pid": os.getpid(),
+        "home": str(daemon.home.path),
+        "started": daemon.started,
+        "model": {
+            "name": profile.name,
+            "embedded": profile.embedded,
+            "tool_mode": "guided" if profile.guided else "native",
+            "context_window": profile.window,
+            "problem": daemon.model.outage and str(daemon.model.outage),
+        },
+        "agents": daemon.home.agents(),
+        "agent": details,
+        "settings": daemon.fingerprints,
+    }
+
+
+def _describe(agent: Agent) -> Json:
+    store, mind = agent.desk.store, agent.desk.mind
+    paused = store.state().paused_until
+    return mind.sizes() | {
+        "name": agent.name,
+        "activity": agent.activity or "idle",
+        "pending": store.inbox.count("pending"),
+        "parked": store.inbox.count("parked"),
+        "undelivered": len(store.outbox.waiting()),
+        "unindexed": mind.index.backlog(),
+        "next_heartbeat": agent.next_beat(),
+        "paused_until": paused if paused and paused > mind.clock() else None,
+        "problem": agent.stall.reason if agent.stall else mind.index.problem,
+    }
+
+
+@method("context")
+async def context(call: Call) -> Json:
+    async with call.agent() as agent:
+        desk = agent.desk
+        assembled = desk.context()
+        return {
+            "window": desk.model.profile.window,
+            "reply": desk.model.profile.reply_tokens,
+            "budget": assembled.budget,
+            "tokens": assembled.tokens,
+            "sections": [{"name": n, "tokens": t} for n, t in assembled.sections.items()],
+            "request": desk.model.dialect.encode(assembled.request),
+        }
+
+
+@method("stop")
+async def stop(call: Call) -> Json:
+    call.until_answered.callback(call.daemon.stopping.set)
+    return {"pid": os.getpid()}

@@ -1,0 +1,83 @@
+"""Registering a method, and checking a request against its signature."""
+
+import difflib
+import inspect
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from dataclasses import dataclass
+from typing import Annotated, Any, Protocol, TypeVar
+
+from anyio.abc import TaskGroup
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+
+from lucy.agent.agent import Agent
+from lucy.errors import InvalidInputError, UnknownMethodError
+from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.model.messages import Json
+from lucy.service.daemon import Daemon
+
+LONGEST_TEXT = 2_000_000
+
+Prose = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"\S")]
+Label = Annotated[str, Field(min_length=1, max_length=1000)]
+Method = TypeVar("Method", bound=Callable[..., Awaitable[Json]])
+
+
+class Peer(Protocol):
+    """The other end of a connection."""
+
+    @property
+    def tasks(self) -> TaskGroup:
+        """Lasts as long as the connection."""
+
+    async def notify(self, method: str, params: Json) -> None: ...
+
+
+@dataclass(frozen=True)
+class Call:
+    daemon: Daemon
+    peer: Peer
+    name: str  # the agent's
+    until_answered: AsyncExitStack  # closed once the response is written, or cannot be
+
+    def agent(self, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
+        return self.daemon.agent(self.name, create=create)
+
+
+_METHODS: dict[str, tuple[Callable[..., Awaitable[Json]], type[BaseModel]]] = {}
+
+
+def method(name: str) -> Callable[[Method], Method]:
+    def register(function: Method) -> Method:
+        _, *parameters = inspect.signature(function).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        config = ConfigDict(extra="forbid", defer_build=True)
+        model = create_model(name, __config__=config, agent=(str | None, None), **fields)
+        _METHODS[name] = function, model
+        return function
+
+    return register
+
+
+async def invoke(
+    daemon: Daemon, peer: Peer, until_answered: AsyncExitStack, name: str, params: object
+) -> Json:
+    if name not in _METHODS:
+        nearest = difflib.get_close_matches(name[:80], _METHODS, n=1, cutoff=0)[0]
+        raise UnknownMethodError(f"Unknown method {name[:80]!r}. Did you mean {nearest}?")
+    if not isinstance(params, dict):
+        raise InvalidInputError("params must be an object.")
+    function, model = _METHODS[name]
+    try:
+        arguments = dict(model.model_validate(params))
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        blank = problem["type"] == "string_pattern_mismatch"
+        where = ".".join(map(str, problem["loc"]))[:80]
+        reason = "It is blank" if blank else problem["msg"]
+        raise InvalidInputError(f"Bad parameter {where}: {reason}.") from None
+    agent = arguments.pop("agent")
+    name = DEFAULT_AGENT if agent is None else agent_name(agent)
+    return await function(Call(daemon, peer, name, until_answered), **arguments)

@@ -1,0 +1,141 @@
+"""The open agents: opened on demand, each with its own task, and closed when room is needed."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+
+from lucy.agent.agent import Agent
+from lucy.clock import Clock
+from lucy.errors import LucyError
+from lucy.service.timers import Timers
+from lucy.store.database import StorageError
+from lucy.store.home import HomeStore
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Seat:
+    agent: Agent
+    users: int = 0
+    working: bool = True
+    alarm: anyio.Event = field(default_factory=anyio.Event)
+    scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
+
+
+class Pool:
+    def __init__(
+        self,
+        open_agent: Callable[[str], Agent],
+        size: int,
+        store: HomeStore,
+        tasks: TaskGroup,
+        clock: Clock,
+    ) -> None:
+        self._open_agent = open_agent
+        self._size = size
+        self._store = store
+        self._tasks = tasks
+        self._clock = clock
+        self._seats: dict[str, Seat] = {}  # least recently used first
+        self._queue = anyio.Lock()
+        self._changed = anyio.Event()
+        self.timers = Timers(self.wake)
+
+    def __len__(self) -> int:
+        return len(self._seats)
+
+    @asynccontextmanager
+    async def use(self, name: str) -> AsyncIterator[Agent]:
+        seat = self._seats.get(name)
+        if not seat or seat.scope.cancel_called:
+            seat = await self._seat(name)
+        self._seats[name] = self._seats.pop(name)
+        seat.users += 1
+        try:
+            yield seat.agent
+        finally:
+            seat.users -= 1
+            self._announce_change()
+
+    def wake(self, name: str) -> None:
+        """Have the agent look for work, opening it if need be."""
+        seat = self._seats.get(name)
+        if seat and not seat.scope.cancel_called:
+            seat.working = True
+            seat.alarm.set()
+        else:
+            self._tasks.start_soon(self._open_to_work, name)
+
+    async def _open_to_work(self, name: str) -> None:
+        try:
+            async with self.use(name):
+                self.wake(name)
+        except Exception:
+            log.error("agent.unopenable", agent=name, exc_info=True)
+            self.timers.set(name, self._clock() + timedelta(minutes=5))
+
+    async def _seat(self, name: str) -> Seat:
+        async with self._queue:
+            while True:
+                seat = self._seats.get(name)
+                if seat and not seat.scope.cancel_called:
+                    return seat
+                if not seat and len(self._seats) < self._size:
+                    break
+                self._close_one()
+                await self._changed.wait()
+            # If the daemon dies while this agent is open, the next one opens it at once.
+            self._store.set_wake(name, self._clock())
+            seat = self._seats[name] = Seat(self._open_agent(name))
+            self._tasks.start_soon(self._host, seat)
+            return seat
+
+    def _close_one(self) -> None:
+        if not any(seat.scope.cancel_called for seat in self._seats.values()):
+            resting = (s for s in self._seats.values() if not s.users and not s.working)
+            if seat := next(resting, None):
+                seat.scope.cancel()
+
+    async def _host(self, seat: Seat) -> None:
+        agent = seat.agent
+        structlog.contextvars.clear_contextvars()
+        structlog.contextvars.bind_contextvars(agent=agent.name)
+        try:
+            with seat.scope:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(agent.desk.mind.index.run)
+                    await self._serve(seat)
+        except Exception:
+            log.error("agent.crashed", exc_info=True)
+        finally:
+            with suppress(StorageError):
+                self._store.set_wake(agent.name, agent.next_wake())
+            agent.desk.mind.close()
+            del self._seats[agent.name]
+            self._announce_change()
+
+    async def _serve(self, seat: Seat) -> None:
+        agent = seat.agent
+        while True:
+            seat.alarm = anyio.Event()
+            try:
+                await agent.work()
+                wake = agent.next_wake()
+            except Exception as error:  # one agent's trouble is not the daemon's
+                log.error("agent.failed", exc_info=True)
+                known = isinstance(error, LucyError)
+                wake = agent.hold(error if known else LucyError("Internal error: see the log."))
+            self.timers.set(agent.name, wake)
+            seat.working = seat.alarm.is_set()
+            self._announce_change()
+            await seat.alarm.wait()
+
+    def _announce_change(self) -> None:
+        self._changed.set()
+        self._changed = anyio.Event()

@@ -1,0 +1,67 @@
+"""A tool's Python signature, as a schema for the model and a check on what it sends."""
+
+import inspect
+from typing import Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from lucy.model.messages import Json, ToolSpec
+from lucy.tool_api import Tool, ToolContext
+
+THOUGHT = "thought"
+CONTINUE = "request_heartbeat"
+
+
+class Signature:
+    def __init__(self, tool: Tool) -> None:
+        function = tool.function
+        hints = get_type_hints(function, include_extras=True)
+        parameters = inspect.signature(function).parameters
+        self.context_parameter = next((n for n in parameters if hints.get(n) is ToolContext), None)
+        # Aliases let a parameter be called `json` or `schema`, which BaseModel reserves.
+        fields: dict[str, Any] = {
+            f"p_{name}": (
+                hints.get(name, Any),
+                Field(... if given.default is given.empty else given.default, alias=name),
+            )
+            for name, given in parameters.items()
+            if name != self.context_parameter
+        }
+        config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+        self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
+        full = self._model.model_json_schema()
+        schema = _lean(full, full.get("$defs", {}))
+        self._own = set(schema["properties"])
+        schema["properties"].setdefault(THOUGHT, {"type": "string"})
+        if tool.ends_turn:
+            schema["properties"][CONTINUE] = {"type": "boolean"}
+        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+
+    def check(self, arguments: Json) -> Json:
+        """Raises pydantic's ValidationError. A null counts as left out, as models intend it."""
+        given = {
+            name: value
+            for name, value in arguments.items()
+            if value is not None and (name in self._own or name not in (THOUGHT, CONTINUE))
+        }
+        return {name.removeprefix("p_"): value for name, value in self._model.model_validate(given)}
+
+
+def _lean(schema: Json, definitions: Json) -> Json:
+    """Self-contained, and without what costs tokens and tells a model nothing."""
+    if reference := schema.get("$ref"):
+        name = reference.rpartition("/")[2]
+        others = {key: value for key, value in definitions.items() if key != name}
+        return _lean(definitions.get(name, {}), others)
+    dropped = ("title", "default", "$defs")
+    lean = {key: value for key, value in schema.items() if key not in dropped}
+    if lean.get("additionalProperties") is False:
+        del lean["additionalProperties"]
+    for key in ("items", "additionalProperties"):
+        if isinstance(lean.get(key), dict):
+            lean[key] = _lean(lean[key], definitions)
+    if "properties" in lean:
+        lean["properties"] = {n: _lean(s, definitions) for n, s in lean["properties"].items()}
+    if choices := [_lean(s, definitions) for s in lean.pop("anyOf", []) if s != {"type": "null"}]:
+        lean |= choices[0] if len(choices) == 1 else {"anyOf": choices}
+    return lean
