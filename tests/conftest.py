@@ -1,6 +1,12 @@
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
+
+from lucy.home import Home
+from tests.support.daemon import ManualClock, environment, running
+from tests.support.provider import Provider
 
 PROVIDER_PREFIXES = ("LUCY_", "OPENAI_", "ANTHROPIC_", "AZURE_", "OLLAMA_", "GEMINI_", "LITELLM_")
 PROVIDER_SUFFIXES = ("_API_KEY", "_API_BASE", "_BASE_URL", "_TOKEN", "_ACCESS_KEY")
@@ -13,3 +19,60 @@ for name in list(os.environ):
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture
+def provider():
+    with Provider() as provider:
+        yield provider
+
+
+@pytest.fixture
+def home():
+    # Not tmp_path: the path of a socket is limited to about a hundred bytes.
+    with tempfile.TemporaryDirectory(prefix="lucy-", dir="/tmp") as folder:
+        yield Home(Path(folder) / "home")
+
+
+@pytest.fixture
+def env(home, provider, monkeypatch):
+    """Points this process, and its children, at the home and the provider."""
+    variables = environment(home, provider)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    return variables
+
+
+@pytest.fixture
+def configure(env, provider, monkeypatch):
+    """`configure(heartbeat__every="1h")`, before a daemon starts. `window` sets both ends."""
+
+    def configure(window=None, **settings):
+        if window:
+            provider.window = settings["model__context_window"] = window
+        for name, value in settings.items():
+            monkeypatch.setenv(f"LUCY_{name.upper()}", str(value))
+
+    return configure
+
+
+@pytest.fixture
+def clock():
+    return ManualClock()
+
+
+@pytest.fixture
+def start(home, env, clock, configure):
+    """`async with start(window=4096) as lucy` runs a daemon in this process, on `clock`."""
+
+    def start(**settings):
+        configure(**settings)
+        return running(home, clock)
+
+    return start
+
+
+@pytest.fixture
+async def lucy(start):
+    async with start() as lucy:
+        yield lucy

@@ -1,0 +1,235 @@
+"""A strict stand-in for an OpenAI-compatible provider, over real HTTP on loopback.
+
+    provider.script("Hello.", call("send_message", message="Hi."), Fail(500), Reply(hang=True))
+    provider.default = lambda request: f"You said: {request.last}"
+
+Turns and heartbeats take their answers from the script, then from `default`. Requests that offer
+no tools (summaries, probes) take theirs from `aside`. An answer is a string, a Call, a list of
+Calls, a Reply, a Fail, or a function from the Request to one of those.
+"""
+
+import itertools
+import json
+import threading
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import strict
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    arguments: str
+    id: str | None = None
+
+
+def call(tool, /, **arguments):
+    return Call(tool, json.dumps(arguments))
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str = ""
+    calls: tuple = ()
+    reasoning: str = ""
+    cut_off: bool = False  # ends as if max_tokens had been reached
+    dropped: bool = False  # the connection breaks before the stream ends
+    hang: bool = False  # says nothing until `provider.release()`
+    pause: float = 0  # seconds between pieces
+
+
+@dataclass(frozen=True)
+class Fail:
+    status: int
+    message: str = "The stand-in was told to fail."
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def is_aside(self):
+        return "tools" not in self.body and "response_format" not in self.body
+
+    @property
+    def system(self):
+        return strict.text_of(self.messages[0])
+
+    @property
+    def last(self):
+        return strict.text_of(self.messages[-1])
+
+    @property
+    def text(self):
+        return "\n".join(map(strict.text_of, self.messages))
+
+    @property
+    def results(self):
+        return [strict.text_of(m) for m in self.messages if m["role"] == "tool"]
+
+
+class Provider:
+    key = "stand-in-secret-4471"
+
+    def __init__(self, window=8192):
+        self.window = window
+        self.default = "OK."
+        self.aside = "They talked."
+        self.outage = None  # a Fail that answers every request
+        self.inflation = 1.0  # its tokenizer's count over tiktoken's
+        self.reports_usage = True  # otherwise it reports zeros
+        self.requests = []
+        self.refusals = []
+        self.port = 0
+        self._script = deque()
+        self._ids = itertools.count(1)
+        self._released = threading.Event()
+        self._server = None
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}/v1"
+
+    @property
+    def turns(self):
+        return [request for request in self.requests if not request.is_aside]
+
+    @property
+    def asides(self):
+        return [request for request in self.requests if request.is_aside]
+
+    def script(self, *answers):
+        self._script.extend(answers)
+
+    def release(self):
+        """Let every hanging reply go on."""
+        released, self._released = self._released, threading.Event()
+        released.set()
+
+    def start(self):
+        """After `stop`, it comes back on the same port."""
+        self._server = _Server(("127.0.0.1", self.port), _Handler)
+        self._server.provider = self
+        self.port = self._server.server_port
+        threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
+
+    def stop(self):
+        self.release()
+        self._server.shutdown()
+        self._server.server_close()
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def _answer(self, request, authorization):
+        if authorization != f"Bearer {self.key}":
+            return Fail(401, f"Incorrect API key provided: {authorization}.")
+        try:
+            strict.check(request.body, self.window, self.inflation)
+        except strict.RefusalError as refusal:
+            self.refusals.append(str(refusal))
+            return Fail(400, str(refusal))
+        if self.outage:
+            return self.outage
+        if request.is_aside:
+            answer = self.aside
+        else:
+            answer = self._script.popleft() if self._script else self.default
+        answer = answer(request) if callable(answer) else answer
+        if isinstance(answer, str):
+            return Reply(answer)
+        if isinstance(answer, Call | list):
+            return Reply(calls=answer if isinstance(answer, list) else [answer])
+        return answer
+
+    def _deltas(self, reply):
+        yield {"role": "assistant", "content": ""}
+        yield from ({"reasoning_content": piece} for piece in _pieces(reply.reasoning))
+        yield from ({"content": piece} for piece in _pieces(reply.text))
+        for index, made in enumerate(reply.calls):
+            id = f"call_{next(self._ids)}" if made.id is None else made.id
+            function = {"name": made.name, "arguments": ""}
+            opening = {"index": index, "id": id, "type": "function", "function": function}
+            yield {"tool_calls": [opening]}
+            for piece in _pieces(made.arguments):
+                yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+
+    def _usage(self, request, reply):
+        prompt = int(strict.prompt_tokens(request.body) * self.inflation)
+        written = strict.tokens(reply.text + "".join(made.arguments for made in reply.calls))
+        counts = (prompt, written, prompt + written) if self.reports_usage else (0, 0, 0)
+        names = ("prompt_tokens", "completion_tokens", "total_tokens")
+        return dict(zip(names, counts, strict=True))
+
+
+def _pieces(text):
+    size = max(8, len(text) // 12)
+    return [text[at : at + size] for at in range(0, len(text), size)]
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        provider = self.server.provider
+        released = provider._released
+        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        answer = provider._answer(request, self.headers["Authorization"])
+        provider.requests.append(request)
+        with suppress(ConnectionError):
+            if isinstance(answer, Fail):
+                self._begin(answer.status, "application/json")
+                self._chunk(json.dumps({"error": {"message": answer.message, "type": "error"}}))
+                self._chunk("")
+                return
+            if answer.hang:
+                released.wait()
+            self._stream(provider, request, answer, released)
+
+    def _stream(self, provider, request, reply, released):
+        self._begin(200, "text/event-stream")
+        for delta in provider._deltas(reply):
+            self._event(choices=[{"index": 0, "delta": delta, "finish_reason": None}])
+            released.wait(reply.pause)
+        if reply.dropped:
+            return
+        finish = "length" if reply.cut_off else "tool_calls" if reply.calls else "stop"
+        self._event(choices=[{"index": 0, "delta": {}, "finish_reason": finish}])
+        self._event(choices=[], usage=provider._usage(request, reply))
+        self._chunk("data: [DONE]\n\n")
+        self._chunk("")
+
+    def _begin(self, status, content_type):
+        self.send_response(status)
+        self.send_header("Content-Type", content_type)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.send_header("Connection", "close")
+        self.end_headers()
+
+    def _event(self, **fields):
+        head = {"id": "chat-1", "object": "chat.completion.chunk", "created": 1, "model": "any"}
+        self._chunk(f"data: {json.dumps(head | fields)}\n\n")
+
+    def _chunk(self, text):
+        data = text.encode()
+        self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+
+    def log_message(self, *_):
+        pass
