@@ -1,6 +1,7 @@
 """Lucy's public Python API. Whatever is not exported here is internal."""
 
+from lucy.client import Client
 from lucy.errors import LucyError, QueuedError
 from lucy.tool_api import Memory, ToolContext, ToolError, tool
 
-__all__ = ["LucyError", "Memory", "QueuedError", "ToolContext", "ToolError", "tool"]
+__all__ = ["Client", "LucyError", "Memory", "QueuedError", "ToolContext", "ToolError", "tool"]

@@ -15,6 +15,10 @@ class UnknownMethodError(LucyError):
     code = -32601
 
 
+class NoDaemonError(LucyError):
+    """Raised by the client: nothing listens on the socket, or the daemon went away."""
+
+
 class QueuedError(LucyError):
     """The message is safe in the inbox, but cannot be answered now."""
 

@@ -117,7 +117,7 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
 
 @contextmanager
 def _own(home: Home) -> Iterator[None]:
-    lock = filelock.FileLock(home.lock, blocking=False)
+    lock = filelock.FileLock(home.lock, timeout=0.5)  # a command may be testing the lock
     try:
         home.create()
         lock.acquire()

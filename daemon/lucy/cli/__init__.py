@@ -1,0 +1,60 @@
+"""The `lucy` command: a thin client of the socket.
+
+Anything slow to import (the server, pydantic, rich, prompt_toolkit) is imported where it is used.
+"""
+
+import io
+import sys
+from typing import NoReturn
+
+import click
+
+from lucy.cli import output
+from lucy.cli.options import agent_option
+from lucy.cli.send import send
+from lucy.cli.serve import serve
+from lucy.cli.status import status
+from lucy.cli.stop import stop
+from lucy.errors import LucyError
+
+
+@click.group(
+    commands=[send, serve, status, stop],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@agent_option
+@click.version_option(package_name="lucyd", prog_name="lucy", message="%(prog)s %(version)s")
+def lucy() -> None:
+    """An agent that stays running, and remembers.
+
+    A command that needs the daemon starts it, and leaves it running until `lucy stop`.
+    LUCY_HOME chooses its folder; LUCY_SOCKET points at another daemon.
+
+    \b
+    Examples:
+      lucy chat
+      lucy send "My sister Ana lives in Porto."
+      lucy search "where does Ana live"
+      lucy --agent work import meetings.jsonl
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(lucy.main(prog_name="lucy", standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as request:
+        output.result(request.format_message())
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "lucy"
+        _fail(f"{error.format_message()} See `{command} --help`.", 2)
+    except click.Abort:
+        sys.exit(130)
+    except (LucyError, OSError) as error:
+        _fail(str(error))
+
+
+def _fail(reason: str, code: int = 1) -> NoReturn:
+    output.problem(reason)
+    sys.exit(code)

@@ -1,0 +1,129 @@
+"""Starting the home's daemon in the background, and seeing it gone."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import filelock
+
+from lucy.cli import output
+from lucy.client import Client
+from lucy.errors import LucyError, NoDaemonError
+from lucy.home import Home
+
+PATIENCE = 180  # seconds; a first start on a small, busy machine is slow
+
+
+def start(home: Home) -> None:
+    """Returns once the daemon answers. Of commands that race, one starts it and the rest wait."""
+    try:
+        home.create()
+        with filelock.FileLock(home.path / "start.lock", mode=0o600):
+            _start(home)
+    except OSError as error:
+        raise LucyError(
+            f"Cannot use {home.path}: {error.strerror}. Set LUCY_HOME to a folder you can write."
+        ) from None
+
+
+def _start(home: Home) -> None:
+    child, log_start = None, 0
+    for _ in _polling(f"The daemon is not answering yet. See {home.log}."):
+        if pid := _answering(home):
+            if child and child.pid == pid:
+                output.note("Started the daemon in the background. `lucy stop` stops it.")
+            elif child:  # a `lucy serve` got there first
+                child.kill()
+                child.wait()
+            return
+        if child is None and not _is_owned(home):
+            child, log_start = _spawn(home)
+        elif child and child.poll() is not None and not _is_owned(home):
+            raise LucyError(_refusal(home, log_start))
+
+
+def stop(client: Client, home: Home | None) -> bool:
+    """False if there was no daemon. One that is still starting holds the lock, and is awaited."""
+    pid = None
+    for _ in _polling("The daemon has not stopped. See its log, or end it with `kill`."):
+        if pid is None:
+            with suppress(NoDaemonError):
+                pid = client.call("stop")["pid"]
+        if pid is None and not (home and _is_owned(home)):
+            break
+        if pid and not _is_alive(pid):
+            break
+    return pid is not None
+
+
+def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:
+    """The process, and where its part of the log begins."""
+    home.log.touch(mode=0o600)
+    with home.log.open("ab") as log:
+        log_start = log.tell()
+        child = subprocess.Popen(
+            [sys.executable, "-P", "-m", "lucy", "serve"],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=home.path,
+            env=os.environ | {"LUCY_HOME": str(home.path)},
+            start_new_session=True,
+        )
+    return child, log_start
+
+
+def _refusal(home: Home, log_start: int) -> str:
+    with home.log.open("rb") as log:
+        log.seek(log_start)
+        lines = log.read().decode(errors="replace").splitlines()
+    for line in reversed(lines):
+        if line.startswith(output.PROBLEM_PREFIX):
+            return line.removeprefix(output.PROBLEM_PREFIX)
+    return f"The daemon stopped as it started. See {home.log}."
+
+
+def _answering(home: Home) -> int | None:
+    try:
+        return int(Client(home.socket).status()["pid"])
+    except NoDaemonError:
+        return None
+
+
+def _is_owned(home: Home) -> bool:
+    if not home.lock.exists():
+        return False
+    try:
+        with filelock.FileLock(home.lock, blocking=False):
+            return False
+    except filelock.Timeout:
+        return True
+
+
+def _is_alive(pid: int) -> bool:
+    """A daemon stays a zombie for as long as its parent, perhaps a chat, does not reap it."""
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    if sys.platform != "linux":
+        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+        return state.strip()[:1] not in (b"", b"Z")
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def _polling(complaint: str) -> Iterator[None]:
+    deadline = time.monotonic() + PATIENCE
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(0.05)
+    raise LucyError(complaint)

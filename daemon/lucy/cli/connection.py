@@ -1,0 +1,54 @@
+"""Reaching the daemon for a command, and saying what about it may surprise."""
+
+import difflib
+import os
+
+from lucy.cli import output
+from lucy.cli.options import chosen_agent
+from lucy.client import Client, Json
+from lucy.errors import NoDaemonError
+from lucy.home import DEFAULT_AGENT, Home
+from lucy.settings.sources import fingerprints, read_raw
+
+
+def own_home() -> Home | None:
+    """None when LUCY_SOCKET points at a daemon that is not ours to start or configure."""
+    return None if os.environ.get("LUCY_SOCKET") else Home.locate()
+
+
+def connect() -> tuple[Client, Json]:
+    """A client of the chosen agent, and the status of a daemon that is started if need be."""
+    client, home = Client(agent=chosen_agent()), own_home()
+    try:
+        status = client.status()
+    except NoDaemonError:
+        if not home:
+            raise
+        from lucy.cli import background
+
+        background.start(home)
+        status = client.status()
+    compare_settings(status)
+    return client, status
+
+
+def compare_settings(status: Json) -> None:
+    if not (home := own_home()):
+        return
+    raw = read_raw(home)
+    ours, theirs = fingerprints(raw), status["settings"]
+    if keys := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+        from lucy.settings.schema import check_settings
+
+        check_settings(raw)
+        output.note(
+            f"The running daemon has different settings: {', '.join(keys)}. "
+            "To apply yours, run `lucy stop` first."
+        )
+
+
+def announce_if_new(agent: str, status: Json) -> None:
+    """For a command that is about to write: the name may be a typo."""
+    if status["agent"] is None:
+        nearest = difflib.get_close_matches(agent, {DEFAULT_AGENT, *status["agents"]}, 1, 0)[0]
+        output.note(f"Creating a new agent, {agent}. The nearest existing name is {nearest}.")

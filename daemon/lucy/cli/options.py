@@ -1,0 +1,25 @@
+"""Options that several commands share."""
+
+import click
+
+from lucy.home import DEFAULT_AGENT, agent_name
+
+
+def _remember_agent(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        context.meta["lucy.agent"] = agent_name(name)
+
+
+def chosen_agent() -> str:
+    """The last --agent given, whether before or after the subcommand."""
+    return str(click.get_current_context().meta.get("lucy.agent", DEFAULT_AGENT))
+
+
+agent_option = click.option(
+    "--agent",
+    metavar="NAME",
+    expose_value=False,
+    callback=_remember_agent,
+    help=f"The agent, made on its first write.  [default: {DEFAULT_AGENT}]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -1,0 +1,56 @@
+"""Results go to stdout, notes to stderr, and no text gets to control a terminal."""
+
+import json
+import re
+import sys
+from datetime import datetime
+
+import click
+
+PROBLEM_PREFIX = "lucy: "
+_CONTROLS = re.compile(
+    r"\x1b\[[0-?]*[ -/]*[@-~]"  # colours and cursor movement
+    r"|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # titles, links and the clipboard
+    r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+)
+
+
+def plain(text: str) -> str:
+    return _CONTROLS.sub("", text)
+
+
+def one_line(text: str, width: int | None = None) -> str:
+    line = " ".join(plain(text).split())
+    return line if width is None or len(line) <= width else f"{line[: width - 1]}…"
+
+
+def result(text: str) -> None:
+    """A pipe gets the text verbatim."""
+    sys.stdout.write(f"{plain(text) if sys.stdout.isatty() else text}\n")
+    sys.stdout.flush()
+
+
+def result_json(value: object) -> None:
+    result(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def note(text: str) -> None:
+    click.secho(one_line(text), dim=True, err=True)
+
+
+def problem(text: str) -> None:
+    click.echo(click.style(PROBLEM_PREFIX, fg="red") + one_line(text), err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def local_time(timestamp: str) -> str:
+    return f"{datetime.fromisoformat(timestamp).astimezone():%Y-%m-%d %H:%M}"
+
+
+def bar(share: float, width: int) -> tuple[str, str]:
+    """The filled and the empty part. Anything above nothing shows."""
+    filled = min(width, max(round(share * width), share > 0))
+    return "━" * filled, "─" * (width - filled)
