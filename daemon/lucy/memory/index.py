@@ -8,10 +8,11 @@ import structlog
 from anyio.to_thread import run_sync
 
 from lucy.errors import LucyError
-from lucy.memory.search.chunking import split
+from lucy.memory.search.chunking import pieces_of
+from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
 from lucy.store.agent import AgentStore
-from lucy.store.chroma import Chroma, ChromaError
+from lucy.store.chroma import Chroma
 from lucy.store.chunks import Chunk, Chunks
 from lucy.store.tables import Record
 from lucy.store.vectors import Vectors, unpack
@@ -19,7 +20,7 @@ from lucy.store.vectors import Vectors, unpack
 log = structlog.get_logger()
 
 EMBED_BATCH = 32
-CHROMA_BATCH = 32
+CHROMA_BATCH = 16  # Chroma holds the GIL while it takes them in
 TAIL = 256  # search compares this many vectors one by one sooner than Chroma takes one in
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 
@@ -49,7 +50,7 @@ class Index:
         self._pause = anyio.CancelScope()
 
     def add(self, records: Sequence[Record]) -> None:
-        self.chunks.add((record, split(record.text)) for record in records)
+        self.chunks.add((record, pieces_of(record)) for record in records)
         self.wake()
 
     def remove(self, record_ids: Collection[int]) -> None:
@@ -75,7 +76,9 @@ class Index:
             self._woken = anyio.Event()
             try:
                 async with self._stepping:
-                    worked = await self._embed_some() or await self._feed_chroma()
+                    worked = await self._embed_some()
+                    for _ in range(EMBED_BATCH // CHROMA_BATCH):
+                        worked |= await self._feed_chroma()
             except Exception as error:
                 self._failed(error)
                 self._rest()
@@ -83,8 +86,7 @@ class Index:
                     await anyio.sleep(pause)
                 pause = min(pause * 2, LONGEST_PAUSE)
                 continue
-            if worked or not self._probe:
-                self.problem, pause = None, FIRST_PAUSE
+            self.problem, pause = None, FIRST_PAUSE
             if not worked and not self._woken.is_set():
                 self._idle, self._flush = True, False
                 self._rest()
@@ -140,13 +142,14 @@ class Index:
         chunks = self.chunks.after(self.vectors.last(), EMBED_BATCH)
         if not chunks:
             return False
-        embeddings = await self._embed([_spoken(chunk) for chunk in chunks])
+        texts = [_spoken(chunk) for chunk in chunks]
+        embeddings = await self._embed(texts)
         if len(embeddings[0].vector) != state.dimension:
             self._probe = True
             return True
         self.vectors.add(
-            (chunk.id, embedding.vector, embedding.words)
-            for chunk, embedding in zip(chunks, embeddings, strict=True)
+            (chunk.id, embedding.vector, content_tokens(text, embedding))
+            for chunk, text, embedding in zip(chunks, texts, embeddings, strict=True)
         )
         return True
 
@@ -175,21 +178,19 @@ class Index:
         return embeddings
 
     async def _feed_chroma(self) -> bool:
-        if self.chroma.is_open and self._flush:
-            try:
-                await run_sync(self.chroma.check)
-            except ChromaError:
-                log.warning("chroma folder changed from outside; rebuilding")
+        if self.chroma.is_open and not await run_sync(self.chroma.is_sound):
+            log.warning("the Chroma folder was changed from outside")
         state, through, last = self.vectors.state(), self.chroma.through, self.vectors.last()
+        if not state.embedder:
+            return False
         due = last > through and (
             self._flush or last - through >= TAIL or self.vectors.archived_after(through)
         )
-        if not state.embedder:
-            return False
         if not self.chroma.is_open:
-            if due:
+            in_use = self.chroma.lost or bool(state.seal) or self.chroma.path.exists()
+            if opening := due or in_use:
                 await self._open_chroma(state.seal, state.sealed_through)
-            return due
+            return opening
         if stale := self.vectors.stale(CHROMA_BATCH):
             await run_sync(self.chroma.remove, stale)
             self.vectors.clear_stale(stale)
@@ -207,6 +208,7 @@ class Index:
         # A seal is good for one opening: if Chroma fails on this folder, the next try erases it.
         self.vectors.set_state(seal="")
         await run_sync(self.chroma.open, seal, through)
+        self._flush |= not self.chroma.through
 
     async def _erase_chroma(self) -> None:
         self.vectors.set_state(seal="")

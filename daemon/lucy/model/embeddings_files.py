@@ -43,9 +43,8 @@ def download(name: str, report: Callable[[int, int], None]) -> Path:
     from huggingface_hub.errors import HfHubHTTPError
 
     class Reporter(tqdm):  # type: ignore[type-arg]
-        def __init__(self, *args: Any, **options: Any) -> None:
-            known = {key: options[key] for key in ("total", "initial") if key in options}
-            super().__init__(*args, file=io.StringIO(), mininterval=0.2, **known)
+        def __init__(self, *, total: int | None = None, initial: int = 0, **_: Any) -> None:
+            super().__init__(total=total, initial=initial, file=io.StringIO(), mininterval=0.2)
 
         def display(self, *_: Any, **__: Any) -> None:
             report(int(self.n), int(self.total or 0))

@@ -1,5 +1,6 @@
 """The local embedder: loaded on first use, off the event loop, and downloaded only if absent."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ from lucy.events import Progress, Publish
 from lucy.model.embeddings_files import download, on_disk
 from lucy.model.embeddings_onnx import OnnxEncoder
 from lucy.model.embeddings_value import Embedding
+
+THREADS = min(os.cpu_count() or 1, 4)
 
 
 class LocalEmbedder:
@@ -34,8 +37,16 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         encoder = await self._loaded()
+        done: dict[str, Embedding] = {}
+
+        def encode(share: Sequence[str]) -> None:
+            done.update({text: encoder.encode(text, query=query) for text in share})
+
         with self._plain_errors():
-            return await run_sync(lambda: [encoder.encode(text, query=query) for text in texts])
+            async with anyio.create_task_group() as threads:
+                for first in range(min(THREADS, len(texts))):
+                    threads.start_soon(run_sync, encode, texts[first::THREADS])
+        return [done[text] for text in texts]
 
     async def _loaded(self) -> OnnxEncoder:
         if not await self.ready():

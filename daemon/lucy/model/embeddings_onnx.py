@@ -59,10 +59,11 @@ class OnnxEncoder:
             pooled = results[0] if states is None else self._pool(states)
         if states is None or states.shape[1] != len(pooled):
             return Embedding(unit(pooled), np.empty((0, len(pooled)), np.float32))
+        pieces = tokens.tokens
         spans = {
             row: (max(start - len(prompt), 0), stop - len(prompt))
             for row, (start, stop) in enumerate(tokens.offsets)
-            if stop > len(prompt)
+            if stop > len(prompt) and pieces[row] not in ("[UNK]", "<unk>")
         }
         return Embedding(unit(pooled), unit(states[list(spans)]), tuple(spans.values()))
 

@@ -34,6 +34,7 @@ class Chroma:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.through = 0  # it holds every chunk up to this id
+        self.lost = False  # it failed while open, and awaits rebuilding
         self._lock = threading.RLock()
         self._client: Any = None
         self._shelves: dict[str, Any] = {}
@@ -45,7 +46,7 @@ class Chroma:
 
     def open(self, seal: str, through: int) -> None:
         """Starts afresh unless the folder matches the seal."""
-        import chromadb
+        import chromadb.config
 
         with self._lock:
             if not seal or seal != self._look():
@@ -53,7 +54,7 @@ class Chroma:
                 through = 0
             self._seal = self._look()
             with self._guarded(), _REGISTRY:
-                settings = chromadb.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
+                settings = chromadb.config.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
                 self._client = chromadb.PersistentClient(self.path, settings)
                 self._shelves = {
                     name: self._client.get_or_create_collection(
@@ -61,7 +62,7 @@ class Chroma:
                     )
                     for name in ("conversation", "archive")
                 }
-            self.through = through
+            self.through, self.lost = through, False
 
     def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
         with self._guarded():
@@ -92,9 +93,10 @@ class Chroma:
                 return [int(id) for ids in found for id in ids], self.through
         return [], 0
 
-    def check(self) -> None:
-        with self._guarded():
-            pass
+    def is_sound(self) -> bool:
+        with suppress(ChromaError), self._guarded():
+            return True
+        return False
 
     def close(self) -> tuple[str, int] | None:
         """What `open` needs next time, if the folder was open and is sound."""
@@ -119,6 +121,7 @@ class Chroma:
                 yield
             except BaseException as error:  # a panic in Rust is not an Exception
                 self._release()
+                self.lost = True
                 raise ChromaError(
                     f"Cannot use {self.path} ({type(error).__name__}). It will be rebuilt."
                 ) from error

@@ -22,7 +22,15 @@ _ROWS = """
            coalesce(c.text, r.text)
     FROM chunk c CROSS JOIN record r ON r.id = c.record_id
 """
-_IN_SCOPE = f"c.kind IN {EACH} AND c.time >= ? AND c.time < ? AND c.record_id NOT IN {EACH}"
+_IN_SCOPE = f"""
+    c.kind IN {EACH} AND c.time >= ? AND c.time < ? AND c.record_id NOT IN {EACH}
+    AND c.statement >= ?
+"""
+
+
+class Piece(NamedTuple):
+    text: str
+    statement: bool
 
 
 class Chunk(NamedTuple):
@@ -46,13 +54,14 @@ class Scope:
     since: float = -math.inf
     until: float = math.inf
     exclude: frozenset[int] = frozenset()
+    statements_only: bool = False
 
     def admits(self, chunk: Chunk) -> bool:
         in_time = self.since <= chunk.time < self.until
         return in_time and chunk.kind in self.kinds and chunk.record_id not in self.exclude
 
     def parameters(self) -> list[object]:
-        return [each(self.kinds), self.since, self.until, each(self.exclude)]
+        return [each(self.kinds), self.since, self.until, each(self.exclude), self.statements_only]
 
 
 class Chunks:
@@ -60,7 +69,7 @@ class Chunks:
         self._database = database
         self.keywords = Keywords(database)
 
-    def add(self, records: Iterable[tuple[Record, Sequence[str]]]) -> None:
+    def add(self, records: Iterable[tuple[Record, Sequence[Piece]]]) -> None:
         """Each record comes with its pieces. One that has chunks already is passed over."""
         added = []
         with driver(self._database) as db:
@@ -68,13 +77,13 @@ class Chunks:
                 if db.execute("SELECT 1 FROM chunk WHERE record_id = ?", [record.id]).fetchone():
                     continue
                 session, start = _next_place(db, record)
-                for position, piece in enumerate(pieces, start):
-                    text = None if piece == record.text else piece
+                origin = [record.id, record.kind, record.time.timestamp(), session]
+                for position, (text, statement) in enumerate(pieces, start):
                     cursor = db.execute(
-                        "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-                        [record.id, record.kind, record.time.timestamp(), session, position, text],
+                        "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
+                        [*origin, position, statement, None if text == record.text else text],
                     )
-                    added.append((cursor.lastrowid or 0, piece))
+                    added.append((cursor.lastrowid or 0, text))
             self.keywords.add(added)
             db.execute("UPDATE search_state SET chunks = chunks + ?", [len(added)])
 
@@ -85,7 +94,7 @@ class Chunks:
                 return
             ids = each(chunk.id for chunk in chunks)
             self.keywords.remove((chunk.id, chunk.text) for chunk in chunks)
-            db.execute(f"INSERT INTO stale_chunk {EACH[1:-1]}", [ids])
+            db.execute("INSERT INTO stale_chunk SELECT value FROM json_each(?)", [ids])
             db.execute(f"DELETE FROM chunk WHERE id IN {EACH}", [ids])
             db.execute("UPDATE search_state SET chunks = chunks - ?", [len(chunks)])
 

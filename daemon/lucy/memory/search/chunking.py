@@ -1,8 +1,17 @@
 """Cuts long text into overlapping pieces that an embedder can read whole."""
 
+from lucy.memory.search import english
+from lucy.store.chunks import Piece
+from lucy.store.tables import Record
+
 SIZE = 800
 OVERLAP = 160  # any string up to this long lies whole in some piece
 _BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ", ",")
+
+
+def pieces_of(record: Record) -> list[Piece]:
+    own = record.role == "assistant"
+    return [Piece(text, not own and english.asking(text) < 1) for text in split(record.text)]
 
 
 def split(text: str) -> list[str]:

@@ -28,6 +28,24 @@ SMALL_TALK = _words("""
     kind type sort thing things something anything
 """)
 
+_CLAUSE_END = re.compile(
+    r"(?<=[.!?])\s+|(?<=[。！？\n])|,(?= (?:can|could|will|would|do|did|what|how|right|ok)\b)"
+)
+# People often leave the question mark out when they type.
+_REQUEST = re.compile(
+    r"(?:(?:what|where|who|when|why|how|which)(?:'?s| (?:is|are|was|were|do|does|did|am))"
+    r"|(?:what|which|how) (?:\w+ ){1,2}(?:is|are|was|do|does|did|am) (?:i|you|we|my)"
+    r"|(?:do|did|can|could) (?:you|i)|(?:tell|remind) me (?:what|where|who|when|about|my))\b"
+)
+_TELLS_ANYWAY = re.compile(
+    r"\b(?:remember|know|note|believe|tell you|mention) that (?:i|my|we|our)\b"
+)
+
+SHRUG = re.compile(
+    r"\bi (?:don't|do not|can't|cannot) (?:know|recall|remember|have (?:any|that|access))"
+    r"|\bi'm not sure|\byou (?:haven't|have not|never) (?:told|said|mentioned)"
+)
+NAMES_SOMETHING = re.compile(r'[a-z] [A-Z][a-z]|"')
 FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b")
 ASSISTANT_SAID = re.compile(
     r"\b(?:did you|you (?:said|told|gave|wrote|made|\w+ed)\b|your (?:advice|suggestion|answer))"
@@ -37,3 +55,15 @@ TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|last|next|since"
     r"|(?:week|weekend|month|year)s?|(?:mon|tues|wednes|thurs|fri|satur|sun)day|(?:19|20)\d\d)\b"
 )
+
+
+def asking(text: str) -> float:
+    """The share of the text that asks rather than tells."""
+    clauses = [clause.strip() for clause in _CLAUSE_END.split(text.lower())]
+    asked = sum(
+        len(clause)
+        for clause in clauses
+        if (clause.endswith(("?", "？")) or _REQUEST.match(clause))
+        and not _TELLS_ANYWAY.search(clause)
+    )
+    return asked / (sum(map(len, clauses)) or 1)

@@ -11,12 +11,13 @@ from lucy.memory.search.query import Query
 from lucy.model.embeddings import Embedding
 from lucy.store.chunks import Chunk, Scope
 from lucy.store.keywords import Ids
-from lucy.store.vectors import Floats, SearchState, unpack
+from lucy.store.vectors import Floats, unpack
 
 if TYPE_CHECKING:
     from lucy.memory.index import Index
 
 REACH = 2  # neighbours on each side
+FEW = 5
 NARROW = 1000  # a scope with no more chunks than this is compared in full
 LONGEST_TAIL = 20_000  # while Chroma is being rebuilt, older chunks are found by keyword only
 
@@ -29,19 +30,18 @@ class Pool:
     rarity: Floats  # of each term
     terms: NDArray[np.bool_]  # which terms the chunk holds
     literals: NDArray[np.bool_]  # which exact strings it may hold
+    literal_worth: Floats  # 1 for a string that few chunks hold; less for one like "Node.js"
     embedded: NDArray[np.bool_]
     vectors: Floats
-    state: SearchState
+    tokens: list[bytes]
+    unrelated: float
 
 
 class Gatherer:
     def __init__(self, index: "Index", query: Query, embedding: Embedding | None) -> None:
         self._index, self._query = index, query
         self._state = index.vectors.state()
-        usable = (
-            embedding and self._state.embedder and len(embedding.vector) == self._state.dimension
-        )
-        self._vector = embedding.vector if embedding and usable else None
+        self._vector = embedding.vector if embedding else None
         holding = index.chunks.keywords.holding
         self._terms = [holding(term) for term in query.terms]
         self._literals = [holding(text, prefix=text.isalnum()) for text in query.literals]
@@ -50,6 +50,11 @@ class Gatherer:
         """`depth` is how many chunks each way of searching may put forward."""
         by_keyword = self._by_keyword()
         rankings = self._rankings(by_keyword, scope, depth)
+        if self._query.role == "user":
+            # A question asked many times, with its answers, would crowd out what the user said.
+            rankings.append(
+                self._first(by_keyword, replace(scope, statements_only=True), depth // 3)
+            )
         if period := self._query.period:
             since = max(scope.since, period.start.timestamp())
             until = min(scope.until, period.stop.timestamp() + 7 * 86400)
@@ -57,7 +62,7 @@ class Gatherer:
             rankings += self._rankings(by_keyword, then, depth // 2)
             rankings.append(self._index.chunks.within(then, depth // 4))
         ids = {id for ranking in rankings for id in ranking}
-        leaders = {id for ranking in rankings for id in ranking[: depth // 3]}
+        leaders = {id for ranking in rankings for id in ranking[: depth * 2 // 3]}
         ids.update(self._index.chunks.around(leaders, REACH))
         chunks = sorted(self._index.chunks.get(ids), key=lambda c: (c.session, c.position))
         return self._pool(chunks)
@@ -69,9 +74,7 @@ class Gatherer:
         if inside is not None and len(inside) <= NARROW:
             matches = by_keyword[np.isin(by_keyword, inside)][:depth].tolist()
             return [matches, self._by_vector(self._index.vectors.get(inside))[:depth]]
-        matches = chunks.first_within(by_keyword[: depth * 4].tolist(), scope, depth)
-        if len(matches) < depth < len(by_keyword) / 4:
-            matches = chunks.first_within(by_keyword.tolist(), scope, depth)
+        matches = self._first(by_keyword, scope, depth)
         if self._vector is None:
             return [matches]
         timed = math.isfinite(scope.since) or math.isfinite(scope.until)
@@ -81,12 +84,20 @@ class Gatherer:
         blobs = vectors.get(near) | vectors.newest_after(through, LONGEST_TAIL)
         return [matches, chunks.first_within(self._by_vector(blobs), scope, depth)]
 
+    def _first(self, ids: Ids, scope: Scope, count: int) -> list[int]:
+        """Nearly always the first few will do, so the rest are not sent unless needed."""
+        first_within, few = self._index.chunks.first_within, count * 8
+        found = first_within(ids[:few].tolist(), scope, count)
+        if len(found) < count and len(ids) > few:
+            found += first_within(ids[few:].tolist(), scope, count - len(found))
+        return found
+
     def _by_keyword(self) -> Ids:
         """Every chunk with any term: rarest terms first, then newest. Exact strings lead."""
         lists = self._terms + self._literals
         if not any(len(ids) for ids in lists):
             return np.empty(0, np.int64)
-        worth = [*self._rarity(), *[1000.0] * len(self._literals)]
+        worth = [*self._rarity(), *100 * self._literal_worth()]
         ids, inverse = np.unique(np.concatenate(lists), return_inverse=True)
         scores = np.bincount(inverse, np.repeat(worth, [len(ids) for ids in lists]))
         return ids[np.argsort(scores, kind="stable")[::-1]]
@@ -103,19 +114,25 @@ class Gatherer:
         counts = np.array([len(ids) for ids in self._terms], np.float32)
         return np.log((self._state.chunks + 20) / (counts + 0.5), dtype=np.float32)
 
+    def _literal_worth(self) -> Floats:
+        return np.array([FEW / max(len(ids), FEW) for ids in self._literals], np.float32)
+
     def _pool(self, chunks: list[Chunk]) -> Pool:
         ids = np.array([chunk.id for chunk in chunks], np.int64)
         blobs = {} if self._vector is None else self._index.vectors.get(ids.tolist())
-        dimension = self._state.dimension or 1
+        tokens = self._index.vectors.words(blobs)
+        dimension = 1 if self._vector is None else len(self._vector)
         vectors = unpack([blobs.get(chunk.id, bytes(dimension)) for chunk in chunks], dimension)
         return Pool(
             chunks=chunks,
             rarity=self._rarity(),
             terms=_membership(ids, self._terms),
             literals=_membership(ids, self._literals),
+            literal_worth=self._literal_worth(),
             embedded=np.array([chunk.id in blobs for chunk in chunks], bool),
             vectors=vectors,
-            state=self._state,
+            tokens=[tokens.get(chunk.id, b"") for chunk in chunks],
+            unrelated=self._state.unrelated,
         )
 
 

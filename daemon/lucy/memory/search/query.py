@@ -1,6 +1,7 @@
 """Reads a query: its words, its exact strings, and whom and when it asks about."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,7 @@ MAX_LITERALS = 8
 
 _ROLES = ("user", "assistant")
 # Indic vowel signs belong to their word, though `\w` leaves them out.
-_WORD = re.compile(rf"([{UNSPACED}]+)|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
+WORD = re.compile(rf"([{UNSPACED}]+)|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _QUOTED = re.compile(r'["“`]([^"“”`]{2,160})["”`]')
 _TOKEN = re.compile(rf"[^\s\"'`,;()<>\[\]{{}}?!{UNSPACED}。、]+")
 _CODE = re.compile(r"\w[_/\\.:@=#]+\w|[a-z]-?\d|\d-?[a-z]|\d-\d|\d{5}|\w-\w+-\w+-\w")
@@ -38,7 +39,8 @@ def clean(text: str) -> str:
     """Valid Unicode of bounded length. A long paste has its question at one end or the other."""
     if len(text) > MAX_CHARACTERS:
         text = f"{text[: MAX_CHARACTERS // 2]} {text[-MAX_CHARACTERS // 2 :]}"
-    return " ".join(text.encode(errors="replace").decode().replace("\0", " ").split())
+    text = unicodedata.normalize("NFC", text.encode(errors="replace").decode())
+    return " ".join(text.replace("\0", " ").split())
 
 
 def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
@@ -53,7 +55,7 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     terms = [word for word in subject if word not in names] or content or _words(folded)
     if len(terms) > MAX_TERMS:
         terms = terms[: MAX_TERMS // 2] + terms[-MAX_TERMS // 2 :]
-    asks_back = bool(period) and not english.SMALL_TALK.issuperset(_words(period.words))  # type: ignore[union-attr]
+    looks_back = period is not None and period.stop <= now and "?" in text
     return Query(
         text=text,
         terms=tuple(terms),
@@ -62,14 +64,14 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
         role=_role(folded),
         period=period,
         asks_when=bool(english.ASKS_WHEN.search(folded)),
-        small_talk=not subject and not asks_back,
+        small_talk=not subject and not looks_back,
     )
 
 
 def _words(folded: str) -> list[str]:
     """Each once. Where spaces do not mark off words, every pair of characters counts as one."""
-    words = []
-    for match in _WORD.finditer(folded):
+    words: list[str] = []
+    for match in WORD.finditer(folded):
         run = match[1]
         words += [run[i : i + 2] for i in range(max(len(run) - 1, 1))] if run else [match[0]]
     return list(dict.fromkeys(words))

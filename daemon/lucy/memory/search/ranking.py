@@ -9,14 +9,20 @@ import numpy as np
 from anyio.to_thread import run_sync
 
 from lucy.memory.search.pool import Gatherer
-from lucy.memory.search.query import clean, read_query
-from lucy.memory.search.weights import Weights
+from lucy.memory.search.query import Query, clean, read_query
+from lucy.memory.search.relevance import relevant
+from lucy.memory.search.signals import measure
+from lucy.memory.search.weights import WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
 from lucy.store.chunks import KINDS, Scope
 from lucy.store.tables import Record
 
 if TYPE_CHECKING:
     from lucy.memory.index import Index
+
+SEARCH_DEPTH, RECALL_DEPTH = 90, 24
+# Seconds to wait for the query's vector before going on with keywords alone.
+SEARCH_PATIENCE, RECALL_PATIENCE = 15.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,16 @@ class Hit:
     score: float
     excerpt: str
     signals: dict[str, float]
+
+
+@dataclass(frozen=True)
+class _Request:
+    text: str
+    now: datetime
+    scope: Scope
+    limit: int
+    weights: Weights | None = None
+    automatic: bool = False
 
 
 async def search(
@@ -39,57 +55,62 @@ async def search(
     exclude: Collection[int] = (),
     weights: Weights | None = None,
 ) -> list[Hit]:
+    """The best records from `since` up to but excluding `until`, however weak the best may be."""
     scope = Scope(
         KINDS if kinds is None else frozenset(kinds),
         since.timestamp() if since else -np.inf,
         until.timestamp() if until else np.inf,
         frozenset(exclude),
     )
-    if not (text := clean(query)):
-        return []
-    embedding = await index.embed_query(text, 10)
-    return await run_sync(_rank, index, text, embedding, now, scope, limit, False)
+    return await _find(index, _Request(clean(query), now, scope, limit, weights))
 
 
 async def recall(
     index: "Index", text: str, *, now: datetime, limit: int, exclude: Collection[int]
 ) -> list[Hit]:
-    if not (text := clean(text)):
-        return []
-    embedding = await index.embed_query(text, 2)
+    """Only records that bear on the text themselves, which is often none."""
     scope = Scope(exclude=frozenset(exclude))
-    return await run_sync(_rank, index, text, embedding, now, scope, limit, True)
+    return await _find(index, _Request(clean(text), now, scope, limit, automatic=True))
+
+
+async def _find(index: "Index", request: _Request) -> list[Hit]:
+    query = read_query(request.text, request.now, index.chunks.speakers())
+    if not request.text or request.limit < 1 or (request.automatic and query.small_talk):
+        return []
+    patience = RECALL_PATIENCE if request.automatic else SEARCH_PATIENCE
+    embedding = await index.embed_query(query.text, patience)
+    hits = await run_sync(_rank, index, request, query, embedding)
+    if index.chroma.lost:
+        index.wake()
+    return hits
 
 
 def _rank(
-    index: "Index",
-    text: str,
-    embedding: Embedding | None,
-    now: datetime,
-    scope: Scope,
-    limit: int,
-    strict: bool,
+    index: "Index", request: _Request, query: Query, embedding: Embedding | None
 ) -> list[Hit]:
-    query = read_query(text, now, index.chunks.speakers())
-    pool = Gatherer(index, query, embedding).gather(scope, max(limit, 60))
-    if not pool.chunks or (strict and query.small_talk):
+    depth = max(request.limit, RECALL_DEPTH if request.automatic else SEARCH_DEPTH)
+    pool = Gatherer(index, query, embedding).gather(request.scope, depth)
+    if not pool.chunks:
         return []
-    signals = {
-        "keywords": pool.terms @ pool.rarity / (pool.rarity.sum() or 1),
-        "vector": pool.vectors @ embedding.vector if embedding else np.zeros(len(pool.chunks)),
-        "exact": pool.literals.any(axis=1),
-        "speaker": np.array([c.speaker in {*query.speakers, query.role} for c in pool.chunks]),
-        "question": np.array([c.text.endswith("?") for c in pool.chunks]),
-    }
-    scores = sum(getattr(Weights(), name) * values for name, values in signals.items())
-    good = (signals["keywords"] > 0.6) | (signals["vector"] > 0.4) | signals["exact"]
+    signals = measure(query, embedding, pool)
+    weights = request.weights or (Weights() if embedding and embedding.spans else WITHOUT_TOKENS)
+    shares = {name: weight * signals[name] for name, weight in vars(weights).items() if weight}
+    scores = sum(shares.values(), np.zeros(len(pool.chunks)))
+    rows = [row for row in np.argsort(-scores).tolist() if request.scope.admits(pool.chunks[row])]
+    if request.automatic:
+        rows = relevant(rows, scores, signals, query, pool)
     best: dict[int, int] = {}
-    for row in np.argsort(-scores):
-        if scope.admits(pool.chunks[row]) and (good[row] or not strict) and len(best) < limit:
+    for row in rows:
+        if len(best) < request.limit:
             best.setdefault(pool.chunks[row].record_id, row)
     records = index.chunks.records(list(best))
     return [
-        Hit(records[id], float(scores[row]), pool.chunks[row].text, {})
+        Hit(
+            records[id],
+            float(scores[row]),
+            pool.chunks[row].text,
+            {name: float(values[row]) for name, values in shares.items() if values[row]},
+        )
         for id, row in best.items()
         if id in records
     ]

@@ -1,12 +1,62 @@
-"""How much each signal counts."""
+"""How much each signal counts. A score is the weighted sum; most signals run from 0 to 1."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(frozen=True)
 class Weights:
-    keywords: float = 4.0
-    vector: float = 6.0
-    exact: float = 20.0
-    speaker: float = 1.5
-    question: float = -2.0
+    # The chunk itself.
+    exact: float = 30.0  # holds an id, path, code or quotation from the query
+    keywords: float = 1.0  # the share of the query's terms it holds, by rarity
+    vector: float = 2.0  # the cosine of the two texts
+    meaning: float = 2.0  # how near its tokens come to each term, by rarity
+    phrasing: float = 5.0  # the same, over all of the query's tokens alike
+    feedback: float = 1.8  # likeness to the five leading chunks
+    # Its neighbours in the thread.
+    previous: float = 5.2  # terms that the chunk before it supplies
+    answer: float = 2.0  # it follows a question like the query
+    follow_up: float = 2.1  # the chunk two before, often the same speaker's, is like the query
+    reaction: float = 0.9  # the chunk after it is like the query
+    nearby: float = 5.8  # the terms are met within two chunks of it
+    passage: float = 3.2  # the terms are met in its stretch of the session
+    passage_best: float = 2.2  # the best `meaning` in that stretch
+    prompted: float = 0.3  # it follows any question
+    opening: float = 0.5  # it opens a session, where people tell their news
+    # Who and when.
+    speaker: float = 1.7  # said by someone the query names
+    role: float = 7.0  # said by the user; or by the assistant, if the query asks what it said
+    date: float = 4.8  # said in the period the query names
+    soon_after: float = 2.4  # said in the days after that period
+    recent: float = 0.2  # the later of two otherwise equal statements
+    # How it is put.
+    question: float = -1.8  # the share of it that asks
+    echo: float = -11.7  # it only asks what the query asks
+    personal: float = 0.6  # in the first person
+    tells_when: float = 1.9  # has words of time, above all if the query asks when
+    names: float = 0.7  # has a proper name or a quotation
+
+    @classmethod
+    def only(cls, **weights: float) -> "Weights":
+        """`Weights.only(keywords=1)` ranks by keywords alone."""
+        return cls(**{field.name: 0.0 for field in fields(cls)} | weights)
+
+
+# For hosted embedders, which give no vectors for tokens, and for when there is no embedder.
+WITHOUT_TOKENS = Weights(
+    vector=4.7,
+    phrasing=0.0,
+    feedback=3.1,
+    previous=4.6,
+    answer=2.5,
+    follow_up=2.9,
+    reaction=1.9,
+    nearby=3.8,
+    passage=2.3,
+    speaker=1.8,
+    soon_after=2.7,
+    question=-1.7,
+    personal=0.7,
+    tells_when=2.2,
+    names=0.9,
+    echo=-12.1,
+)

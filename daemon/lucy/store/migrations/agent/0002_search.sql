@@ -7,6 +7,7 @@ CREATE TABLE chunk (
     time REAL NOT NULL,
     session INTEGER NOT NULL,
     position INTEGER NOT NULL,
+    statement BOOLEAN NOT NULL, -- neither a bare question nor the assistant's words
     text TEXT -- NULL when it is the whole of the record's text
 );
 CREATE INDEX chunk_record ON chunk (record_id);

@@ -1,0 +1,174 @@
+"""Measures each chunk of a pool against the query. `Weights` says what each signal means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lucy.memory.search import english
+from lucy.memory.search.pool import REACH, Pool
+from lucy.memory.search.query import Query
+from lucy.memory.search.tokens import closeness, spelling
+from lucy.model.embeddings import Embedding
+from lucy.store.chunks import Chunk
+from lucy.store.keywords import fold
+
+Values = NDArray[np.float64]
+Signals = dict[str, Values]
+
+PASSAGE = 40  # chunks; a session may run for hours, and its subject drifts
+_WEEK = 7 * 86400
+# What a keyword's presence and absence stand for, where tokens cannot be compared.
+_HELD, _NOT_HELD = 0.75, 0.15
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Who stands next to whom. The pool is sorted by session and position."""
+
+    sessions: NDArray[np.int64]
+    positions: NDArray[np.int64]
+
+    def neighbour(self, values: Values, offset: int) -> Values:
+        """Each row's neighbour's values; zero where the pool has no such neighbour."""
+        places = (self.sessions << 28) + self.positions
+        rows = np.searchsorted(places, places + offset).clip(max=len(places) - 1)
+        return np.asarray((values[rows].T * (places[rows] == places + offset)).T)
+
+    def nearby(self, values: Values) -> Values:
+        offsets = range(-REACH, REACH + 1)
+        return np.asarray(np.max([self.neighbour(values, step) for step in offsets], axis=0))
+
+    def passage(self, values: Values) -> Values:
+        keys = (self.sessions << 28) + self.positions // PASSAGE
+        _, starts, rows = np.unique(keys, return_index=True, return_inverse=True)
+        return np.asarray(np.maximum.reduceat(values, starts)[rows])
+
+
+def measure(query: Query, embedding: Embedding | None, pool: Pool) -> Signals:
+    chunks = pool.chunks
+    layout = _Layout(np.array([c.session for c in chunks]), np.array([c.position for c in chunks]))
+    share = pool.rarity / (pool.rarity.sum() or 1)
+    held = pool.terms.astype(float)
+    keywords = held @ share
+    near, phrasing = _nearness(query, embedding, pool)
+    meaning = near @ share
+    vector = 0.6 * keywords
+    if embedding:
+        vector = np.where(pool.embedded, _rescaled(pool.vectors @ embedding.vector, pool), vector)
+    style = _style(query, pool)
+    who = _who(query, pool)
+    leaders = np.argsort(-(meaning + vector + 0.3 * keywords + 0.2 * who["speaker"]))[:5]
+    asks = style["question"] > 0
+    empty = (style["question"] == 1) | np.array([_shrugs(chunk) for chunk in chunks])
+    # With an assistant, an earlier asking and its answer repeat the query's every word, and the
+    # next turn is often about something else. They must not lift the turns around them.
+    roles = np.array([c.role if query.role != "assistant" else None for c in chunks], object)
+    speaks = (roles != "assistant") | asks
+    lends = speaks & ~((roles == "user") & empty)
+    lent, lead = near * lends[:, None], _lead(vector)
+    before = layout.neighbour(near * speaks[:, None], -1)
+    return {
+        "exact": _exact(query, pool),
+        "keywords": keywords,
+        "vector": vector,
+        "meaning": meaning,
+        "phrasing": np.where(np.isnan(phrasing), 0.1 + 0.6 * meaning, phrasing),
+        "feedback": _like(leaders, pool),
+        "previous": np.maximum(near, before) @ share - meaning,
+        "answer": layout.neighbour(lead * asks, -1),
+        "follow_up": layout.neighbour(lead * lends, -2),
+        "reaction": layout.neighbour(lead * (roles != "user"), 1),
+        "nearby": np.maximum(near, layout.nearby(lent)) @ share,
+        "passage": np.maximum(near, layout.passage(lent)) @ share,
+        "passage_best": np.maximum(meaning, layout.passage(meaning * lends)),
+        "prompted": layout.neighbour(asks * (roles != "user") * 1.0, -1),
+        "opening": (layout.positions == 0) * np.array([c.kind == "message" for c in chunks], float),
+        **who,
+        **_when(query, pool),
+        **style,
+        "echo": empty * vector.clip(min=0.01),
+    }
+
+
+def _shrugs(chunk: Chunk) -> bool:
+    short = chunk.role == "assistant" and len(chunk.text) < 200
+    return short and bool(english.SHRUG.search(fold(chunk.text)))
+
+
+def _rescaled(cosines: NDArray[np.floating], pool: Pool) -> Values:
+    """0 for unrelated text and 1 for the same, whatever the embedder."""
+    return np.asarray((cosines - pool.unrelated) / max(1 - pool.unrelated, 0.01), float)
+
+
+def _lead(values: Values) -> Values:
+    """How far above the pool's run, so that a neighbour outside the pool rightly counts as 0."""
+    return np.asarray((values - np.quantile(values, 0.25)).clip(min=0))
+
+
+def _nearness(query: Query, embedding: Embedding | None, pool: Pool) -> tuple[Values, Values]:
+    """How near each chunk comes to each term, and to all of the query's tokens (NaN if unknown)."""
+    near = np.where(pool.terms, _HELD, _NOT_HELD)
+    if not embedding or not embedding.spans:
+        return near, np.full(len(near), np.nan)
+    close = _rescaled(closeness(embedding.words, pool.tokens), pool)
+    table = spelling(query, embedding)
+    by_term = close @ table / table.sum(axis=0).clip(min=1)
+    known = pool.embedded[:, None] & table.any(axis=0)
+    phrasing = np.where(pool.embedded, close.mean(axis=1), np.nan)
+    return np.where(known, by_term, near), phrasing
+
+
+def _exact(query: Query, pool: Pool) -> Values:
+    """The share of the exact strings held. Their words in a row, spelt otherwise, count half."""
+    found = pool.literals * 0.5
+    for row, column in np.argwhere(pool.literals):
+        found[row, column] += 0.5 * (query.literals[column] in fold(pool.chunks[row].text))
+    return np.asarray(found @ pool.literal_worth)
+
+
+def _like(leaders: NDArray[np.intp], pool: Pool) -> Values:
+    centred = pool.vectors - pool.vectors.mean(axis=0)
+    centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-6)
+    return np.asarray(centred @ centred[leaders].mean(axis=0) * pool.embedded, float)
+
+
+def _who(query: Query, pool: Pool) -> Signals:
+    # The archive is about the user as often as the user's own words are.
+    roles = [c.role or ("user" if c.kind != "result" else None) for c in pool.chunks]
+    return {
+        "speaker": np.array([c.speaker in query.speakers for c in pool.chunks], float),
+        "role": np.array([role == (query.role or "user") for role in roles], float)
+        * (1 if query.role else 0.7),
+    }
+
+
+def _when(query: Query, pool: Pool) -> Signals:
+    times = np.array([chunk.time for chunk in pool.chunks])
+    during = after = np.zeros(len(times))
+    if query.period:
+        start, stop = query.period.start.timestamp(), query.period.stop.timestamp()
+        during = ((start <= times) & (times < stop)).astype(float)
+        after = (times >= stop) * np.exp(-np.abs(times - stop) / _WEEK)
+    order = np.lexsort((np.array([chunk.id for chunk in pool.chunks]), times)).argsort()
+    return {"date": during, "soon_after": after, "recent": order / len(times)}
+
+
+def _style(query: Query, pool: Pool) -> Signals:
+    asking, personal, timed, names = np.array([_traits(chunk.text) for chunk in pool.chunks]).T
+    return {
+        "question": asking,
+        "personal": personal,
+        "tells_when": timed * (1 if query.asks_when else 0.15),
+        "names": names,
+    }
+
+
+def _traits(text: str) -> tuple[float, ...]:
+    lower = text.lower()
+    return (
+        english.asking(text),
+        float(bool(english.FIRST_PERSON.search(lower))),
+        float(bool(english.TELLS_WHEN.search(lower))),
+        float(bool(english.NAMES_SOMETHING.search(text))),
+    )

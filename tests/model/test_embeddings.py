@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from lucy.errors import LucyError
+from lucy.model.embeddings import make_embedder
+from lucy.model.embeddings_files import POOLING, PROMPTS, TOKENIZER, graph_in, on_disk
+from lucy.settings.schema import EmbeddingSettings
+from tests.support.searching import real_embedder
+
+pytestmark = pytest.mark.anyio
+
+
+def embedder_with(events=None, **settings):
+    return make_embedder(EmbeddingSettings(**settings), ([] if events is None else events).append)
+
+
+@pytest.fixture
+async def folder(tmp_path):
+    await real_embedder().load()
+    cached = on_disk(real_embedder().name)
+    (tmp_path / "any-name.onnx").write_bytes(graph_in(cached).read_bytes())
+    (tmp_path / TOKENIZER).write_bytes((cached / TOKENIZER).read_bytes())
+    return tmp_path
+
+
+async def test_like_texts_are_nearer_than_unlike_ones():
+    dog, puppy, tax = await real_embedder().embed(["a dog", "a puppy", "tax " * 2000])
+    assert dog.vector @ dog.vector == pytest.approx(1)
+    assert dog.vector @ puppy.vector > dog.vector @ tax.vector + 0.3
+
+
+async def test_a_cached_model_loads_without_a_download(folder):
+    events = []
+    assert await embedder_with(events).ready()
+    assert events == []
+
+
+async def test_a_folder_sets_its_own_pooling_and_prompts(folder):
+    (plain,) = await embedder_with(local=str(folder)).embed(["query: a dog"])
+    (folder / PROMPTS).write_text(json.dumps({"prompts": {"query": "query: "}}))
+    (prompted,) = await embedder_with(local=str(folder)).embed(["a dog"], query=True)
+    assert prompted.vector == pytest.approx(plain.vector)
+    assert prompted.spans == ((0, 1), (2, 5))
+    (folder / POOLING).parent.mkdir()
+    (folder / POOLING).write_text(json.dumps({"pooling_mode_cls_token": True}))
+    (first_token,) = await embedder_with(local=str(folder)).embed(["a dog"], query=True)
+    assert first_token.vector @ plain.vector < 0.99
+
+
+async def test_a_folder_without_a_model_is_refused_plainly(tmp_path):
+    with pytest.raises(LucyError, match=r"embedding\.local"):
+        await embedder_with(local=str(tmp_path)).load()
+
+
+async def test_a_hosted_model_is_called_once_and_its_errors_quote_nothing():
+    requests = []
+
+    async def embeddings(request):
+        requests.append(texts := (await request.json())["input"])
+        if texts == ["private"]:
+            return web.json_response({"error": {"message": "private"}}, status=500)
+        data = [
+            {"object": "embedding", "index": index, "embedding": [3.0 * index, 4.0]}
+            for index in reversed(range(len(texts)))
+        ]
+        usage = {"prompt_tokens": 1, "total_tokens": 1}
+        return web.json_response({"object": "list", "model": "m", "data": data, "usage": usage})
+
+    app = web.Application()
+    app.router.add_post("/embeddings", embeddings)
+    async with TestServer(app) as server:
+        embedder = embedder_with(name="openai/m", api_base=str(server.make_url("")), api_key="k")
+        first, second = await embedder.embed(["a", "b"])
+        assert [*first.vector, *second.vector] == pytest.approx([0, 1, 0.6, 0.8])
+        with pytest.raises(LucyError, match="openai/m") as failure:
+            await embedder.embed(["private"])
+    assert "private" not in str(failure.value)
+    assert len(requests) == 2

@@ -1,0 +1,99 @@
+"""An agent's store with its index running, and an embedder that can be made to misbehave."""
+
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+import anyio
+
+from lucy.errors import LucyError
+from lucy.memory.index import Index
+from lucy.memory.search import recall, search
+from lucy.model.embeddings import Embedding, make_embedder
+from lucy.model.embeddings_value import unit
+from lucy.settings.schema import EmbeddingSettings
+from lucy.store.agent import AgentStore
+from lucy.store.tables import Record
+
+NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)
+
+
+@cache
+def real_embedder():
+    return make_embedder(EmbeddingSettings(), lambda event: None)
+
+
+@dataclass
+class Altered:
+    """The real embedder under another name, cut to fewer dimensions, or down."""
+
+    name: str = "altered"
+    dimension: int = 384
+    down: bool = False
+    calls: int = 0
+
+    async def ready(self):
+        return True
+
+    async def embed(self, texts, *, query=False):
+        self.calls += 1
+        if self.down:
+            raise LucyError("The embedder is down.")
+        whole = await real_embedder().embed(texts, query=query)
+        size = self.dimension
+        return [Embedding(unit(e.vector[:size]), e.words[:0, :size]) for e in whole]
+
+
+def said(text, speaker="user", *, time=NOW, thread="chat"):
+    role = speaker if speaker in ("user", "assistant") else None
+    return Record(kind="message", role=role, speaker=speaker, text=text, time=time, thread=thread)
+
+
+def note(text, kind="note"):
+    return Record(kind=kind, text=text, time=NOW)
+
+
+@dataclass
+class Memory:
+    store: AgentStore
+    index: Index
+
+    def add(self, *records):
+        with self.store.transaction():
+            self.store.records.add(records)
+            self.index.add(records)
+        return records
+
+    async def learn(self, *records):
+        self.add(*records)
+        await self.index.settle()
+        return records
+
+    def remove(self, *records):
+        ids = [record.id for record in records]
+        with self.store.transaction():
+            self.index.remove(ids)
+            self.store.records.remove(ids)
+
+    async def search(self, query, **options):
+        return [hit.record.text for hit in await search(self.index, query, now=NOW, **options)]
+
+    async def recall(self, text, exclude=()):
+        hits = await recall(self.index, text, now=NOW, limit=3, exclude=exclude)
+        return [hit.record.text for hit in hits]
+
+
+@asynccontextmanager
+async def open_memory(folder, embedder=None, *, running=True):
+    store = AgentStore(folder)
+    index = Index(store, embedder or real_embedder())
+    try:
+        async with anyio.create_task_group() as tasks:
+            if running:
+                tasks.start_soon(index.run)
+            yield Memory(store, index)
+            tasks.cancel_scope.cancel()
+    finally:
+        index.close()
+        store.close()
