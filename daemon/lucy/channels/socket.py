@@ -1,7 +1,7 @@
 """JSON-RPC 2.0 on a Unix socket, one object a line."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +20,7 @@ log = structlog.get_logger()
 
 LONGEST_LINE = 16 * 1024 * 1024
 MOST_IN_FLIGHT = 1024
+PARTING_SECONDS = 5  # to write out the events that a leaving subscriber is still owed
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
@@ -42,13 +43,16 @@ async def serve_socket(daemon: Daemon, path: Path) -> AsyncIterator[None]:
 
 async def _converse(daemon: Daemon, stream: ByteStream) -> None:
     async with stream, anyio.create_task_group() as tasks:
-        await Connection(daemon, stream, tasks).serve()
-        tasks.cancel_scope.cancel()
+        connection = Connection(daemon, stream, tasks)
+        with connection.until_finished:
+            await connection.serve()
+        tasks.cancel_scope.deadline = anyio.current_time() + PARTING_SECONDS
 
 
 class Connection:
     def __init__(self, daemon: Daemon, stream: ByteStream, tasks: TaskGroup) -> None:
         self.tasks = tasks
+        self.until_finished = ExitStack()
         self._daemon = daemon
         self._stream = stream
         self._writing = anyio.Lock()

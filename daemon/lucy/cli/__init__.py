@@ -10,7 +10,12 @@ from typing import NoReturn
 import click
 
 from lucy.cli import output
+from lucy.cli.chat import chat
+from lucy.cli.context import context
+from lucy.cli.importing import import_files
+from lucy.cli.init import init
 from lucy.cli.options import agent_option
+from lucy.cli.search import search
 from lucy.cli.send import send
 from lucy.cli.serve import serve
 from lucy.cli.status import status
@@ -19,7 +24,7 @@ from lucy.errors import LucyError
 
 
 @click.group(
-    commands=[send, serve, status, stop],
+    commands=[chat, context, import_files, init, search, send, serve, status, stop],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @agent_option

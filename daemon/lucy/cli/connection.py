@@ -47,8 +47,14 @@ def compare_settings(status: Json) -> None:
         )
 
 
+def novelty(agent: str, status: Json) -> str | None:
+    """What to say before writing to an agent that does not exist: the name may be a typo."""
+    if status["agent"]:
+        return None
+    nearest = difflib.get_close_matches(agent, {DEFAULT_AGENT, *status["agents"]}, 1, 0)[0]
+    return f"This creates a new agent, {agent}. The nearest existing name is {nearest}."
+
+
 def announce_if_new(agent: str, status: Json) -> None:
-    """For a command that is about to write: the name may be a typo."""
-    if status["agent"] is None:
-        nearest = difflib.get_close_matches(agent, {DEFAULT_AGENT, *status["agents"]}, 1, 0)[0]
-        output.note(f"Creating a new agent, {agent}. The nearest existing name is {nearest}.")
+    if news := novelty(agent, status):
+        output.note(news)

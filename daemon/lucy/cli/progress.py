@@ -72,10 +72,10 @@ def _start_display() -> "Progress":
 
 
 @contextmanager
-def watching(client: Client, *, unprompted: bool = False) -> Iterator[Bars]:
-    """Show the daemon's progress for the length of the block, and unprompted messages if asked."""
+def watching(client: Client, *, unprompted: bool = False, thoughts: bool = False) -> Iterator[Bars]:
+    """Show the daemon's progress for the length of the block, and whatever else is asked for."""
     bars, listener = Bars(), Client(client.socket, client.agent)
-    events = listener.subscribe(unprompted=unprompted)
+    events = listener.subscribe(unprompted=unprompted, thoughts=thoughts)
 
     def watch() -> None:
         with suppress(LucyError, BrokenPipeError):  # the command meets and reports these itself
@@ -84,6 +84,8 @@ def watching(client: Client, *, unprompted: bool = False) -> Iterator[Bars]:
                     bars.show(event)
                 elif event["type"] == "message":
                     output.result(event["text"])
+                elif event["type"] == "thought":
+                    output.note(event["text"])
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -38,11 +38,12 @@ class Hub:
     def listen(
         self, agent: str, *, unprompted: bool, thoughts: bool
     ) -> Iterator[MemoryObjectReceiveStream[Event]]:
+        """The caller closes the stream, which ends after the last event sent within the block."""
         sending, receiving = anyio.create_memory_object_stream[Event](BACKLOG)
         listener = Listener(sending, unprompted, thoughts)
         self._listeners[agent].append(listener)
         try:
-            with sending, receiving:
+            with sending:
                 yield receiving
         finally:
             self._listeners[agent].remove(listener)

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from dataclasses import asdict
 
 import anyio
-from anyio.abc import TaskStatus
 from pydantic import StrictInt
 
 from lucy.model.messages import Json
@@ -47,15 +46,16 @@ async def cancel(call: Call) -> Json:
 async def subscribe(call: Call, unprompted: bool = True, thoughts: bool = False) -> Json:
     answered = anyio.Event()
     call.until_answered.callback(answered.set)
+    listening = call.daemon.hub.listen(call.name, unprompted=unprompted, thoughts=thoughts)
+    events = call.peer.until_finished.enter_context(listening)
 
-    async def forward(task_status: TaskStatus[None]) -> None:
-        with call.daemon.hub.listen(call.name, unprompted=unprompted, thoughts=thoughts) as events:
-            task_status.started()
+    async def forward() -> None:
+        with events:
             await answered.wait()
             async for event in events:
                 await call.peer.notify("event", {"agent": call.name} | asdict(event))
 
-    await call.peer.tasks.start(forward)
+    call.peer.tasks.start_soon(forward)
     if unprompted and call.daemon.has_agent(call.name):
         async with call.agent() as agent:
             call.daemon.hub.deliver(agent.name, agent.desk.store.outbox)

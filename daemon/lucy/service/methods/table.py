@@ -3,7 +3,7 @@
 import difflib
 import inspect
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, TypeVar
 
@@ -29,6 +29,10 @@ class Peer(Protocol):
     @property
     def tasks(self) -> TaskGroup:
         """Lasts as long as the connection."""
+
+    @property
+    def until_finished(self) -> ExitStack:
+        """Closed once the peer has made its last request and been answered."""
 
     async def notify(self, method: str, params: Json) -> None: ...
 

@@ -1,0 +1,123 @@
+"""A terminal chat's traffic with the daemon. Threads do the waiting; all else is on the loop."""
+
+import asyncio
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import TypeVar
+
+from lucy.cli.chat.phrases import describe
+from lucy.cli.chat.screen import Screen
+from lucy.client import Client, Json
+from lucy.errors import LucyError, NoDaemonError
+
+T = TypeVar("T")
+
+
+class Conversation:
+    def __init__(self, client: Client, screen: Screen) -> None:
+        self.client = client
+        self.screen = screen
+        self.leaving = False
+        self._outgoing: asyncio.Queue[str | None] = asyncio.Queue()
+        self._turn: str | None = None  # the id of the message being answered
+        self._shown = 0  # how many of its replies
+        self._stopped = False
+
+    @property
+    def busy(self) -> bool:
+        return self._turn is not None
+
+    def say(self, text: str) -> None:
+        self.screen.waiting.append(text)
+        self._outgoing.put_nowait(text)
+
+    def leave(self) -> None:
+        """After whatever has been typed is answered."""
+        self.leaving = True
+        self._outgoing.put_nowait(None)
+        if self.busy:
+            self.screen.doing("leaving after this reply")
+
+    async def stop_turn(self) -> None:
+        turn, self._stopped = self._turn, True
+        self.screen.doing("stopping")
+        with suppress(LucyError):
+            while turn and turn == self._turn and not await in_thread(self.client.cancel):
+                await asyncio.sleep(0.1)  # it has not begun yet
+
+    async def talk(self) -> None:
+        """Send each message in turn, until it is time to leave."""
+        while (text := await self._outgoing.get()) is not None:
+            await self._exchange(text)
+
+    async def listen(self, events: Iterator[Json]) -> None:
+        while event := await in_thread(lambda: next(events, None)):
+            self._hear(event)
+
+    async def _exchange(self, text: str) -> None:
+        screen = self.screen
+        self._turn, self._shown, self._stopped = secrets.token_hex(8), 0, False
+        screen.you(screen.waiting.pop(0))
+        screen.doing("thinking")
+        try:
+            replies = await in_thread(lambda: self.client.send(text, self._turn))
+        except NoDaemonError:
+            raise
+        except LucyError as error:
+            screen.problem(str(error))
+            screen.forget_progress()
+        else:
+            await self._finish(replies)
+        finally:
+            self._turn, screen.draft = None, ""
+            screen.doing("")
+
+    async def _finish(self, replies: list[str]) -> None:
+        if self._shown < len(replies) or not replies:
+            await asyncio.sleep(0.2)  # events travel on another connection, and may lag a little
+        for reply in replies[self._shown :]:
+            self.screen.agent(reply)
+        if self._stopped and not replies:
+            if self.screen.draft.strip():
+                self.screen.agent(f"{self.screen.draft.rstrip()}…")
+            self.screen.note("stopped", last=True)
+        elif not replies:
+            self.screen.note("no reply", last=True)
+
+    def _hear(self, event: Json) -> None:
+        screen, ours = self.screen, event.get("in_reply_to") == self._turn
+        match event["type"]:
+            case "text" if ours:
+                screen.draft += event["text"]
+            case "reply" if ours:
+                screen.draft = ""
+                screen.agent(event["text"])
+                self._shown += 1
+            case "message":
+                if event["in_reply_to"]:
+                    screen.note("in reply to an earlier message")
+                screen.agent(event["text"])
+            case "thought":
+                screen.thought(event["text"])
+            case "progress":
+                screen.progress(event)
+            case "activity" | "tool_call" if line := describe(event):
+                screen.note(line)
+
+
+async def in_thread(function: Callable[[], T]) -> T:
+    """As asyncio.to_thread, but the process may exit while the thread still waits."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(function())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -1,0 +1,64 @@
+"""Slash commands. To add one, write its function and list it; /help shows its docstring."""
+
+import difflib
+import re
+from collections.abc import Awaitable, Callable
+
+import click
+
+from lucy.cli.chat.conversation import Conversation, in_thread
+from lucy.cli.context import table
+from lucy.errors import LucyError
+
+_KEYS = {
+    "Enter": "Send. Pasted lines go as one message.",
+    "Alt-Enter": "Start a new line.",
+    "Up, Ctrl-R": "Go back through, or search, what you typed in this chat.",
+    "Ctrl-C": "Stop the running turn, or clear the line.",
+    "Ctrl-D": "Leave.",
+}
+
+
+async def _help(chat: Conversation, _: str) -> None:
+    """Show this list."""
+    rows = {name: command.__doc__ for name, command in COMMANDS.items()} | _KEYS
+    lines = (f"{name:<12}{click.style(text, fg='bright_black')}" for name, text in rows.items())
+    chat.screen.report("\n".join(lines))
+
+
+async def _context(chat: Conversation, _: str) -> None:
+    """Show how full the context is."""
+    chat.screen.report(table(await in_thread(lambda: chat.client.call("context"))))
+
+
+async def _quit(chat: Conversation, _: str) -> None:
+    """Leave. The agent stays running."""
+    chat.leave()
+
+
+COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
+    "/help": _help,
+    "/context": _context,
+    "/quit": _quit,
+}
+
+
+def is_command(text: str) -> bool:
+    """A path, such as /etc/hosts, begins an ordinary message."""
+    return bool(re.fullmatch(r"/[A-Za-z]+( .*)?", text))
+
+
+async def run(chat: Conversation, text: str) -> None:
+    chat.screen.you(text)
+    name, _, argument = text.partition(" ")
+    if command := COMMANDS.get(name.lower()):
+        try:
+            await command(chat, argument.strip())
+        except LucyError as error:
+            chat.screen.problem(str(error))
+    else:
+        nearest = difflib.get_close_matches(name.lower(), COMMANDS, n=1)
+        advice = f"Did you mean {nearest[0]}?" if nearest else "/help lists them."
+        chat.screen.problem(
+            f"There is no command {name}. {advice} To send it as a message, start with a space."
+        )

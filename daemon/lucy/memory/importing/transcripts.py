@@ -1,0 +1,111 @@
+"""Transcripts: JSON Lines of {id?, thread?, time?, speaker, text}."""
+
+import hashlib
+import json
+from collections import Counter
+from dataclasses import astuple, dataclass
+from pathlib import Path
+from typing import Any
+
+from lucy.errors import InvalidInputError
+from lucy.memory.importing.times import parse_time
+
+# The daemon's own limits. Met here, they refuse a file before any of it is stored.
+LONGEST_TEXT = 2_000_000
+LONGEST_LABEL = 1000
+_ROLES = ("user", "assistant")
+_SHAPE = 'Each line must be one object, such as {"speaker": "Ana", "text": "Hello"}.'
+
+
+@dataclass(frozen=True)
+class Line:
+    id: str | None
+    thread: str | None
+    time: str | None
+    speaker: str
+    text: str
+
+
+def read_transcript(path: Path) -> list[dict[str, Any]]:
+    lines = []
+    # Not splitlines(), which also breaks at characters that a JSON string may hold.
+    for number, row in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+        try:
+            if row.strip() and (line := _parse(row)):
+                lines.append(line)
+        except ValueError as error:
+            raise InvalidInputError(f"{path}, line {number}: {error}") from None
+    return _items(lines, path.name) if lines else []
+
+
+def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
+    # The opening line identifies a conversation, however its file is renamed or grows.
+    conversation = _digest(astuple(lines[0]))[:16]
+    seen: Counter[Line] = Counter()
+    items = []
+    for line in lines:
+        seen[line] += 1
+        # A bare "ok" from another conversation is another message.
+        scope = None if line.id or line.thread or line.time else conversation
+        items.append(
+            {
+                "fingerprint": _digest((scope, *astuple(line), seen[line])),
+                "text": line.text,
+                "speaker": line.speaker,
+                "role": line.speaker if line.speaker in _ROLES else None,
+                "time": line.time,
+                "thread": line.thread or conversation,
+                "source": source,
+                "source_id": line.id,
+            }
+        )
+    return items
+
+
+def _parse(row: str) -> Line | None:
+    """None for a line that says nothing."""
+    try:
+        found = json.loads(row.strip(), strict=False)
+    except json.JSONDecodeError as error:
+        reason = error.msg.removesuffix(" at")
+        raise ValueError(f"not JSON ({reason} at column {error.colno}). {_SHAPE}") from None
+    except RecursionError:
+        found = None
+    if not isinstance(found, dict):
+        raise ValueError(f"not an object. {_SHAPE}")
+    fields = {key.strip().lower(): value for key, value in found.items()}
+    if fields and "text" not in fields:
+        raise ValueError(f'"text" is missing. {_SHAPE}')
+    text = _string(fields, "text", LONGEST_TEXT)
+    if not text.strip():
+        return None
+    if not (speaker := _label(fields, "speaker")):
+        raise ValueError(f'"speaker" is missing. {_SHAPE}')
+    time = _label(fields, "time")
+    return Line(
+        id=_label(fields, "id"),
+        thread=_label(fields, "thread"),
+        time=parse_time(time).isoformat() if time else None,
+        speaker=speaker.lower() if speaker.lower() in _ROLES else speaker,
+        text=text,
+    )
+
+
+def _label(fields: dict[str, object], key: str) -> str | None:
+    return _string(fields, key, LONGEST_LABEL).strip() or None
+
+
+def _string(fields: dict[str, object], key: str, longest: int) -> str:
+    value = fields.get(key)
+    if isinstance(value, bool | list | dict):
+        raise ValueError(f'"{key}" must be a string or a number.')
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)  # a table's export writes 7 as 7.0
+    text = "" if value is None or value != value else str(value)  # and an empty cell as NaN
+    if len(text) > longest:
+        raise ValueError(f'"{key}" is longer than {longest:,} characters. Split or shorten it.')
+    return text
+
+
+def _digest(parts: tuple[object, ...]) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
