@@ -26,6 +26,8 @@ class HostedEmbedder:
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         litellm = await load_litellm()
+        # For embeddings, litellm reads `max_retries=0` as "use this default".
+        litellm.DEFAULT_MAX_RETRIES = 0
         key = self._settings.api_key
         try:
             with anyio.fail_after(TIMEOUT):

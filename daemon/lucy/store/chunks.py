@@ -19,7 +19,7 @@ SESSION_GAP = 3 * 3600
 _THREADED = ("message", "document")
 _ROWS = """
     SELECT c.id, c.record_id, c.kind, c.time, c.session, c.position, r.role, r.speaker, r.source,
-           coalesce(c.text, r.text)
+           coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names
     FROM chunk c CROSS JOIN record r ON r.id = c.record_id
 """
 _IN_SCOPE = f"""
@@ -30,7 +30,11 @@ _IN_SCOPE = f"""
 
 class Piece(NamedTuple):
     text: str
-    statement: bool
+    statement: bool = True
+    asking: float = 0
+    personal: bool = False
+    timed: bool = False
+    names: bool = False
 
 
 class Chunk(NamedTuple):
@@ -44,6 +48,10 @@ class Chunk(NamedTuple):
     speaker: str | None
     source: str | None
     text: str
+    asking: float
+    personal: bool
+    timed: bool
+    names: bool
 
 
 @dataclass(frozen=True)
@@ -78,10 +86,11 @@ class Chunks:
                     continue
                 session, start = _next_place(db, record)
                 origin = [record.id, record.kind, record.time.timestamp(), session]
-                for position, (text, statement) in enumerate(pieces, start):
+                for position, (text, statement, *style) in enumerate(pieces, start):
+                    part = None if text == record.text else text
                     cursor = db.execute(
-                        "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-                        [*origin, position, statement, None if text == record.text else text],
+                        "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                        [*origin, position, statement, part, *style],
                     )
                     added.append((cursor.lastrowid or 0, text))
             self.keywords.add(added)

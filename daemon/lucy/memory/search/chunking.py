@@ -10,8 +10,19 @@ _BREAKS = ("\n\n", "\n", ". ", "? ", "! ", "。", " ", ",")
 
 
 def pieces_of(record: Record) -> list[Piece]:
-    own = record.role == "assistant"
-    return [Piece(text, not own and english.asking(text) < 1) for text in split(record.text)]
+    return [_piece(text, record.role) for text in split(record.text)]
+
+
+def _piece(text: str, role: str | None) -> Piece:
+    lower, asking = text.lower(), english.asking(text)
+    return Piece(
+        text,
+        statement=role != "assistant" and asking < 1,
+        asking=asking,
+        personal=bool(english.FIRST_PERSON.search(lower)),
+        timed=bool(english.TELLS_WHEN.search(lower)),
+        names=bool(english.NAMES_SOMETHING.search(text)),
+    )
 
 
 def split(text: str) -> list[str]:

@@ -23,7 +23,8 @@ STOP_WORDS = _words("""
 SMALL_TALK = _words("""
     hi hello hey hiya bye goodbye thanks thank thx cheers please ok okay yes yeah yep nope sure
     great good nice cool fine awesome perfect sorry lol haha wow oh ah hmm well right alright
-    morning afternoon evening night welcome lot see later sounds got going today
+    morning afternoon evening night welcome lot see later sounds got going today tomorrow
+    goodnight help funny
     tell told say said mention mentioned remember recall remind know talk talked discuss discussed
     kind type sort thing things something anything
 """)

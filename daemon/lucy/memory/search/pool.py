@@ -62,7 +62,7 @@ class Gatherer:
             rankings += self._rankings(by_keyword, then, depth // 2)
             rankings.append(self._index.chunks.within(then, depth // 4))
         ids = {id for ranking in rankings for id in ranking}
-        leaders = {id for ranking in rankings for id in ranking[: depth * 2 // 3]}
+        leaders = {id for ranking in rankings for id in ranking[: depth // 2]}
         ids.update(self._index.chunks.around(leaders, REACH))
         chunks = sorted(self._index.chunks.get(ids), key=lambda c: (c.session, c.position))
         return self._pool(chunks)

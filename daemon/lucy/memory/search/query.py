@@ -32,6 +32,7 @@ class Query:
     role: str | None  # whose words it asks for, in the agent's own conversation
     period: Period | None
     asks_when: bool
+    has_subject: bool
     small_talk: bool
 
 
@@ -55,16 +56,18 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     terms = [word for word in subject if word not in names] or content or _words(folded)
     if len(terms) > MAX_TERMS:
         terms = terms[: MAX_TERMS // 2] + terms[-MAX_TERMS // 2 :]
+    literals = _literals(folded)
     looks_back = period is not None and period.stop <= now and "?" in text
     return Query(
         text=text,
         terms=tuple(terms),
-        literals=_literals(folded),
+        literals=literals,
         speakers=named,
         role=_role(folded),
         period=period,
         asks_when=bool(english.ASKS_WHEN.search(folded)),
-        small_talk=not subject and not looks_back,
+        has_subject=bool(subject or literals),
+        small_talk=not (subject or literals or looks_back),
     )
 
 

@@ -20,7 +20,7 @@ from lucy.store.tables import Record
 if TYPE_CHECKING:
     from lucy.memory.index import Index
 
-SEARCH_DEPTH, RECALL_DEPTH = 90, 24
+SEARCH_DEPTH, RECALL_DEPTH = 64, 20
 # Seconds to wait for the query's vector before going on with keywords alone.
 SEARCH_PATIENCE, RECALL_PATIENCE = 15.0, 3.0
 
@@ -103,12 +103,15 @@ def _rank(
     for row in rows:
         if len(best) < request.limit:
             best.setdefault(pool.chunks[row].record_id, row)
+    # A chunk may owe its score to its neighbours; the excerpt is the one that matches itself.
+    own = 10 * signals["exact"] + signals["keywords"] + signals["meaning"] + signals["vector"]
+    excerpts = {pool.chunks[row].record_id: pool.chunks[row].text for row in np.argsort(own)}
     records = index.chunks.records(list(best))
     return [
         Hit(
             records[id],
             float(scores[row]),
-            pool.chunks[row].text,
+            excerpts[id],
             {name: float(values[row]) for name, values in shares.items() if values[row]},
         )
         for id, row in best.items()

@@ -1,9 +1,12 @@
 """What automatic recall may show. Ranking says which chunk is best, not whether it is any good."""
 
+import numpy as np
+
 from lucy.memory.search.pool import Pool
 from lucy.memory.search.query import Query
 from lucy.memory.search.signals import Signals, Values
 
+ALIKE = 0.39
 MARGIN = 4.0  # of score, below the best hit
 
 
@@ -11,10 +14,14 @@ def relevant(
     rows: list[int], scores: Values, signals: Signals, query: Query, pool: Pool
 ) -> list[int]:
     """Those of the ranked rows that bear on the query themselves, each text once."""
-    vector, meaning = signals["vector"], signals["meaning"]
-    good = (vector + meaning >= 0.75) | (signals["exact"] >= 0.5)
-    if query.period and not query.terms:
-        good |= signals["date"] > 0
+    vector, keywords = signals["vector"], signals["keywords"]
+    good = np.maximum(vector, 0.7 * vector + 0.3 * signals["meaning"]) >= ALIKE
+    # A long text dilutes its vector, and one not yet embedded has none.
+    good |= (keywords >= 0.6) & (vector >= 0.25)
+    good |= (keywords >= 0.35) & ~pool.embedded
+    good |= signals["exact"] >= 0.5
+    if not query.has_subject:
+        good = signals["date"] > 0
     good &= signals["echo"] == 0
     kept: dict[str, int] = {}
     for row in rows:

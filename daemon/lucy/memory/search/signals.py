@@ -155,20 +155,11 @@ def _when(query: Query, pool: Pool) -> Signals:
 
 
 def _style(query: Query, pool: Pool) -> Signals:
-    asking, personal, timed, names = np.array([_traits(chunk.text) for chunk in pool.chunks]).T
+    traits = [(c.asking, c.personal, c.timed, c.names) for c in pool.chunks]
+    asking, personal, timed, names = np.array(traits, float).T
     return {
         "question": asking,
         "personal": personal,
         "tells_when": timed * (1 if query.asks_when else 0.15),
         "names": names,
     }
-
-
-def _traits(text: str) -> tuple[float, ...]:
-    lower = text.lower()
-    return (
-        english.asking(text),
-        float(bool(english.FIRST_PERSON.search(lower))),
-        float(bool(english.TELLS_WHEN.search(lower))),
-        float(bool(english.NAMES_SOMETHING.search(text))),
-    )

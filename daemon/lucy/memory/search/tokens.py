@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from lucy.memory.search import english
 from lucy.memory.search.query import WORD, Query
@@ -16,7 +17,10 @@ from lucy.model.embeddings import Embedding
 from lucy.store.keywords import fold
 from lucy.store.vectors import Floats
 
-_BLOCK = 64  # chunks unpacked at a time
+_BLOCK = 32  # chunks unpacked at a time
+
+# These products are small. On busy cores BLAS's threads spin, and make them four times slower.
+threadpool_limits(1, user_api="blas")
 
 
 def content_tokens(text: str, embedding: Embedding) -> Floats:

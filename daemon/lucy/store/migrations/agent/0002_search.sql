@@ -8,7 +8,12 @@ CREATE TABLE chunk (
     session INTEGER NOT NULL,
     position INTEGER NOT NULL,
     statement BOOLEAN NOT NULL, -- neither a bare question nor the assistant's words
-    text TEXT -- NULL when it is the whole of the record's text
+    text TEXT, -- NULL when it is the whole of the record's text
+    -- How it is put, read once here rather than at every search.
+    asking REAL NOT NULL,
+    personal BOOLEAN NOT NULL,
+    timed BOOLEAN NOT NULL,
+    names BOOLEAN NOT NULL
 );
 CREATE INDEX chunk_record ON chunk (record_id);
 CREATE INDEX chunk_time ON chunk (kind, time);
