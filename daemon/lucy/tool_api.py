@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any, Literal, Protocol, overload
+from typing import Any, Literal, NewType, Protocol, overload
+
+# A parameter of this type names a core memory block. A guided model can only pick a real one.
+BlockName = NewType("BlockName", str)
 
 
 class ToolError(Exception):

@@ -1,10 +1,10 @@
 """Editing core memory. Each result shows the block's new text, since the head may lag."""
 
-from lucy import ToolContext, ToolError, tool
+from lucy import BlockName, ToolContext, ToolError, tool
 
 
 @tool(repeatable=True)
-async def core_memory_append(agent: ToolContext, name: str, content: str) -> str:
+async def core_memory_append(agent: ToolContext, name: BlockName, content: str) -> str:
     """Add a line to a core memory block."""
     text = agent.read_block(name)
     if not content.strip():
@@ -16,7 +16,7 @@ async def core_memory_append(agent: ToolContext, name: str, content: str) -> str
 
 @tool(repeatable=True)
 async def core_memory_replace(
-    agent: ToolContext, name: str, old_content: str, new_content: str
+    agent: ToolContext, name: BlockName, old_content: str, new_content: str
 ) -> str:
     """Replace exact text in a block. Empty new_content deletes it."""
     text = agent.read_block(name)
@@ -27,7 +27,7 @@ async def core_memory_replace(
 
 
 @tool(repeatable=True)
-async def archive_lines(agent: ToolContext, name: str, start: int, end: int) -> str:
+async def archive_lines(agent: ToolContext, name: BlockName, start: int, end: int) -> str:
     """Move a block's lines (from 1, inclusive) to the archive."""
     lines = agent.read_block(name).splitlines()
     if not 1 <= start <= end <= len(lines):
@@ -36,6 +36,6 @@ async def archive_lines(agent: ToolContext, name: str, start: int, end: int) -> 
     return _write(agent, name, "\n".join(lines[: start - 1] + lines[end:]))
 
 
-def _write(agent: ToolContext, name: str, text: str) -> str:
+def _write(agent: ToolContext, name: BlockName, text: str) -> str:
     agent.write_block(name, text.strip())
     return f"Saved. {name} now reads:\n{text.strip()}"

@@ -69,7 +69,11 @@ def assemble(parts: Parts, layout: Layout, budget: int) -> Context:
     event = min(asked.cost, total) if asked else 0
     return Context(
         request=Request(
-            instructions=layout.instructions, memory=memory, messages=messages, tools=layout.tools
+            instructions=layout.instructions,
+            memory=memory,
+            blocks=[block.name for block in parts.blocks],
+            messages=messages,
+            tools=layout.tools,
         ),
         sections={
             "instructions": layout.fixed - layout.tools_cost,

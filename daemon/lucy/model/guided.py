@@ -31,7 +31,9 @@ class Guided:
         # After the examples, so that an edit to memory leaves them cached.
         turns += [Message("user", request.memory), Message("assistant", _written(WAIT.name, {}))]
         turns += map(self._as_text, request.messages)
-        schema = _schema([*request.tools, WAIT] if _may_wait(request) else request.tools)
+        schema = _schema(
+            [*request.tools, WAIT] if _may_wait(request) else request.tools, request.blocks
+        )
         response_format = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         return {"messages": _alternate(turns), "response_format": response_format}
 
@@ -104,11 +106,12 @@ def _compact(call: Json) -> str:
     return json.dumps(call, ensure_ascii=False, separators=(",", ":"))
 
 
-def _schema(tools: Sequence[ToolSpec]) -> Json:
+def _schema(tools: Sequence[ToolSpec], blocks: Sequence[str] = ()) -> Json:
     choices = [
         {
             "type": "object",
-            "properties": {"tool": {"const": spec.name}, **spec.parameters["properties"]},
+            "properties": {"tool": {"const": spec.name}, **spec.parameters["properties"]}
+            | {name: {"enum": list(blocks)} for name in spec.block_parameters if blocks},
             "required": ["tool", *spec.parameters.get("required", [])],
             "additionalProperties": False,
         }

@@ -14,6 +14,7 @@ class ToolSpec:
     name: str
     description: str
     parameters: Json
+    block_parameters: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Message:
 class Request:
     instructions: str
     memory: str = ""
+    blocks: Sequence[str] = ()
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     answer_schema: Json | None = None

@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from lucy.model.messages import Json, ToolSpec
-from lucy.tool_api import Tool, ToolContext
+from lucy.tool_api import BlockName, Tool, ToolContext
 
 THOUGHT = "thought"
 CONTINUE = "request_heartbeat"
@@ -35,7 +35,8 @@ class Signature:
         schema["properties"].setdefault(THOUGHT, {"type": "string"})
         if tool.ends_turn:
             schema["properties"][CONTINUE] = {"type": "boolean"}
-        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema)
+        blocks = tuple(name for name in parameters if hints.get(name) is BlockName)
+        self.spec = ToolSpec(function.__name__, inspect.getdoc(function) or "", schema, blocks)
 
     def check(self, arguments: Json) -> Json:
         """Raises pydantic's ValidationError. A null counts as left out, as models intend it."""

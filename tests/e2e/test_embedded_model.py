@@ -1,0 +1,32 @@
+"""SmolLM2-1.7B-Instruct for real, in the smallest window that Lucy promises to work in."""
+
+import pytest
+
+from tests.benchmarks.conversation import fill_memory, quiz, talking, timings
+
+pytestmark = [pytest.mark.model, pytest.mark.timeout(3000)]
+
+WINDOW = 2560
+
+
+def test_it_remembers_past_its_window_and_a_restart_and_uses_its_tools(home):
+    home.create()
+    with talking(home.path, WINDOW) as talk:
+        fill_memory(talk)
+        print(timings(talk.seconds))
+
+    with talking(home.path, WINDOW) as talk:
+        remembered = quiz(talk)
+        print(f"{remembered} of 10 remembered")
+
+        talk.say("Add to your core memory that I play the accordion.")
+        talk.say("Please archive this note: the boiler was serviced in May.")
+        talk.say("Pause your heartbeats for 45 minutes.")
+        talk.wait_until_idle()
+
+        assert remembered >= 8
+        core = talk.context().partition("<persona>")[2].partition("</human>")[0]
+        assert "accordion" in core.lower()
+        notes = [hit["text"] for hit in talk.client.search("boiler") if hit["kind"] == "note"]
+        assert any("boiler" in note.lower() for note in notes)
+        assert talk.client.status()["agent"]["paused_until"]
