@@ -39,6 +39,8 @@ def import_files(files: tuple[Path, ...], as_json: bool) -> None:
         except LucyError as error:
             output.problem(str(error))
             continue
+        if not items:
+            output.note(f"{path} holds no messages.")
         if client is None:
             client, status = connect()
             announce_if_new(client.agent, status)

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import unicodedata
 from collections import Counter
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from lucy.memory.importing.times import parse_time
 # The daemon's own limits. Met here, they refuse a file before any of it is stored.
 LONGEST_TEXT = 2_000_000
 LONGEST_LABEL = 1000
+_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _ROLES = ("user", "assistant")
 _SHAPE = 'Each line must be one object, such as {"speaker": "Ana", "text": "Hello"}.'
 
@@ -24,6 +26,12 @@ class Line:
     time: str | None
     speaker: str
     text: str
+
+    def identity(self) -> str:
+        """Blind to what saving a file again may change: spacing, case, quotes, Unicode form."""
+        words = (unicodedata.normalize("NFKC", part) for part in (self.speaker, self.text))
+        folded = (" ".join(part.casefold().translate(_STRAIGHT).split()) for part in words)
+        return _digest((self.id, self.thread, self.time, *folded))
 
 
 def read_transcript(path: Path) -> list[dict[str, Any]]:
@@ -40,16 +48,17 @@ def read_transcript(path: Path) -> list[dict[str, Any]]:
 
 def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
     # The opening line identifies a conversation, however its file is renamed or grows.
-    conversation = _digest(astuple(lines[0]))[:16]
-    seen: Counter[Line] = Counter()
+    conversation = lines[0].identity()[:16]
+    seen: Counter[str] = Counter()
     items = []
     for line in lines:
-        seen[line] += 1
+        identity = line.identity()
+        seen[identity] += 1
         # A bare "ok" from another conversation is another message.
         scope = None if line.id or line.thread or line.time else conversation
         items.append(
             {
-                "fingerprint": _digest((scope, *astuple(line), seen[line])),
+                "fingerprint": _digest((scope, identity, seen[identity])),
                 "text": line.text,
                 "speaker": line.speaker,
                 "role": line.speaker if line.speaker in _ROLES else None,
