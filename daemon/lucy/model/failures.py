@@ -64,7 +64,9 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
             f"The provider of {model} refused the API key (authentication failed). Check "
             "model.api_key or the provider's variable, then run `lucy stop` to restart."
         )
-    if status in (402, 404) or _SETUP.search(text):
+    # The text of a mere rate limit often mentions the key, or billing.
+    unusable = "insufficient_quota" in text if status == 429 else _SETUP.search(text)
+    if status in (402, 404) or unusable:
         return SetupError(
             f"{model} cannot be used. Check model.name, the key and the account.", detail
         )

@@ -1,7 +1,9 @@
 """litellm takes seconds to import and reaches for the network, so it is loaded once, with care."""
 
 import os
+from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import anyio.to_thread
@@ -21,6 +23,8 @@ def _import() -> Any:
     )
     import litellm
 
+    with suppress(ImportError):  # litellm would import it during the first call
+        import_module("litellm.proxy.openai_files_endpoints.common_utils")
     litellm.suppress_debug_info = True
     litellm.drop_params = True
     return litellm

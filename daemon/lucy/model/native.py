@@ -59,7 +59,10 @@ def _message(message: Message) -> Json:
 def _call(call: ToolCall) -> Json:
     """Providers refuse a history that holds the broken calls their own models made."""
     name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed"
-    arguments = json.dumps(call.parsed() or {}, ensure_ascii=False)
+    try:
+        arguments = json.dumps(call.parsed() or {}, ensure_ascii=False, allow_nan=False)
+    except ValueError:
+        arguments = "{}"
     return {"id": call.id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 

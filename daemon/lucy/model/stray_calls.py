@@ -1,5 +1,6 @@
 """Tool calls that a model wrote as plain text. They are run or refused, never shown."""
 
+import ast
 import json
 import re
 from collections.abc import Collection
@@ -22,7 +23,7 @@ _UNDECIDED = 64
 def recover_call(text: str, tools: Collection[str]) -> tuple[str, ToolCall | None]:
     """The prose before the call, and the call. JSON that names no tool is just text."""
     if (code := _AS_CODE.fullmatch(text)) and code["name"] in tools:
-        return "", ToolCall("", code["name"], code["arguments"])
+        return "", ToolCall("", code["name"], _keywords_as_json(code["arguments"]))
     for found in _AS_JSON.finditer(text):
         if found["name"] in tools or "<tool_call>" in found[0]:
             arguments = _arguments(text[found.start("json") :])
@@ -47,6 +48,15 @@ def unfinished_json(text: str) -> Json:
         if isinstance(value := from_json(text, allow_partial="trailing-strings"), dict):
             return value
     return {}
+
+
+def _keywords_as_json(text: str) -> str:
+    """`message="Hi"` becomes a JSON object. Anything but literal keywords is left as it is."""
+    with suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        call = ast.parse(f"f({text})", mode="eval").body
+        if isinstance(call, ast.Call) and not call.args:
+            return json.dumps({word.arg: ast.literal_eval(word.value) for word in call.keywords})
+    return text
 
 
 def _arguments(text: str) -> str:

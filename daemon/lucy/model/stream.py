@@ -27,12 +27,23 @@ async def stream_completion(
             async for chunk in stream:
                 silence.deadline = anyio.current_time() + timeout
                 so_far = _grown(so_far, calls, chunk)
-                on_growth(so_far)
+                on_growth(_mended(so_far, finished=False))
         finally:
             # Closing the connection is what stops the server generating.
             with anyio.move_on_after(1, shield=True):
                 await stream.aclose()
-    return so_far
+    return _mended(so_far, finished=True)
+
+
+def _mended(raw: Completion, *, finished: bool) -> Completion:
+    """A chunk may end between the halves of a surrogate pair, and a lone half cannot be stored."""
+
+    def mend(text: str) -> str:
+        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        return whole if finished else whole.removesuffix("\ufffd")
+
+    calls = tuple(ToolCall(mend(c.id), mend(c.name), mend(c.arguments)) for c in raw.calls)
+    return replace(raw, text=mend(raw.text), reasoning=mend(raw.reasoning), calls=calls)
 
 
 def _grown(so_far: Completion, calls: dict[int, ToolCall], chunk: Any) -> Completion:
