@@ -1,9 +1,13 @@
 """What is shown beside an event: the time, the sizes of memory, and what was recalled for it."""
 
+import structlog
+
 from lucy.agent.desk import Desk
 from lucy.events import Activity
 from lucy.memory.search import recall
 from lucy.model.tokens import clip, count
+
+log = structlog.get_logger()
 
 MOST_RECALLED = 8
 # A small model is misled by a crowd of notes, and reads each one slowly.
@@ -27,7 +31,12 @@ async def recollection(desk: Desk, text: str) -> list[str]:
     layout = desk.layout
     visible = {entry.record_id for entry in desk.store.window.entries() if entry.record_id}
     limit = MOST_RECALLED_GUIDED if layout.guided else MOST_RECALLED
-    hits = await recall(desk.mind.index, text, now=desk.mind.clock(), limit=limit, exclude=visible)
+    index, now = desk.mind.index, desk.mind.clock()
+    try:
+        hits = await recall(index, text, now=now, limit=limit, exclude=visible)
+    except Exception:  # an answer without recall is better than a parked message
+        log.error("recall.failed", exc_info=True)
+        return []
     lines: list[str] = []
     room = layout.recalled
     for hit in hits:

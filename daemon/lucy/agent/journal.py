@@ -1,6 +1,7 @@
 """A turn's progress on disk. Each method is one commit, and the turn can resume after any."""
 
 import hashlib
+import json
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -97,7 +98,8 @@ class Journal:
             searchable = desk.toolbox.is_searchable(call.name)
             record = desk.mind.keep("result", result.text, searchable=searchable, event_id=event.id)
             self._show("tool", self._excerpt(record), record, call_id=call.id)
-            self._news.append(ToolUse(call.name, call.arguments, result.text[:500], result.failed))
+            arguments = _without_thought(call)
+            self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
             event.running_call = None
             event.failed |= result.failed
             event.ending |= result.ends_turn
@@ -120,9 +122,8 @@ class Journal:
     def _close(self) -> None:
         desk, event = self._desk, self._event
         event.state, event.text, event.error = "done", "", None
-        if self._is_beat:
-            idle_beats = desk.store.state().idle_beats + (not event.acted)
-            desk.store.set_state(last_woken=desk.mind.clock(), idle_beats=idle_beats)
+        idle_beats = desk.store.state().idle_beats + (not event.acted) if self._is_beat else 0
+        desk.store.set_state(last_woken=desk.mind.clock(), idle_beats=idle_beats)
         if self._is_beat and not event.acted:
             desk.store.window.remove_event(event.id)
             desk.mind.drop([record.id for record in desk.store.records.of_event(event.id)])
@@ -188,3 +189,8 @@ class Journal:
             store.inbox.save(self._event)
         while self._news and not nested:
             self._desk.publish(self._news.pop(0))
+
+
+def _without_thought(call: ToolCall) -> str:
+    arguments = {name: value for name, value in (call.parsed() or {}).items() if name != THOUGHT}
+    return json.dumps(arguments, ensure_ascii=False)

@@ -8,7 +8,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.hands import Hands
 from lucy.agent.journal import Journal
 from lucy.events import Text
-from lucy.model.failures import ContextOverflowError
+from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Completion, ToolCall
 from lucy.store.tables import InboxEvent
 from lucy.toolbox.toolbox import Result
@@ -68,6 +68,11 @@ class Turn:
             if shrinks == MOST_SHRINKS:
                 raise
             return await self._ask(shrinks + 1)  # the gateway has lowered the budget
+        except RejectedError:
+            if not self._recalled:
+                raise
+            self._recalled = []  # one memory that a provider objects to must not block its topic
+            return await self._ask(shrinks)
         if self._warning:
             desk.store.set_state(warned=True)
         return output
