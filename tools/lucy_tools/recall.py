@@ -1,6 +1,6 @@
 """Looking back through the conversation."""
 
-from datetime import datetime, timedelta
+from datetime import MAXYEAR, datetime, timedelta
 from typing import Literal
 
 from lucy import ToolContext, ToolError, tool
@@ -21,7 +21,7 @@ async def conversation_search(
     since = _moment(start_date) if start_date else None
     until = _moment(end_date) if end_date else None
     if end_date and until and ":" not in end_date:
-        until += timedelta(days=1)
+        until = until + timedelta(days=1) if until.year < MAXYEAR else None
     found = await agent.search(
         query, within="conversation", since=since, until=until, limit=enough_for(page)
     )

@@ -42,11 +42,14 @@ async def serve_socket(daemon: Daemon, path: Path) -> AsyncIterator[None]:
 
 
 async def _converse(daemon: Daemon, stream: ByteStream) -> None:
-    async with stream, anyio.create_task_group() as tasks:
-        connection = Connection(daemon, stream, tasks)
-        with connection.until_finished:
-            await connection.serve()
-        tasks.cancel_scope.deadline = anyio.current_time() + PARTING_SECONDS
+    try:
+        async with stream, anyio.create_task_group() as tasks:
+            connection = Connection(daemon, stream, tasks)
+            with connection.until_finished:
+                await connection.serve()
+            tasks.cancel_scope.deadline = anyio.current_time() + PARTING_SECONDS
+    except Exception:  # one connection's trouble is not the daemon's
+        log.error("connection.failed", exc_info=True)
 
 
 class Connection:

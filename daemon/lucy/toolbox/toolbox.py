@@ -74,7 +74,7 @@ class Toolbox:
         return self._failure("timed_out", seconds=tool.timeout)
 
     def _failure(self, template: str, **values: object) -> Result:
-        return Result(self._prompts(f"results/{template}", **values), failed=True)
+        return Result(_storable(self._prompts(f"results/{template}", **values)), failed=True)
 
 
 async def _invoke(tool: Tool, arguments: Json) -> str:
@@ -86,4 +86,8 @@ async def _invoke(tool: Tool, arguments: Json) -> str:
     if value is None:
         return ""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return _storable(text)
+
+
+def _storable(text: str) -> str:
     return text.encode(errors="replace").decode()
