@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from lucy.home import Home
+from lucy.toolbox.toolbox import built_in_tools
 from tests.support.daemon import ManualClock, environment, running
 from tests.support.provider import Provider
 
@@ -76,3 +77,19 @@ def start(home, env, clock, configure):
 async def lucy(start):
     async with start() as lucy:
         yield lucy
+
+
+@pytest.fixture
+def add_tools(monkeypatch):
+    """Offers more tools, beside the built-in ones, in a daemon that starts afterwards."""
+
+    def add_tools(*tools):
+        offered = [*built_in_tools(), *tools]
+        monkeypatch.setattr("lucy.service.daemon.built_in_tools", lambda: offered)
+
+    return add_tools
+
+
+def pytest_configure(config):
+    # litellm raises this one for every chunk of a stream.
+    config.addinivalue_line("filterwarnings", "ignore::pydantic.PydanticDeprecatedSince211")

@@ -145,3 +145,5 @@ async def running(home, clock=system_clock):
     async with run_daemon(home, clock) as daemon, serve_socket(daemon, home.socket):
         assert not daemon.model.profile.embedded, "set model.name"
         yield Running(daemon)
+        # anyio reports an error for a read that is cancelled in the instant its peer hangs up.
+        await anyio.sleep(0.01)
