@@ -1,3 +1,5 @@
+import shutil
+import sys
 import textwrap
 
 import click
@@ -48,4 +50,9 @@ def _heading(hit: Json) -> str:
 
 def _excerpt(hit: Json) -> str:
     text: str = hit["text"].strip()
-    return text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…"
+    if len(text) > _LONGEST_SHOWN:
+        text = f"{text[:_LONGEST_SHOWN]}…"
+    if not sys.stdout.isatty():
+        return text
+    width = max(20, min(shutil.get_terminal_size().columns, 100) - 3)
+    return "\n".join(textwrap.fill(line, width) for line in output.plain(text).splitlines())
