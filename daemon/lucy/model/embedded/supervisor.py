@@ -1,6 +1,7 @@
 """Starts the embedded model's process when it is needed, and again if it has died."""
 
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -54,10 +55,12 @@ class EmbeddedEndpoint:
     async def _supervise(self, settled: anyio.Event) -> None:
         self._failure = "its process ended. It needs about 3 GB of free memory."
         command = [sys.executable, "-P", "-m", "lucy.model.embedded.child"]
+        # By default its threads spin while they wait, which is ten times slower on a busy machine.
+        environment = {"GOMP_SPINCOUNT": "2000"} | os.environ
         try:
             # Its own session keeps a terminal's Ctrl-C away; its stderr could quote prompts.
             async with await anyio.open_process(
-                command, stderr=subprocess.DEVNULL, start_new_session=True
+                command, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
             ) as child:
                 await self._listen(child, settled)
             log.warning("embedded.stopped", code=child.returncode)
