@@ -8,32 +8,32 @@ class Weights:
     # The chunk itself.
     exact: float = 30.0  # holds an id, path, code or quotation from the query
     keywords: float = 1.0  # the share of the query's terms it holds, by rarity
-    vector: float = 2.0  # the cosine of the two texts
-    meaning: float = 2.0  # how near its tokens come to each term, by rarity
-    phrasing: float = 5.0  # the same, over all of the query's tokens alike
-    feedback: float = 1.8  # likeness to the five leading chunks
+    vector: float = 2.5  # the cosine of the two texts
+    meaning: float = 1.5  # how near its tokens come to each term, by rarity
+    phrasing: float = 4.4  # the same, over all of the query's tokens alike
+    feedback: float = 1.5  # likeness to the five leading chunks
     # Its neighbours in the thread.
-    previous: float = 5.2  # terms that the chunk before it supplies
-    answer: float = 2.0  # it follows a question like the query
-    follow_up: float = 2.1  # the chunk two before, often the same speaker's, is like the query
-    reaction: float = 0.9  # the chunk after it is like the query
-    nearby: float = 5.8  # the terms are met within two chunks of it
-    passage: float = 3.2  # the terms are met in its stretch of the session
-    passage_best: float = 2.2  # the best `meaning` in that stretch
+    previous: float = 4.0  # terms that the chunk before it supplies
+    answer: float = 1.8  # it follows a question like the query
+    follow_up: float = 2.0  # the chunk two before, often the same speaker's, is like the query
+    reaction: float = 0.7  # the chunk after it is like the query
+    nearby: float = 6.1  # the terms are met within two chunks of it
+    passage: float = 2.0  # the terms are met in its stretch of the session
+    passage_best: float = 1.8  # the best `meaning` in that stretch
     prompted: float = 0.3  # it follows any question
     opening: float = 0.5  # it opens a session, where people tell their news
     # Who and when.
     speaker: float = 1.7  # said by someone the query names
     role: float = 7.0  # said by the user; or by the assistant, if the query asks what it said
-    date: float = 4.8  # said in the period the query names
-    soon_after: float = 2.4  # said in the days after that period
+    date: float = 4.9  # said in the period the query names
+    soon_after: float = 2.5  # said in the days after that period
     recent: float = 0.2  # the later of two otherwise equal statements
     # How it is put.
-    question: float = -1.8  # the share of it that asks
-    echo: float = -11.7  # it only asks what the query asks
-    personal: float = 0.6  # in the first person
+    question: float = -1.6  # the share of it that asks
+    echo: float = -12.1  # it only asks what the query asks
+    personal: float = 0.5  # in the first person
     tells_when: float = 1.9  # has words of time, above all if the query asks when
-    names: float = 0.7  # has a proper name or a quotation
+    names: float = 0.8  # has a proper name or a quotation
 
     @classmethod
     def only(cls, **weights: float) -> "Weights":
@@ -45,18 +45,19 @@ class Weights:
 WITHOUT_TOKENS = Weights(
     vector=4.7,
     phrasing=0.0,
-    feedback=3.1,
-    previous=4.6,
-    answer=2.5,
-    follow_up=2.9,
-    reaction=1.9,
-    nearby=3.8,
-    passage=2.3,
+    feedback=3.0,
+    answer=2.1,
+    follow_up=2.7,
+    reaction=1.7,
+    nearby=4.0,
+    passage=1.9,
+    passage_best=0.9,
+    prompted=0.2,
     speaker=1.8,
+    date=4.8,
     soon_after=2.7,
-    question=-1.7,
     personal=0.7,
     tells_when=2.2,
     names=0.9,
-    echo=-12.1,
+    echo=-12.3,
 )
