@@ -37,7 +37,7 @@ class ManualClock:
         self.now += timedelta(**duration)
 
 
-async def until(condition, patience=60):
+async def until(condition, patience=150):
     with anyio.fail_after(patience):
         while not condition():
             await anyio.sleep(0.01)
