@@ -4,4 +4,13 @@ from lucy.client import Client
 from lucy.errors import LucyError, QueuedError
 from lucy.tool_api import BlockName, Memory, ToolContext, ToolError, tool
 
-__all__ = ["BlockName", "Client", "LucyError", "Memory", "QueuedError", "ToolContext", "ToolError", "tool"]
+__all__ = [
+    "BlockName",
+    "Client",
+    "LucyError",
+    "Memory",
+    "QueuedError",
+    "ToolContext",
+    "ToolError",
+    "tool",
+]

@@ -51,9 +51,9 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class Activity:
-    """Memory work done for the model: messages recalled, evicted or summarised."""
+    """Memory work done for the model: messages recalled, evicted or summarised; facts learned."""
 
-    action: Literal["recalled", "evicted", "summarised"]
+    action: Literal["recalled", "evicted", "summarised", "learned"]
     count: int
     type: Literal["activity"] = "activity"
 

@@ -94,7 +94,6 @@ def talking(home, window, patient=True):
         "LUCY_HOME": str(home),
         "LUCY_MODEL__CONTEXT_WINDOW": str(window),
         "LUCY_BACKGROUND__IDLE_AFTER": "200ms" if patient else "2s",
-        "LUCY_BACKGROUND__FACTS": "false",
     }
     with (home / "lucy.log").open("a") as log, Client(home / "lucy.sock") as client:
         daemon = subprocess.Popen([sys.executable, "-m", "lucy", "serve"], env=env, stderr=log)

@@ -92,7 +92,8 @@ async def test_a_removed_word_can_be_purged_from_every_file(tmp_path):
     async with open_memory(tmp_path) as memory:
         memory.remove(secret)
         memory.index.chunks.keywords.purge()
-        await memory.index.rebuild()
+        await memory.index.discard_chroma()
+        await memory.index.settle()
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
     assert not holders()
 

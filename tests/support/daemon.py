@@ -21,6 +21,7 @@ def environment(home, provider):
         "LUCY_MODEL__API_KEY": provider.key,
         "LUCY_MODEL__CONTEXT_WINDOW": str(provider.window),
         "LUCY_HEARTBEAT__EVERY": "off",
+        "LUCY_BACKGROUND__FACTS": "false",
     }
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from lucy.memory.cause import Cause
 from tests.support.provider import call
 
 pytestmark = pytest.mark.anyio
@@ -43,7 +44,7 @@ async def test_replace_edits_a_block_and_every_version_is_kept(lucy, use):
     await use("core_memory_append", name="human", content="Likes tea.")
     await use("core_memory_append", name="human", content="Likes tea.")
     await use("core_memory_replace", name="human", old_content="tea", new_content="coffee")
-    versions = (await lucy.agent()).desk.store.blocks.versions("human")
+    versions = (await lucy.agent()).desk.store.changes.of_block("human")[::-1]
     assert [version.text for version in versions] == ["", "Likes tea.", "Likes coffee."]
 
 
@@ -51,7 +52,7 @@ async def test_a_refused_edit_says_why_and_changes_nothing(lucy, use):
     await use("core_memory_append", name="human", content="Tea, more tea, and tea.")
     persona = await block(lucy, "persona")
     persona.read_only = True
-    (await lucy.agent()).desk.mind.core.write(persona, "Fixed.", author="owner", reason="lock")
+    (await lucy.agent()).desk.mind.core.write(persona, "Fixed.", Cause("owner", "lock"))
 
     replace = {"name": "human", "new_content": "x"}
     assert "not 0 times" in await use("core_memory_replace", old_content="gin", **replace)

@@ -1,21 +1,21 @@
 """An agent: takes events into its inbox, and does whatever is due, one thing at a time."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import anyio
-import anyio.lowlevel
 import structlog
 
-from lucy.agent import idle
 from lucy.agent.attempt import attempt
 from lucy.agent.desk import Desk
 from lucy.agent.heartbeat import next_beat
+from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.errors import LucyError, QueuedError
+from lucy.memory.forgetting.erase import scrub
 from lucy.model.failures import OutageError, SetupError
 from lucy.store.database import StorageError
 from lucy.store.mail import Letter
@@ -33,7 +33,7 @@ class Stall:
 
 
 class Agent:
-    def __init__(self, name: str, desk: Desk) -> None:
+    def __init__(self, name: str, desk: Desk, chores: Sequence[Chore] = ()) -> None:
         self.name = name
         self.desk = desk
         self.stall: Stall | None = None
@@ -42,9 +42,9 @@ class Agent:
         self._now = desk.mind.clock
         self._scope = anyio.CancelScope()
         self._progress = anyio.Event()
-        self._stalls = self._failed_tidies = 0
-        self._cold = False
-        self._tidy_at: datetime | None = self._now()
+        self._working = anyio.Lock()
+        self._stalls = 0
+        self.idle = Idle(desk, chores)
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
         desk.mind.core.refresh_head()
@@ -56,8 +56,18 @@ class Agent:
                 return
             self._store.inbox.save(InboxEvent(key=key, kind="message", text=text, time=self._now()))
             self._store.set_state(last_woken=self._now(), idle_beats=0)
-        if self.activity in ("heartbeat", "tidying"):
-            self._scope.cancel()
+        self._interrupt_own_business()
+
+    @asynccontextmanager
+    async def held_still(self) -> AsyncIterator[None]:
+        """Lets a running turn finish. A turn in flight could write back what is being erased."""
+        self._interrupt_own_business()
+        async with self._working:
+            try:
+                yield
+            finally:
+                self.idle.after_a_while()
+                self._tell_waiters()
 
     def retry_now(self) -> None:
         self.stall = None
@@ -81,13 +91,13 @@ class Agent:
         return running
 
     def expect_company(self) -> None:
-        self._cold = True
-        self._tidy_at = self._now()
+        self.idle.expect_company()
+        self.idle.due = self._now()
 
     def next_wake(self) -> datetime | None:
         if self._store.inbox.next():
             return self.stall.until if self.stall else self._now()
-        times = (self._tidy_at, self.next_beat())
+        times = (self.idle.due, self.next_beat())
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
@@ -95,15 +105,20 @@ class Agent:
 
     async def work(self) -> None:
         """Do everything that is due: the inbox first, then tidying, then a heartbeat."""
-        while (due := self.next_wake()) and due <= self._now():
-            if event := self._store.inbox.next():
-                await self._handle(event)
-            elif self._tidy_at and self._tidy_at <= self._now():
-                await self._tidy()
-            else:
-                key = f"heartbeat-{secrets.token_hex(8)}"
-                self._store.inbox.save(InboxEvent(key=key, kind="heartbeat", text="", time=due))
-            await anyio.lowlevel.checkpoint()
+        async with self._working:
+            await scrub(self.desk.mind)  # owed if the daemon died while forgetting
+        while True:
+            async with self._working:
+                if not (due := self.next_wake()) or due > self._now():
+                    return
+                if event := self._store.inbox.next():
+                    await self._handle(event)
+                elif self.idle.due and self.idle.due <= self._now():
+                    with self._doing("tidying"):
+                        await self.idle.run()
+                else:
+                    key = f"heartbeat-{secrets.token_hex(8)}"
+                    self._store.inbox.save(InboxEvent(key=key, kind="heartbeat", text="", time=due))
 
     def hold(self, error: Exception) -> datetime:
         """Back off. A wrong key is retried far less eagerly than a server that is down."""
@@ -144,23 +159,13 @@ class Agent:
         if event.kind == "heartbeat" and not event.acted:
             self._store.inbox.remove(event.id)
         else:
-            self._cold = True
-            self._tidy_at = self._now() + timedelta(seconds=self.desk.model.profile.idle_after)
+            self.idle.expect_company()
+            self.idle.after_a_while()
         self._tell_waiters()
 
-    async def _tidy(self) -> None:
-        self._tidy_at = None
-        with self._doing("tidying"):
-            if await idle.tidy(self.desk):
-                self._failed_tidies = 0
-            else:
-                self._failed_tidies += 1
-                minutes = min(2 ** min(self._failed_tidies, 11), 1440)
-                self._tidy_at = self._now() + timedelta(minutes=minutes)
-            if self._cold and self.desk.model.profile.embedded:
-                await idle.warm(self.desk)
-                self._cold = False
-            log.debug("tidy.ended")
+    def _interrupt_own_business(self) -> None:
+        if self.activity in ("heartbeat", "tidying"):
+            self._scope.cancel()
 
     @contextmanager
     def _doing(self, activity: str) -> Iterator[anyio.CancelScope]:

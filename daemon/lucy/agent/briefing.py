@@ -4,6 +4,7 @@ import structlog
 
 from lucy.agent.desk import Desk
 from lucy.events import Activity
+from lucy.memory.currency import brought_up_to_date
 from lucy.memory.search import recall
 from lucy.model.tokens import clip, count
 
@@ -39,14 +40,17 @@ async def recollection(desk: Desk, text: str) -> list[str]:
         return []
     lines: list[str] = []
     room = layout.recalled
-    for hit in hits:
-        excerpt = clip(hit.excerpt, layout.recalled // 2)
-        values = hit.record.model_dump() | {
-            "text": excerpt if excerpt == hit.record.text else f"{excerpt}…",
-            "time": hit.record.time.astimezone(),
+    for record, passage, outdated in brought_up_to_date(desk.mind, hits):
+        if record.id in visible or (outdated and layout.guided):
+            continue
+        excerpt = clip(passage, layout.recalled // 2)
+        values = record.model_dump() | {
+            "text": excerpt if excerpt == record.text else f"{excerpt}…",
+            "time": record.time.astimezone(),
+            "outdated": outdated,
         }
         line = desk.prompts("recalled", guided=layout.guided, **values)
-        if count(line) < room:
+        if count(line) < room and len(lines) < limit:
             room -= count(line) + 1
             lines.append(line)
     if lines:

@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from lucy.agent.desk import Desk
+from lucy.memory.cause import Cause
 from lucy.memory.search import search
 from lucy.model import tokens
 from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record
@@ -85,11 +86,11 @@ class Hands:
 
     def commit(self, tool: str) -> bool:
         """Apply the writes, inside the caller's transaction. True if memory changed."""
-        mind, event_id = self._desk.mind, self._event.id
+        mind, cause = self._desk.mind, Cause("agent", tool, self._event.id)
         for name, text in self._edits.items():
-            mind.core.write(self._block(name), text, author="agent", reason=tool, event_id=event_id)
+            mind.core.write(self._block(name), text, cause)
         for note in self._notes:
-            mind.keep("note", note, searchable=True, event_id=event_id)
+            mind.archive.add_note(note, cause)
         if self._pause is not None:
             mind.store.set_state(paused_until=mind.clock() + self._pause)
         return bool(self._edits or self._notes)

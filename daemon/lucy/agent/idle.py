@@ -1,6 +1,8 @@
 """Work saved for when nobody is waiting. A message interrupts it, and nothing is lost."""
 
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -11,22 +13,63 @@ from lucy.model.messages import Message
 
 log = structlog.get_logger()
 
-
-async def tidy(desk: Desk) -> bool:
-    """Fold edits into the head and old messages into the summary. False if the model failed."""
-    desk.mind.core.refresh_head()
-    context = desk.context()
-    crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and desk.store.state().warned
-    return await compaction.summarise(desk, compaction.oldest_half(context) if crowded else ())
+Chore = Callable[[Desk], Awaitable[None]]
+LONGEST_PAUSE = timedelta(days=1)
 
 
-async def warm(desk: Desk) -> None:
-    """Have the embedded model read the context now, so that the next message need not wait."""
-    request = desk.context().request
-    messages = [*request.messages, Message("user", "")]
-    try:
-        await desk.model.complete(
-            replace(request, messages=messages, max_tokens=1, purpose="warm-up")
-        )
-    except ModelError as error:
-        log.warning("warm-up.failed", reason=error.summary)
+class Idle:
+    def __init__(self, desk: Desk, chores: Sequence[Chore]) -> None:
+        self.due: datetime | None = desk.mind.clock()
+        self._desk = desk
+        self._chores = chores
+        self._failures = 0
+        self._expecting = False  # an agent opened only to be searched must not load the model
+        self._warmed = 0
+
+    def after_a_while(self) -> None:
+        self.due = self._desk.mind.clock() + timedelta(seconds=self._desk.model.profile.idle_after)
+
+    def expect_company(self) -> None:
+        self._expecting = True
+
+    async def run(self) -> None:
+        """Whatever makes the next reply quick comes first."""
+        desk = self._desk
+        self.after_a_while()  # in case it is interrupted
+        due = self.due
+        try:
+            summarised = await self._compact()
+            await self._warm()
+            for chore in self._chores:
+                await chore(desk)
+            desk.mind.core.refresh_head()
+            await self._warm()
+        except ModelError as error:
+            log.warning("idle.failed", reason=error.summary)
+            summarised = False
+        self._failures = 0 if summarised else self._failures + 1
+        if self._failures:
+            pause = timedelta(minutes=2 ** min(self._failures, 11))
+            self.due = desk.mind.clock() + min(pause, LONGEST_PAUSE)
+        elif self.due is due:  # else more work arrived meanwhile
+            self.due = None
+
+    async def _compact(self) -> bool:
+        desk = self._desk
+        desk.mind.core.refresh_head()
+        context = desk.context()
+        crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and desk.store.state().warned
+        return await compaction.summarise(desk, compaction.oldest_half(context) if crowded else ())
+
+    async def _warm(self) -> None:
+        """Have the embedded model read the context now, so that the next message need not wait."""
+        desk = self._desk
+        if not (self._expecting and desk.model.profile.embedded):
+            return
+        request = desk.context().request
+        if (digest := hash((request.memory, *request.messages))) != self._warmed:
+            messages = [*request.messages, Message("user", "")]
+            await desk.model.complete(
+                replace(request, messages=messages, max_tokens=1, purpose="warm-up")
+            )
+            self._warmed = digest

@@ -42,6 +42,8 @@ class Journal:
                 record = desk.mind.keep_message(
                     "user", event.text, time=event.time, source_id=event.key, event_id=event.id
                 )
+                if desk.settings.background.facts:
+                    desk.store.facts.queue([record.id])
             text = self._excerpt(record)
             if previous and record.time - previous[0].time > _GAP:
                 text = f"{desk.prompts('notices/gap', time=record.time.astimezone())}\n{text}"

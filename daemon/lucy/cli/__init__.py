@@ -12,8 +12,10 @@ import click
 from lucy.cli import output
 from lucy.cli.chat import chat
 from lucy.cli.context import context
+from lucy.cli.forget import forget
 from lucy.cli.importing import import_files
 from lucy.cli.init import init
+from lucy.cli.memory import memory
 from lucy.cli.options import agent_option
 from lucy.cli.search import search
 from lucy.cli.send import send
@@ -24,7 +26,7 @@ from lucy.errors import LucyError
 
 
 @click.group(
-    commands=[chat, context, import_files, init, search, send, serve, status, stop],
+    commands=[chat, context, forget, import_files, init, memory, search, send, serve, status, stop],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @agent_option

@@ -44,7 +44,12 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
 
 
 def _heading(hit: Json) -> str:
-    parts = [output.local_time(hit["time"]), hit["speaker"] or hit["kind"], hit["source"]]
+    parts = [
+        f"#{hit['id']}",
+        output.local_time(hit["time"]),
+        hit["speaker"] or hit["kind"],
+        hit["source"],
+    ]
     return output.one_line(" · ".join(filter(None, parts)))
 
 

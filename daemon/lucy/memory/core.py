@@ -1,9 +1,16 @@
 """Core memory: the named blocks that are always in the context."""
 
+import re
+
 from lucy.clock import Clock
+from lucy.errors import InvalidInputError
 from lucy.home import shipped
+from lucy.memory.cause import Cause
 from lucy.store.agent import AgentStore
-from lucy.store.tables import Block, BlockVersion
+from lucy.store.tables import Block, Change
+
+STANDARD_BLOCKS = ("persona", "human")
+MOST_BLOCKS = 32
 
 
 class Core:
@@ -13,27 +20,41 @@ class Core:
         if not self.blocks():
             persona = shipped("config", "persona.md").read_text(encoding="utf-8").strip()
             with store.transaction():
-                for position, (name, text) in enumerate({"persona": persona, "human": ""}.items()):
-                    block = Block(name=name, position=position, text=text, shown=text)
-                    self.write(block, text, author="lucy", reason="created")
+                for name, text in zip(STANDARD_BLOCKS, (persona, ""), strict=True):
+                    self.write(self.block(name), text, Cause("lucy", "created"))
 
     def blocks(self) -> dict[str, Block]:
         return {block.name: block for block in self._store.blocks.all()}
 
-    def write(
-        self, block: Block, text: str, *, author: str, reason: str, event_id: int | None = None
-    ) -> None:
+    def block(self, name: str) -> Block:
+        """The block of that name, or an empty one that `write` will create."""
+        blocks, name = self.blocks(), name.lower()
+        if name in blocks:
+            return blocks[name]
+        if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name):
+            raise InvalidInputError(
+                f"{name[:80]!r} cannot name a block. Use letters, digits, '_' and '-'."
+            )
+        if len(blocks) >= MOST_BLOCKS:
+            raise InvalidInputError(f"There can be {MOST_BLOCKS} blocks. Remove one first.")
+        position = max((block.position + 1 for block in blocks.values()), default=0)
+        return Block(name=name, position=position, text="", shown="")
+
+    def write(self, block: Block, text: str, cause: Cause) -> Change:
         """The head of the context keeps the old text, and so its cache, until `refresh_head`."""
         block.text = text
-        version = BlockVersion(
-            name=block.name,
-            text=text,
-            time=self._clock(),
-            author=author,
-            reason=reason,
-            event_id=event_id,
-        )
-        self._store.blocks.save(block, version)
+        with self._store.transaction():
+            self._store.blocks.save(block)
+            change = cause.change("edit", self._clock(), block=block.name, text=text)
+            return self._store.changes.save(change)
+
+    def remove(self, name: str, cause: Cause) -> Change:
+        if name in STANDARD_BLOCKS:
+            raise InvalidInputError(f"Every agent has a {name} block. Empty it instead.")
+        with self._store.transaction():
+            self._store.blocks.remove(name)
+            change = cause.change("remove", self._clock(), block=name, text="")
+            return self._store.changes.save(change)
 
     def refresh_head(self) -> None:
         self._store.blocks.show_current()

@@ -101,15 +101,12 @@ class Index:
         if self.problem:
             raise LucyError(self.problem)
 
-    async def rebuild(self) -> None:
-        """Needs neither `run` nor a working embedder."""
+    async def discard_chroma(self) -> None:
+        """Deleting leaves text and vectors in its files, so it goes whole. `run` refills it."""
         async with self._stepping:
             await self._erase_chroma()
-        while True:
-            async with self._stepping:
-                self._flush = True
-                if not await self._feed_chroma():
-                    return
+        self._flush = True
+        self.wake()
 
     def close(self) -> None:
         """After `run` has ended, and before the store closes."""

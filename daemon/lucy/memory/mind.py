@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from lucy.clock import Clock
+from lucy.memory.archive import Archive
 from lucy.memory.core import Core
 from lucy.memory.index import Index
 from lucy.model.embeddings import Embedder
@@ -19,6 +20,7 @@ class Mind:
         self.clock = clock
         self.core = Core(store, clock)
         self.index = Index(store, embedder)
+        self.archive = Archive(store, self.index, clock)
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)

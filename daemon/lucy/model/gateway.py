@@ -20,6 +20,7 @@ from lucy.model.guided import Guided
 from lucy.model.library import load_litellm
 from lucy.model.messages import Completion, Dialect, Json, Message, Request
 from lucy.model.native import Native
+from lucy.model.priority import Priority
 from lucy.model.stream import stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
@@ -42,6 +43,7 @@ class Gateway:
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
         self._prompts = prompts
+        self._priority = Priority()
         self._inflation = 1.0  # the provider's count over ours, as it reports it
         self._ceiling = self.nominal_budget  # lowered when the provider refuses a request's size
 
@@ -78,6 +80,9 @@ class Gateway:
                 on_speech(speech[len(shown) :])
                 shown = speech
 
+        if self.profile.embedded:
+            rank = self._priority.first if request.purpose == "turn" else self._priority.when_quiet
+            return await rank(lambda: self._call(request, show))
         for pause in QUICK_RETRIES if request.purpose == "turn" else ():
             try:
                 return await self._call(request, show)

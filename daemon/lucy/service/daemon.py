@@ -16,6 +16,8 @@ from lucy.agent.layout import Layout
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home
+from lucy.learning.crowding import thin_out_core
+from lucy.learning.facts.reader import read_for_facts
 from lucy.memory.mind import Mind
 from lucy.model.catalog import profile_of
 from lucy.model.embedded.supervisor import EmbeddedEndpoint
@@ -95,7 +97,7 @@ class Daemon:
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )
-        return Agent(name, desk)
+        return Agent(name, desk, chores=[thin_out_core, read_for_facts])
 
 
 @asynccontextmanager

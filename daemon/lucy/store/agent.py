@@ -5,7 +5,9 @@ from pathlib import Path
 from sqlmodel import select, update
 
 from lucy.store.blocks import Blocks
+from lucy.store.changes import Changes
 from lucy.store.database import MIGRATIONS, Database
+from lucy.store.facts import Facts
 from lucy.store.mail import Inbox, Outbox
 from lucy.store.records import Records
 from lucy.store.tables import State
@@ -23,6 +25,8 @@ class AgentStore:
         self.records = Records(self.database)
         self.window = Window(self.database)
         self.blocks = Blocks(self.database)
+        self.changes = Changes(self.database)
+        self.facts = Facts(self.database)
 
     def state(self) -> State:
         with self.transaction() as session:

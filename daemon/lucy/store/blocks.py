@@ -1,9 +1,9 @@
-"""Core memory blocks and every version of them."""
+"""Core memory blocks."""
 
-from sqlmodel import col, select, update
+from sqlmodel import col, delete, select, update
 
 from lucy.store.database import Database
-from lucy.store.tables import Block, BlockVersion
+from lucy.store.tables import Block
 
 
 class Blocks:
@@ -14,15 +14,13 @@ class Blocks:
         with self._transaction() as session:
             return list(session.exec(select(Block).order_by(col(Block.position))))
 
-    def save(self, block: Block, version: BlockVersion) -> None:
+    def save(self, block: Block) -> None:
         with self._transaction() as session:
             session.merge(block)
-            session.add(version)
 
-    def versions(self, name: str) -> list[BlockVersion]:
-        query = select(BlockVersion).where(BlockVersion.name == name)
+    def remove(self, name: str) -> None:
         with self._transaction() as session:
-            return list(session.exec(query.order_by(col(BlockVersion.id))))
+            session.exec(delete(Block).where(col(Block.name) == name))
 
     def show_current(self) -> None:
         stale = update(Block).where(col(Block.shown) != Block.text)

@@ -28,7 +28,7 @@ class Database:
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
         self._current = threading.local()
-        with self._plain_errors(), closing(self.connect()) as connection:
+        with self.plain_errors(), closing(self.connect()) as connection:
             _migrate(connection, path, sorted(migrations.glob("*.sql")))
         self._engine = create_engine(
             "sqlite://",
@@ -61,7 +61,7 @@ class Database:
         if self.in_transaction:
             yield self._current.session
             return
-        with self._plain_errors(), Session(self._engine, expire_on_commit=False) as session:
+        with self.plain_errors(), Session(self._engine, expire_on_commit=False) as session:
             self._current.session = session
             try:
                 yield session
@@ -73,7 +73,7 @@ class Database:
         self._engine.dispose()
 
     @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
+    def plain_errors(self) -> Iterator[None]:
         try:
             yield
         except (DBAPIError, sqlite3.Error) as error:

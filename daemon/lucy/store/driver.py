@@ -4,7 +4,10 @@ import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import cast
+from typing import Any, cast
+
+from sqlalchemy import ColumnElement
+from sqlmodel import col, func, select
 
 from lucy.store.database import Database
 
@@ -21,3 +24,8 @@ def driver(database: Database) -> Iterator[sqlite3.Connection]:
 def each(values: Iterable[object]) -> str:
     """The parameter of `EACH`, which takes any number of values."""
     return json.dumps(list(values))
+
+
+def among(column: Any, values: Iterable[object]) -> ColumnElement[bool]:
+    """`IN`, for more values than a statement may have parameters."""
+    return col(column).in_(select(func.json_each(each(values)).table_valued("value").c.value))

@@ -6,9 +6,10 @@ from datetime import datetime
 from sqlmodel import col, delete, select
 
 from lucy.store.database import Database
+from lucy.store.driver import among
 from lucy.store.tables import Record, Tally
 
-_LARGEST_ID = 2**63 - 1
+LARGEST_ID = 2**63 - 1
 
 
 class Records:
@@ -23,7 +24,7 @@ class Records:
 
     def get(self, id: int) -> Record | None:
         with self._transaction() as session:
-            return session.get(Record, id) if 0 < id <= _LARGEST_ID else None
+            return session.get(Record, id) if 0 < id <= LARGEST_ID else None
 
     def known(self, fingerprints: Collection[str]) -> set[str | None]:
         query = select(Record.fingerprint).where(col(Record.fingerprint).in_(fingerprints))
@@ -41,7 +42,7 @@ class Records:
             select(Record)
             .where(Record.kind == "message", Record.role == role, Record.id < before)
             .order_by(col(Record.id) if position > 0 else col(Record.id).desc())
-            .offset(min(abs(position), _LARGEST_ID) - 1)
+            .offset(min(abs(position), LARGEST_ID) - 1)
             .limit(1)
         )
         with self._transaction() as session:
@@ -61,10 +62,24 @@ class Records:
         with self._transaction() as session:
             return list(session.exec(query))
 
+    def newest(self, kinds: Collection[str], before: int | None, limit: int) -> list[Record]:
+        query = select(Record).where(
+            col(Record.kind).in_(kinds), Record.id < (before or LARGEST_ID)
+        )
+        with self._transaction() as session:
+            return list(session.exec(query.order_by(col(Record.id).desc()).limit(limit)))
+
+    def set_kind(self, id: int, kind: str) -> Record:
+        with self._transaction() as session:
+            record = session.get_one(Record, id)
+            record.kind = kind
+            session.flush()
+            return record
+
     def counts(self) -> dict[str, int]:
         with self._transaction() as session:
             return dict(session.exec(select(Tally.kind, Tally.count)).all())
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
-            session.exec(delete(Record).where(col(Record.id).in_(ids)))
+            session.exec(delete(Record).where(among(Record.id, ids)))

@@ -7,6 +7,7 @@ from sqlmodel import Field, SQLModel
 
 CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
+PAST = "past_"  # before an archive kind: retired, and so out of the index
 
 
 class InboxEvent(SQLModel, table=True):
@@ -77,16 +78,31 @@ class Block(SQLModel, table=True):
     read_only: bool = False
 
 
-class BlockVersion(SQLModel, table=True):
-    __tablename__ = "block_version"
-
+class Change(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
-    name: str
-    text: str
+    action: str  # edit or remove a block; add, update, retire or restore a record
+    block: str | None = None
+    text: str | None = None
+    record_id: int | None = None
+    replaced_id: int | None = None
     time: datetime
-    author: str
+    author: str  # owner, agent, or lucy for the daemon's own work
     reason: str
     event_id: int | None = None
+
+
+class Fact(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)  # its record's
+    subject: str
+    attribute: str
+    value: str
+    message_id: int
+    until: datetime | None = None
+    replaced_by: int | None = None
+
+
+class Unread(SQLModel, table=True):
+    id: int = Field(primary_key=True)
 
 
 class State(SQLModel, table=True):
@@ -96,3 +112,4 @@ class State(SQLModel, table=True):
     last_woken: datetime | None = None
     idle_beats: int = 0
     paused_until: datetime | None = None
+    scrubbing: bool = False

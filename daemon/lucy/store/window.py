@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sqlmodel import col, delete, select, update
 
 from lucy.store.database import Database
+from lucy.store.driver import among
 from lucy.store.tables import Entry
 
 
@@ -29,11 +30,11 @@ class Window:
 
     def evict(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
-            session.exec(update(Entry).where(col(Entry.id).in_(ids)).values(evicted=True))
+            session.exec(update(Entry).where(among(Entry.id, ids)).values(evicted=True))
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
-            session.exec(delete(Entry).where(col(Entry.id).in_(ids)))
+            session.exec(delete(Entry).where(among(Entry.id, ids)))
 
     def remove_event(self, event_id: int) -> None:
         with self._transaction() as session:

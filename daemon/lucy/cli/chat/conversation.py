@@ -21,6 +21,7 @@ class Conversation:
         self.client = client
         self.screen = screen
         self.leaving = False
+        self.to_forget = ""  # previewed, and awaiting a yes
         self._outgoing: asyncio.Queue[str | None] = asyncio.Queue()
         self._turn: str | None = None  # the id of the message being answered
         self._shown = 0  # how many of its replies

@@ -26,7 +26,7 @@ def convert(source: Path, target: Path, report: Callable[[int, int], None]) -> N
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    shards = [safe_open(path, "np") for path in sorted(source.glob("*.safetensors"))]
+    shards: list[Any] = [safe_open(path, "np") for path in sorted(source.glob("*.safetensors"))]
     tensors = [(shard, key) for shard in shards for key in shard.keys()]  # noqa: SIM118
     for done, (shard, key) in enumerate(tensors, 1):
         weights = shard.get_tensor(key).astype(np.float32)

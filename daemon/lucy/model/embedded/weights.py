@@ -72,7 +72,8 @@ def _download(repository: str, names: list[str], publish: Publish) -> Path:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, **options: Any) -> None:
             options.pop("name", None)
-            super().__init__(**options | {"file": io.StringIO(), "disable": False})
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(**options)
 
         def display(self, *_: Any, **__: Any) -> None:
             if self.total and self.total > 10_000_000:

@@ -20,6 +20,7 @@ LONGEST_TEXT = 2_000_000
 
 Prose = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"\S")]
 Label = Annotated[str, Field(min_length=1, max_length=1000)]
+Id = Annotated[int, Field(strict=True, ge=1, lt=2**63)]
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Json]])
 
 

@@ -44,6 +44,10 @@ CREATE TABLE tally (kind TEXT PRIMARY KEY, count INTEGER NOT NULL);
 CREATE TRIGGER record_added AFTER INSERT ON record BEGIN
     INSERT INTO tally VALUES (new.kind, 1) ON CONFLICT DO UPDATE SET count = count + 1;
 END;
+CREATE TRIGGER record_moved AFTER UPDATE OF kind ON record BEGIN
+    UPDATE tally SET count = count - 1 WHERE kind = old.kind;
+    INSERT INTO tally VALUES (new.kind, 1) ON CONFLICT DO UPDATE SET count = count + 1;
+END;
 CREATE TRIGGER record_removed AFTER DELETE ON record BEGIN
     UPDATE tally SET count = count - 1 WHERE kind = old.kind;
 END;
@@ -82,24 +86,49 @@ CREATE TABLE block (
     token_limit INTEGER,
     read_only BOOLEAN NOT NULL
 );
-CREATE TABLE block_version (
+
+-- Every change to a block, note or fact. For a block, `text` is the version that resulted.
+CREATE TABLE change (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    name TEXT NOT NULL,
-    text TEXT NOT NULL,
+    action TEXT NOT NULL,
+    block TEXT,
+    text TEXT,
+    record_id INTEGER REFERENCES record (id) ON DELETE CASCADE,
+    replaced_id INTEGER REFERENCES record (id) ON DELETE SET NULL,
     time DATETIME NOT NULL,
     author TEXT NOT NULL,
     reason TEXT NOT NULL,
     event_id INTEGER
 );
-CREATE INDEX block_version_name ON block_version (name, id);
+CREATE INDEX change_block ON change (block, id) WHERE block IS NOT NULL;
+CREATE INDEX change_record ON change (record_id) WHERE record_id IS NOT NULL;
+CREATE INDEX change_replaced ON change (replaced_id) WHERE replaced_id IS NOT NULL;
 
--- One row: the running summary and the heartbeat's pace.
+-- The parts of a record that is a fact, and the message it came from. `until` makes it history.
+CREATE TABLE fact (
+    id INTEGER PRIMARY KEY REFERENCES record (id) ON DELETE CASCADE,
+    subject TEXT NOT NULL,
+    attribute TEXT NOT NULL,
+    value TEXT NOT NULL,
+    message_id INTEGER NOT NULL REFERENCES record (id),
+    until DATETIME,
+    replaced_by INTEGER REFERENCES record (id) ON DELETE SET NULL
+);
+CREATE INDEX fact_about ON fact (subject, attribute);
+CREATE INDEX fact_message ON fact (message_id);
+CREATE INDEX fact_replaced ON fact (replaced_by) WHERE replaced_by IS NOT NULL;
+
+-- Messages that have yet to be read for facts.
+CREATE TABLE unread (id INTEGER PRIMARY KEY REFERENCES record (id) ON DELETE CASCADE);
+
+-- One row: the running summary, the heartbeat's pace, and whether erased bytes may linger.
 CREATE TABLE state (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     summary TEXT NOT NULL DEFAULT '',
     warned BOOLEAN NOT NULL DEFAULT 0,
     last_woken DATETIME,
     idle_beats INTEGER NOT NULL DEFAULT 0,
-    paused_until DATETIME
+    paused_until DATETIME,
+    scrubbing BOOLEAN NOT NULL DEFAULT 0
 );
 INSERT INTO state (id) VALUES (1);

@@ -1,0 +1,98 @@
+import sys
+from pathlib import Path
+
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import connect
+from lucy.cli.options import agent_option, json_option
+from lucy.client import Json
+from lucy.errors import LucyError
+
+
+@click.command()
+@click.argument("words", metavar="[TEXT]", nargs=-1)
+@click.option("--id", type=click.IntRange(1), help="One item, by the id that search shows.")
+@click.option("--source", metavar="PATH", help="Everything imported from a file or folder.")
+@click.option("--all-agents", is_flag=True, help="In every agent of the home.")
+@click.option("--yes", is_flag=True, help="Erase without asking.")
+@agent_option
+@json_option
+def forget(
+    words: tuple[str, ...],
+    id: int | None,
+    source: str | None,
+    all_agents: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Erase something from memory and from disk, for good.
+
+    It shows what holds the text, in any letter case, and what was derived from that, and asks.
+    Afterwards it searches the bytes of the home. TEXT may be "-" for stdin, which keeps it out of
+    your shell's history.
+
+    \b
+    Examples:
+      lucy forget "12 Elm Street"
+      lucy forget --id 204
+      lucy forget --source notes/diary.md --yes
+    """
+    text = sys.stdin.read().strip() if words == ("-",) else " ".join(words) or None
+    if [text, id, source].count(None) != 2:
+        raise click.UsageError("Give exactly one of TEXT, --id and --source.")
+    if source and Path(source).exists():
+        source = str(Path(source).resolve())
+    client, _ = connect()
+    target = {"text": text, "id": id, "source": source, "all_agents": all_agents}
+    if not yes:
+        outcome = client.call("forget", **target)
+        _show(outcome, preview(outcome), as_json)
+        if not outcome["agents"]:
+            return
+        if not sys.stdin.isatty():
+            raise LucyError("Nothing was erased. To erase it, add --yes.")
+        click.confirm("Erase this for good?", abort=True, err=True)
+    outcome = client.call("forget", erase=True, **target)
+    _show(outcome, report(outcome), as_json)
+
+
+def preview(outcome: Json) -> list[str]:
+    lines = []
+    for found in outcome["agents"]:
+        lines.append(f"{found['agent']} would forget {_extent(found)}:")
+        lines += [
+            output.one_line(f"#{item['id']} {item['speaker'] or item['kind']}: {item['text']}", 90)
+            for item in found["first_items"]
+        ]
+        if more := found["items"] - len(found["first_items"]):
+            lines.append(f"and {more:,} more")
+    return lines or ["Nothing in memory matches."]
+
+
+def report(outcome: Json) -> list[str]:
+    lines = [f"{found['agent']} forgot {_extent(found)}." for found in outcome["agents"]]
+    lines = lines or ["Nothing in memory matches."]
+    if traces := outcome["traces"]:
+        lines.append(output.one_line(f"The text still occurs in the home, in: {', '.join(traces)}"))
+    elif traces is not None:
+        lines.append("Searched every file of the home: no trace is left.")
+    return lines
+
+
+def _extent(found: Json) -> str:
+    parts = [
+        found["items"] and output.counted(found["items"], "item"),
+        found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
+        found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
+        found["summary"] and "its running summary",
+        found["pending"] and output.counted(found["pending"], "unanswered message"),
+    ]
+    return ", ".join(filter(None, parts)) or "part of its context"
+
+
+def _show(outcome: Json, lines: list[str], as_json: bool) -> None:
+    if as_json:
+        output.result_json(outcome)
+    else:
+        output.result("\n".join(lines))

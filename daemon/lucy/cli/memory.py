@@ -1,0 +1,210 @@
+import difflib
+import sys
+import textwrap
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import announce_if_new, connect
+from lucy.cli.options import agent_option, json_option
+from lucy.client import Json
+from lucy.errors import LucyError
+
+
+def _item(text: str | None) -> int | str | None:
+    """A number is an id, and anything else names a block."""
+    return int(text.lstrip("#")) if text and text.lstrip("#").isdecimal() else text
+
+
+def _listing(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--all", "past", is_flag=True, help="Include what is no longer current."),
+        click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True),
+        click.option("--before", type=click.IntRange(1), metavar="ID", help="Only older items."),
+        agent_option,
+        json_option,
+    ):
+        command = option(command)
+    return command
+
+
+@click.group(invoke_without_command=True)
+@agent_option
+@json_option
+@click.pass_context
+def memory(context: click.Context, as_json: bool) -> None:
+    """See and change what the agent remembers. Alone, it shows core memory.
+
+    \b
+    Examples:
+      lucy memory edit human
+      lucy memory set rules "Never book flights." --read-only
+      lucy memory facts --all
+      lucy memory history human
+      lucy memory undo 12
+    """
+    if not context.invoked_subcommand:
+        context.invoke(show, item=None, as_json=as_json)
+
+
+@memory.command()
+@click.argument("item", metavar="[BLOCK|ID]", required=False)
+@agent_option
+@json_option
+def show(item: str | None, as_json: bool) -> None:
+    """Show core memory, one block's text, or one item whole."""
+    client, _ = connect()
+    if isinstance(id := _item(item), int):
+        shown = client.call("memory.get", id=id)
+    else:
+        shown = client.call("memory.blocks")
+        if item and not (shown := _block(shown, item)):
+            raise LucyError(f"There is no block {item}. `lucy memory` shows them all.")
+    if as_json:
+        output.result_json(shown)
+    elif item:
+        output.result(shown["text"])
+    else:
+        for block in shown["blocks"]:
+            size = f"{block['tokens']:,} of {block['limit']:,} tokens"
+            _heading(block["name"], size, block["read_only"] and "read-only")
+            output.result(textwrap.indent(block["text"] or "(empty)", "  "))
+
+
+@memory.command("set")
+@click.argument("block")
+@click.argument("text", required=False)
+@click.option("--limit", type=click.IntRange(1), help="The most tokens it may hold.")
+@click.option("--read-only/--writable", default=None, help="Whether the agent may edit it.")
+@click.option("--reason", default="edited", help="Kept in its history.")
+@agent_option
+def set_block(block: str, text: str | None, **options: Any) -> None:
+    """Replace a block's text ("-" reads stdin) or options, creating it if need be."""
+    client, status = connect()
+    announce_if_new(client.agent, status)
+    text = sys.stdin.read().removeprefix("\ufeff") if text == "-" else text
+    _confirm(client.call("memory.set", block=block, text=text, **options))
+
+
+@memory.command()
+@click.argument("block")
+@agent_option
+def edit(block: str) -> None:
+    """Edit a block in $EDITOR."""
+    client, _ = connect()
+    old = _block(client.call("memory.blocks"), block).get("text", "")
+    try:
+        new = click.edit(f"{old}\n", extension=".md", require_save=False) or ""
+    except click.ClickException as error:
+        raise LucyError(f"{error.format_message()}. Check $EDITOR.") from None
+    if new.strip() == old:
+        output.note("Nothing changed.")
+        return
+    try:
+        _confirm(client.call("memory.set", block=block, text=new, expected=old))
+    except LucyError as error:
+        output.result(new)
+        raise LucyError(f"{error} Your text is above.") from None
+
+
+@memory.command()
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+@agent_option
+def add(words: tuple[str, ...]) -> None:
+    """Add a note to the archive."""
+    client, status = connect()
+    announce_if_new(client.agent, status)
+    _confirm(client.call("memory.add", text=" ".join(words)))
+
+
+@memory.command()
+@click.argument("item", metavar="BLOCK|ID")
+@agent_option
+def remove(item: str) -> None:
+    """Remove a block, note or fact. It stays in the history; `lucy forget` erases."""
+    _confirm(connect()[0].call("memory.remove", item=_item(item)))
+
+
+@memory.command()
+@_listing
+def facts(as_json: bool, **options: Any) -> None:
+    """List facts, newest first, each with the message it came from."""
+    _list(["fact"], as_json, options)
+
+
+@memory.command()
+@_listing
+def archive(as_json: bool, **options: Any) -> None:
+    """List notes and passages of documents, newest first."""
+    _list(["note", "document"], as_json, options)
+
+
+@memory.command()
+@click.argument("item", metavar="[BLOCK|ID]", required=False)
+@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@agent_option
+@json_option
+def history(item: str | None, limit: int, as_json: bool) -> None:
+    """Show who changed what and why, newest first."""
+    found = connect()[0].call("memory.history", item=_item(item), limit=limit)
+    if as_json:
+        output.result_json(found)
+        return
+    if not found["changes"]:
+        output.note("It has not been changed.")
+    for change in found["changes"]:
+        why = f"{change['author']}: {change['reason']}"
+        _heading(f"change {change['id']}", _name(change), output.local_time(change["time"]), why)
+        diff = difflib.unified_diff(
+            change["before"].splitlines(), change["after"].splitlines(), n=0
+        )
+        for line in list(diff)[2:]:
+            if line[0] in "+-":
+                click.secho(f"  {line[0]} {output.plain(line[1:])}", fg=_COLOURS[line[0]])
+
+
+@memory.command()
+@click.argument("change", type=click.IntRange(1))
+@agent_option
+def undo(change: int) -> None:
+    """Undo a change, by the number that history shows."""
+    _confirm(connect()[0].call("memory.undo", change=change))
+
+
+_COLOURS = {"+": "green", "-": "red"}
+
+
+def _list(kinds: list[str], as_json: bool, options: Json) -> None:
+    found = connect()[0].call("memory.list", kinds=kinds, **options)
+    if as_json:
+        output.result_json(found)
+        return
+    if not found["items"]:
+        output.note("None yet.")
+    for item in found["items"]:
+        origin = item["source"] or (item.get("message_id") and f"from #{item['message_id']}")
+        until = f"until {output.local_time(item['until'])}" if item.get("until") else "removed"
+        _heading(
+            f"#{item['id']}", output.local_time(item["time"]), origin, not item["current"] and until
+        )
+        output.result(f"  {output.one_line(item['text'], 300)}")
+    if len(found["items"]) == options["limit"]:
+        output.note(f"For older ones, add --before {found['items'][-1]['id']}.")
+
+
+def _block(listed: Json, name: str) -> Json:
+    return next((block for block in listed["blocks"] if block["name"] == name.lower()), {})
+
+
+def _name(change: Json) -> str:
+    return f"#{change['item']}" if isinstance(change["item"], int) else str(change["item"])
+
+
+def _heading(*parts: object) -> None:
+    click.secho(output.one_line(" · ".join(str(part) for part in parts if part)), dim=True)
+
+
+def _confirm(change: Json) -> None:
+    output.result(f"Changed {_name(change)}. To undo it: lucy memory undo {change['id']}")

@@ -1,0 +1,1 @@
+"""Background work that distils what happened into memory."""

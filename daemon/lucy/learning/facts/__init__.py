@@ -1,0 +1,1 @@
+"""Facts that stay current: extract claims, decide what each changes, apply it."""

@@ -1,0 +1,104 @@
+"""Asking the model what people said about themselves and others, and checking it against them."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import structlog
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from lucy.agent.desk import Desk
+from lucy.learning.answers import json_in
+from lucy.learning.facts.vocabulary import Vocabulary, words
+from lucy.model.messages import Message, Request
+from lucy.store.tables import Record
+
+log = structlog.get_logger()
+
+_TEXT = {"type": "string", "maxLength": 60}
+_SCHEMA = {
+    "type": "array",
+    "maxItems": 3,
+    "items": {
+        "type": "object",
+        "properties": {"attribute": _TEXT, "value": _TEXT},
+        "required": ["attribute", "value"],
+        "additionalProperties": False,
+    },
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    subject: str
+    attribute: str
+    value: str
+    ended: bool  # it is said to be no longer so
+    message: Record
+
+
+class _Stated(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+
+    subject: str | None = None
+    attribute: str
+    value: str
+    ended: bool = False
+
+
+def extraction(desk: Desk, said: Sequence[tuple[str, str]]) -> Request:
+    """A small model gets one message at a time, after worked examples, and names no subject."""
+    if not desk.layout.guided:
+        text = desk.prompts("facts/messages", messages=said)
+        instructions = desk.prompts("facts/extract")
+        return Request(instructions=instructions, messages=[Message("user", text)], purpose="facts")
+    lessons = tomllib.loads(desk.prompts("facts/extract_guided"))
+    turns = []
+    for example in lessons["example"]:
+        facts = [{"attribute": a, "value": v} for a, v in example["facts"].items()]
+        answer = json.dumps(facts, separators=(",", ":"))
+        turns += [Message("user", example["said"]), Message("assistant", answer)]
+    return Request(
+        instructions=lessons["instructions"],
+        messages=[*turns, Message("user", " ".join(text for _, text in said))],
+        answer_schema=_SCHEMA,
+        max_tokens=96,
+        purpose="facts",
+    )
+
+
+def read_claims(answer: str, messages: Sequence[Record], vocabulary: Vocabulary) -> list[Claim]:
+    """Only what can be traced to one of the messages: a model may invent, or copy an example."""
+    stated = json_in(answer)
+    if not isinstance(stated, list):
+        log.warning("facts.unreadable")
+        return []
+    claims = []
+    for item in stated:
+        try:
+            claim = _Stated.model_validate(item)
+        except ValidationError:
+            continue
+        source = _source(claim.value, messages)
+        attribute = vocabulary.attribute(claim.attribute)
+        if source and attribute and len(claim.value) <= 500:
+            speaker = source.speaker or "user"
+            subject = vocabulary.subject(claim.subject, speaker)
+            ended = claim.ended or vocabulary.has_ended(claim.value, source.text)
+            claims.append(Claim(subject, attribute, claim.value, ended, source))
+    return sorted(claims, key=lambda claim: claim.message.id)
+
+
+def _source(value: str, messages: Sequence[Record]) -> Record | None:
+    """The message that holds most of the value's words, if it holds over half of them."""
+    wanted = words(value)
+
+    def share(message: Record) -> float:
+        text = message.text.casefold()
+        found = (word for word in wanted if not word.isascii() or re.search(rf"\b{word}", text))
+        return sum(word in text for word in found) / max(len(wanted), 1)
+
+    best = max(messages, key=share)
+    return best if share(best) > 0.5 else None

@@ -1,0 +1,102 @@
+"""What a claim does to the facts already held: ADD, UPDATE, DELETE or NOOP.
+
+Rules on subject and attribute settle most claims. A large model judges the rest; a small one is
+wrong too often to be asked. When neither is sure, both facts are kept.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from lucy.agent.desk import Desk
+from lucy.learning.answers import json_in
+from lucy.learning.facts.claims import Claim
+from lucy.learning.facts.vocabulary import vocabulary, words
+from lucy.memory.search import search
+from lucy.model.messages import Message, Request
+from lucy.model.tokens import clip
+from lucy.store.tables import Fact
+
+NEIGHBOURS = 5
+
+
+@dataclass(frozen=True)
+class Decision:
+    action: Literal["ADD", "UPDATE", "DELETE", "NOOP"]
+    reason: str
+    fact: Fact | None = None
+
+
+class _Verdict(BaseModel):
+    action: Literal["ADD", "UPDATE", "DELETE", "NOOP"]
+    id: int | None = None
+
+
+async def decide(desk: Desk, claim: Claim) -> Decision:
+    neighbours = await _neighbours(desk, claim)
+    if decision := by_rule(claim, neighbours, trust_model=not desk.layout.guided):
+        return decision
+    rivals = [fact for fact in neighbours if _overlap(fact.attribute, claim.attribute)]
+    if (rivals or (claim.ended and neighbours)) and not desk.layout.guided:
+        return await _by_model(desk, claim, neighbours)
+    return _keep_both(claim)
+
+
+def by_rule(claim: Claim, neighbours: list[Fact], *, trust_model: bool) -> Decision | None:
+    known, said = vocabulary(), claim.message.text
+    siblings = [fact for fact in neighbours if fact.attribute == claim.attribute]
+    if claim.ended:
+        ended = [fact for fact in neighbours if _same(fact.value, claim.value)]
+        return Decision("DELETE", "said to be no longer so", ended[0]) if len(ended) == 1 else None
+    if any(words(claim.value) <= words(fact.value) for fact in siblings):
+        return Decision("NOOP", "already known")
+    if not trust_model and known.is_denied(claim.value, said):
+        return Decision("NOOP", "denied or only supposed")
+    if len(siblings) == 1 and not known.tells_of_addition(said):
+        if known.has_one_value(claim.attribute):
+            return Decision("UPDATE", "there is only one at a time", siblings[0])
+        if not trust_model and known.tells_of_change(said):
+            return Decision("UPDATE", "said to have changed", siblings[0])
+    return None
+
+
+async def _neighbours(desk: Desk, claim: Claim) -> list[Fact]:
+    """Current facts about the same subject: those with this attribute, and the most alike."""
+    mind, facts = desk.mind, desk.store.facts
+    query = f"{claim.subject} {claim.attribute} {claim.value}"
+    hits = await search(mind.index, query, now=mind.clock(), limit=NEIGHBOURS, kinds=["fact"])
+    found = facts.current(claim.subject, claim.attribute) + [facts.get(h.record.id) for h in hits]
+    return list({f.id: f for f in found if f and f.subject == claim.subject}.values())
+
+
+async def _by_model(desk: Desk, claim: Claim, neighbours: list[Fact]) -> Decision:
+    shown = neighbours[-2 * NEIGHBOURS :]
+    said = clip(claim.message.text, desk.layout.recalled)
+    text = desk.prompts("facts/conflict", claim=claim, said=said, facts=shown)
+    request = Request(
+        instructions=desk.prompts("facts/decide"),
+        messages=[Message("user", clip(text, desk.layout.room))],
+        purpose="facts",
+    )
+    answer = json_in((await desk.model.complete(request)).text)
+    try:
+        verdict = _Verdict.model_validate(answer[0] if isinstance(answer, list) and answer else {})
+    except ValidationError:
+        return _keep_both(claim)
+    fact = next((fact for fact in shown if fact.id == verdict.id), None)
+    if fact and verdict.action != "ADD":
+        return Decision(verdict.action, "judged by the model", fact)
+    return _keep_both(claim)
+
+
+def _keep_both(claim: Claim) -> Decision:
+    return Decision("NOOP", "nothing to end") if claim.ended else Decision("ADD", "new")
+
+
+def _same(one: str, other: str) -> bool:
+    return words(one) <= words(other) or words(other) <= words(one)
+
+
+def _overlap(one: str, other: str) -> bool:
+    return not words(one).isdisjoint(words(other))

@@ -1,0 +1,63 @@
+"""Carrying out a plan. The rows go in one commit, which also notes that a scrub is owed, so a
+crash leaves either nothing forgotten or a scrub that the next start finishes."""
+
+import secrets
+from typing import Any
+
+from lucy.memory.forgetting.plan import Plan
+from lucy.memory.mind import CHAT_THREAD, Mind
+from lucy.model.tokens import clip
+from lucy.store.erasure import Erasure
+from lucy.store.tables import Entry
+
+_RESUMMARISED = 100
+_LONGEST_RESUMMARISED = 500
+
+
+def erase(mind: Mind, plan: Plan) -> None:
+    store = mind.store
+    gone = {record.id for record in plan.records}
+    with store.transaction():
+        for event in plan.events:
+            if event.state != "done" and (plan.holds(event.text) or event.record_id in gone):
+                event.state = "done"
+            event.error = event.last_calls = None
+            if event.state == "done":
+                event.text = ""
+            if plan.holds(event.key):
+                event.key = secrets.token_hex(8)
+            store.inbox.save(event)
+        store.window.remove([entry.id for entry in plan.entries])
+        mind.drop(gone)
+        for block in plan.blocks:
+            block.text = plan.strike(block.text)
+            store.blocks.save(block)
+        for version in plan.versions:
+            version.text = plan.strike(version.text or "")
+            store.changes.save(version)
+        mind.core.refresh_head()
+        if plan.summary:
+            _restart_summary(mind)
+        store.set_state(scrubbing=True)
+
+
+async def scrub(mind: Mind) -> None:
+    """Holds the event loop while SQLite is rewritten, since no write may run beside that."""
+    if mind.store.state().scrubbing:
+        Erasure(mind.store.database).scrub()
+        await mind.index.discard_chroma()
+        mind.store.set_state(scrubbing=False)
+
+
+def _restart_summary(mind: Mind) -> None:
+    """It is written afresh, when idle, from the latest messages that are outside the context."""
+    store = mind.store
+    store.window.remove([entry.id for entry in store.window.entries(evicted=True)])
+    shown = [entry.record_id for entry in store.window.entries() if entry.record_id]
+    earlier = store.records.newest(["message"], min(shown, default=None), _RESUMMARISED)
+    for record in reversed(earlier):
+        if record.thread == CHAT_THREAD and record.role:
+            text = clip(record.text, _LONGEST_RESUMMARISED)
+            place: dict[str, Any] = {"event_id": record.event_id, "record_id": record.id}
+            store.window.add(Entry(role=record.role, text=text, evicted=True, **place))
+    store.set_state(summary="")

@@ -1,0 +1,59 @@
+"""Undoing a change is itself a change, so it can be undone too."""
+
+from difflib import SequenceMatcher
+
+from lucy.errors import InvalidInputError
+from lucy.memory.cause import Cause
+from lucy.memory.mind import Mind
+from lucy.store.tables import PAST, Change
+
+
+def undo(mind: Mind, id: int) -> Change:
+    change = mind.store.changes.get(id)
+    if not change:
+        raise InvalidInputError(f"There is no change {id}. `lucy memory history` lists them.")
+    cause = Cause("owner", f"undo of change {id}")
+    if change.block:
+        block = mind.core.block(change.block)
+        text = _reverted(block.text, mind.store.changes.text_before(change), change.text or "")
+        if text is None:
+            raise _overtaken(change)
+        return mind.core.write(block, text, cause)
+
+    record = mind.store.records.get(change.record_id or 0)
+    if not record or record.kind.startswith(PAST) != (change.action == "retire"):
+        raise _overtaken(change)
+    if change.action == "retire":
+        return mind.archive.restore(record.id, cause)
+    if change.replaced_id:
+        return mind.archive.restore(change.replaced_id, cause, replacing=record.id)
+    return mind.archive.retire(record.id, cause)
+
+
+def _reverted(current: str, before: str, after: str) -> str | None:
+    """Take one edit out of the current text and keep the later ones. None if they overlap."""
+    if current == after:
+        return before
+    lines, old, new = current.splitlines(), before.splitlines(), after.splitlines()
+    for tag, old_at, old_end, at, end in SequenceMatcher(None, old, new, False).get_opcodes():
+        if tag == "equal":
+            continue
+        added = new[at:end]
+        if added:
+            places = (n for n in range(len(lines)) if lines[n : n + len(added)] == added)
+            place = next(places, None)
+        elif all(line in lines for line in old[old_at:old_end]):
+            place = None
+        else:
+            place = lines.index(new[at - 1]) + 1 if at and new[at - 1] in lines else 0
+        if place is None:
+            return None
+        lines[place : place + len(added)] = old[old_at:old_end]
+    return "\n".join(lines)
+
+
+def _overtaken(change: Change) -> InvalidInputError:
+    return InvalidInputError(
+        f"Change {change.id} has been overtaken by a later one. Undo that first: see "
+        f"`lucy memory history {change.block or change.record_id}`."
+    )

@@ -1,0 +1,75 @@
+"""Previewing what would be forgotten, and erasing it."""
+
+from typing import Annotated
+
+from anyio.to_thread import run_sync
+from pydantic import Field
+
+from lucy.agent.agent import Agent
+from lucy.errors import InvalidInputError
+from lucy.memory.forgetting.erase import erase as erase_rows
+from lucy.memory.forgetting.erase import scrub
+from lucy.memory.forgetting.plan import Plan, Target, plan
+from lucy.memory.forgetting.traces import find_traces
+from lucy.model.messages import Json
+from lucy.service.methods.table import Call, Id, Label, method
+
+_PREVIEWED = 20
+_SAMPLE = 200  # characters of an erased item to look for afterwards
+
+
+@method("forget")
+async def forget(
+    call: Call,
+    text: Annotated[str, Field(max_length=10_000, pattern=r"\S")] | None = None,
+    id: Id | None = None,
+    source: Label | None = None,
+    erase: bool = False,
+    all_agents: bool = False,
+) -> Json:
+    if [text, id, source].count(None) != 2:
+        raise InvalidInputError("Give exactly one of text, id and source.")
+    if id and all_agents:
+        raise InvalidInputError("An id belongs to one agent. Leave out all_agents.")
+    daemon, target = call.daemon, Target(text=text, id=id, source=source)
+    found, sample = [], text
+    for name in daemon.home.agents() if all_agents else [call.name]:
+        async with daemon.agent(name) as agent:
+            doomed = await (_erase(agent, target) if erase else _plan(agent, target))
+            daemon.pool.wake(name)
+        if doomed:
+            found.append({"agent": name} | _describe(doomed))
+            asked = (r.text for r in doomed.records if r.id == id or (source and r.source))
+            sample = sample or max(asked, key=len, default="")[:_SAMPLE]
+    traces = await find_traces(daemon.home.path, sample) if erase and sample else None
+    return {"erased": erase, "agents": found, "traces": traces}
+
+
+async def _plan(agent: Agent, target: Target) -> Plan:
+    return await run_sync(plan, agent.desk.store, target)
+
+
+async def _erase(agent: Agent, target: Target) -> Plan:
+    async with agent.held_still():
+        if doomed := await _plan(agent, target):
+            erase_rows(agent.desk.mind, doomed)
+        else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
+            agent.desk.store.set_state(scrubbing=True)
+        await scrub(agent.desk.mind)
+    return doomed
+
+
+def _describe(doomed: Plan) -> Json:
+    records = sorted(doomed.records, key=lambda record: record.kind in ("call", "result"))
+    return {
+        "items": len(records),
+        "first_items": [
+            record.model_dump(include={"id", "kind", "speaker", "time"})
+            | {"text": record.text[:500]}
+            for record in records[:_PREVIEWED]
+        ],
+        "blocks": [block.name for block in doomed.blocks],
+        "versions": len(doomed.versions),
+        "summary": doomed.summary,
+        "pending": sum(event.state != "done" for event in doomed.events),
+    }
