@@ -32,3 +32,14 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# DATA is a folder of LoCoMo conversations: see docs/benchmarks.md.
+bench: install
+	@test -n "$(DATA)" || { echo "Name the data: make bench DATA=path/to/locomo" >&2; exit 1; }
+	$(BIN)/python -m tests.benchmarks.retrieval $(DATA)
+	$(BIN)/python -m tests.benchmarks.scale $(DATA)
+	$(BIN)/python -m tests.benchmarks.long_run
+	$(BIN)/python -m tests.benchmarks.conversation --impatient
+	$(BIN)/python -m tests.benchmarks.facts
+	$(BIN)/python -m tests.benchmarks.nested_keys
+	$(BIN)/python -m tests.benchmarks.answers $(DATA)

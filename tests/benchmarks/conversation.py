@@ -5,17 +5,14 @@ python -m tests.benchmarks.conversation [--window N] [--impatient]
 
 import argparse
 import json
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lucy import Client, LucyError
+from lucy import Client
+from tests.benchmarks import harness
 
 FACTS = [
     ("My name is Ingrid Solheim.", "What is my name?", "ingrid"),
@@ -68,17 +65,12 @@ class Talk:
     def say(self, text):
         """A patient user lets the daemon finish its idle work before typing the next line."""
         if self.patient:
-            self.wait_until_idle()
+            harness.wait_until_idle(self.client)
         started = time.monotonic()
         reply = " ".join(self.client.send(text))
         self.seconds.append(time.monotonic() - started)
         print(f"you> {text}\nlucy> {reply}  ({self.seconds[-1]:.1f} s)", flush=True)
         return reply
-
-    def wait_until_idle(self):
-        time.sleep(0.5)
-        while self.client.status()["agent"]["activity"] != "idle":
-            time.sleep(0.5)
 
     def context(self):
         return json.dumps(self.client.call("context")["request"]["messages"], ensure_ascii=False)
@@ -90,31 +82,14 @@ class Talk:
 
 @contextmanager
 def talking(home, window, patient=True):
-    env = os.environ | {
-        "LUCY_HOME": str(home),
+    settings = {
         "LUCY_MODEL__CONTEXT_WINDOW": str(window),
         "LUCY_BACKGROUND__IDLE_AFTER": "200ms" if patient else "2s",
     }
-    with (home / "lucy.log").open("a") as log, Client(home / "lucy.sock") as client:
-        daemon = subprocess.Popen([sys.executable, "-m", "lucy", "serve"], env=env, stderr=log)
-        try:
-            while not _attach(client):
-                assert daemon.poll() is None, (home / "lucy.log").read_text()
-                time.sleep(0.2)
-            talk = Talk(client, home, patient)
-            talk.wait_until_idle()
-            yield talk
-        finally:
-            daemon.terminate()
-            daemon.wait()
-
-
-def _attach(client):
-    """Subscribing, as chat does, has the daemon load and warm the model."""
-    try:
-        return client.call("subscribe")
-    except LucyError:
-        return None
+    with harness.serving(home, **settings) as client:
+        client.call("subscribe")  # as chat does, so that the daemon loads and warms the model
+        harness.wait_until_idle(client)
+        yield Talk(client, home, patient)
 
 
 def fill_memory(talk):
@@ -144,11 +119,11 @@ def main():
     parser.add_argument("--window", type=int, default=3072)
     parser.add_argument("--impatient", action="store_true", help="leave no idle time")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        with talking(Path(folder), options.window, not options.impatient) as talk:
+    with harness.scratch_home() as home:
+        with talking(home, options.window, not options.impatient) as talk:
             fill_memory(talk)
             print(timings(talk.seconds))
-        with talking(Path(folder), options.window, not options.impatient) as talk:
+        with talking(home, options.window, not options.impatient) as talk:
             print(f"{quiz(talk)} of {len(FACTS)} answered after a restart")
 
 

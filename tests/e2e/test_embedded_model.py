@@ -3,6 +3,7 @@
 import pytest
 
 from tests.benchmarks.conversation import fill_memory, quiz, talking, timings
+from tests.benchmarks.harness import wait_until_idle
 
 pytestmark = [pytest.mark.model, pytest.mark.timeout(3000)]
 
@@ -22,7 +23,7 @@ def test_it_remembers_past_its_window_and_a_restart_and_uses_its_tools(home):
         talk.say("Add to your core memory that I play the accordion.")
         talk.say("Please archive this note: the boiler was serviced in May.")
         talk.say("Pause your heartbeats for 45 minutes.")
-        talk.wait_until_idle()
+        wait_until_idle(talk.client)
 
         assert remembered >= 8
         core = talk.context().partition("<persona>")[2].partition("</human>")[0]

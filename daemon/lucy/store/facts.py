@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sqlalchemy import ColumnElement
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select
 
 from lucy.store.database import Database
 from lucy.store.driver import among
@@ -41,6 +41,10 @@ class Facts:
         query = select(Record).where(col(Record.id).in_(select(Unread.id)))
         with self._transaction() as session:
             return list(session.exec(query.order_by(col(Record.id)).limit(limit)))
+
+    def count_unread(self) -> int:
+        with self._transaction() as session:
+            return session.exec(select(func.count()).select_from(Unread)).one()
 
     def mark_read(self, message_ids: Collection[int]) -> None:
         with self._transaction() as session:

@@ -45,6 +45,7 @@ def _describe(agent: Agent) -> Json:
         "parked": store.inbox.count("parked"),
         "undelivered": len(store.outbox.waiting()),
         "unindexed": mind.index.backlog(),
+        "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
         "paused_until": paused if paused and paused > mind.clock() else None,
         "problem": agent.stall.reason if agent.stall else mind.index.problem,

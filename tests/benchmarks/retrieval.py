@@ -1,0 +1,111 @@
+"""Recall@10: the share of each question's evidence messages among the first ten hits.
+
+python -m tests.benchmarks.retrieval DATA
+"""
+
+import re
+import sqlite3
+import statistics
+import sys
+from collections import defaultdict
+from dataclasses import replace
+
+import anyio
+import numpy as np
+
+from lucy import Client
+from lucy.clock import system_clock
+from lucy.memory.mind import Mind
+from lucy.memory.search import recall, search
+from lucy.memory.search.english import STOP_WORDS
+from lucy.memory.search.weights import Weights
+from lucy.model.embeddings import make_embedder
+from lucy.settings.schema import EmbeddingSettings
+from lucy.store.agent import AgentStore
+from tests.benchmarks import harness
+
+GROUPS = {
+    "keywords": ["exact", "keywords"],
+    "vectors": ["vector", "feedback"],
+    "token vectors": ["meaning", "phrasing"],
+    "neighbours": ["previous", "answer", "follow_up", "reaction", "nearby", "prompted"],
+    "session": ["passage", "passage_best", "opening"],
+    "speaker": ["speaker", "role"],
+    "dates": ["date", "soon_after", "recent"],
+    "wording": ["question", "echo", "personal", "tells_when", "names"],
+}
+
+
+def bm25(messages):
+    index = sqlite3.connect(":memory:")
+    index.execute("CREATE VIRTUAL TABLE m USING fts5 (id UNINDEXED, text, tokenize = porter)")
+    index.executemany("INSERT INTO m VALUES (?, ?)", [(m["id"], _spoken(m)) for m in messages])
+
+    def top(question):
+        terms = [f'"{w}"' for w in re.findall(r"\w+", question.lower()) if w not in STOP_WORDS]
+        query = "SELECT id FROM m WHERE m MATCH ? ORDER BY rank LIMIT 10"
+        return [id for (id,) in index.execute(query, [" OR ".join(terms)])]
+
+    return top
+
+
+def _spoken(message):
+    return f"{message['speaker']}: {message['text']}"
+
+
+async def other_rankings(mind, embedder, messages, questions):
+    """The baselines over every message, then Lucy's own variants, from the same import."""
+    by_keyword = bm25(messages)
+    vectors = np.stack([e.vector for e in await embedder.embed([_spoken(m) for m in messages])])
+    now = system_clock()
+    for question in questions:
+        text = question["question"]
+        (query,) = await embedder.embed([text], query=True)
+        yield question, "BM25 alone", by_keyword(text)
+        nearest = np.argsort(-(vectors @ query.vector))[:10]
+        yield question, "vectors alone", [messages[row]["id"] for row in nearest]
+        hits = await recall(mind.index, text, now=now, limit=10, exclude=())
+        yield question, "automatic recall", [hit.record.source_id for hit in hits]
+        for group, signals in GROUPS.items():
+            weights = replace(Weights(), **dict.fromkeys(signals, 0.0))
+            hits = await search(mind.index, text, now=now, weights=weights)
+            yield question, f"without {group}", [hit.record.source_id for hit in hits]
+
+
+async def main(folder):
+    data = harness.conversations(folder)
+    shares = defaultdict(lambda: defaultdict(list))
+
+    def score(name, question, method, found):
+        evidence = set(question["evidence"])
+        for column in ("all", question["kind"], name):
+            shares[method][column].append(len(evidence & set(found)) / len(evidence))
+
+    with harness.scratch_home() as home:
+        with harness.serving(home, **harness.NO_MODEL) as daemon:
+            for name, transcript, questions in data:
+                client = Client(daemon.socket, name)
+                harness.lucy_import(client, transcript)
+                for question in questions:
+                    hits = client.search(question["question"])
+                    score(name, question, "search", [hit["source_id"] for hit in hits])
+        embedder = make_embedder(EmbeddingSettings(), lambda _: None)
+        for name, transcript, questions in data:
+            mind = Mind(AgentStore(home / "agents" / name), embedder, system_clock)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(mind.index.run)
+                await mind.index.settle()
+                messages = harness.read_lines(transcript)
+                async for found in other_rankings(mind, embedder, messages, questions):
+                    score(name, *found)
+                tasks.cancel_scope.cancel()
+            mind.close()
+
+    columns = sorted(shares["search"], key=lambda c: (c != "all", c in [d[0] for d in data], c))
+    print("| |", " | ".join(f"{c} ({len(shares['search'][c])})" for c in columns), "|")
+    for method, row in shares.items():
+        print(f"| {method} |", " | ".join(f"{statistics.mean(row[c]):.3f}" for c in columns), "|")
+
+
+if __name__ == "__main__":
+    anyio.run(main, sys.argv[1])
