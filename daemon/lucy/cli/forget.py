@@ -6,7 +6,7 @@ import click
 from lucy.cli import output
 from lucy.cli.connection import connect
 from lucy.cli.options import agent_option, json_option
-from lucy.client import Json
+from lucy.client import Client, Json
 from lucy.errors import LucyError
 
 
@@ -47,17 +47,37 @@ def forget(
     target = {"text": text, "id": id, "source": source, "all_agents": all_agents}
     if not yes:
         outcome = client.call("forget", **target)
-        _show(outcome, preview(outcome), as_json)
+        _show(outcome, _preview(outcome), as_json)
         if not outcome["agents"]:
             return
         if not sys.stdin.isatty():
             raise LucyError("Nothing was erased. To erase it, add --yes.")
         click.confirm("Erase this for good?", abort=True, err=True)
     outcome = client.call("forget", erase=True, **target)
-    _show(outcome, report(outcome), as_json)
+    _show(outcome, _report(outcome), as_json)
 
 
-def preview(outcome: Json) -> list[str]:
+class Forgetting:
+    """Chat's /forget: with a text it previews, and with "yes" it erases what it last previewed."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._previewed = ""
+
+    def __call__(self, text: str) -> list[str]:
+        previewed, self._previewed = self._previewed, ""
+        if text.lower() == "yes" and previewed:
+            return _report(self._client.call("forget", text=previewed, erase=True))
+        if text.lower() in ("", "yes"):
+            return ["Say what to forget: /forget TEXT"]
+        outcome = self._client.call("forget", text=text)
+        if not outcome["agents"]:
+            return _preview(outcome)
+        self._previewed = text
+        return [*_preview(outcome), "Type /forget yes to erase this for good."]
+
+
+def _preview(outcome: Json) -> list[str]:
     lines = []
     for found in outcome["agents"]:
         lines.append(f"{found['agent']} would forget {_extent(found)}:")
@@ -70,7 +90,7 @@ def preview(outcome: Json) -> list[str]:
     return lines or ["Nothing in memory matches."]
 
 
-def report(outcome: Json) -> list[str]:
+def _report(outcome: Json) -> list[str]:
     lines = [f"{found['agent']} forgot {_extent(found)}." for found in outcome["agents"]]
     lines = lines or ["Nothing in memory matches."]
     if traces := outcome["traces"]:

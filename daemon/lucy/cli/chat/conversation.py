@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from lucy.cli.chat.phrases import describe
 from lucy.cli.chat.screen import Screen
+from lucy.cli.forget import Forgetting
 from lucy.client import Client, Json
 from lucy.errors import LucyError, NoDaemonError
 
@@ -21,7 +22,7 @@ class Conversation:
         self.client = client
         self.screen = screen
         self.leaving = False
-        self.to_forget = ""  # previewed, and awaiting a yes
+        self.forgetting = Forgetting(client)
         self._outgoing: asyncio.Queue[str | None] = asyncio.Queue()
         self._turn: str | None = None  # the id of the message being answered
         self._shown = 0  # how many of its replies

@@ -6,7 +6,6 @@ from collections.abc import Awaitable, Callable
 
 import click
 
-from lucy.cli import forget
 from lucy.cli.chat.conversation import Conversation, in_thread
 from lucy.cli.context import table
 from lucy.errors import LucyError
@@ -34,17 +33,7 @@ async def _context(chat: Conversation, _: str) -> None:
 
 async def _forget(chat: Conversation, text: str) -> None:
     """Erase everything that holds the text: /forget TEXT shows it, /forget yes erases it."""
-    confirmed = text.lower() == "yes" and bool(chat.to_forget)
-    text, chat.to_forget = chat.to_forget if confirmed else text, ""
-    if not text:
-        chat.screen.problem("Say what to forget: /forget TEXT")
-        return
-    outcome = await in_thread(lambda: chat.client.call("forget", text=text, erase=confirmed))
-    lines = forget.report(outcome) if confirmed else forget.preview(outcome)
-    if not confirmed and outcome["agents"]:
-        chat.to_forget = text
-        lines.append("Type /forget yes to erase this for good.")
-    chat.screen.report("\n".join(lines))
+    chat.screen.report("\n".join(await in_thread(lambda: chat.forgetting(text))))
 
 
 async def _quit(chat: Conversation, _: str) -> None:
