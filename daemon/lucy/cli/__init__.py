@@ -12,6 +12,7 @@ import click
 from lucy.cli import output
 from lucy.cli.chat import chat
 from lucy.cli.context import context
+from lucy.cli.export import export
 from lucy.cli.forget import forget
 from lucy.cli.importing import import_files
 from lucy.cli.init import init
@@ -26,7 +27,20 @@ from lucy.errors import LucyError
 
 
 @click.group(
-    commands=[chat, context, forget, import_files, init, memory, search, send, serve, status, stop],
+    commands=[
+        chat,
+        context,
+        export,
+        forget,
+        import_files,
+        init,
+        memory,
+        search,
+        send,
+        serve,
+        status,
+        stop,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @agent_option

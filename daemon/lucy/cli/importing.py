@@ -1,79 +1,86 @@
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, connect
 from lucy.cli.options import agent_option, json_option
-from lucy.cli.progress import watching
-from lucy.client import Client, Json
-from lucy.errors import LucyError
-
-# Small enough for the bar to move, and for the request to fit the socket's longest line.
-_BATCH_ITEMS = 100
-_BATCH_CHARACTERS = 500_000
+from lucy.client import Json
+from lucy.errors import InvalidInputError
 
 
 @click.command("import")
-@click.argument("files", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.option("--facts", is_flag=True, help="Read new messages for facts. This spends model calls.")
 @agent_option
 @json_option
-def import_files(files: tuple[Path, ...], as_json: bool) -> None:
-    """Add transcripts to the agent's memory.
+def import_files(paths: tuple[Path, ...], facts: bool, as_json: bool) -> None:
+    """Add files and folders to the agent's memory.
 
-    A transcript is JSON Lines of {id?, thread?, time?, speaker, text}. What is already known is
-    not added twice. A file with a bad line is skipped whole. Returns once all is searchable.
+    Takes text, Markdown, HTML and PDF documents; transcripts, as JSON Lines of {id?, thread?,
+    time?, speaker, text}; ChatGPT and Claude data exports; Letta .af agents; and the files of
+    `lucy export`. Nothing is added twice, and a changed document replaces its old self. A file
+    that cannot be read is skipped whole. Returns once all is searchable.
 
     \b
     Examples:
-      lucy import conversation.jsonl
+      lucy import ~/notes manual.pdf
+      lucy import --facts chatgpt-export.zip
       lucy import --agent work meetings/*.jsonl
     """
-    from lucy.memory.importing import read
+    from lucy.cli.importer import Importer
 
-    client, reports = None, []
-    for path in files:
-        try:
-            items = read(path)
-        except LucyError as error:
-            output.problem(str(error))
-            continue
-        if not items:
-            output.note(f"{path} holds no messages.")
-        if client is None:
-            client, status = connect()
-            announce_if_new(client.agent, status)
-        added = _store(client, f"Importing {path.name}", items)
-        known = len(items) - added
-        reports.append({"file": str(path), "added": added, "known": known})
-        if not as_json:
-            repeats = f", {known:,} already known" if known else ""
-            output.result(f"{path}: {output.counted(added, 'message')} added{repeats}")
+    reports, failures = [], list[str]()
+    with ExitStack() as stack:
+        importer = Importer(stack, facts=facts)
+        for path, named in _files(paths, failures):
+            try:
+                report = importer.take(path, named=named)
+            except InvalidInputError as error:
+                _fail(str(error), failures)
+                continue
+            if report:
+                reports.append({"file": str(path)} | report)
+                if not as_json:
+                    output.result(f"{path}: {_summary(report)}")
     if as_json:
         output.result_json({"files": reports})
-    if len(reports) < len(files):
+    if failures:
         raise click.exceptions.Exit(1)
 
 
-def _store(client: Client, label: str, items: list[Json]) -> int:
-    added = done = 0
-    with watching(client) as bars:
-        for batch in _batches(items):
-            bars.update(label, done, len(items))
-            added += client.call("import", items=batch)["added"]
-            done += len(batch)
-    return added
+def _files(paths: tuple[Path, ...], failures: list[str]) -> Iterator[tuple[Path, bool]]:
+    """Each with whether it was named, rather than found in a folder."""
+    from lucy.memory.importing.folders import list_folder
+
+    for path in paths:
+        if not path.is_dir():
+            yield path, True
+            continue
+        listing = list_folder(path)
+        for error in listing.errors:
+            _fail(f"{error.filename}: {error.strerror}.", failures)
+        if passed := listing.passed_over.most_common():
+            kinds = [f"{count:,} {reason}" for reason, count in passed[:8]]
+            kinds += [f"{sum(count for _, count in passed[8:]):,} more"] if passed[8:] else []
+            output.note(f"{path}: passed over {', '.join(kinds)}.")
+        if not listing.files:
+            output.note(f"{path} holds nothing to import.")
+        yield from ((file, False) for file in listing.files)
 
 
-def _batches(items: list[Json]) -> Iterator[list[Json]]:
-    batch: list[Json] = []
-    size = 0
-    for item in items:
-        size += len(item["text"])
-        if batch and (len(batch) == _BATCH_ITEMS or size > _BATCH_CHARACTERS):
-            yield batch
-            batch, size = [], len(item["text"])
-        batch.append(item)
-    if batch:
-        yield batch
+def _fail(reason: str, failures: list[str]) -> None:
+    failures.append(reason)
+    output.problem(reason)
+
+
+def _summary(report: Json) -> str:
+    kinds = {"message": "messages", "passage": "passages", "block": "blocks"}
+    counts = [output.counted(report[key], noun) for noun, key in kinds.items() if key in report]
+    parts = [f"{', '.join(counts) or 'nothing'} {'restored' if 'restored' in report else 'added'}"]
+    if report["known"]:
+        parts.append(f"{report['known']:,} already known")
+    if report.get("removed"):
+        parts.append(f"{report['removed']:,} outdated removed")
+    return ", ".join(parts)

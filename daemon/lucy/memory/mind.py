@@ -1,5 +1,6 @@
 """All of one agent's memory."""
 
+import shutil
 from collections.abc import Collection, Sequence
 from typing import Any
 
@@ -21,6 +22,8 @@ class Mind:
         self.core = Core(store, clock)
         self.index = Index(store, embedder)
         self.archive = Archive(store, self.index, clock)
+        self.drafts = store.folder / "restoring"
+        self.discard_drafts()
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)
@@ -34,20 +37,24 @@ class Mind:
         details = {"role": role, "speaker": role, "thread": CHAT_THREAD} | details
         return self.keep("message", text, searchable=True, **details)
 
-    def keep_new(self, records: Sequence[Record]) -> int:
-        """Store those whose fingerprint is not yet known, and say how many they were."""
+    def keep_new(self, records: Sequence[Record]) -> list[Record]:
+        """Store those whose fingerprint is not yet known, and return them."""
         unique = {record.fingerprint: record for record in records}
         with self.store.transaction():
             known = self.store.records.known([key for key in unique if key])
             new = [record for key, record in unique.items() if key not in known]
             self.store.records.add(new)
             self.index.add(new)
-        return len(new)
+        return new
 
     def drop(self, ids: Collection[int]) -> None:
         with self.store.transaction():
             self.index.remove(ids)
             self.store.records.remove(ids)
+
+    def discard_drafts(self) -> None:
+        """What an interrupted restore left behind."""
+        shutil.rmtree(self.drafts, ignore_errors=True)
 
     def sizes(self) -> dict[str, int]:
         counts = self.store.records.counts()

@@ -1,19 +1,20 @@
 """Transcripts: JSON Lines of {id?, thread?, time?, speaker, text}."""
 
-import hashlib
 import json
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from lucy.errors import InvalidInputError
+from lucy.memory.importing.reading import (
+    LONGEST_LABEL,
+    LONGEST_TEXT,
+    Reading,
+    UnreadableError,
+    digest,
+)
 from lucy.memory.importing.times import parse_time
 
-# The daemon's own limits. Met here, they refuse a file before any of it is stored.
-LONGEST_TEXT = 2_000_000
-LONGEST_LABEL = 1000
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _ROLES = ("user", "assistant")
 _SHAPE = 'Each line must be one object, such as {"speaker": "Ana", "text": "Hello"}.'
@@ -31,19 +32,19 @@ class Line:
         """Blind to what saving a file again may change: spacing, case, quotes, Unicode form."""
         words = (unicodedata.normalize("NFKC", part) for part in (self.speaker, self.text))
         folded = (" ".join(part.casefold().translate(_STRAIGHT).split()) for part in words)
-        return _digest((self.id, self.thread, self.time, *folded))
+        return digest(self.id, self.thread, self.time, *folded)
 
 
-def read_transcript(path: Path) -> list[dict[str, Any]]:
+def transcript(text: str, source: str) -> Reading:
     lines = []
     # Not splitlines(), which also breaks at characters that a JSON string may hold.
-    for number, row in enumerate(path.read_text(encoding="utf-8-sig").split("\n"), 1):
+    for number, row in enumerate(text.split("\n"), 1):
         try:
             if row.strip() and (line := _parse(row)):
                 lines.append(line)
         except ValueError as error:
-            raise InvalidInputError(f"{path}, line {number}: {error}") from None
-    return _items(lines, path.name) if lines else []
+            raise UnreadableError(str(error), f"line {number}") from None
+    return Reading(items=_items(lines, source) if lines else [])
 
 
 def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
@@ -58,7 +59,7 @@ def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
         scope = None if line.id or line.thread or line.time else conversation
         items.append(
             {
-                "fingerprint": _digest((scope, identity, seen[identity])),
+                "fingerprint": digest(scope, identity, seen[identity]),
                 "text": line.text,
                 "speaker": line.speaker,
                 "role": line.speaker if line.speaker in _ROLES else None,
@@ -114,7 +115,3 @@ def _string(fields: dict[str, object], key: str, longest: int) -> str:
     if len(text) > longest:
         raise ValueError(f'"{key}" is longer than {longest:,} characters. Split or shorten it.')
     return text
-
-
-def _digest(parts: tuple[object, ...]) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -1,6 +1,14 @@
 """The one table of methods that every channel calls."""
 
-from lucy.service.methods import conversation, curation, forgetting, inspection, memory
+from lucy.service.methods import (
+    conversation,
+    curation,
+    forgetting,
+    importing,
+    inspection,
+    memory,
+    transfer,
+)
 from lucy.service.methods.table import Call, Peer, invoke
 
 __all__ = [
@@ -9,7 +17,9 @@ __all__ = [
     "conversation",
     "curation",
     "forgetting",
+    "importing",
     "inspection",
     "invoke",
     "memory",
+    "transfer",
 ]

@@ -5,7 +5,7 @@ import pytest
 
 from lucy import LucyError
 from lucy.memory.importing import read, transcripts
-from lucy.service.methods.memory import Item
+from lucy.service.methods.importing import Item
 from lucy.service.methods.table import LONGEST_TEXT
 
 HELLO = {"id": "1", "time": "2024-03-15T09:30:00Z", "speaker": "user", "text": "Café at ten?"}
@@ -17,7 +17,7 @@ def items(tmp_path):
     def items(*rows, name="talk.jsonl"):
         lines = (row if isinstance(row, bytes) else json.dumps(row).encode() for row in rows)
         (tmp_path / name).write_bytes(b"\n".join(lines))
-        return read(tmp_path / name)
+        return read(tmp_path / name).items
 
     return items
 
@@ -35,9 +35,10 @@ def prints(items):
     return [item["fingerprint"] for item in items]
 
 
-def test_lines_become_items_that_the_daemon_accepts(items):
+def test_lines_become_items_that_the_daemon_accepts(items, tmp_path):
     hello, ok = (Item(**item) for item in items(HELLO, OK))
-    assert (hello.source_id, hello.role, hello.source) == ("1", "user", "talk.jsonl")
+    assert (hello.source_id, hello.role) == ("1", "user")
+    assert hello.source == str(tmp_path.resolve() / "talk.jsonl")
     assert (ok.speaker, ok.role, ok.time, ok.thread) == ("Ana", None, None, hello.thread)
     assert transcripts.LONGEST_TEXT == LONGEST_TEXT
 

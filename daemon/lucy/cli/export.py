@@ -1,0 +1,60 @@
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import connect
+from lucy.cli.options import agent_option
+from lucy.client import Client
+from lucy.errors import LucyError
+
+
+class Exporter(Client):
+    def pages(self) -> Iterator[str]:
+        with closing(self._exchange("export", {})) as answers:
+            next(answers)
+            for page in answers:
+                if "problem" in page:
+                    raise LucyError(page["problem"])
+                if "finished" in page:
+                    return
+                yield page["text"]
+
+
+@click.command()
+@click.argument("file", type=Path)
+@agent_option
+def export(file: Path) -> None:
+    """Write the whole agent to a file that `lucy import` restores.
+
+    The file is JSON Lines, and only you can read it. It replaces FILE once it is complete.
+
+    \b
+    Examples:
+      lucy export lucy.jsonl
+      lucy import --agent copy lucy.jsonl
+    """
+    if file.exists() and not file.is_file():
+        raise LucyError(f"{file} is not a regular file. Name one, such as lucy.jsonl.")
+    client, _ = connect()
+    try:
+        _write(file.resolve(), Exporter(client.socket, client.agent).pages())
+    except OSError as error:
+        raise LucyError(f"Cannot write {file}: {error.strerror}.") from None
+    output.result(f"{file}: exported the agent {client.agent}, {file.stat().st_size:,} bytes")
+
+
+def _write(path: Path, pages: Iterator[str]) -> None:
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".lucy-export-")  # mode 0600
+    try:
+        with os.fdopen(descriptor, "wb") as draft:
+            draft.writelines(page.encode() for page in pages)
+            draft.flush()
+            os.fsync(descriptor)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

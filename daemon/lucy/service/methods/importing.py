@@ -1,0 +1,121 @@
+"""Adding what a client has read from files: messages, passages and core blocks."""
+
+from collections.abc import AsyncIterator, Callable, Sequence
+from datetime import datetime
+from typing import Annotated, Literal, TypeVar
+
+import anyio
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from lucy.agent.desk import Desk
+from lucy.errors import InvalidInputError, LucyError
+from lucy.memory.cause import Cause
+from lucy.model.messages import Json
+from lucy.model.tokens import count
+from lucy.service.methods.table import LONGEST_TEXT, Call, Label, Prose, method
+from lucy.store.documents import outdated_passages
+from lucy.store.tables import Record
+
+T = TypeVar("T")
+
+_ROWS_PER_COMMIT = 50
+_CHARACTERS_PER_COMMIT = 50_000
+
+
+async def in_commits(rows: Sequence[T], size: Callable[[T], int]) -> AsyncIterator[Sequence[T]]:
+    """Runs short enough to write without holding up a chat, which gets its turn between them."""
+    start = characters = 0
+    for stop, row in enumerate(rows, 1):
+        characters += size(row)
+        full = stop - start == _ROWS_PER_COMMIT or characters >= _CHARACTERS_PER_COMMIT
+        if full or stop == len(rows):
+            yield rows[start:stop]
+            start, characters = stop, 0
+            await anyio.sleep(0.001)
+
+
+class Item(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    fingerprint: Label
+    text: Prose
+    kind: Literal["message", "document"] = "message"
+    speaker: Label | None = None
+    role: Literal["user", "assistant"] | None = None
+    time: AwareDatetime | None = None
+    thread: Label | None = None
+    source: Label | None = None
+    source_id: Label | None = None
+
+    def record(self, now: datetime) -> Record:
+        return Record(time=self.time or now, **self.model_dump(exclude={"time"}))
+
+
+@method("import")
+async def import_items(
+    call: Call,
+    items: Annotated[list[Item], Field(max_length=1000)],
+    facts: bool = False,
+    wait: bool = True,
+) -> Json:
+    """Answers once the items are searchable, which also paces a client with more to send."""
+    async with call.agent(create=True) as agent:
+        mind, added, remarks = agent.desk.mind, 0, Json()
+        async for run in in_commits(items, lambda item: len(item.text)):
+            with mind.store.transaction():
+                new = mind.keep_new([item.record(mind.clock()) for item in run])
+                if facts:
+                    said = (r for r in new if r.kind == "message" and r.role != "assistant")
+                    mind.store.facts.queue([record.id for record in said])
+            added += len(new)
+        if facts:
+            remarks["extracting"] = agent.desk.settings.background.facts
+            agent.idle.after_a_while()
+            call.daemon.pool.wake(agent.name)
+        if wait:
+            try:
+                await mind.index.settle()
+            except LucyError as error:
+                remarks["problem"] = str(error)
+    return {"added": added, "known": len(items) - added} | remarks
+
+
+@method("import.prune")
+async def prune(call: Call, source: Label, version: Label) -> Json:
+    """Called once a document's new passages are stored, so an interruption leaves both."""
+    async with call.agent(create=True) as agent:
+        outdated = outdated_passages(agent.desk.store.database, source, version)
+        async for run in in_commits(outdated, lambda _: 0):
+            agent.desk.mind.drop(run)
+    return {"removed": len(outdated)}
+
+
+@method("import.block")
+async def import_block(
+    call: Call,
+    name: Label,
+    text: Annotated[str, Field(max_length=LONGEST_TEXT)],
+    read_only: bool = False,
+) -> Json:
+    async with call.agent(create=True) as agent:
+        with agent.desk.store.transaction():
+            return {"outcome": _adopt(agent.desk, name, text, read_only)}
+
+
+def _adopt(desk: Desk, name: str, text: str, read_only: bool) -> str:
+    """Only a block that nobody has written to is filled."""
+    core, history = desk.mind.core, desk.store.changes.of_block(name.lower())
+    if any(change.text == text or not text for change in history):
+        return "known"
+    if any((change.author, change.reason) != ("lucy", "created") for change in history):
+        return "taken"
+    try:
+        block = core.block(name)
+    except InvalidInputError:
+        return "unfit"
+    others = sum(count(other.text) for other in core.blocks().values() if other.name != block.name)
+    if count(text) > min(desk.layout.block_limit(block), desk.layout.core - others):
+        return "unfit"
+    block.read_only, block.shown = read_only, text
+    core.write(block, text, Cause("owner", "imported"))
+    return "added"

@@ -1,0 +1,163 @@
+"""Exporting a whole agent, and restoring one.
+
+A restore is built in a database of its own and copied over the agent's in one commit, so the agent
+is never half restored, and can be talked to meanwhile.
+"""
+
+import secrets
+import shutil
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated
+
+import anyio
+from anyio.to_thread import run_sync
+from pydantic import BaseModel, Field
+
+from lucy.errors import InvalidInputError, LucyError
+from lucy.memory.mind import Mind
+from lucy.memory.search.chunking import pieces_of
+from lucy.model.messages import Json
+from lucy.service.methods.importing import in_commits
+from lucy.service.methods.table import Call, Id, method
+from lucy.store.agent import AgentStore
+from lucy.store.chunks import Chunks
+from lucy.store.tables import Record
+from lucy.store.transfer import VERSION, Transfer, export_lines, validate
+
+_PAGE = 200_000  # characters
+
+
+class Line(BaseModel):
+    line: int
+    table: str
+    row: Json
+    indexed: bool = False
+
+    def size(self) -> int:
+        return len(str(self.row.get("text")))
+
+
+Lines = Annotated[list[Line], Field(max_length=1000)]
+Draft = Annotated[str, Field(min_length=1, max_length=32, pattern="^[0-9a-f]+$")]
+
+
+@method("export")
+async def export(call: Call) -> Json:
+    """The pages follow as notifications, so the snapshot ends with the connection."""
+    async with call.agent() as agent:
+        lines = export_lines(agent.desk.store.database)
+    answered = anyio.Event()
+    call.until_answered.callback(answered.set)
+
+    async def send_pages() -> None:
+        await answered.wait()
+        with closing(lines):
+            try:
+                while page := await run_sync(_next_page, lines):
+                    await call.peer.notify("export", {"text": page})
+                await call.peer.notify("export", {"finished": True})
+            except Exception as error:
+                known = isinstance(error, LucyError)
+                problem = str(error) if known else "Internal error: see the daemon's log."
+                await call.peer.notify("export", {"problem": problem})
+                if not known:
+                    raise
+
+    call.peer.tasks.start_soon(send_pages)
+    return {"version": VERSION}
+
+
+def _next_page(lines: Generator[str, None, None]) -> str:
+    page, size = [], 0
+    while size < _PAGE and (line := next(lines, None)):
+        page.append(line)
+        size += len(line)
+    return "".join(page)
+
+
+@method("restore.begin")
+async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
+    """No draft is begun for an agent that has a history."""
+    if version != VERSION:
+        raise InvalidInputError(f"This Lucy reads exports of version {VERSION}. Upgrade it.")
+    async with call.agent(create=True) as agent, agent.held_still():
+        mind = agent.desk.mind
+        call.daemon.pool.wake(agent.name)
+        mind.discard_drafts()
+        if not Transfer(mind.store.database).is_untouched():
+            return {"draft": None}
+        draft = secrets.token_hex(8)
+        with closing(AgentStore(mind.drafts / draft)) as store:
+            Transfer(store.database).clear(last_ids)
+    return {"draft": draft}
+
+
+@method("restore.holds")
+async def holds(call: Call, lines: Lines) -> Json:
+    async with call.agent() as agent:
+        store, held = agent.desk.store, True
+        async for run in in_commits(lines, Line.size):
+            for line in run:
+                with _at(line):
+                    held &= Transfer(store.database).holds(validate(line.table, line.row))
+    return {"held": held}
+
+
+@method("restore.add")
+async def add(call: Call, draft: Draft, lines: Lines) -> Json:
+    async with call.agent() as agent:
+        with closing(_open(agent.desk.mind, draft)) as store:
+            async for run in in_commits(lines, Line.size):
+                with store.transaction():
+                    for line in run:
+                        _add(store, line)
+    return {"added": len(lines)}
+
+
+@method("restore.finish")
+async def finish(call: Call, draft: Draft, keep: bool = True) -> Json:
+    async with call.agent() as agent:
+        mind = agent.desk.mind
+        try:
+            if keep:
+                async with agent.held_still():
+                    await mind.index.discard_chroma()
+                    _adopt(mind, draft)
+        finally:
+            shutil.rmtree(mind.drafts / draft, ignore_errors=True)
+            call.daemon.pool.wake(agent.name)
+        return mind.sizes()
+
+
+def _add(store: AgentStore, line: Line) -> None:
+    with _at(line):
+        row = validate(line.table, line.row)
+        Transfer(store.database).add(row)
+    if line.indexed and isinstance(row, Record):
+        Chunks(store.database).add([(row, pieces_of(row))])
+
+
+def _adopt(mind: Mind, draft: str) -> None:
+    own = Transfer(mind.store.database)
+    if not own.is_untouched():
+        raise InvalidInputError("The agent was used meanwhile. Restore with --agent NEW.")
+    with closing(_open(mind, draft)) as store:
+        if not Transfer(store.database).is_whole():
+            raise InvalidInputError("The export lacks the agent's state or its blocks.")
+        own.replace_with(store.database)
+    mind.index.wake()
+
+
+def _open(mind: Mind, draft: str) -> AgentStore:
+    if not (mind.drafts / draft).is_dir():
+        raise LucyError("The restore was interrupted, and changed nothing. Run it again.")
+    return AgentStore(mind.drafts / draft)
+
+
+@contextmanager
+def _at(line: Line) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise InvalidInputError(f"line {line.line}: {error}") from None
