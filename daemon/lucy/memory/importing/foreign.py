@@ -7,8 +7,13 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, mod
 
 from lucy.memory.importing.reading import LONGEST_LABEL, LONGEST_TEXT, Json, UnreadableError, digest
 
-# These programs write UTC, whether or not they say so.
-Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
+
+def _in_utc(time: datetime) -> datetime:
+    """These programs write UTC, whether or not they say so."""
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Time = Annotated[datetime, AfterValidator(_in_utc)]
 
 
 class Shape(BaseModel):
