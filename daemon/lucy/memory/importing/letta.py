@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -145,7 +146,8 @@ def _archived(memory: Memory, source: str) -> list[Json]:
 
 
 def _name(memory: Memory) -> str:
-    return re.sub(r"[^\w-]+", "_", memory.label.strip().lower())[:64] or "_"
+    label = unicodedata.normalize("NFC", memory.label).strip().lower()
+    return re.sub(r"[^\w-]+", "_", label)[:64] or "_"
 
 
 def _object(text: object) -> Json:
