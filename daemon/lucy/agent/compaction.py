@@ -4,6 +4,7 @@ Whatever leaves stays in recall. Eviction needs no model, so a failed summary bl
 entries wait, and are folded in later.
 """
 
+import tomllib
 from collections.abc import Sequence
 
 import structlog
@@ -76,24 +77,35 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
 
 
 def _next_piece(desk: Desk, waiting: Sequence[Exchange]) -> tuple[Request, int]:
-    size = min(desk.layout.summary, desk.model.profile.reply_tokens)
-    summary = clip(desk.store.state().summary, desk.layout.summary)
-
-    def request(lines: list[str]) -> Request:
-        text = desk.prompts("summary_input", summary=summary, transcript="\n".join(lines))
-        return Request(
-            instructions=desk.prompts("summary", words=size // 2),
-            messages=[Message("user", text)],
-            max_tokens=desk.model.profile.reply_tokens if not desk.layout.guided else size,
-            purpose="summary",
-        )
-
-    whole = room = desk.budget - desk.model.cost(request([])) - 8
+    whole = room = desk.budget - desk.model.cost(_request(desk, [])) - 8
+    template = "guided/summary_line" if desk.layout.guided else "summary_line"
     lines: list[str] = []
     for exchange in waiting:
-        line = clip(desk.prompts("summary_line", entries=exchange.entries), whole // 2)
+        line = clip(desk.prompts(template, entries=exchange.entries), whole // 2)
         room -= count(line) + 2
         if lines and room < 0:
             break
         lines.append(line)
-    return request(lines), len(lines)
+    return _request(desk, lines), len(lines)
+
+
+def _request(desk: Desk, lines: Sequence[str]) -> Request:
+    layout, prompts = desk.layout, desk.prompts
+    size = min(layout.summary, desk.model.profile.reply_tokens)
+    given = {
+        "summary": clip(desk.store.state().summary, layout.summary),
+        "transcript": "\n".join(filter(None, lines)),
+    }
+    if not layout.guided:
+        messages = [Message("user", prompts("summary_input", **given))]
+        instructions = prompts("summary", words=size // 2)
+        return Request(instructions=instructions, messages=messages, purpose="summary")
+    lesson = tomllib.loads(prompts("guided/summary"))
+    messages = [
+        Message("user", lesson["said"]),
+        Message("assistant", lesson["summary"]),
+        Message("user", prompts("guided/summary_input", **given)),
+    ]
+    return Request(
+        instructions=lesson["instructions"], messages=messages, max_tokens=size, purpose="summary"
+    )
