@@ -2,7 +2,7 @@
 
 from lucy.client import Client
 from lucy.errors import LucyError, QueuedError
-from lucy.tool_api import BlockName, Memory, ToolContext, ToolError, tool
+from lucy.tool_api import BlockName, Memory, ToolContext, ToolError, WakeUp, tool
 
 __all__ = [
     "BlockName",
@@ -12,5 +12,6 @@ __all__ = [
     "QueuedError",
     "ToolContext",
     "ToolError",
+    "WakeUp",
     "tool",
 ]

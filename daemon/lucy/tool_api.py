@@ -25,6 +25,16 @@ class Memory:
     source: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class WakeUp:
+    """A schedule. `repeats` is its interval or crontab line; `id` is None until it is committed."""
+
+    id: int | None
+    text: str
+    due: datetime
+    repeats: str | None
+
+
 class ToolContext(Protocol):
     """The calling agent. A tool gets one by annotating a parameter with this type.
 
@@ -69,6 +79,15 @@ class ToolContext(Protocol):
 
     def pause_heartbeats(self, duration: timedelta) -> None:
         """Mute the timer. Messages still wake the agent."""
+
+    def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
+        """Have the agent woken with the text. `when` is as for `lucy schedule add`."""
+
+    def schedules(self) -> list[WakeUp]:
+        """Soonest first."""
+
+    def cancel_schedule(self, id: int) -> None:
+        """Cancel a wake-up."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,7 +24,7 @@ QUESTION = "Quokka?"
 
 @cache
 def plan(**model):
-    gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS)
+    gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS, None)
     return gateway, Layout.plan(gateway, Toolbox(built_in_tools(), PROMPTS).specs, PROMPTS)
 
 

@@ -6,7 +6,7 @@ from aiohttp.test_utils import TestServer
 
 from lucy.errors import LucyError
 from lucy.model.embeddings import make_embedder
-from lucy.model.embeddings_files import POOLING, PROMPTS, TOKENIZER, graph_in, on_disk
+from lucy.model.embeddings.files import POOLING, PROMPTS, TOKENIZER, graph_in, on_disk
 from lucy.settings.schema import EmbeddingSettings
 from tests.support.searching import real_embedder
 

@@ -11,7 +11,7 @@ from lucy.errors import LucyError
 from lucy.memory.index import Index
 from lucy.memory.search import recall, search
 from lucy.model.embeddings import Embedding, make_embedder
-from lucy.model.embeddings_value import unit
+from lucy.model.embeddings.value import unit
 from lucy.settings.schema import EmbeddingSettings
 from lucy.store.agent import AgentStore
 from lucy.store.tables import Record

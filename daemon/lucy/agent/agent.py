@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 import anyio
 import structlog
 
+from lucy.agent import schedules
 from lucy.agent.attempt import attempt
 from lucy.agent.desk import Desk
 from lucy.agent.heartbeat import next_beat
@@ -16,7 +17,7 @@ from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.errors import LucyError, QueuedError
 from lucy.memory.forgetting.erase import scrub
-from lucy.model.failures import OutageError, SetupError
+from lucy.model.failures import CapError, OutageError, SetupError
 from lucy.store.database import StorageError
 from lucy.store.mail import Letter
 from lucy.store.tables import InboxEvent
@@ -97,14 +98,14 @@ class Agent:
     def next_wake(self) -> datetime | None:
         if self._store.inbox.next():
             return self.stall.until if self.stall else self._now()
-        times = (self.idle.due, self.next_beat())
+        times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk))
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
         return next_beat(self._store.state(), self.desk.settings.heartbeat)
 
     async def work(self) -> None:
-        """Do everything that is due: the inbox first, then tidying, then a heartbeat."""
+        """Do everything that is due: the inbox, then schedules, tidying and a heartbeat."""
         async with self._working:
             await scrub(self.desk.mind)  # owed if the daemon died while forgetting
         while True:
@@ -113,6 +114,8 @@ class Agent:
                     return
                 if event := self._store.inbox.next():
                     await self._handle(event)
+                elif due == schedules.next_due(self.desk):
+                    schedules.fire_soonest(self.desk)
                 elif self.idle.due and self.idle.due <= self._now():
                     with self._doing("tidying"):
                         await self.idle.run()
@@ -125,7 +128,8 @@ class Agent:
         first, factor, most = (15, 4, 86400) if isinstance(error, SetupError) else (2, 2, 300)
         seconds = min(first * factor ** min(self._stalls, 20), most)
         self._stalls += 1
-        self.stall = Stall(str(error), self._now() + timedelta(seconds=seconds))
+        until = self._now() + timedelta(seconds=seconds)
+        self.stall = Stall(str(error), error.until if isinstance(error, CapError) else until)
         self._tell_waiters()
         return self.stall.until
 
@@ -150,8 +154,9 @@ class Agent:
                 self._finished(event)
 
     def _beat_is_pointless(self, beat: InboxEvent) -> bool:
-        refused = isinstance(self.desk.model.outage, SetupError)
-        return refused or beat.attempts > 0 or self._store.inbox.count("pending") > 1
+        return (
+            self.desk.model.refused or beat.attempts > 0 or self._store.inbox.count("pending") > 1
+        )
 
     def _finished(self, event: InboxEvent) -> None:
         log.info("turn.ended", kind=event.kind, steps=event.steps, state=event.state)

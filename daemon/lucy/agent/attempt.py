@@ -7,7 +7,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import LucyError
-from lucy.model.failures import OutageError, ServerError, SilenceError
+from lucy.model.failures import CapError, OutageError, ServerError, SilenceError
 from lucy.store.database import StorageError
 from lucy.store.tables import InboxEvent
 
@@ -44,7 +44,9 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
 
 async def _rule_out_outage(desk: Desk, event: InboxEvent) -> None:
     try:
-        await desk.model.probe()
+        await desk.model.probe(desk.prompts("probe"))
+    except CapError:
+        raise
     except OutageError:
         desk.store.inbox.count_attempt(event.id, -event.attempts)
         raise

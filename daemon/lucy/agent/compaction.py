@@ -77,7 +77,7 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
 
 
 def _next_piece(desk: Desk, waiting: Sequence[Exchange]) -> tuple[Request, int]:
-    whole = room = desk.budget - desk.model.cost(_request(desk, [])) - 8
+    whole = room = desk.budget - desk.model.main.cost(_request(desk, [])) - 8
     template = "guided/summary_line" if desk.layout.guided else "summary_line"
     lines: list[str] = []
     for exchange in waiting:

@@ -6,7 +6,7 @@ from lucy.agent.context import Context, Parts, assemble
 from lucy.agent.layout import Layout
 from lucy.events import Publish
 from lucy.memory.mind import Mind
-from lucy.model.gateway import Gateway
+from lucy.model.line import Line
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
 from lucy.store.agent import AgentStore
@@ -16,7 +16,7 @@ from lucy.toolbox.toolbox import Toolbox
 @dataclass(frozen=True, kw_only=True)
 class Desk:
     mind: Mind
-    model: Gateway
+    model: Line
     toolbox: Toolbox
     layout: Layout
     settings: Settings
@@ -32,7 +32,7 @@ class Desk:
 
     @property
     def budget(self) -> int:
-        return max(self.model.budget, self.layout.least_budget)
+        return max(self.model.main.budget, self.layout.least_budget)
 
     def context(self, asking: int | None = None, briefing: str = "") -> Context:
         with self.store.transaction():

@@ -4,11 +4,13 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from lucy.agent.desk import Desk
+from lucy.agent.schedules import as_wake_up, draft
+from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.search import search
 from lucy.model import tokens
-from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record
-from lucy.tool_api import Memory, ToolError
+from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record, Schedule
+from lucy.tool_api import Memory, ToolError, WakeUp
 
 
 class Hands:
@@ -18,6 +20,8 @@ class Hands:
         self._edits: dict[str, str] = {}
         self._notes: list[str] = []
         self._pause: timedelta | None = None
+        self._scheduled: list[Schedule] = []
+        self._cancelled: list[int] = []
         self.said: list[str] = []
 
     @property
@@ -84,6 +88,20 @@ class Hands:
     def pause_heartbeats(self, duration: timedelta) -> None:
         self._pause = duration
 
+    def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
+        try:
+            drafted = draft(self._desk, when, text, zone, Cause("agent", "", self._event.id))
+        except InvalidInputError as error:
+            raise ToolError(str(error)) from None
+        self._scheduled.append(drafted)
+        return as_wake_up(drafted)
+
+    def schedules(self) -> list[WakeUp]:
+        return [as_wake_up(schedule) for schedule in self._desk.store.schedules.soonest()]
+
+    def cancel_schedule(self, id: int) -> None:
+        self._cancelled.append(id)
+
     def commit(self, tool: str) -> bool:
         """Apply the writes, inside the caller's transaction. True if memory changed."""
         mind, cause = self._desk.mind, Cause("agent", tool, self._event.id)
@@ -93,7 +111,11 @@ class Hands:
             mind.archive.add_note(note, cause)
         if self._pause is not None:
             mind.store.set_state(paused_until=mind.clock() + self._pause)
-        return bool(self._edits or self._notes)
+        for schedule in self._scheduled:
+            mind.store.schedules.save(schedule)
+        if self._cancelled:
+            mind.store.schedules.remove(self._cancelled)
+        return bool(self._edits or self._notes or self._scheduled or self._cancelled)
 
     def _block(self, name: str) -> Block:
         blocks = self._desk.mind.core.blocks()

@@ -36,8 +36,9 @@ class Journal:
             return record
         with self._commit():
             previous = desk.store.records.by_time(["message"], None, None, 1)
-            if self._is_beat:
-                record = desk.mind.keep("notice", desk.prompts("heartbeat"), event_id=event.id)
+            if event.kind != "message":
+                text = event.text or desk.prompts("heartbeat")
+                record = desk.mind.keep("notice", text, event_id=event.id)
             else:
                 record = desk.mind.keep_message(
                     "user", event.text, time=event.time, source_id=event.key, event_id=event.id
@@ -167,7 +168,7 @@ class Journal:
 
     def _send(self, record: Record) -> None:
         event = self._event
-        key = None if self._is_beat else event.key
+        key = event.key if event.kind == "message" else None
         self._desk.store.outbox.add(
             Outgoing(event_id=event.id, record_id=record.id, in_reply_to=key)
         )

@@ -18,11 +18,13 @@ from lucy.cli.importing import import_files
 from lucy.cli.init import init
 from lucy.cli.memory import memory
 from lucy.cli.options import agent_option
+from lucy.cli.schedule import schedule
 from lucy.cli.search import search
 from lucy.cli.send import send
 from lucy.cli.serve import serve
 from lucy.cli.status import status
 from lucy.cli.stop import stop
+from lucy.cli.usage import usage
 from lucy.errors import LucyError
 
 
@@ -35,11 +37,13 @@ from lucy.errors import LucyError
         import_files,
         init,
         memory,
+        schedule,
         search,
         send,
         serve,
         status,
         stop,
+        usage,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -105,6 +105,7 @@ def _extent(found: Json) -> str:
         found["items"] and output.counted(found["items"], "item"),
         found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
+        found["schedules"] and output.counted(found["schedules"], "schedule"),
         found["summary"] and "its running summary",
         found["pending"] and output.counted(found["pending"], "unanswered message"),
     ]

@@ -10,9 +10,13 @@ def _remember_agent(context: click.Context, _: click.Parameter, name: str | None
         context.meta["lucy.agent"] = agent_name(name)
 
 
-def chosen_agent() -> str:
+def named_agent() -> str | None:
     """The last --agent given, whether before or after the subcommand."""
-    return str(click.get_current_context().meta.get("lucy.agent", DEFAULT_AGENT))
+    return click.get_current_context().meta.get("lucy.agent")
+
+
+def chosen_agent() -> str:
+    return named_agent() or DEFAULT_AGENT
 
 
 agent_option = click.option(

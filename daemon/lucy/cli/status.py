@@ -9,7 +9,12 @@ from lucy.cli.output import counted, local_time
 from lucy.client import Client, Json
 from lucy.errors import LucyError
 
-_ACTIVITIES = {"message": "answering", "heartbeat": "in a heartbeat", "tidying": "tidying memory"}
+_ACTIVITIES = {
+    "message": "answering",
+    "heartbeat": "in a heartbeat",
+    "schedule": "acting on a schedule",
+    "tidying": "tidying memory",
+}
 _MOST_NAMES = 12
 
 

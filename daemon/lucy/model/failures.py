@@ -1,6 +1,7 @@
 """Why a model call failed, sorted by what to do about it."""
 
 import re
+from datetime import datetime
 
 from lucy.errors import LucyError
 
@@ -28,6 +29,14 @@ class OutageError(ModelError):
 
 class SetupError(OutageError):
     """A wrong key or name, or no credit. Waiting is unlikely to help."""
+
+
+class CapError(OutageError):
+    """The call could pass a daily cap, and was not made."""
+
+    def __init__(self, summary: str, until: datetime) -> None:
+        super().__init__(summary)
+        self.until = until
 
 
 class BusyError(OutageError):

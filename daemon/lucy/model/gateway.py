@@ -13,17 +13,19 @@ from lucy.model.failures import (
     ContextOverflowError,
     ModelError,
     OutageError,
-    SetupError,
+    SilenceError,
     classify,
 )
 from lucy.model.guided import Guided
 from lucy.model.library import load_litellm
-from lucy.model.messages import Completion, Dialect, Json, Message, Request
+from lucy.model.messages import Completion, Dialect, Json, Request
 from lucy.model.native import Native
 from lucy.model.priority import Priority
+from lucy.model.spend import Hold, Purse
 from lucy.model.stream import stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
+from lucy.store.ledger import Charge
 
 log = structlog.get_logger()
 
@@ -32,7 +34,9 @@ QUICK_RETRIES = (0.5, 1.5)
 
 
 class Gateway:
-    def __init__(self, profile: Profile, endpoint: Endpoint, prompts: Prompts) -> None:
+    def __init__(
+        self, profile: Profile, endpoint: Endpoint, prompts: Prompts, purse: Purse
+    ) -> None:
         self.profile = profile
         self.dialect: Dialect = (
             Guided(prompts, schema_is_read=not profile.embedded)
@@ -42,7 +46,7 @@ class Gateway:
         self.outage: OutageError | None = None
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
-        self._prompts = prompts
+        self._purse = purse
         self._priority = Priority()
         self._inflation = 1.0  # the provider's count over ours, as it reports it
         self._ceiling = self.nominal_budget  # lowered when the provider refuses a request's size
@@ -67,7 +71,7 @@ class Gateway:
         await load_litellm()
 
     async def complete(
-        self, request: Request, on_speech: Callable[[str], None] | None = None
+        self, request: Request, agent: str, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
         shown = ""
 
@@ -82,48 +86,62 @@ class Gateway:
 
         if self.profile.embedded:
             rank = self._priority.first if request.purpose == "turn" else self._priority.when_quiet
-            return await rank(lambda: self._call(request, show))
+            return await rank(lambda: self._call(request, agent, show))
         for pause in QUICK_RETRIES if request.purpose == "turn" else ():
             try:
-                return await self._call(request, show)
+                return await self._call(request, agent, show)
             except BusyError:
                 if shown:
                     raise
                 await anyio.sleep(pause)
-        return await self._call(request, show)
+        return await self._call(request, agent, show)
 
-    async def probe(self) -> None:
-        """Raise an OutageError if even a trivial request fails."""
-        ping = self._prompts("probe")
-        request = Request(
-            instructions=ping, messages=[Message("user", ping)], max_tokens=16, purpose="probe"
-        )
-        try:
-            await self.complete(request)
-        except ModelError as error:
-            kind = OutageError if isinstance(error, OutageError) else SetupError
-            self.outage = kind(error.summary, error.detail)
-            raise self.outage from None
-
-    async def _call(self, request: Request, show: Callable[[Completion], None]) -> Completion:
+    async def _call(
+        self, request: Request, agent: str, show: Callable[[Completion], None]
+    ) -> Completion:
         await self.prepare()
-        litellm = await load_litellm()
-        arguments = self._arguments(request)
-        started = anyio.current_time()
-        async with self._endpoint.route(aside=not request.tools) as route:
-            try:
-                raw = await stream_completion(
-                    litellm, route | arguments, self.profile.timeout, show
-                )
-            except Exception as error:  # litellm's errors share no base class
-                failure = classify(error, self.profile.name, route.get("api_key"))
-                self._note_failure(request, failure)
-                raise failure from None
+        profile, started = self.profile, anyio.current_time()
+        estimate = self.cost(request)
+        most = request.max_tokens or profile.reply_tokens
+        worst = profile.prices.charge(int(estimate * self._inflation / MARGIN), most)
+        holding = self._purse.hold(
+            agent, request.purpose, profile.name, worst, hosted=profile.hosted
+        )
+        async with holding as hold:
+            raw = await self._stream(request, hold, show)
+            written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
+            hold.charge = profile.prices.charge(
+                raw.usage.prompt or estimate,
+                raw.usage.completion or count(written),
+                raw.usage.cached,
+            )
         self.outage = None
         self._calibrate(request, raw.usage.prompt)
         seconds = round(anyio.current_time() - started, 3)
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
         return self.dialect.decode(request, _without_inline_reasoning(raw))
+
+    async def _stream(
+        self, request: Request, hold: Hold, show: Callable[[Completion], None]
+    ) -> Completion:
+        """A call that was cancelled, timed out or broke off may be billed, so it stays charged."""
+        litellm, began = await load_litellm(), False
+
+        def grown(raw: Completion) -> None:
+            nonlocal began
+            began = True
+            show(raw)
+
+        async with self._endpoint.route(aside=not request.tools) as route:
+            arguments = route | self._arguments(request)
+            try:
+                return await stream_completion(litellm, arguments, self.profile.timeout, grown)
+            except Exception as error:  # litellm's errors share no base class
+                failure = classify(error, self.profile.name, route.get("api_key"))
+                self._note_failure(request, failure)
+                if not began and not isinstance(failure, SilenceError):
+                    hold.charge = Charge()
+                raise failure from None
 
     def _arguments(self, request: Request) -> Json:
         arguments = self.dialect.encode(request)

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, contextmanager
-from functools import partial
+from functools import cache, partial
 
 import anyio
 import anyio.abc
@@ -19,12 +19,10 @@ from lucy.home import DEFAULT_AGENT, Home
 from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.memory.mind import Mind
-from lucy.model.catalog import profile_of
-from lucy.model.embedded.supervisor import EmbeddedEndpoint
 from lucy.model.embeddings import make_embedder
-from lucy.model.endpoint import Endpoint, NamedEndpoint
-from lucy.model.gateway import Gateway
 from lucy.model.library import load_litellm
+from lucy.model.spend import Purse
+from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
 from lucy.service.hub import Hub
 from lucy.service.pool import Pool
@@ -50,16 +48,14 @@ class Daemon:
         self.stopping = anyio.Event()
         self.hub = Hub()
         prompts = Prompts(home.prompts)
-        profile = profile_of(settings)
-        endpoint: Endpoint = (
-            EmbeddedEndpoint(settings.embedded, profile.window, tasks, self.hub.broadcast)
-            if profile.embedded
-            else NamedEndpoint(settings.model, profile.window)
-        )
-        self.model = Gateway(profile, endpoint, prompts)
-        self._embedder = make_embedder(settings.embedding, self.hub.broadcast)
+        self.ledger = store.ledger
+        self.purse = Purse(store.ledger, settings.budget, clock)
+        self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast)
+        self.model = self.models.gateway()
+        self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.purse)
         self._toolbox = Toolbox(built_in_tools(), prompts)
-        self._layout = Layout.plan(self.model, self._toolbox.specs, prompts)
+        self.layout = cache(partial(Layout.plan, tools=self._toolbox.specs, prompts=prompts))
+        self.layout(self.model)  # refuses a window that is too small
         self._store = store
         self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
 
@@ -89,11 +85,12 @@ class Daemon:
 
     def _open_agent(self, name: str) -> Agent:
         store = AgentStore(self.home.agent(name))
+        model = self.models.line(name, store.state().model)
         desk = Desk(
             mind=Mind(store, self._embedder, self.clock),
-            model=self.model,
+            model=model,
             toolbox=self._toolbox,
-            layout=self._layout,
+            layout=self.layout(model.main),
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )

@@ -1,6 +1,7 @@
 """The settings, typed and checked. config/config.toml says what each one means."""
 
 import difflib
+import json
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
@@ -14,9 +15,20 @@ def _duration_or_off(value: object) -> timedelta | None:
     return None if str(value).lower() in ("off", "false", "none") else parse_duration(value)
 
 
+def _listed(value: object) -> object:
+    """A variable holds a list as JSON, or with commas between."""
+    if not isinstance(value, str):
+        return value
+    return json.loads(value) if value.lstrip().startswith("[") else value.split(",")
+
+
 Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
 DurationOrOff = Annotated[timedelta | None, BeforeValidator(_duration_or_off)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Cap = Annotated[
+    Annotated[float, Field(ge=0, allow_inf_nan=False)] | None,
+    BeforeValidator(lambda value: None if str(value).lower() in ("off", "false") else value),
+]
 Count = Annotated[int, Field(gt=0)]
 
 
@@ -32,6 +44,15 @@ class ModelSettings(Section):
     reply_tokens: Count | None = None
     tool_mode: Annotated[Literal["native", "guided"] | None, AnyCase] = None
     timeout: Duration | None = None
+    fallbacks: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    background: str | None = None
+
+
+class BudgetSettings(Section):
+    tokens_per_day: Cap = None
+    usd_per_day: Cap = 5
+    agent_tokens_per_day: Cap = None
+    agent_usd_per_day: Cap = None
 
 
 class EmbeddedSettings(Section):
@@ -73,6 +94,7 @@ class LogSettings(Section):
 
 class Settings(Section):
     model: ModelSettings = ModelSettings()
+    budget: BudgetSettings = BudgetSettings()
     embedded: EmbeddedSettings = EmbeddedSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     memory: MemorySettings = MemorySettings()

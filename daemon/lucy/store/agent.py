@@ -10,6 +10,7 @@ from lucy.store.database import MIGRATIONS, Database
 from lucy.store.facts import Facts
 from lucy.store.mail import Inbox, Outbox
 from lucy.store.records import Records
+from lucy.store.schedules import Schedules
 from lucy.store.tables import State
 from lucy.store.window import Window
 
@@ -26,6 +27,7 @@ class AgentStore:
         self.window = Window(self.database)
         self.blocks = Blocks(self.database)
         self.changes = Changes(self.database)
+        self.schedules = Schedules(self.database)
         self.facts = Facts(self.database)
 
     def state(self) -> State:

@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlmodel import Field, SQLModel, select
 
 from lucy.store.database import MIGRATIONS, Database
+from lucy.store.ledger import Ledger
 
 
 class Wake(SQLModel, table=True):
@@ -16,6 +17,7 @@ class Wake(SQLModel, table=True):
 class HomeStore:
     def __init__(self, path: Path) -> None:
         self.database = Database(path, MIGRATIONS / "home")
+        self.ledger = Ledger(self.database)
 
     def wakes(self) -> dict[str, datetime | None]:
         with self.database.transaction() as session:

@@ -15,7 +15,7 @@ class InboxEvent(SQLModel, table=True):
 
     id: int = Field(default=None, primary_key=True)
     key: str  # the sender's id for it
-    kind: str  # message, heartbeat
+    kind: str  # message, schedule, heartbeat
     text: str  # emptied when the turn starts and the text becomes a record
     time: datetime
     state: str = "pending"  # pending, done, parked
@@ -105,6 +105,17 @@ class Unread(SQLModel, table=True):
     id: int = Field(primary_key=True)
 
 
+class Schedule(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    text: str
+    due: datetime
+    every: float | None = None
+    cron: str | None = None
+    zone: str
+    author: str
+    event_id: int | None = None
+
+
 class State(SQLModel, table=True):
     id: int = Field(default=1, primary_key=True)
     summary: str = ""
@@ -113,3 +124,4 @@ class State(SQLModel, table=True):
     idle_beats: int = 0
     paused_until: datetime | None = None
     scrubbing: bool = False
+    model: str | None = None

@@ -29,6 +29,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Unread,
     tables.Entry,
     tables.Outgoing,
+    tables.Schedule,
 )
 # Built again from the others. A virtual table stands for its shadow tables too.
 DERIVED = ("tally", "chunk", "chunk_words", "embedding", "stale_chunk", "search_state")

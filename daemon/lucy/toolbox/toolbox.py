@@ -15,7 +15,7 @@ from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import Tool, ToolContext, ToolError
 from lucy.toolbox.signature import CONTINUE, Signature
-from lucy_tools import archive, core, pace, recall
+from lucy_tools import archive, core, pace, recall, schedule
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ class Result:
 
 
 def built_in_tools() -> list[Tool]:
-    modules = (core, archive, recall, pace)
+    modules = (core, archive, recall, pace, schedule)
     return [item for module in modules for item in vars(module).values() if isinstance(item, Tool)]
 
 

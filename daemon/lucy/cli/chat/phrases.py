@@ -15,6 +15,9 @@ _TOOLS = {
     "conversation_search": "searched past conversations for “{query}”",
     "retrieve_message": "reread an earlier message",
     "pause_heartbeats": "paused its heartbeats for {minutes} min",
+    "schedule": "set a reminder, {when}: {text}",
+    "list_schedules": "looked at its reminders",
+    "cancel_schedule": "cancelled reminder {id}",
     "send_message": "",  # the message speaks for itself
 }
 

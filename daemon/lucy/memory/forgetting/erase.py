@@ -28,6 +28,7 @@ def erase(mind: Mind, plan: Plan) -> None:
                 event.key = secrets.token_hex(8)
             store.inbox.save(event)
         store.window.remove([entry.id for entry in plan.entries])
+        store.schedules.remove(plan.schedules)
         mind.drop(gone)
         for block in plan.blocks:
             block.text = plan.strike(block.text)
@@ -45,6 +46,7 @@ async def scrub(mind: Mind) -> None:
     """Holds the event loop while SQLite is rewritten, since no write may run beside that."""
     if mind.store.state().scrubbing:
         Erasure(mind.store.database).scrub()
+        mind.discard_drafts()
         await mind.index.discard_chroma()
         mind.store.set_state(scrubbing=False)
 

@@ -27,13 +27,14 @@ class Plan:
     events: list[InboxEvent]
     blocks: list[Block]
     versions: list[Change]
+    schedules: list[int]
     summary: bool
     holds: Callable[[str], bool]
     strike: Callable[[str], str]  # a block's text without what is to be forgotten
 
     def __bool__(self) -> bool:
         found = (self.records, self.entries, self.events, self.blocks, self.versions, self.summary)
-        return any(found)
+        return any(found) or bool(self.schedules)
 
 
 def plan(store: AgentStore, target: Target) -> Plan:
@@ -82,6 +83,7 @@ def plan(store: AgentStore, target: Target) -> Plan:
             b for b in store.blocks.all() if (strike(b.text), strike(b.shown)) != (b.text, b.shown)
         ],
         versions=[change for change in versions if strike(change.text or "") != change.text],
+        schedules=[s.id for s in store.schedules.soonest() if holds(s.text) or s.event_id in turns],
         # A summary may put it in other words, so one that has read it goes whole.
         summary=bool(summary)
         and (

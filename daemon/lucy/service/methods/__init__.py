@@ -1,25 +1,16 @@
-"""The one table of methods that every channel calls."""
+"""The one table of methods that every channel calls. Importing a module registers its methods."""
 
-from lucy.service.methods import (
+from lucy.service.methods import (  # noqa: F401
     conversation,
     curation,
     forgetting,
     importing,
     inspection,
     memory,
+    schedules,
     transfer,
+    usage,
 )
 from lucy.service.methods.table import Call, Peer, invoke
 
-__all__ = [
-    "Call",
-    "Peer",
-    "conversation",
-    "curation",
-    "forgetting",
-    "importing",
-    "inspection",
-    "invoke",
-    "memory",
-    "transfer",
-]
+__all__ = ["Call", "Peer", "invoke"]

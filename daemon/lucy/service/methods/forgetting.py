@@ -70,6 +70,7 @@ def _describe(doomed: Plan) -> Json:
         ],
         "blocks": [block.name for block in doomed.blocks],
         "versions": len(doomed.versions),
+        "schedules": len(doomed.schedules),
         "summary": doomed.summary,
         "pending": sum(event.state != "done" for event in doomed.events),
     }

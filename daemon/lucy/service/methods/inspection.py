@@ -12,11 +12,11 @@ _VERSION = version("lucyd")
 
 @method("status")
 async def status(call: Call) -> Json:
-    daemon, profile = call.daemon, call.daemon.model.profile
-    details = None
+    daemon, model, details = call.daemon, call.daemon.model, None
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
-            details = _describe(agent)
+            model, details = agent.desk.model.main, _describe(agent)
+    profile = model.profile
     return {
         "version": _VERSION,
         "pid": os.getpid(),
@@ -27,7 +27,7 @@ async def status(call: Call) -> Json:
             "embedded": profile.embedded,
             "tool_mode": "guided" if profile.guided else "native",
             "context_window": profile.window,
-            "problem": daemon.model.outage and str(daemon.model.outage),
+            "problem": model.outage and str(model.outage),
         },
         "agents": daemon.home.agents(),
         "agent": details,
@@ -63,7 +63,7 @@ async def context(call: Call) -> Json:
             "budget": assembled.budget,
             "tokens": assembled.tokens,
             "sections": [{"name": n, "tokens": t} for n, t in assembled.sections.items()],
-            "request": desk.model.dialect.encode(assembled.request),
+            "request": desk.layout.dialect.encode(assembled.request),
         }
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lucy.model.embeddings_files import POOLING, PROMPTS, TOKENIZER, graph_in
-from lucy.model.embeddings_value import Embedding, unit
+from lucy.model.embeddings.files import POOLING, PROMPTS, TOKENIZER, graph_in
+from lucy.model.embeddings.value import Embedding, unit
 
 MAX_TOKENS = 512
 

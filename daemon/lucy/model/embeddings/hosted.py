@@ -6,7 +6,7 @@ import anyio
 import numpy as np
 
 from lucy.errors import LucyError
-from lucy.model.embeddings_value import Embedding, unit
+from lucy.model.embeddings.value import Embedding, unit
 from lucy.model.library import load_litellm
 from lucy.settings.schema import EmbeddingSettings
 

@@ -11,9 +11,9 @@ from anyio.to_thread import run_sync
 
 from lucy.errors import LucyError
 from lucy.events import Progress, Publish
-from lucy.model.embeddings_files import download, on_disk
-from lucy.model.embeddings_onnx import OnnxEncoder
-from lucy.model.embeddings_value import Embedding
+from lucy.model.embeddings.files import download, on_disk
+from lucy.model.embeddings.onnx import OnnxEncoder
+from lucy.model.embeddings.value import Embedding
 
 THREADS = min(os.cpu_count() or 1, 4)
 

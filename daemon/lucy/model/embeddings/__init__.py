@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from lucy.events import Publish
-from lucy.model.embeddings_hosted import HostedEmbedder
-from lucy.model.embeddings_local import LocalEmbedder
-from lucy.model.embeddings_value import Embedding
+from lucy.model.embeddings.hosted import HostedEmbedder
+from lucy.model.embeddings.local import LocalEmbedder
+from lucy.model.embeddings.metered import MeteredEmbedder
+from lucy.model.embeddings.value import Embedding
+from lucy.model.spend import Purse
 from lucy.settings.schema import EmbeddingSettings
 
 __all__ = ["Embedder", "Embedding", "make_embedder"]
@@ -28,7 +30,11 @@ class Embedder(Protocol):
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
 
 
-def make_embedder(settings: EmbeddingSettings, publish: Publish) -> Embedder:
+def make_embedder(
+    settings: EmbeddingSettings, publish: Publish, purse: Purse | None = None
+) -> Embedder:
+    if settings.name and purse:
+        return MeteredEmbedder(settings.name, settings, purse)
     if settings.name:
         return HostedEmbedder(settings.name, settings)
     return LocalEmbedder(settings.local, publish)

@@ -1,0 +1,52 @@
+"""Wake-ups set by the agent or its owner. One that falls due becomes an event in the inbox."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from lucy.agent.desk import Desk
+from lucy.agent.when import When, next_after, read_when
+from lucy.errors import InvalidInputError
+from lucy.memory.cause import Cause
+from lucy.store.tables import InboxEvent, Schedule
+from lucy.tool_api import WakeUp
+
+MOST_SCHEDULES = 1000
+SHORTEST_INTERVAL = {"owner": 1, "agent": 60}
+LATE_AFTER = timedelta(seconds=2)
+
+
+def draft(desk: Desk, when: str, text: str, zone: str | None, cause: Cause) -> Schedule:
+    """Checked, but not yet saved."""
+    read = read_when(when, zone, desk.mind.clock())
+    if read.every and read.every < (shortest := SHORTEST_INTERVAL[cause.author]):
+        raise InvalidInputError(f"The shortest interval is {shortest} s.")
+    if len(desk.store.schedules.soonest()) >= MOST_SCHEDULES:
+        raise InvalidInputError(f"There can be {MOST_SCHEDULES} schedules. Cancel one first.")
+    return Schedule(text=text, author=cause.author, event_id=cause.event_id, **vars(read))
+
+
+def as_wake_up(schedule: Schedule) -> WakeUp:
+    every = schedule.every and f"every {timedelta(seconds=schedule.every)}"
+    due = schedule.due.astimezone(ZoneInfo(schedule.zone))
+    return WakeUp(id=schedule.id, text=schedule.text, due=due, repeats=every or schedule.cron)
+
+
+def next_due(desk: Desk) -> datetime | None:
+    return next((schedule.due for schedule in desk.store.schedules.soonest(1)), None)
+
+
+def fire_soonest(desk: Desk) -> None:
+    """The event and the next time are one commit, so a run is neither lost nor doubled."""
+    store, now = desk.store, desk.mind.clock()
+    with store.transaction():
+        (schedule,) = store.schedules.soonest(1)
+        late = now - schedule.due > LATE_AFTER
+        text = desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
+        key = f"schedule-{schedule.id}-{schedule.due.isoformat()}"
+        store.inbox.save(InboxEvent(key=key, kind="schedule", text=text, time=now))
+        when = When(schedule.due, schedule.zone, schedule.every, schedule.cron)
+        if again := next_after(when, now):
+            schedule.due = again.astimezone(UTC)
+            store.schedules.save(schedule)
+        else:
+            store.schedules.remove([schedule.id])

@@ -1,0 +1,61 @@
+"""One agent's line to its models: which is called for what, and on whose account."""
+
+from collections.abc import Callable, Sequence
+
+from lucy.model.failures import CapError, ModelError, OutageError, SetupError
+from lucy.model.gateway import Gateway
+from lucy.model.messages import Completion, Message, Request
+
+
+class Line:
+    def __init__(
+        self, agent: str, main: Gateway, fallbacks: Sequence[Gateway], background: Gateway | None
+    ) -> None:
+        self.main = main
+        self.profile = main.profile
+        self._agent = agent
+        self._fallbacks = fallbacks
+        self._background = background
+
+    @property
+    def refused(self) -> bool:
+        """Every model turned its key or name down, so only a person's message is worth a try."""
+        return all(isinstance(g.outage, SetupError) for g in (self.main, *self._fallbacks))
+
+    async def prepare(self) -> None:
+        try:
+            await self.main.prepare()
+        except OutageError:
+            if not self._fallbacks:
+                raise
+
+    async def complete(
+        self, request: Request, on_speech: Callable[[str], None] | None = None
+    ) -> Completion:
+        """Each model in turn, through outages. If all fail, the main one's error is raised."""
+        cheaper = self._background if request.purpose in ("summary", "facts") else None
+        failures: dict[Gateway, ModelError] = {}
+        for model in dict.fromkeys(filter(None, (cheaper, self.main, *self._fallbacks))):
+            if model is not self.main and model.cost(request) > model.budget:
+                continue
+            try:
+                return await model.complete(request, self._agent, on_speech)
+            except ModelError as failure:
+                if model is self.main and not isinstance(failure, OutageError):
+                    raise
+                failures[model] = failure
+        raise failures[self.main]
+
+    async def probe(self, ping: str) -> None:
+        """Raise an OutageError if even a trivial request fails."""
+        request = Request(
+            instructions=ping, messages=[Message("user", ping)], max_tokens=16, purpose="probe"
+        )
+        try:
+            await self.complete(request)
+        except CapError:
+            raise
+        except ModelError as error:
+            kind = OutageError if isinstance(error, OutageError) else SetupError
+            self.main.outage = kind(error.summary, error.detail)
+            raise self.main.outage from None

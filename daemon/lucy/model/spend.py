@@ -1,0 +1,99 @@
+"""Daily caps. A call's worst case is on disk before it is made, and corrected afterwards."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta
+
+import anyio
+
+from lucy.clock import Clock
+from lucy.model.failures import CapError
+from lucy.settings.schema import BudgetSettings
+from lucy.store.ledger import Charge, Ledger
+
+# Heartbeats and background work stop here, leaving the rest of each cap for people.
+BACKGROUND_SHARE = 0.8
+FOR_PEOPLE = ("turn", "probe", "embedding")
+HOSTED_TOKENS_PER_DAY = 5_000_000
+
+
+@dataclass(eq=False)
+class Hold:
+    """Set `charge` to what the call really cost. Left alone, the worst case stands."""
+
+    agent: str
+    worst: Charge
+    charge: Charge
+
+
+@dataclass(frozen=True)
+class _Cap:
+    setting: str
+    limit: float
+    unit: str  # an attribute of Charge
+    agent: str | None
+
+
+class Purse:
+    def __init__(self, ledger: Ledger, settings: BudgetSettings, clock: Clock) -> None:
+        self._ledger = ledger
+        self._settings = settings
+        self._clock = clock
+        self._held: set[Hold] = set()
+        self._settled = anyio.Event()
+
+    def today(self) -> str:
+        return self._clock().astimezone().date().isoformat()
+
+    @asynccontextmanager
+    async def hold(
+        self, agent: str, purpose: str, model: str, worst: Charge, *, hosted: bool
+    ) -> AsyncIterator[Hold]:
+        while not self._has_room(agent, purpose, worst, hosted):
+            await self._settled.wait()
+        day, hold = self.today(), Hold(agent, worst, worst)
+        self._ledger.add(day, agent, purpose, model, worst)
+        self._held.add(hold)
+        try:
+            yield hold
+        finally:
+            self._held.remove(hold)
+            self._settled.set()
+            self._settled = anyio.Event()
+            self._ledger.add(day, agent, purpose, model, hold.charge - worst)
+
+    def _has_room(self, agent: str, purpose: str, worst: Charge, hosted: bool) -> bool:
+        """False if calls in flight may yet leave room. Raises if they cannot."""
+        room = True
+        for cap in self._caps(agent, hosted):
+            limit = cap.limit * (1 if purpose in FOR_PEOPLE else BACKGROUND_SHARE)
+            wanted = getattr(worst, cap.unit)
+            spent = getattr(self._ledger.total(self.today(), cap.agent), cap.unit)
+            held = sum(
+                getattr(h.worst, cap.unit) for h in self._held if cap.agent in (None, h.agent)
+            )
+            if wanted and spent - held + wanted > limit:
+                raise self._refusal(cap, spent - held, wanted)
+            room &= not wanted or spent + wanted <= limit
+        return room
+
+    def _caps(self, agent: str, hosted: bool) -> Iterator[_Cap]:
+        limits = dict(self._settings)
+        if hosted and "tokens_per_day" not in self._settings.model_fields_set:
+            limits["tokens_per_day"] = HOSTED_TOKENS_PER_DAY
+        for setting, limit in limits.items():
+            own = setting.startswith("agent_")
+            if limit is not None and (agent or not own):
+                yield _Cap(
+                    setting, limit, "usd" if "usd" in setting else "tokens", agent if own else None
+                )
+
+    def _refusal(self, cap: _Cap, spent: float, wanted: float) -> CapError:
+        tomorrow = self._clock().astimezone().date() + timedelta(days=1)
+        amount = "${:,.2f}".format if cap.unit == "usd" else "{:,.0f} tokens".format
+        return CapError(
+            f"The daily cap of {amount(cap.limit)} is reached: {amount(spent)} used, and a call "
+            f"may take {amount(wanted)}. It resets at midnight, or raise budget.{cap.setting}.",
+            until=datetime.combine(tomorrow, time()).astimezone(),
+        )

@@ -1,0 +1,59 @@
+"""The daemon's gateways, one for each model named, shared by the agents that use it."""
+
+from anyio.abc import TaskGroup
+
+from lucy.events import Publish
+from lucy.model.catalog import profile_of
+from lucy.model.embedded.supervisor import EmbeddedEndpoint
+from lucy.model.endpoint import Endpoint, NamedEndpoint
+from lucy.model.gateway import Gateway
+from lucy.model.line import Line
+from lucy.model.spend import Purse
+from lucy.prompts import Prompts
+from lucy.settings.schema import ModelSettings, Settings
+
+EMBEDDED = "embedded"
+
+
+class Switchboard:
+    def __init__(
+        self, settings: Settings, prompts: Prompts, purse: Purse, tasks: TaskGroup, publish: Publish
+    ) -> None:
+        self._settings = settings
+        self._prompts = prompts
+        self._purse = purse
+        self._tasks = tasks
+        self._publish = publish
+        self._gateways: dict[str, Gateway] = {}
+
+    def line(self, agent: str, own_model: str | None) -> Line:
+        """An agent given its own model, perhaps for privacy, is sent to no other."""
+        if own_model:
+            return Line(agent, self.gateway(own_model), (), None)
+        model = self._settings.model
+        background = self.gateway(model.background) if model.background else None
+        return Line(agent, self.gateway(), [*map(self.gateway, model.fallbacks)], background)
+
+    def gateway(self, name: str | None = None) -> Gateway:
+        name = name or self._settings.model.name or EMBEDDED
+        if name not in self._gateways:
+            settings = self._settings.model_copy(update={"model": self._model_settings(name)})
+            profile = profile_of(settings)
+            endpoint: Endpoint = (
+                EmbeddedEndpoint(settings.embedded, profile.window, self._tasks, self._publish)
+                if profile.embedded
+                else NamedEndpoint(settings.model, profile.window)
+            )
+            self._gateways[name] = Gateway(profile, endpoint, self._prompts, self._purse)
+        return self._gateways[name]
+
+    def _model_settings(self, name: str) -> ModelSettings:
+        """The address and key in [model] go only to the provider that they were meant for."""
+        main = self._settings.model
+        chosen = None if name == EMBEDDED else name
+        same_provider = (
+            "/" in name and name.partition("/")[0] == (main.name or "").partition("/")[0]
+        )
+        if same_provider or name == (main.name or EMBEDDED):
+            return main.model_copy(update={"name": chosen})
+        return ModelSettings(name=chosen)

@@ -1,0 +1,63 @@
+"""The spend ledger, in the home's SQLite file."""
+
+from dataclasses import astuple, dataclass
+
+from sqlmodel import Field, SQLModel, col, select
+
+from lucy.store.database import Database
+from lucy.store.driver import driver
+
+
+class Spend(SQLModel, table=True):
+    day: str = Field(primary_key=True)
+    agent: str = Field(primary_key=True)
+    purpose: str = Field(primary_key=True)
+    model: str = Field(primary_key=True)
+    calls: int
+    prompt: int
+    completion: int
+    cached: int
+    usd: float
+
+
+@dataclass(frozen=True)
+class Charge:
+    calls: int = 0
+    prompt: int = 0
+    completion: int = 0
+    cached: int = 0
+    usd: float = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt + self.completion
+
+    def __sub__(self, other: "Charge") -> "Charge":
+        return Charge(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+
+class Ledger:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, day: str, agent: str, purpose: str, model: str, charge: Charge) -> None:
+        query = """
+            INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+            calls = calls + excluded.calls, prompt = prompt + excluded.prompt,
+            completion = completion + excluded.completion, cached = cached + excluded.cached,
+            usd = usd + excluded.usd
+        """
+        with driver(self._database) as db:
+            db.execute(query, [day, agent, purpose, model, *astuple(charge)])
+
+    def total(self, day: str, agent: str | None = None) -> Charge:
+        query = "SELECT total(prompt), total(completion), total(usd) FROM spend WHERE day = ?"
+        scope = [day] if agent is None else [day, agent]
+        with driver(self._database) as db:
+            row = db.execute(query + " AND agent = ?" * (len(scope) - 1), scope).fetchone()
+        return Charge(prompt=int(row[0]), completion=int(row[1]), usd=row[2])
+
+    def since(self, day: str) -> list[Spend]:
+        query = select(Spend).where(Spend.day >= day, Spend.calls > 0).order_by(col(Spend.day))
+        with self._database.transaction() as session:
+            return list(session.exec(query))

@@ -1,0 +1,27 @@
+"""An agent's wake-ups."""
+
+from collections.abc import Collection
+
+from sqlmodel import col, delete, select
+
+from lucy.store.database import Database
+from lucy.store.tables import Schedule
+
+
+class Schedules:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def save(self, schedule: Schedule) -> None:
+        with self._transaction() as session:
+            session.add(schedule)
+            session.flush()
+
+    def soonest(self, limit: int | None = None) -> list[Schedule]:
+        query = select(Schedule).order_by(col(Schedule.due), col(Schedule.id)).limit(limit)
+        with self._transaction() as session:
+            return list(session.exec(query))
+
+    def remove(self, ids: Collection[int]) -> None:
+        with self._transaction() as session:
+            session.exec(delete(Schedule).where(col(Schedule.id).in_(ids)))

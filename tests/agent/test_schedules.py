@@ -1,0 +1,113 @@
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from lucy.agent.when import When, next_after, read_when
+from lucy.errors import InvalidInputError
+from tests.support.provider import call
+
+pytestmark = pytest.mark.anyio
+
+FRIDAY = datetime(2027, 1, 8, 12, tzinfo=UTC)
+VANCOUVER = "America/Vancouver"
+
+
+def runs(text, zone, start, count):
+    when, times = read_when(text, zone, start), []
+    while len(times) < count:
+        times.append(when.due.astimezone(ZoneInfo(zone)))
+        when = When(next_after(when, when.due).astimezone(UTC), zone, when.every, when.cron)
+    return times
+
+
+@pytest.mark.parametrize(
+    ("text", "due", "repeats"),
+    [
+        ("in ten minutes", "01-08 12:10", None),
+        ("In half an hour", "01-08 12:30", None),
+        ("in an hour", "01-08 13:00", None),
+        ("1h30m", "01-08 13:30", None),
+        ("at 5pm", "01-08 17:00", None),
+        ("9:15", "01-09 09:15", None),
+        ("tomorrow at 12am", "01-09 00:00", None),
+        ("on Monday at 9", "01-11 09:00", None),
+        ("2027-03-01 09:00", "03-01 09:00", None),
+        ("2027-03-01T09:00+02:00", "03-01 07:00", None),
+        ("every hour", "01-08 13:00", 3600),
+        ("every 2 days", "01-10 12:00", 172800),
+        ("every weekday at 8:30", "01-11 08:30", "30 8 * * 1-5"),
+        ("0 9 * * 7", "01-10 09:00", "0 9 * * 7"),
+        ("0 9 20 * mon", "01-11 09:00", "0 9 20 * mon"),
+        ("@daily", "01-09 00:00", "0 0 * * *"),
+    ],
+)
+def test_times_are_read_as_people_and_crontabs_mean_them(text, due, repeats):
+    when = read_when(text, "UTC", FRIDAY)
+    assert (f"{when.due:%m-%d %H:%M}", when.every or when.cron) == (due, repeats)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["soon", "01/02/2028", "2020-01-01", "at 25:00", "0 0 30 2 *", "10", "in twenty five minutes"],
+)
+def test_a_time_that_is_unclear_impossible_or_past_is_refused(text):
+    with pytest.raises(InvalidInputError):
+        read_when(text, "UTC", FRIDAY)
+
+
+@pytest.mark.parametrize("zone", [VANCOUVER, "America/New_York"])
+@pytest.mark.parametrize("line", ["30 8 * * *", "30 1 * * *", "0 0 * * *"])
+def test_a_daily_job_runs_once_a_day_at_local_time_across_both_clock_changes(line, zone):
+    times = runs(line, zone, datetime(2025, 1, 1, tzinfo=UTC), 365)
+    assert {f"{time.minute} {time.hour} * * *" for time in times} == {line}
+    assert [t.date() for t in times] == [times[0].date() + timedelta(n) for n in range(365)]
+
+
+async def test_a_job_missed_while_down_runs_once_and_is_marked_late(start, provider, clock):
+    clock.now = clock.now.replace(hour=8, minute=29)
+    async with start() as lucy:
+        await lucy.call("schedule.add", when="30 8 * * *", text="Water the ferns.", zone="UTC")
+    clock.advance(days=3, minutes=2)
+    for _ in range(2):
+        async with start() as lucy:
+            await lucy.settle()
+            (again,) = (await lucy.call("schedule.list"))["schedules"]
+    (request,) = provider.turns
+    assert "late" in request.last
+    assert "Water the ferns." in request.last
+    assert datetime.fromisoformat(again["due"]) == clock.now + timedelta(days=1, minutes=-1)
+
+
+async def test_the_agent_sets_a_reminder_and_its_words_then_reach_the_user(lucy, provider, clock):
+    provider.script(call("schedule", when="in 10 minutes", text="Bread!"), "I will.", "The bread!")
+    await lucy.send("Remind me in ten minutes.")
+    clock.advance(minutes=10)
+    await lucy.settle()
+    assert "late" not in provider.turns[-1].last
+    async with lucy.connect() as wire:
+        await wire.call("subscribe")
+        message = await wire.event("message")
+    assert (message["text"], message["in_reply_to"]) == ("The bread!", None)
+    assert (await lucy.call("schedule.list"))["schedules"] == []
+
+
+async def test_the_agent_lists_and_cancels_but_cannot_spin(lucy, provider):
+    added = await lucy.call("schedule.add", when="every 2h", text="Stand up.")
+    provider.script(
+        call("list_schedules"),
+        call("cancel_schedule", id=added["id"]),
+        call("schedule", when="every 1s", text="Again."),
+        "Done.",
+    )
+    await lucy.send("Stop nagging.")
+    listed, _, refused = provider.turns[-1].results
+    assert "Stand up." in listed
+    assert "shortest interval" in refused
+    assert (await lucy.call("schedule.list"))["schedules"] == []
+
+
+async def test_forgetting_reaches_schedules(lucy):
+    await lucy.call("schedule.add", when="in 2 days", text="Ring Ptolemy.")
+    assert (await lucy.call("forget", text="ptolemy", erase=True))["traces"] == []
+    assert (await lucy.call("schedule.list"))["schedules"] == []
