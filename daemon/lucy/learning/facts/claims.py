@@ -45,7 +45,7 @@ class _Stated(BaseModel):
     subject: str | None = None
     attribute: str
     value: str
-    ended: bool = False
+    ended: bool | None = None  # a small model is not asked
 
 
 def extraction(desk: Desk, said: Sequence[tuple[str, str]]) -> Request:
@@ -86,7 +86,9 @@ def read_claims(answer: str, messages: Sequence[Record], vocabulary: Vocabulary)
         if source and attribute and len(claim.value) <= 500:
             speaker = source.speaker or "user"
             subject = vocabulary.subject(claim.subject, speaker)
-            ended = claim.ended or vocabulary.has_ended(claim.value, source.text)
+            ended = claim.ended
+            if ended is None:
+                ended = vocabulary.has_ended(claim.value, source.text)
             claims.append(Claim(subject, attribute, claim.value, ended, source))
     return sorted(claims, key=lambda claim: claim.message.id)
 

@@ -66,7 +66,6 @@ def plan(store: AgentStore, target: Target) -> Plan:
 
     window = store.window.entries()
     backlog = store.window.entries(evicted=True)
-    unsummarised = {entry.event_id for entry in window + backlog}
     summary = store.state().summary
     return Plan(
         records=sorted(records.values(), key=lambda record: record.id),
@@ -85,13 +84,19 @@ def plan(store: AgentStore, target: Target) -> Plan:
         versions=[change for change in versions if strike(change.text or "") != change.text],
         schedules=[s.id for s in store.schedules.soonest() if holds(s.text) or s.event_id in turns],
         # A summary may put it in other words, so one that has read it goes whole.
-        summary=bool(summary)
-        and (
-            holds(summary)
-            or any(r.event_id and r.event_id not in unsummarised for r in records.values())
-        ),
+        summary=bool(summary) and (holds(summary) or _summarised(records, window + backlog)),
         holds=holds,
         strike=strike,
+    )
+
+
+def _summarised(records: dict[int, Record], entries: list[Entry]) -> bool:
+    """Whether any has left the context: with its whole turn, or as a result in a long one."""
+    turns, shown = {e.event_id for e in entries}, {e.record_id for e in entries}
+    return any(
+        record.event_id not in turns or (record.kind == "result" and record.id not in shown)
+        for record in records.values()
+        if record.event_id
     )
 
 
