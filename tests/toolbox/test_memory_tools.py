@@ -20,12 +20,13 @@ async def block(lucy, name="human"):
     return (await lucy.agent()).desk.mind.core.blocks()[name]
 
 
-async def test_the_nine_tools_are_offered_under_their_memgpt_names(lucy, provider):
+async def test_the_built_in_tools_are_offered_under_their_memgpt_names(lucy, provider):
     await lucy.send("Hello.")
     assert {tool["function"]["name"] for tool in provider.turns[0].body["tools"]} == {
         *("core_memory_append", "core_memory_replace", "archive_lines"),
         *("archival_memory_insert", "archival_memory_search"),
         *("conversation_search", "retrieve_message", "pause_heartbeats", "send_message"),
+        *("schedule", "list_schedules", "cancel_schedule"),
     }
 
 
