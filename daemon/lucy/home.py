@@ -65,6 +65,10 @@ class Home:
     def prompts(self) -> Path:
         return self.path / "prompts"
 
+    @property
+    def trash(self) -> Path:
+        return self.path / "deleting"
+
     def agent(self, name: str) -> Path:
         return self.path / "agents" / agent_name(name)
 

@@ -10,11 +10,13 @@ from typing import NoReturn
 import click
 
 from lucy.cli import output
+from lucy.cli.agents import agents
 from lucy.cli.chat import chat
 from lucy.cli.context import context
 from lucy.cli.export import export
 from lucy.cli.forget import forget
 from lucy.cli.importing import import_files
+from lucy.cli.inbox import inbox
 from lucy.cli.init import init
 from lucy.cli.memory import memory
 from lucy.cli.options import agent_option
@@ -30,11 +32,13 @@ from lucy.errors import LucyError
 
 @click.group(
     commands=[
+        agents,
         chat,
         context,
         export,
         forget,
         import_files,
+        inbox,
         init,
         memory,
         schedule,

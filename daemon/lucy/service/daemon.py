@@ -1,6 +1,7 @@
 """The daemon: owns a home, and wires its agents to a model, tools and listeners."""
 
 import difflib
+import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, contextmanager
 from functools import cache, partial
@@ -9,6 +10,7 @@ import anyio
 import anyio.abc
 import filelock
 import structlog
+from anyio.to_thread import run_sync
 
 from lucy.agent.agent import Agent
 from lucy.agent.desk import Desk
@@ -25,6 +27,7 @@ from lucy.model.spend import Purse
 from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
 from lucy.service.hub import Hub
+from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
@@ -58,19 +61,41 @@ class Daemon:
         self.layout(self.model)  # refuses a window that is too small
         self._store = store
         self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
+        if command := settings.notify.command:
+            self.hub.when_unheard = Notifier(command, self.agent, self.hub.is_awaited, tasks)
 
     def has_agent(self, name: str) -> bool:
         return name == DEFAULT_AGENT or (self.home.agent(name) / "agent.db").exists()
 
     def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
-        if not create and not self.has_agent(name):
+        if not create:
+            self._require(name)
+        return self.pool.use(name)
+
+    def create_agent(self, name: str, model: str | None) -> None:
+        with closing(AgentStore(self.home.agent(name))) as store:
+            store.set_state(model=model)
+
+    async def delete_agent(self, name: str) -> None:
+        """The folder is moved aside first, so that a crash leaves no half of an agent."""
+        self._require(name)
+        if name == DEFAULT_AGENT:
+            raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
+        async with self.pool.closed(name):
+            self.pool.timers.set(name, None)
+            self._store.drop_wake(name)
+            self.home.agent(name).rename(self.home.trash)
+            await run_sync(shutil.rmtree, self.home.trash)
+
+    def _require(self, name: str) -> None:
+        if not self.has_agent(name):
             nearest = difflib.get_close_matches(name, self.home.agents(), n=1)
             advice = f"Did you mean {nearest[0]}?" if nearest else "Send it a message to create it."
             raise InvalidInputError(f"There is no agent named {name}. {advice}")
-        return self.pool.use(name)
 
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
+        shutil.rmtree(self.home.trash, ignore_errors=True)
         wakes = self._store.wakes()
         for name in self.home.agents():
             # An agent with no time may have been copied in, or closed while heartbeats were off.
@@ -94,6 +119,7 @@ class Daemon:
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )
+        self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
         return Agent(name, desk, chores=[thin_out_core, read_for_facts])
 
 

@@ -1,7 +1,7 @@
 """Who is listening to each agent, and getting its words to them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -32,6 +32,7 @@ class Listener:
 class Hub:
     def __init__(self) -> None:
         self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
+        self.when_unheard: Callable[[str], None] | None = None
         self._awaited: Counter[tuple[str, str | None]] = Counter()
 
     @contextmanager
@@ -57,13 +58,16 @@ class Hub:
         finally:
             self._awaited -= Counter([(agent, key)])
 
+    def is_awaited(self, agent: str, key: str | None) -> bool:
+        return (agent, key) in self._awaited
+
     def broadcast(self, event: Event) -> None:
         for listeners in self._listeners.values():
             for listener in listeners:
                 listener.hear(event)
 
     def publish(self, agent: str, outbox: Outbox, event: Event) -> None:
-        if isinstance(event, Text | Reply) and (agent, event.in_reply_to) not in self._awaited:
+        if isinstance(event, Text | Reply) and not self.is_awaited(agent, event.in_reply_to):
             if isinstance(event, Reply):
                 self.deliver(agent, outbox)
             return
@@ -74,9 +78,11 @@ class Hub:
     def deliver(self, agent: str, outbox: Outbox) -> None:
         """Hand over what nobody is waiting for. With no one attached, it stays in the outbox."""
         listeners = [one for one in self._listeners.get(agent, ()) if one.unprompted]
+        if not listeners and self.when_unheard and outbox.unnotified():
+            self.when_unheard(agent)
         heard = []
         for letter in outbox.waiting() if listeners else ():
-            if (agent, letter.in_reply_to) not in self._awaited:
+            if not self.is_awaited(agent, letter.in_reply_to):
                 message = Unprompted(letter.text, letter.in_reply_to)
                 if sum(listener.hear(message) for listener in listeners):
                     heard.append(letter.id)

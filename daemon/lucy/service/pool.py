@@ -72,6 +72,17 @@ class Pool:
         else:
             self._tasks.start_soon(self._open_to_work, name)
 
+    @asynccontextmanager
+    async def closed(self, name: str) -> AsyncIterator[None]:
+        """Close an agent, and keep it from being opened."""
+        async with self._queue:
+            while seat := self._seats.get(name):
+                if seat.users:
+                    raise LucyError(f"{name} is in use. Try again when its senders are answered.")
+                seat.scope.cancel()
+                await self._changed.wait()
+            yield
+
     async def _open_to_work(self, name: str) -> None:
         try:
             async with self.use(name):

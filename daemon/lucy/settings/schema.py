@@ -88,6 +88,10 @@ class BackgroundSettings(Section):
     learning: bool = True
 
 
+class NotifySettings(Section):
+    command: str | None = None
+
+
 class LogSettings(Section):
     level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
 
@@ -101,6 +105,7 @@ class Settings(Section):
     heartbeat: HeartbeatSettings = HeartbeatSettings()
     agents: AgentSettings = AgentSettings()
     background: BackgroundSettings = BackgroundSettings()
+    notify: NotifySettings = NotifySettings()
     log: LogSettings = LogSettings()
 
 

@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from sqlmodel import Field, SQLModel, select
+from sqlmodel import Field, SQLModel, col, delete, select
 
 from lucy.store.database import MIGRATIONS, Database
 from lucy.store.ledger import Ledger
@@ -26,6 +26,10 @@ class HomeStore:
     def set_wake(self, agent: str, time: datetime | None) -> None:
         with self.database.transaction() as session:
             session.merge(Wake(agent=agent, time=time))
+
+    def drop_wake(self, agent: str) -> None:
+        with self.database.transaction() as session:
+            session.exec(delete(Wake).where(col(Wake.agent) == agent))
 
     def close(self) -> None:
         self.database.close()

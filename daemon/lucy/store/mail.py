@@ -41,6 +41,17 @@ class Inbox:
         with self._transaction() as session:
             return session.exec(query.order_by(col(InboxEvent.id)).limit(1)).first()
 
+    def unfinished(self, limit: int) -> list[InboxEvent]:
+        """Parked ones first."""
+        query = select(InboxEvent).where(_OPEN).order_by(col(InboxEvent.state), col(InboxEvent.id))
+        with self._transaction() as session:
+            return list(session.exec(query.limit(limit)))
+
+    def parked(self, id: int) -> InboxEvent | None:
+        with self._transaction() as session:
+            event = session.get(InboxEvent, id)
+        return event if event and event.state == "parked" else None
+
     def count(self, state: str) -> int:
         query = select(func.count()).select_from(InboxEvent).where(_OPEN, InboxEvent.state == state)
         with self._transaction() as session:
@@ -75,6 +86,14 @@ class Outbox:
 
     def waiting(self) -> list[Letter]:
         return self._letters(col(Outgoing.delivered) == False)  # noqa: E712
+
+    def unnotified(self) -> list[Letter]:
+        waiting = col(Outgoing.delivered) == False  # noqa: E712
+        return self._letters(waiting & ~col(Outgoing.notified))
+
+    def mark_notified(self, id: int) -> None:
+        with self._transaction() as session:
+            session.exec(update(Outgoing).where(col(Outgoing.id) == id).values(notified=True))
 
     def mark_delivered(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

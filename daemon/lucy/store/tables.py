@@ -67,6 +67,7 @@ class Outgoing(SQLModel, table=True):
     record_id: int
     in_reply_to: str | None = None
     delivered: bool = False
+    notified: bool = False
 
 
 class Block(SQLModel, table=True):

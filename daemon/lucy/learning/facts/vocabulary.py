@@ -50,7 +50,9 @@ class Vocabulary:
 
 
 def _clause_with(value: str, text: str) -> str:
-    clauses = re.split(r"[.,;:!?\n]\s| - | (?:but|and|so|for) |(?<!used) to ", text.replace("’", "'"))
+    clauses = re.split(
+        r"[.,;:!?\n]\s| - | (?:but|and|so|for) |(?<!used) to ", text.replace("’", "'")
+    )
     return max(clauses, key=lambda clause: len(words(clause) & words(value)))
 
 

@@ -1,10 +1,12 @@
 """The one table of methods that every channel calls. Importing a module registers its methods."""
 
 from lucy.service.methods import (  # noqa: F401
+    agents,
     conversation,
     curation,
     forgetting,
     importing,
+    inbox,
     inspection,
     memory,
     schedules,

@@ -13,3 +13,6 @@ CREATE INDEX schedule_due ON schedule (due);
 
 -- The agent's own model, if it is not the daemon's.
 ALTER TABLE state ADD COLUMN model TEXT;
+
+-- Whether notify.command has been given a message that still waits for a chat.
+ALTER TABLE outgoing ADD COLUMN notified BOOLEAN NOT NULL DEFAULT 0;

@@ -1,0 +1,56 @@
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import connect
+from lucy.cli.options import agent_option, json_option
+
+
+@click.group(invoke_without_command=True)
+@agent_option
+@json_option
+@click.pass_context
+def inbox(context: click.Context, as_json: bool) -> None:
+    """See what is waiting, and retry or drop what was parked. Alone, it lists.
+
+    \b
+    Examples:
+      lucy inbox
+      lucy inbox retry 12
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_events, as_json=as_json)
+
+
+@inbox.command("list")
+@agent_option
+@json_option
+def list_events(as_json: bool) -> None:
+    """List parked events, then pending ones."""
+    found = connect()[0].call("inbox.list")
+    if as_json:
+        output.result_json(found)
+        return
+    if not found["events"]:
+        output.note("Nothing is waiting.")
+    for event in found["events"]:
+        parts = (str(event["id"]), event["state"], output.local_time(event["time"]), event["error"])
+        click.secho(output.one_line(" · ".join(filter(None, parts))), dim=True)
+        output.result(f"  {output.one_line(event['text'], 200)}")
+
+
+@inbox.command()
+@click.argument("id", type=click.IntRange(1))
+@agent_option
+def retry(id: int) -> None:
+    """Give a parked event three more tries. Its reply comes as an unprompted message."""
+    connect()[0].call("inbox.retry", id=id)
+    output.result(f"Retrying {id}.")
+
+
+@inbox.command()
+@click.argument("id", type=click.IntRange(1))
+@agent_option
+def drop(id: int) -> None:
+    """Give up on a parked event. Its text stays in recall."""
+    connect()[0].call("inbox.drop", id=id)
+    output.result(f"Dropped {id}.")

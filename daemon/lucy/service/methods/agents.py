@@ -1,0 +1,49 @@
+"""Listing, creating and deleting agents."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from lucy.errors import InvalidInputError
+from lucy.memory.cause import Cause
+from lucy.model.messages import Json
+from lucy.model.tokens import count
+from lucy.service.methods.table import Call, Label, method
+from lucy.store.tables import Block
+
+
+@method("agents.list")
+async def list_agents(call: Call) -> Json:
+    return {"agents": call.daemon.home.agents()}
+
+
+@method("agents.create")
+async def create(
+    call: Call,
+    persona: Annotated[str, Field(max_length=100_000)] | None = None,
+    model: Label | None = None,
+) -> Json:
+    daemon = call.daemon
+    if daemon.has_agent(call.name):
+        raise InvalidInputError(f"There is already an agent named {call.name}.")
+    layout = daemon.layout(daemon.models.gateway(model))
+    persona = (persona or "").strip()
+    limit = layout.block_limit(Block(name="persona", position=0, text="", shown=""))
+    if count(persona) > limit:
+        raise InvalidInputError(
+            f"The persona is {count(persona)} tokens, and this model has room for {limit}. "
+            "Shorten it."
+        )
+    daemon.create_agent(call.name, model)
+    async with call.agent() as agent:
+        core = agent.desk.mind.core
+        if persona:
+            core.write(core.block("persona"), persona, Cause("owner", "created"))
+            core.refresh_head()
+        return {"name": agent.name, "model": agent.desk.model.profile.name}
+
+
+@method("agents.delete")
+async def delete(call: Call) -> Json:
+    await call.daemon.delete_agent(call.name)
+    return {"deleted": call.name}
