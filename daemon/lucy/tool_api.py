@@ -23,6 +23,7 @@ class Memory:
     speaker: str | None
     time: datetime
     source: str | None = None
+    outdated: bool = False  # a search hit that states a fact which has since changed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -213,7 +213,7 @@ async def test_cancelling_amid_parallel_calls_leaves_requests_valid(start, provi
 
 async def test_an_empty_answer_ends_the_turn_and_spoils_no_later_request(lucy, provider):
     provider.script("")
-    assert await lucy.send("Hello?") == []
+    assert "empty answer" in (await lucy.send("Hello?"))[0]
     assert await lucy.send("Anyone?") == ["OK."]
     assert not provider.refusals
 

@@ -106,6 +106,8 @@ async def test_recall_leads_with_what_replaced_an_old_statement(lucy, tell, prov
     await lucy.send("Where do I live?")
     shown = provider.turns[-1].last
     assert shown.index("Cardiff") < shown.index("since changed: I live in Leeds.")
+    hits = [(h["text"], h["outdated"]) for h in (await lucy.call("search", query="Leeds"))["hits"]]
+    assert hits[:2] == [("We unpacked in Cardiff at last.", False), ("I live in Leeds.", True)]
 
 
 async def test_heartbeats_are_never_read_for_facts(start, provider, clock):

@@ -78,6 +78,17 @@ async def test_a_secret_said_summarised_and_extracted_is_in_no_file_once_forgott
         assert provider.refusals == []
 
 
+async def test_chroma_keeps_no_stray_process_memory_in_its_files(start, home):
+    for _ in range(3):  # each opening has Chroma lay the files out again
+        async with start() as lucy:
+            await lucy.call("memory.add", text="Bins go out on Monday.")
+            await (await lucy.agent()).desk.mind.index.settle()
+            assert await lucy.search("rubbish collection")
+        graphs = [*home.path.rglob("data_level0.bin"), *home.path.rglob("length.bin")]
+        assert graphs
+        assert not any(any(path.read_bytes()) for path in graphs)
+
+
 async def test_a_preview_erases_nothing(lucy):
     await lucy.send(f"The code is {SECRET}.")
     (found,) = (await lucy.call("forget", text="QUOKKA"))["agents"]
@@ -151,6 +162,8 @@ async def test_text_that_json_escapes_is_found_in_tool_calls(lucy, provider, hom
         ("a\nmail: jo@ex.org\nb", "jo@ex.org", "a\nb"),
         ("a\n12 Elm\nStreet\nb", "elm street", "a\nb"),
         ("Sees Dr. Who. Kind.\nb", "dr. who", "b"),
+        ("Met Renée.\nb", "renee", "b"),
+        ("Met Renee.", "renée", "Met Renee."),
         ("Straße 5", "STRASSE", ""),
     ],
 )

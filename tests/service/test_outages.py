@@ -128,3 +128,10 @@ async def test_a_full_disk_keeps_the_message_for_later(lucy, clock, monkeypatch)
     await retry(lucy, clock)
     assert await late_reply(lucy) == "OK."
     assert (await lucy.status())["messages"] == 2
+
+
+async def test_a_web_page_in_place_of_an_answer_is_an_outage(lucy, provider):
+    provider.outage = Fail(200, content_type="text/html")
+    with pytest.raises(RpcError, match="web page") as refusal:
+        await lucy.send("Hello.")
+    assert refusal.value.data["queued"]

@@ -45,6 +45,7 @@ class Reply:
 class Fail:
     status: int
     message: str = "The stand-in was told to fail."
+    content_type: str = "application/json"
 
 
 @dataclass(frozen=True)
@@ -195,7 +196,7 @@ class _Handler(BaseHTTPRequestHandler):
         provider.requests.append(request)
         with suppress(ConnectionError):
             if isinstance(answer, Fail):
-                self._begin(answer.status, "application/json")
+                self._begin(answer.status, answer.content_type)
                 self._chunk(json.dumps({"error": {"message": answer.message, "type": "error"}}))
                 self._chunk("")
                 return

@@ -16,6 +16,7 @@ def enough_for(page: int) -> int:
 
 def heading(memory: Memory) -> str:
     origin = memory.speaker or memory.source or memory.kind
+    origin += ", since changed" if memory.outdated else ""
     return f"#{memory.id} {memory.time.astimezone():%Y-%m-%d} {origin}"
 
 

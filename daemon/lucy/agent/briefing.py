@@ -4,7 +4,7 @@ import structlog
 
 from lucy.agent.desk import Desk
 from lucy.events import Activity
-from lucy.memory.currency import brought_up_to_date
+from lucy.memory.currency import in_own_words, with_updates
 from lucy.memory.search import recall
 from lucy.model.tokens import clip, count
 
@@ -40,14 +40,15 @@ async def recollection(desk: Desk, text: str) -> list[str]:
         return []
     lines: list[str] = []
     room = layout.recalled
-    for record, passage, outdated in brought_up_to_date(desk.mind, hits):
-        if record.id in visible or (outdated and layout.guided):
+    for hit in with_updates(desk.mind, in_own_words(desk.mind, hits)):
+        record = hit.record
+        if record.id in visible or (hit.outdated and layout.guided):
             continue
-        excerpt = clip(passage, layout.recalled // 2)
+        excerpt = clip(hit.excerpt, layout.recalled // 2)
         values = record.model_dump() | {
             "text": excerpt if excerpt == record.text else f"{excerpt}…",
             "time": record.time.astimezone(),
-            "outdated": outdated,
+            "outdated": hit.outdated,
         }
         line = desk.prompts("recalled", guided=layout.guided, **values)
         if count(line) < room and len(lines) < limit:

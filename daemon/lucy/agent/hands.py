@@ -1,5 +1,6 @@
 """The ToolContext of one call. Its writes wait, to be committed with the call's result."""
 
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -7,6 +8,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.schedules import as_wake_up, draft
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
+from lucy.memory.currency import with_updates
 from lucy.memory.search import search
 from lucy.model import tokens
 from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record, Schedule
@@ -72,7 +74,11 @@ class Hands:
             until=until,
             exclude=[self._event.record_id or 0],  # the question is not its own answer
         )
-        return [_memory(hit.record, hit.excerpt) for hit in hits]
+        if not (since or until):
+            hits = with_updates(mind, hits)[:limit]
+        return [
+            replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated) for hit in hits
+        ]
 
     def memory(self, id: int) -> Memory | None:
         record = self._desk.store.records.get(id)
@@ -124,11 +130,11 @@ class Hands:
         raise ToolError(self._desk.prompts("results/no_block", name=name[:80], names=blocks))
 
 
-def _memory(record: Record, text: str | None = None) -> Memory:
+def _memory(record: Record) -> Memory:
     return Memory(
         id=record.id,
         kind=record.kind,
-        text=text or record.text,
+        text=record.text,
         speaker=record.speaker,
         time=record.time,
         source=record.source,

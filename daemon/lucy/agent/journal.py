@@ -76,7 +76,8 @@ class Journal:
                 shown = self._excerpt(record) if record else ""
                 self._show("assistant", shown, record, calls=[asdict(call) for call in runnable])
             if not calls and (text or not output.cut_off):
-                self._close()
+                silent = not event.acted and event.steps == 1
+                self.close(desk.prompts("notices/empty") if silent else "")
                 return
             if output.cut_off:
                 self._show("user", desk.prompts("notices/cut_off"), None)

@@ -40,7 +40,7 @@ def forget(
     """
     text = sys.stdin.read().strip() if words == ("-",) else " ".join(words) or None
     if [text, id, source].count(None) != 2:
-        raise click.UsageError("Give exactly one of TEXT, --id and --source.")
+        raise click.UsageError("Give exactly one of TEXT (not blank), --id and --source.")
     if source and Path(source).exists():
         source = str(Path(source).resolve())
     client, _ = connect()
@@ -95,6 +95,11 @@ def _report(outcome: Json) -> list[str]:
     lines = lines or ["Nothing in memory matches."]
     if traces := outcome["traces"]:
         lines.append(output.one_line(f"The text still occurs in the home, in: {', '.join(traces)}"))
+        forgetful = tuple(f"agents/{name}/" for name in outcome["searched"])
+        if any(t.startswith("agents/") and not t.startswith(forgetful) for t in traces):
+            lines.append("To erase it from other agents too, use `lucy forget --all-agents`.")
+        else:
+            lines.append("It may be part of the settings, or a word that the file format uses.")
     elif traces is not None:
         lines.append("Searched every file of the home: no trace is left.")
     return lines

@@ -10,6 +10,10 @@ def _remember_agent(context: click.Context, _: click.Parameter, name: str | None
         context.meta["lucy.agent"] = agent_name(name)
 
 
+def _inherit_json(context: click.Context, _: click.Parameter, given: bool) -> bool:
+    return given or bool(context.parent and context.parent.params.get("as_json"))
+
+
 def named_agent() -> str | None:
     """The last --agent given, whether before or after the subcommand."""
     return click.get_current_context().meta.get("lucy.agent")
@@ -26,4 +30,6 @@ agent_option = click.option(
     callback=_remember_agent,
     help=f"The agent, made on its first write.  [default: {DEFAULT_AGENT}]",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_inherit_json, help="Print the result as JSON."
+)

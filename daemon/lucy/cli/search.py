@@ -50,6 +50,7 @@ def _heading(hit: Json) -> str:
         hit["speaker"] or hit["kind"],
         hit["source"],
     ]
+    parts.append(hit["outdated"] and "since changed")
     return output.one_line(" · ".join(filter(None, parts)))
 
 

@@ -33,7 +33,7 @@ class Core:
             return blocks[name]
         if not re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", name):
             raise InvalidInputError(
-                f"{name[:80]!r} cannot name a block. Use letters, digits, '_' and '-'."
+                f"{name[:80]!r} cannot name a block. Start with a letter; add digits, '_' or '-'."
             )
         if len(blocks) >= MOST_BLOCKS:
             raise InvalidInputError(f"There can be {MOST_BLOCKS} blocks. Remove one first.")

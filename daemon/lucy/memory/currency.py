@@ -1,37 +1,41 @@
-"""Keeping automatic recall from passing off an old truth as the current one."""
+"""Keeping a search from passing off an old truth as the current one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lucy.memory.mind import Mind
 from lucy.memory.search import Hit
-from lucy.store.tables import Record
+from lucy.store.tables import Fact
 
 
-def brought_up_to_date(mind: Mind, hits: Sequence[Hit]) -> list[tuple[Record, str, bool]]:
-    """Each record once, with the passage to show and whether it has been overtaken.
-
-    A fact stands for the message it came from, since a person's own words are safer than a
-    model's reading of them. An overtaken message is led by the one that replaced it.
-    """
-    facts, records = mind.store.facts, mind.store.records
-    sources = [_source(mind, hit.record) for hit in hits]
-    ended = [f for f in facts.from_messages([s.id for s in sources]) if f.until] if hits else []
-    shown: dict[int, tuple[Record, str, bool]] = {}
-    for hit, source in zip(hits, sources, strict=True):
-        overtaken = [fact for fact in ended if fact.message_id == source.id]
-        if source is not hit.record and not overtaken:
-            shown.setdefault(source.id, (source, source.text, False))
-        elif source is not hit.record:  # the fact holds, though the rest of its message does not
-            shown.setdefault(hit.record.id, (hit.record, hit.excerpt, False))
-        else:
-            for fact in overtaken:
-                latest = mind.archive.successors(fact)[-1]
-                if not latest.until and (update := records.get(latest.message_id)):
-                    shown.setdefault(update.id, (update, update.text, False))
-            shown.setdefault(source.id, (source, hit.excerpt, bool(overtaken)))
+def with_updates(mind: Mind, hits: Sequence[Hit]) -> list[Hit]:
+    """Each record once. An overtaken message is marked, and led by the one that replaced it."""
+    ended = _ended(mind, [hit.record.id for hit in hits])
+    shown: dict[int, Hit] = {}
+    for hit in hits:
+        overtaken = [fact for fact in ended if fact.message_id == hit.record.id]
+        for fact in overtaken:
+            latest = mind.archive.successors(fact)[-1]
+            if not latest.until and (update := mind.store.records.get(latest.message_id)):
+                shown.setdefault(update.id, replace(hit, record=update, excerpt=update.text))
+        shown.setdefault(hit.record.id, replace(hit, outdated=bool(overtaken)))
     return list(shown.values())
 
 
-def _source(mind: Mind, record: Record) -> Record:
-    fact = mind.store.facts.get(record.id) if record.kind == "fact" else None
-    return (fact and mind.store.records.get(fact.message_id)) or record
+def in_own_words(mind: Mind, hits: Sequence[Hit]) -> list[Hit]:
+    """A fact gives way to the message it came from, unless part of that is no longer so:
+    a person's own words are safer than a model's reading of them."""
+
+    def traced(hit: Hit) -> Hit:
+        fact = mind.store.facts.get(hit.record.id) if hit.record.kind == "fact" else None
+        source = mind.store.records.get(fact.message_id) if fact else None
+        if not source or _ended(mind, [source.id]):
+            return hit
+        return replace(hit, record=source, excerpt=source.text)
+
+    return [traced(hit) for hit in hits]
+
+
+def _ended(mind: Mind, message_ids: list[int]) -> list[Fact]:
+    facts = mind.store.facts.from_messages(message_ids) if message_ids else []
+    return [fact for fact in facts if fact.until]

@@ -51,6 +51,10 @@ class SilenceError(OutageError):
     """The provider took the request and did not answer in time."""
 
 
+class WebPageError(Exception):
+    """What came back, with status 200, is a page such as a proxy's login form."""
+
+
 _OVERFLOW = re.compile(
     r"context.{0,12}(length|window|size)|too (long|large)|too many tokens|maximum.{0,30}tokens",
     re.I,
@@ -66,6 +70,8 @@ _SETUP = re.compile(
 def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     kind, status, text = type(error).__name__, getattr(error, "status_code", None), str(error)
     detail = _detail(text.replace(secret, "***") if secret else text)
+    if isinstance(error, WebPageError):
+        return OutageError(f"The server of {model} answered with a web page. Check model.api_base.")
     if kind == "ContextWindowExceededError" or status == 413:
         return ContextOverflowError(f"The request is too long for {model}.", detail)
     if status in (401, 403) or kind == "AuthenticationError":
@@ -77,7 +83,8 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     unusable = "insufficient_quota" in text if status == 429 else _SETUP.search(text)
     if status in (402, 404) or unusable:
         return SetupError(
-            f"{model} cannot be used. Check model.name, the key and the account.", detail
+            f"{model} cannot be used. Check model.name, model.api_base, the key and the account.",
+            detail,
         )
     if status in (400, 422):
         if _OVERFLOW.search(text):
@@ -91,6 +98,8 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
         )
     if status in (429, 503, 529):
         return BusyError(f"{model} is overloaded or rate-limited (error {status}).", detail)
+    if kind == "MidStreamFallbackError":
+        return ServerError(f"The answer of {model} broke off.")
     return ServerError(f"{model} is unavailable (error {status or kind}).", detail)
 
 

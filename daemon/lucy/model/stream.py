@@ -6,6 +6,7 @@ from typing import Any
 
 import anyio
 
+from lucy.model.failures import WebPageError
 from lucy.model.messages import Completion, Json, ToolCall, Usage
 
 
@@ -24,6 +25,9 @@ async def stream_completion(
             max_retries=0,
         )
         try:
+            headers = stream._hidden_params.get("additional_headers") or {}
+            if "html" in headers.get("llm_provider-content-type", ""):
+                raise WebPageError
             async for chunk in stream:
                 silence.deadline = anyio.current_time() + timeout
                 so_far = _grown(so_far, calls, chunk)

@@ -90,7 +90,7 @@ class Daemon:
     def _require(self, name: str) -> None:
         if not self.has_agent(name):
             nearest = difflib.get_close_matches(name, self.home.agents(), n=1)
-            advice = f"Did you mean {nearest[0]}?" if nearest else "Send it a message to create it."
+            advice = f"Did you mean {nearest[0]}?" if nearest else "`lucy agents` lists them."
             raise InvalidInputError(f"There is no agent named {name}. {advice}")
 
     async def resume(self) -> None:

@@ -125,7 +125,18 @@ class Chroma:
                 raise ChromaError(
                     f"Cannot use {self.path} ({type(error).__name__}). It will be rebuilt."
                 ) from error
-            self._seal = self._look()
+            if self._seal != self._look():
+                self._blank_unsaved_graphs()
+                self._seal = self._look()
+
+    def _blank_unsaved_graphs(self) -> None:
+        """Until a graph is first saved, Chroma fills its files with uninitialised memory, which
+        can hold anything this process has seen: forgotten text, another agent's, a key."""
+        for name in ("data_level0.bin", "length.bin"):
+            for path in self.path.glob(f"*/{name}"):
+                if not path.with_name("index_metadata.pickle").exists():
+                    with path.open("r+b") as file:
+                        file.write(bytes(path.stat().st_size))
 
     def _release(self) -> None:
         client, self._client, self._shelves, self.through = self._client, None, {}, 0

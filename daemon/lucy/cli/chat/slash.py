@@ -5,6 +5,8 @@ import re
 from collections.abc import Awaitable, Callable
 
 import click
+from prompt_toolkit.application import get_app
+from prompt_toolkit.history import InMemoryHistory
 
 from lucy.cli.chat.conversation import Conversation, in_thread
 from lucy.cli.context import table
@@ -34,6 +36,10 @@ async def _context(chat: Conversation, _: str) -> None:
 async def _forget(chat: Conversation, text: str) -> None:
     """Erase everything that holds the text: /forget TEXT shows it, /forget yes erases it."""
     chat.screen.report("\n".join(await in_thread(lambda: chat.forgetting(text))))
+    if text.lower() == "yes":
+        line = get_app().current_buffer
+        line.history = InMemoryHistory()
+        line.reset(line.document)
 
 
 async def _quit(chat: Conversation, _: str) -> None:

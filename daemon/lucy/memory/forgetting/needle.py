@@ -4,6 +4,8 @@ import json
 import re
 import unicodedata
 
+from lucy.store.keywords import fold
+
 _SENTENCE = re.compile(r".+?(?:[.!?。！？](?:[ \t]+|$)|$)", re.MULTILINE)
 
 
@@ -18,11 +20,16 @@ def spellings(text: str) -> set[str]:
 
 
 class Needle:
+    """Typed without accents, it matches with or without them, as search does."""
+
     def __init__(self, text: str) -> None:
         self._forms = {folded(form) for form in spellings(text.strip())}
+        self._bare = text.isascii()
 
     def __call__(self, text: str) -> bool:
         text = folded(text)
+        if self._bare and not text.isascii():
+            text += f"\0{fold(text)}"
         return any(form in text for form in self._forms)
 
     def strike(self, text: str) -> str:

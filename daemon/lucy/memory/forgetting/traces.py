@@ -6,19 +6,18 @@ drop the locks that SQLite holds on it.
 
 import json
 import sys
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
 
-from lucy.memory.forgetting.needle import spellings
-
 _BLOCK = 1 << 24
 
 
-async def find_traces(folder: Path, text: str) -> list[str]:
-    """The files that hold the text, relative to the folder."""
-    order = json.dumps([str(folder), text]).encode()
+async def find_traces(folder: Path, spellings: Collection[str]) -> list[str]:
+    """The files that hold any of them, relative to the folder."""
+    order = json.dumps([str(folder), list(spellings)]).encode()
     finished = await anyio.run_process([sys.executable, "-P", "-m", __name__], input=order)
     return list(json.loads(finished.stdout))
 
@@ -34,8 +33,8 @@ def _holds(path: Path, forms: set[bytes]) -> bool:
 
 
 def _main() -> None:
-    folder, text = json.load(sys.stdin)
-    forms = {form.encode().lower() for form in spellings(text.strip())}
+    folder, spellings = json.load(sys.stdin)
+    forms = {form.encode().lower() for form in spellings}
     files = (path for path in Path(folder).rglob("*") if path.is_file() and not path.is_symlink())
     print(json.dumps([str(p.relative_to(folder)) for p in sorted(files) if _holds(p, forms)]))
 

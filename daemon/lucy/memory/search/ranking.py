@@ -31,6 +31,7 @@ class Hit:
     score: float
     excerpt: str
     signals: dict[str, float]
+    outdated: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.memory.forgetting.erase import erase as erase_rows
 from lucy.memory.forgetting.erase import scrub
+from lucy.memory.forgetting.needle import spellings
 from lucy.memory.forgetting.plan import Plan, Target, plan
 from lucy.memory.forgetting.traces import find_traces
 from lucy.model.messages import Json
@@ -33,7 +34,8 @@ async def forget(
         raise InvalidInputError("An id belongs to one agent. Leave out all_agents.")
     daemon, target = call.daemon, Target(text=text, id=id, source=source)
     found, sample = [], text
-    for name in daemon.home.agents() if all_agents else [call.name]:
+    names = daemon.home.agents() if all_agents else [call.name]
+    for name in names:
         async with daemon.agent(name) as agent:
             doomed = await (_erase(agent, target) if erase else _plan(agent, target))
             daemon.pool.wake(name)
@@ -41,8 +43,14 @@ async def forget(
             found.append({"agent": name} | _describe(doomed))
             asked = (r.text for r in doomed.records if r.id == id or (source and r.source))
             sample = sample or max(asked, key=len, default="")[:_SAMPLE]
-    traces = await find_traces(daemon.home.path, sample) if erase and sample else None
-    return {"erased": erase, "agents": found, "traces": traces}
+    if not found and not text:
+        raise InvalidInputError(
+            f"Nothing in memory has that {'id' if id else 'source'}. `lucy search` shows both."
+        )
+    traces = (
+        await find_traces(daemon.home.path, spellings(sample.strip())) if erase and sample else None
+    )
+    return {"erased": erase, "searched": names, "agents": found, "traces": traces}
 
 
 async def _plan(agent: Agent, target: Target) -> Plan:

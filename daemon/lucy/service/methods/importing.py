@@ -1,7 +1,7 @@
 """Adding what a client has read from files: messages, passages and core blocks."""
 
 from collections.abc import AsyncIterator, Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeVar
 
 import anyio
@@ -18,6 +18,7 @@ from lucy.store.tables import Record
 
 T = TypeVar("T")
 
+_EARLIEST, _LATEST = datetime(2, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _ROWS_PER_COMMIT = 50
 _CHARACTERS_PER_COMMIT = 50_000
 
@@ -42,7 +43,7 @@ class Item(BaseModel):
     kind: Literal["message", "document"] = "message"
     speaker: Label | None = None
     role: Literal["user", "assistant"] | None = None
-    time: AwareDatetime | None = None
+    time: Annotated[AwareDatetime, Field(gt=_EARLIEST, lt=_LATEST)] | None = None
     thread: Label | None = None
     source: Label | None = None
     source_id: Label | None = None

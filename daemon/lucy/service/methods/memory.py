@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from lucy.memory import search as ranking
+from lucy.memory.currency import with_updates
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Prose, method
 
@@ -14,5 +15,11 @@ async def search(call: Call, query: Prose, limit: Annotated[int, Field(ge=1, le=
     async with call.agent() as agent:
         mind = agent.desk.mind
         hits = await ranking.search(mind.index, query, now=mind.clock(), limit=limit)
+        hits = with_updates(mind, hits)[:limit]
     fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
-    return {"hits": [hit.record.model_dump(include=fields) | {"score": hit.score} for hit in hits]}
+    return {
+        "hits": [
+            hit.record.model_dump(include=fields) | {"score": hit.score, "outdated": hit.outdated}
+            for hit in hits
+        ]
+    }
