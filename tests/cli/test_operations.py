@@ -24,3 +24,15 @@ def test_an_agent_is_created_listed_and_deleted_only_with_yes(cli):
     assert cli.agent in cli("agents").stdout.split()
     cli("agents", "delete", cli.agent, "--yes")
     assert cli.agent not in cli("agents").stdout.split()
+
+
+def test_an_export_cannot_choose_the_model_of_the_agent_it_is_restored_into(cli, tmp_path):
+    file, copy = tmp_path / "export.jsonl", f"{cli.agent}-copy"
+    cli("agents", "create", cli.agent, "--model", "openai/other")
+    cli("send", "I keep bees.")
+    cli("export", file)
+    refused = cli("import", file, "--agent", f"{cli.agent}-plain", code=1)
+    assert "--model openai/other" in refused.stderr
+    cli("agents", "create", copy, "--model", "openai/other")
+    cli("import", file, "--agent", copy)
+    assert "I keep bees." in cli("search", "bees", "--agent", copy).stdout

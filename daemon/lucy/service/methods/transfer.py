@@ -145,6 +145,13 @@ def _adopt(mind: Mind, draft: str) -> None:
     with closing(_open(mind, draft)) as store:
         if not Transfer(store.database).is_whole():
             raise InvalidInputError("The export lacks the agent's state or its blocks.")
+        # A file must not choose where an agent's memory is sent.
+        if (model := store.state().model) != mind.store.state().model:
+            option = f" --model {model}" if model else ""
+            raise InvalidInputError(
+                f"The export's agent used {model or 'the default model'}. "
+                f"Make an agent for it first: lucy agents create NEW{option}"
+            )
         own.replace_with(store.database)
     mind.index.wake()
 
