@@ -58,9 +58,16 @@ def _parameters(weights: Path, settings: EmbeddedSettings, window: int, key: str
     parameters.n_batch = parameters.n_ubatch = 32
     # On a CPU, flash attention reads no faster and writes a third slower.
     parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
-    threads = settings.threads or min(8, os.cpu_count() or 2)
+    threads = settings.threads or min(8, _usable_cores())
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads
     return parameters
+
+
+def _usable_cores() -> int:
+    """More threads than cores makes it crawl, and a container may allow only some."""
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 2
 
 
 def _tell(**message: object) -> None:
