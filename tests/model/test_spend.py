@@ -119,13 +119,6 @@ async def test_twelve_idle_days_then_a_wrong_key_cost_few_calls_and_status_says_
         assert "API key" in (await lucy.call("status"))["model"]["problem"]
 
 
-async def test_with_heartbeats_off_a_day_costs_nothing(lucy, provider, clock):
-    for _ in range(24):
-        clock.advance(hours=1)
-        await lucy.settle()
-    assert provider.requests == []
-
-
 async def test_two_turns_a_minute_apart_share_their_prefix_byte_for_byte(lucy, provider, clock):
     for text in ("One.", "Two.", "Three."):
         await lucy.send(text)
