@@ -10,6 +10,7 @@ import structlog
 from anyio.abc import TaskGroup
 
 from lucy.agent.agent import Agent
+from lucy.store.mail import Letter, Outbox
 
 log = structlog.get_logger()
 
@@ -41,14 +42,7 @@ class Notifier:
         try:
             async with self._use_agent(name) as agent:
                 outbox = agent.desk.store.outbox
-                while letter := next(
-                    (
-                        one
-                        for one in outbox.unnotified()
-                        if not self._is_awaited(name, one.in_reply_to)
-                    ),
-                    None,
-                ):
+                while letter := self._next_letter(name, outbox):
                     if not await self._hand_over(name, letter.text):
                         return
                     outbox.mark_notified(letter.id)
@@ -56,6 +50,10 @@ class Notifier:
             log.error("notify.crashed", agent=name, exc_info=True)
         finally:
             self._busy.remove(name)
+
+    def _next_letter(self, name: str, outbox: Outbox) -> Letter | None:
+        letters = outbox.unnotified()
+        return next((one for one in letters if not self._is_awaited(name, one.in_reply_to)), None)
 
     async def _hand_over(self, name: str, text: str) -> bool:
         for pause in (0, *PAUSES):
