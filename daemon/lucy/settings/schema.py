@@ -1,39 +1,14 @@
 """The settings, typed and checked. config/config.toml says what each one means."""
 
 import difflib
-import json
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, SecretStr, ValidationError
 
 from lucy.errors import LucyError
-from lucy.settings.durations import parse_duration
-
-
-def _duration_or_off(value: object) -> timedelta | None:
-    return None if str(value).lower() in ("off", "false", "none") else parse_duration(value)
-
-
-def _listed(value: object) -> object:
-    """A variable holds a list as JSON, or with commas between."""
-    if not isinstance(value, str):
-        return value
-    return json.loads(value) if value.lstrip().startswith("[") else value.split(",")
-
-
-Duration = Annotated[timedelta, BeforeValidator(parse_duration)]
-DurationOrOff = Annotated[timedelta | None, BeforeValidator(_duration_or_off)]
-AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Cap = Annotated[
-    Annotated[float, Field(ge=0, allow_inf_nan=False)] | None,
-    BeforeValidator(lambda value: None if str(value).lower() in ("off", "false") else value),
-]
-Count = Annotated[int, Field(gt=0)]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+from lucy.settings.queues import QueueSettings, distinct
+from lucy.settings.values import AnyCase, Cap, Count, Duration, DurationOrOff, Section, Words
 
 
 class ModelSettings(Section):
@@ -44,7 +19,7 @@ class ModelSettings(Section):
     reply_tokens: Count | None = None
     tool_mode: Annotated[Literal["native", "guided"] | None, AnyCase] = None
     timeout: Duration | None = None
-    fallbacks: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    fallbacks: Words = ()
     background: str | None = None
 
 
@@ -66,6 +41,11 @@ class EmbeddingSettings(Section):
     api_base: str | None = None
     api_key: SecretStr | None = None
     local: str = "Xenova/all-MiniLM-L6-v2"
+
+
+class ChromaSettings(Section):
+    url: str | None = None
+    token: SecretStr | None = None
 
 
 class MemorySettings(Section):
@@ -101,12 +81,14 @@ class Settings(Section):
     budget: BudgetSettings = BudgetSettings()
     embedded: EmbeddedSettings = EmbeddedSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
+    chroma: ChromaSettings = ChromaSettings()
     memory: MemorySettings = MemorySettings()
     heartbeat: HeartbeatSettings = HeartbeatSettings()
     agents: AgentSettings = AgentSettings()
     background: BackgroundSettings = BackgroundSettings()
     notify: NotifySettings = NotifySettings()
     log: LogSettings = LogSettings()
+    queues: Annotated[tuple[QueueSettings, ...], AfterValidator(distinct)] = ()
 
 
 def check_settings(raw: dict[str, Any]) -> Settings:

@@ -1,0 +1,121 @@
+"""A `[[queues]]` entry: one attachment to a broker, and the agents that it may reach."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated, Self
+from urllib.parse import SplitResult, urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from lucy.errors import InvalidInputError
+from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.settings.values import Count, Section
+
+# scheme: the broker, its usual port, and whether it speaks TLS
+SCHEMES = {
+    "redis": ("redis", 6379, False),
+    "rediss": ("redis", 6379, True),
+    "amqp": ("rabbitmq", 5672, False),
+    "amqps": ("rabbitmq", 5671, True),
+    "nats": ("nats", 4222, False),
+    "tls": ("nats", 4222, True),
+    "mqtt": ("mqtt", 1883, False),
+    "mqtts": ("mqtt", 8883, True),
+}
+_WILDCARDS = {"nats": {r"\*": r"[^.]+", ">": ".+"}, "mqtt": {r"\+": "[^/]*", r"\#": ".*"}}
+
+
+def _agent(name: str) -> str:
+    try:
+        return agent_name(name)
+    except InvalidInputError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+def _url(url: SecretStr) -> SecretStr:
+    try:
+        parts = urlsplit(url.get_secret_value().strip())
+        sound = parts.scheme in SCHEMES and parts.hostname and parts.port != 0
+    except ValueError:  # its message may quote a password
+        sound = False
+    if not sound:
+        raise ValueError(
+            f"expected scheme://user:password@host:port, with one of {', '.join(SCHEMES)}, "
+            "and with signs in the password percent-encoded"
+        )
+    return SecretStr(parts.geturl())
+
+
+Address = Annotated[str, Field(min_length=1, max_length=255)]
+AgentName = Annotated[str, AfterValidator(_agent)]
+File = Annotated[Path, AfterValidator(lambda path: Path(os.path.expandvars(path)).expanduser())]
+
+
+class QueueSettings(Section):
+    url: Annotated[SecretStr, AfterValidator(_url)]
+    source: Address
+    reply_to: Address | None = None
+    agent: AgentName | None = None
+    agent_prefix: AgentName | None = None
+    unprompted: bool = False
+    max_pending: Count = 100
+    name: Address | None = None
+    group: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")] = "lucy"
+    password_file: File | None = None
+    ca_file: File | None = None
+    cert_file: File | None = None
+    key_file: File | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.unprompted and not self.reply_to:
+            raise ValueError("unprompted messages need a reply_to")
+        if self.reply_to and self.reads(self.reply_to):
+            raise ValueError("source takes in reply_to, so Lucy would answer its own replies")
+        if (self.ca_file or self.cert_file) and not self.is_tls:
+            raise ValueError("certificates need a TLS url: rediss, amqps, tls or mqtts")
+        return self
+
+    @property
+    def location(self) -> SplitResult:
+        return urlsplit(self.url.get_secret_value())
+
+    @property
+    def broker(self) -> str:
+        return SCHEMES[self.location.scheme][0]
+
+    @property
+    def port(self) -> int:
+        return self.location.port or SCHEMES[self.location.scheme][1]
+
+    @property
+    def is_tls(self) -> bool:
+        return SCHEMES[self.location.scheme][2]
+
+    @property
+    def label(self) -> str:
+        """Stored with its events and replies, so it leaves out what may change: host and login."""
+        return self.name or f"{self.broker}:{self.source}"
+
+    @property
+    def default_agent(self) -> str | None:
+        """Where agents are customers, a delivery that names none must not reach the owner's."""
+        return self.agent or (None if self.agent_prefix else DEFAULT_AGENT)
+
+    def grants(self, agent: str) -> bool:
+        within = self.agent_prefix and agent.startswith(self.agent_prefix)
+        return agent == self.default_agent or bool(within)
+
+    def reads(self, address: str) -> bool:
+        pattern = re.escape(self.source)
+        for wildcard, meaning in _WILDCARDS.get(self.broker, {}).items():
+            pattern = pattern.replace(wildcard, meaning)
+        return bool(re.fullmatch(pattern, address))
+
+
+def distinct(queues: tuple[QueueSettings, ...]) -> tuple[QueueSettings, ...]:
+    labels = [queue.label for queue in queues]
+    if twice := next((label for label in labels if labels.count(label) > 1), None):
+        raise ValueError(f"two are called {twice}; give one another `name`")
+    return queues
