@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
 from lucy.clock import system_clock
 from lucy.service.daemon import run_daemon
@@ -143,7 +144,11 @@ class Running(Remote):
 @asynccontextmanager
 async def running(home, clock=system_clock):
     """Settings come from the home and the environment, as they do for `lucy serve`."""
-    async with run_daemon(home, clock) as daemon, serve_socket(daemon, home.socket):
+    async with (
+        run_daemon(home, clock) as daemon,
+        serve_socket(daemon, home.socket),
+        serve_queues(daemon),
+    ):
         assert not daemon.model.profile.embedded, "set model.name"
         yield Running(daemon)
         # anyio reports an error for a read that is cancelled in the instant its peer hangs up.

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -15,6 +15,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.heartbeat import next_beat
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
+from lucy.agent.speech import explain_the_cap
 from lucy.errors import LucyError, QueuedError
 from lucy.memory.forgetting.erase import scrub
 from lucy.model.failures import CapError, OutageError, SetupError
@@ -31,11 +32,12 @@ class Stall:
 
     reason: str
     until: datetime
+    capped: bool = False
 
 
 class Agent:
-    def __init__(self, name: str, desk: Desk, chores: Sequence[Chore] = ()) -> None:
-        self.name = name
+    def __init__(self, desk: Desk, chores: Sequence[Chore] = ()) -> None:
+        self.name = desk.name
         self.desk = desk
         self.stall: Stall | None = None
         self.activity: str | None = None  # an event's kind, or "tidying"
@@ -51,13 +53,22 @@ class Agent:
         desk.mind.core.refresh_head()
 
     def accept(self, text: str, key: str) -> None:
-        """Commit a message to the inbox. A key that is already there changes nothing."""
+        self.take(InboxEvent(key=key, kind="message", text=text, time=self._now()))
+
+    def take(self, event: InboxEvent) -> None:
+        """Commit an event to the inbox. A key that is already there changes nothing."""
         with self._store.transaction():
-            if self._store.inbox.find(key):
+            if self._store.inbox.find(event.key):
                 return
-            self._store.inbox.save(InboxEvent(key=key, kind="message", text=text, time=self._now()))
+            self._store.inbox.save(event)
             self._store.set_state(last_woken=self._now(), idle_beats=0)
         self._interrupt_own_business()
+        self._explain_any_cap()
+
+    async def room(self, depth: int) -> None:
+        """Wait until fewer events than that are pending."""
+        while self._store.inbox.count("pending") >= depth:
+            await self._progress.wait()
 
     @asynccontextmanager
     async def held_still(self) -> AsyncIterator[None]:
@@ -129,9 +140,18 @@ class Agent:
         seconds = min(first * factor ** min(self._stalls, 20), most)
         self._stalls += 1
         until = self._now() + timedelta(seconds=seconds)
-        self.stall = Stall(str(error), error.until if isinstance(error, CapError) else until)
+        if isinstance(error, CapError):
+            self.stall = Stall(str(error), error.until, capped=True)
+        else:
+            self.stall = Stall(str(error), until)
         self._tell_waiters()
+        self._explain_any_cap()
         return self.stall.until
+
+    def _explain_any_cap(self) -> None:
+        if self.stall and self.stall.capped:
+            with suppress(StorageError):
+                explain_the_cap(self.desk, self.stall.until)
 
     async def _handle(self, event: InboxEvent) -> None:
         is_beat = event.kind == "heartbeat"

@@ -15,6 +15,7 @@ from lucy.toolbox.toolbox import Toolbox
 
 @dataclass(frozen=True, kw_only=True)
 class Desk:
+    name: str
     mind: Mind
     model: Line
     toolbox: Toolbox

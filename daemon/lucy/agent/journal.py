@@ -12,9 +12,10 @@ from typing import Any
 from lucy.agent.desk import Desk
 from lucy.agent.exchanges import exchanges
 from lucy.agent.hands import Hands
-from lucy.events import Event, Reply, Thought, ToolUse
+from lucy.agent.speech import post
+from lucy.events import Event, Thought, ToolUse
 from lucy.model.messages import Completion, ToolCall
-from lucy.store.tables import Entry, InboxEvent, Outgoing, Record
+from lucy.store.tables import Entry, InboxEvent, Record
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import Result
 
@@ -170,12 +171,7 @@ class Journal:
         return record
 
     def _send(self, record: Record) -> None:
-        event = self._event
-        key = event.key if event.kind == "message" else None
-        self._desk.store.outbox.add(
-            Outgoing(event_id=event.id, record_id=record.id, in_reply_to=key)
-        )
-        self._news.append(Reply(record.text, event.key))
+        self._news.append(post(self._desk, self._event, record))
 
     def _excerpt(self, record: Record) -> str:
         return self._desk.layout.excerpt(record.text, self._desk.layout.message, record.id)

@@ -33,7 +33,8 @@ def list_events(as_json: bool) -> None:
     if not found["events"]:
         output.note("Nothing is waiting.")
     for event in found["events"]:
-        parts = (str(event["id"]), event["state"], output.local_time(event["time"]), event["error"])
+        time = output.local_time(event["time"])
+        parts = (str(event["id"]), event["state"], time, event["queue"], event["error"])
         click.secho(output.one_line(" · ".join(filter(None, parts))), dim=True)
         output.result(f"  {output.one_line(event['text'], 200)}")
 

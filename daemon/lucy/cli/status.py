@@ -54,6 +54,8 @@ def _rows(name: str, status: Json) -> Iterator[tuple[str, str]]:
     if len(names) > 1:
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         yield "agents", ", ".join(names[:_MOST_NAMES]) + more
+    for queue in status["queues"]:
+        yield "queue", f"{queue['name']}: {queue['problem'] or 'attached'}"
     if agent:
         yield from _agent_rows(agent)
     else:
@@ -73,6 +75,8 @@ def _agent_rows(agent: Json) -> Iterator[tuple[str, str]]:
         yield "inbox", f"{agent['pending']:,} pending, {agent['parked']:,} parked"
     if agent["undelivered"]:
         yield "waiting", f"{counted(agent['undelivered'], 'message')} for you in `lucy chat`"
+    if agent["unsent"]:
+        yield "outbox", f"{counted(agent['unsent'], 'message')} waiting for a queue"
     if agent["paused_until"]:
         yield "heartbeat", f"paused until {local_time(agent['paused_until'])}"
     elif agent["next_heartbeat"]:

@@ -29,6 +29,7 @@ from lucy.prompts import Prompts
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
+from lucy.service.post import Post
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
 from lucy.store.agent import AgentStore
@@ -49,7 +50,7 @@ class Daemon:
         self.settings = settings = check_settings(raw)
         self.fingerprints = fingerprints(raw)
         self.stopping = anyio.Event()
-        self.hub = Hub()
+        self.hub = Hub(Post(queue.label for queue in settings.queues))
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
         self.purse = Purse(store.ledger, settings.budget, clock)
@@ -112,6 +113,7 @@ class Daemon:
         store = AgentStore(self.home.agent(name))
         model = self.models.line(name, store.state().model)
         desk = Desk(
+            name=name,
             mind=Mind(store, self._embedder, self.clock),
             model=model,
             toolbox=self._toolbox,
@@ -120,7 +122,7 @@ class Daemon:
             publish=partial(self.hub.publish, name, store.outbox),
         )
         self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
-        return Agent(name, desk, chores=[thin_out_core, read_for_facts])
+        return Agent(desk, chores=[thin_out_core, read_for_facts])
 
 
 @asynccontextmanager

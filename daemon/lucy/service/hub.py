@@ -9,6 +9,7 @@ import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
 from lucy.events import Event, Reply, Text, Thought, Unprompted
+from lucy.service.post import Post
 from lucy.store.mail import Outbox
 
 # A listener this far behind misses events, rather than holding up the agent.
@@ -30,7 +31,8 @@ class Listener:
 
 
 class Hub:
-    def __init__(self) -> None:
+    def __init__(self, post: Post) -> None:
+        self.post = post
         self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
         self.when_unheard: Callable[[str], None] | None = None
         self._awaited: Counter[tuple[str, str | None]] = Counter()
@@ -77,6 +79,7 @@ class Hub:
 
     def deliver(self, agent: str, outbox: Outbox) -> None:
         """Hand over what nobody is waiting for. With no one attached, it stays in the outbox."""
+        self.post.look_in(agent, outbox)
         listeners = [one for one in self._listeners.get(agent, ()) if one.unprompted]
         if not listeners and self.when_unheard and outbox.unnotified():
             self.when_unheard(agent)

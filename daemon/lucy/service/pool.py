@@ -126,7 +126,8 @@ class Pool:
             log.error("agent.crashed", exc_info=True)
         finally:
             with suppress(StorageError):
-                self._store.set_wake(agent.name, agent.next_wake())
+                owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
+                self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
             agent.desk.mind.close()
             del self._seats[agent.name]
             self._announce_change()

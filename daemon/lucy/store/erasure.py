@@ -21,7 +21,7 @@ class Erasure:
             return [id for id, *texts in db.execute(query) if holds("\0".join(filter(None, texts)))]
 
     def events_holding(self, holds: Callable[[str], bool]) -> list[int]:
-        query = "SELECT id, key, text, error FROM event"
+        query = "SELECT id, key, text, error, route FROM event"
         with driver(self._database) as db:
             return [id for id, *texts in db.execute(query) if holds("\0".join(filter(None, texts)))]
 

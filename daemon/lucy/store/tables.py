@@ -1,8 +1,9 @@
 """The rows of an agent's SQLite file. The migrations create the tables."""
 
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import JSON
+from sqlalchemy import JSON, Column
 from sqlmodel import Field, SQLModel
 
 CONVERSATION_KINDS = ("message", "call", "result")
@@ -15,7 +16,7 @@ class InboxEvent(SQLModel, table=True):
 
     id: int = Field(default=None, primary_key=True)
     key: str  # the sender's id for it
-    kind: str  # message, schedule, heartbeat
+    kind: str  # message, schedule, heartbeat; or refused, a delivery that is only ever parked
     text: str  # emptied when the turn starts and the text becomes a record
     time: datetime
     state: str = "pending"  # pending, done, parked
@@ -29,6 +30,9 @@ class InboxEvent(SQLModel, table=True):
     failed: bool = False  # a call of the latest step failed
     ending: bool = False  # a call of the latest step ends the turn
     acted: bool = False  # the turn spoke, edited memory or had outside effects
+    queue: str | None = None  # the attachment it came through
+    route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    receipt: str | None = None
 
 
 class Record(SQLModel, table=True):
@@ -68,6 +72,8 @@ class Outgoing(SQLModel, table=True):
     in_reply_to: str | None = None
     delivered: bool = False
     notified: bool = False
+    queue: str | None = None  # None is for the owner
+    interim: bool = False
 
 
 class Block(SQLModel, table=True):

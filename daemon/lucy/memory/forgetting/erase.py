@@ -21,11 +21,13 @@ def erase(mind: Mind, plan: Plan) -> None:
         for event in plan.events:
             if event.state != "done" and (plan.holds(event.text) or event.record_id in gone):
                 event.state = "done"
-            event.error = event.last_calls = None
+            event.error = event.last_calls = event.receipt = None
             if event.state == "done":
                 event.text = ""
             if plan.holds(event.key):
                 event.key = secrets.token_hex(8)
+            if event.route:
+                event.route = {k: None if plan.holds(str(v)) else v for k, v in event.route.items()}
             store.inbox.save(event)
         store.window.remove([entry.id for entry in plan.entries])
         store.schedules.remove(plan.schedules)

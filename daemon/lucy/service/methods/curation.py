@@ -10,7 +10,8 @@ from lucy.memory.cause import Cause
 from lucy.memory.undo import undo
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.service.methods.table import LONGEST_TEXT, Call, Id, Label, Prose, method
+from lucy.service.limits import LONGEST_TEXT
+from lucy.service.methods.table import Call, Id, Label, Prose, method
 from lucy.store.agent import AgentStore
 from lucy.store.tables import ARCHIVE_KINDS, PAST, Change, Entry, Record
 

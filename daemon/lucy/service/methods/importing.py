@@ -12,7 +12,8 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.service.methods.table import LONGEST_TEXT, Call, Label, Prose, method
+from lucy.service.limits import LONGEST_TEXT
+from lucy.service.methods.table import Call, Label, Prose, method
 from lucy.store.documents import outdated_passages
 from lucy.store.tables import Record
 

@@ -3,6 +3,7 @@
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
+from lucy.service.deliveries import readmit
 from lucy.service.methods.table import Call, Id, method
 from lucy.store.tables import InboxEvent
 
@@ -20,9 +21,13 @@ async def list_events(call: Call) -> Json:
 async def retry(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
         event = _parked(agent, id)
-        event.state, event.error, event.last_calls = "pending", None, None
-        event.attempts = event.steps = event.repeats = 0
-        event.ending = False
+        if event.kind == "refused":
+            await readmit(call.daemon, event)
+            event.state, event.text, event.error = "done", "", None
+        else:
+            event.state, event.error, event.last_calls = "pending", None, None
+            event.attempts = event.steps = event.repeats = 0
+            event.ending = False
         agent.desk.store.inbox.save(event)
         agent.retry_now()
         call.daemon.pool.wake(agent.name)
@@ -47,5 +52,5 @@ def _parked(agent: Agent, id: int) -> InboxEvent:
 
 def _describe(agent: Agent, event: InboxEvent) -> Json:
     record = agent.desk.store.records.get(event.record_id or 0)
-    described = event.model_dump(include={"id", "key", "kind", "state", "time", "error"})
+    described = event.model_dump(include={"id", "key", "kind", "queue", "state", "time", "error"})
     return described | {"text": (record.text if record else event.text)[:500]}

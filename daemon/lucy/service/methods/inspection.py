@@ -31,6 +31,7 @@ async def status(call: Call) -> Json:
         },
         "agents": daemon.home.agents(),
         "agent": details,
+        "queues": [{"name": n, "problem": p} for n, p in daemon.hub.post.problems.items()],
         "settings": daemon.fingerprints,
     }
 
@@ -43,7 +44,8 @@ def _describe(agent: Agent) -> Json:
         "activity": agent.activity or "idle",
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
-        "undelivered": len(store.outbox.waiting()),
+        "undelivered": store.outbox.count(parcels=False),
+        "unsent": store.outbox.count(parcels=True),
         "unindexed": mind.index.backlog(),
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),

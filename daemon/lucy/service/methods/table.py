@@ -15,11 +15,10 @@ from lucy.errors import InvalidInputError, UnknownMethodError
 from lucy.home import DEFAULT_AGENT, agent_name
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-
-LONGEST_TEXT = 2_000_000
+from lucy.service.limits import LONGEST_LABEL, LONGEST_TEXT
 
 Prose = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"\S")]
-Label = Annotated[str, Field(min_length=1, max_length=1000)]
+Label = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
 Id = Annotated[int, Field(strict=True, ge=1, lt=2**63)]
 Method = TypeVar("Method", bound=Callable[..., Awaitable[Json]])
 

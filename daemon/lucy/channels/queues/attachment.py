@@ -1,0 +1,99 @@
+"""One queue, for as long as the daemon runs: deliveries in, replies out, and reconnecting."""
+
+import hashlib
+import random
+
+import anyio
+import structlog
+
+from lucy.channels.queues.broker import PATIENCE, Broker, Outbound, connector, explain
+from lucy.service.daemon import Daemon
+from lucy.service.deliveries import acknowledged, admit
+from lucy.settings.queues import QueueSettings
+from lucy.store.mail import Parcel
+
+log = structlog.get_logger()
+
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
+STEADY_AFTER = 5  # a connection that lasted this many seconds resets the pause
+
+
+class Attachment:
+    def __init__(self, daemon: Daemon, queue: QueueSettings) -> None:
+        self._daemon = daemon
+        self._queue = queue
+        self._connect = connector(queue)
+        self._post = daemon.hub.post
+        self._pause = FIRST_PAUSE
+
+    async def run(self) -> None:
+        label, problems = self._queue.label, self._post.problems
+        while True:
+            try:
+                await self._work()
+            except Exception as error:  # each library has errors of its own
+                problem = explain(self._queue, error)
+                if problem != problems[label]:
+                    log.warning("queue.failed", queue=label, reason=problem)
+                problems[label] = problem
+            await anyio.sleep(self._pause * random.uniform(0.7, 1))
+            self._pause = min(self._pause * 2, LONGEST_PAUSE)
+
+    async def _work(self) -> None:
+        with anyio.fail_after(PATIENCE) as connecting:
+            async with self._connect(self._queue) as broker, anyio.create_task_group() as tasks:
+                await broker.subscribe()
+                connecting.deadline = float("inf")
+                log.info("queue.attached", queue=self._queue.label)
+                self._post.problems[self._queue.label] = None
+                tasks.start_soon(self._pull, broker)
+                tasks.start_soon(self._push, broker)
+                await anyio.sleep(STEADY_AFTER)
+                self._pause = FIRST_PAUSE
+
+    async def _pull(self, broker: Broker) -> None:
+        while True:
+            delivery, acknowledge = await broker.receive()
+            agent = await admit(self._daemon, self._queue, delivery)
+            with anyio.fail_after(PATIENCE):
+                await acknowledge()
+            if delivery.id is None:
+                await acknowledged(self._daemon, self._queue, agent)
+
+    async def _push(self, broker: Broker) -> None:
+        label = self._queue.label
+        while True:
+            name = await self._post.next_agent(label)
+            if not self._daemon.has_agent(name):
+                self._post.emptied(label, name)
+                continue
+            async with self._daemon.agent(name) as agent:
+                outbox = agent.desk.store.outbox
+                if not (parcel := outbox.next_parcel(label)):
+                    self._post.emptied(label, name)
+                    continue
+                if message := self._addressed(name, parcel):
+                    with anyio.fail_after(PATIENCE):
+                        await broker.publish(message)
+                    outbox.mark_delivered([parcel.id])
+                else:  # reply_to has since been taken out of the settings
+                    outbox.readdress_to_owner(parcel.id)
+                    self._daemon.hub.deliver(name, outbox)
+
+    def _addressed(self, agent: str, parcel: Parcel) -> Outbound | None:
+        route = parcel.route or {}
+        if not (address := route.get("reply_to") or self._queue.reply_to):
+            return None
+        answered = route.get("correlation") if route.get("id") is None else route["id"]
+        fields = {"text": parcel.text, "in_reply_to": answered}
+        if self._queue.agent_prefix:
+            fields["agent"] = agent
+        if parcel.interim:
+            fields["queued"] = True
+        identity = f"{agent} {parcel.id} {parcel.time.isoformat()}"
+        return Outbound(
+            address=address,
+            fields=fields,
+            id=hashlib.sha256(identity.encode()).hexdigest()[:32],
+            correlation=route.get("correlation"),
+        )

@@ -1,0 +1,127 @@
+"""What is the same whatever the broker: payloads, agents, and where messages go."""
+
+import json
+
+import pytest
+
+from lucy.errors import LucyError
+from lucy.settings.schema import check_settings
+from tests.support.daemon import RpcError, until
+from tests.support.provider import Fail, call
+
+pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("queue", ["nats"], indirect=True)]
+
+
+async def test_other_json_reaches_the_agent_as_it_is_and_its_id_means_nothing(queue, start):
+    order = '{"id": 5, "status":  "paid"}'
+    extra = json.dumps({"text": "hi", "id": "x", "from": "Bo"})
+    await queue.put(order, order, "[1, 2]", '{"text": 5}', "[" * 5000, extra, "\ufeffBOM")
+    async with start():
+        answers = await queue.answers(7)
+    heard = [text.removeprefix("Heard ") for _, text in answers]
+    assert heard[:4] == [order, order, "[1, 2]", '{"text": 5}']
+    assert (answers[5][0], heard[5:]) == ("x", [extra, "BOM"])
+
+
+async def test_a_delivery_chooses_its_agent_only_within_the_granted_prefix(queue, start, provider):
+    queue.attach(agent_prefix="shop-")
+    outside = ["main", "shopkeeper", "shop-../main", None, ["shop-a"]]
+    await queue.put(
+        {"text": "My code is tulip.", "id": "1", "agent": "Shop-Ann"},
+        *({"text": "Let me in.", "agent": name} for name in outside),
+        {"text": "What is my code?", "id": "1", "agent": "shop-bo"},
+    )
+    async with start() as lucy:
+        replies = await queue.replies(2)
+        parked = (await lucy.call("inbox.list"))["events"]
+        with pytest.raises(RpcError, match="does not grant the agent main"):
+            await lucy.call("inbox.retry", id=parked[0]["id"])
+        assert (await lucy.call("agents.list"))["agents"] == ["main", "shop-ann", "shop-bo"]
+    assert {reply["agent"] for reply in replies} == {"shop-ann", "shop-bo"}
+    assert len(parked) == len(outside)
+    assert sum("tulip" in turn.text for turn in provider.turns) == 1
+    assert len(provider.turns) == 2
+
+
+async def test_a_refused_delivery_can_be_retried_once_its_agent_is_granted(queue, start):
+    await queue.put({"text": "hello", "id": "1", "agent": "shop-ann"})
+    async with start() as lucy:
+        inbox = (await lucy.agent()).desk.store.inbox
+        await until(lambda: inbox.count("parked"))
+    queue.attach(agent_prefix="shop-")
+    async with start() as lucy:
+        await lucy.call("inbox.retry", id=1)
+        assert (await queue.replies(1))[0]["agent"] == "shop-ann"
+        assert (await lucy.status())["messages"] == (await lucy.status())["parked"] == 0
+
+
+async def test_a_delivery_that_fails_three_times_is_parked_and_its_retry_is_answered_on_the_queue(
+    queue, start, provider
+):
+    provider.script(*[Fail(400)] * 3)
+    await queue.put({"text": "bad", "id": "1"}, {"text": "good", "id": "2"})
+    async with start() as lucy:
+        await queue.replies(1)
+        await lucy.call("inbox.retry", id=1)
+        assert await queue.answers(2) == [("2", "Heard good"), ("1", "Heard bad")]
+
+
+async def test_unprompted_messages_go_to_the_queue_that_asks_for_them(
+    queue, start, provider, clock
+):
+    queue.attach(unprompted=True)
+    provider.script(call("schedule", when="in 10 minutes", text="tea"), "Set.", "Tea time.")
+    async with start() as lucy:
+        assert await lucy.send("Remind me.") == ["Set."]
+        clock.advance(minutes=10)
+        await lucy.settle()
+        assert await queue.answers(1) == [(None, "Tea time.")]
+        assert (await lucy.status())["undelivered"] == 0
+
+
+async def test_with_no_reply_address_the_owner_hears_the_reply(queue, start):
+    queue.attach(reply_to=None)
+    async with start() as lucy, lucy.connect() as wire:
+        await wire.call("subscribe")
+        await queue.put("door open")
+        assert (await wire.event("message"))["text"] == "Heard door open"
+
+
+async def test_at_the_cap_each_sender_is_told_once_and_answered_the_next_day(queue, start, clock):
+    async with start(budget__tokens_per_day=2500) as lucy:
+        await lucy.send("Use up the budget.")
+        await queue.put({"text": "one", "id": "1"})
+        await queue.replies(1)
+        await queue.put({"text": "two", "id": "2"})
+        notices = await queue.replies(2)
+        assert [(n["in_reply_to"], n["queued"]) for n in notices] == [("1", True), ("2", True)]
+        assert "budget is spent" in notices[0]["text"]
+        for count in (3, 4):
+            clock.advance(days=1)
+            await lucy.settle()
+            answers = await queue.answers(count)
+    assert answers[2:] == [("1", "Heard one"), ("2", "Heard two")]
+
+
+async def test_forgetting_reaches_a_parked_delivery_and_an_id(queue, start):
+    await queue.put({"text": "kumquat", "agent": "other"}, {"text": "hi", "id": "kumquat-7"})
+    async with start() as lucy:
+        await queue.replies(1)
+        assert (await lucy.call("forget", text="kumquat", erase=True))["traces"] == []
+
+
+@pytest.mark.parametrize(
+    ("entry", "complaint"),
+    [
+        ({"url": "kafka://me:hunter2@host"}, "one of redis"),
+        ({"url": "nats://me:hunter2/x@host"}, "percent-encoded"),
+        ({"source": "a.>", "reply_to": "a.out"}, "its own replies"),
+        ({"reply_to": None, "unprompted": True}, "need a reply_to"),
+        ({"agent": "../x"}, "cannot name an agent"),
+        ({"replyto": "x"}, "Did you mean queues.reply_to"),
+    ],
+)
+async def test_a_bad_entry_is_refused_by_name(queue, entry, complaint):
+    with pytest.raises(LucyError, match=complaint) as refusal:
+        check_settings({"queues": [queue.entry(**entry)]})
+    assert "hunter2" not in str(refusal.value)
