@@ -7,24 +7,37 @@ import signal
 import anyio
 import structlog
 
+from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
+from lucy.channels.systemd import Systemd
+from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.logs import configure_logging
 from lucy.service.daemon import run_daemon
+from lucy.settings.credentials import credential_variables
 
 log = structlog.get_logger()
 
 
 def serve(home: Home) -> None:
+    systemd = Systemd.claim()
+    os.environ.update(credential_variables())
     os.umask(0o077)
     # An open agent holds about 20 descriptors, and the usual soft limit is 1,024.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 10240 if hard == resource.RLIM_INFINITY else min(hard, 65536)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
-    anyio.run(_serve, home)
+    try:
+        anyio.run(_serve, home, systemd)
+    except* LucyError as refusals:
+        refusal: BaseException = refusals
+        while isinstance(refusal, BaseExceptionGroup):  # one for each channel that was open
+            refusal = refusal.exceptions[0]
+        raise refusal from None
 
 
-async def _serve(home: Home) -> None:
+async def _serve(home: Home, systemd: Systemd) -> None:
+    address = systemd.listener.getsockname() if systemd.listener else str(home.socket)
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with run_daemon(home) as daemon:
             configure_logging(daemon.settings.log.level)
@@ -33,9 +46,17 @@ async def _serve(home: Home) -> None:
                 await anext(signals)
                 daemon.stopping.set()
 
-            async with serve_socket(daemon, home.socket), anyio.create_task_group() as tasks:
+            async with (
+                serve_socket(daemon, systemd.listener or home.socket),
+                serve_queues(daemon),
+                anyio.create_task_group() as tasks,
+            ):
                 tasks.start_soon(stop_on_signal)
-                log.info("daemon.ready", socket=str(home.socket), model=daemon.model.profile.name)
+                model = daemon.model.profile.name
+                log.info("daemon.ready", socket=address, model=model)
+                systemd.ready(f"Listening on {address}, with {model}")
+                tasks.start_soon(systemd.feed_watchdog)
                 await daemon.stopping.wait()
+                systemd.stopping()
                 tasks.cancel_scope.cancel()
     log.info("daemon.stopped")

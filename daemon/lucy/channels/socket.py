@@ -1,5 +1,7 @@
 """JSON-RPC 2.0 on a Unix socket, one object a line."""
 
+import errno
+import socket
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from functools import partial
@@ -7,7 +9,7 @@ from pathlib import Path
 
 import anyio
 import structlog
-from anyio.abc import ByteStream, TaskGroup
+from anyio.abc import ByteStream, SocketListener, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 from pydantic_core import from_json, to_json
 
@@ -26,19 +28,42 @@ _GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
 
 @asynccontextmanager
-async def serve_socket(daemon: Daemon, path: Path) -> AsyncIterator[None]:
+async def serve_socket(daemon: Daemon, place: Path | socket.socket) -> AsyncIterator[None]:
+    """At a path, or on a socket that is already listening, whose file is then left to its owner."""
+    opened = _listen(place) if isinstance(place, Path) else await SocketListener.from_socket(place)
+    async with opened as listener, anyio.create_task_group() as tasks:
+        tasks.start_soon(listener.serve, partial(_converse, daemon))
+        yield
+        tasks.cancel_scope.cancel()
+
+
+@asynccontextmanager
+async def _listen(path: Path) -> AsyncIterator[SocketListener]:
+    if _is_bound(path):
+        raise LucyError(
+            f"systemd or another program listens on {path}. Use `systemctl --user start lucy`, "
+            "or free it with `systemctl --user stop lucy.socket`."
+        )
     path.unlink(missing_ok=True)  # the home's lock is ours, so this is a dead daemon's
     try:
         listener = await anyio.create_unix_listener(path, mode=0o600)
     except OSError as error:
         raise LucyError(f"Cannot listen on {path}: {error}. Try a shorter LUCY_HOME.") from None
     try:
-        async with listener, anyio.create_task_group() as tasks:
-            tasks.start_soon(listener.serve, partial(_converse, daemon))
-            yield
-            tasks.cancel_scope.cancel()
+        async with listener:
+            yield listener
     finally:
         path.unlink(missing_ok=True)
+
+
+def _is_bound(path: Path) -> bool:
+    """Asks with the wrong type of socket, since a real connection would start the service."""
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as probe:
+        try:
+            probe.connect(str(path))
+        except OSError as error:
+            return error.errno == errno.EPROTOTYPE
+    return True
 
 
 async def _converse(daemon: Daemon, stream: ByteStream) -> None:

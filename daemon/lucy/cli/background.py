@@ -62,6 +62,10 @@ def stop(client: Client, home: Home | None) -> bool:
 
 def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:
     """The process, and where its part of the log begins."""
+    from lucy.channels.systemd import VARIABLES
+
+    # A command may run in some other service, for which the daemon must not speak.
+    inherited = {name: value for name, value in os.environ.items() if name not in VARIABLES}
     home.log.touch(mode=0o600)
     with home.log.open("ab") as log:
         log_start = log.tell()
@@ -71,7 +75,7 @@ def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:
             stdout=log,
             stderr=log,
             cwd=home.path,
-            env=os.environ | {"LUCY_HOME": str(home.path)},
+            env=inherited | {"LUCY_HOME": str(home.path)},
             start_new_session=True,
         )
     return child, log_start

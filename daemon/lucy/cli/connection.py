@@ -8,7 +8,7 @@ from lucy.cli.options import chosen_agent
 from lucy.client import Client, Json
 from lucy.errors import NoDaemonError
 from lucy.home import DEFAULT_AGENT, Home
-from lucy.settings.sources import fingerprints, read_raw
+from lucy.settings.sources import differences, fingerprints, read_raw
 
 
 def own_home() -> Home | None:
@@ -36,8 +36,7 @@ def compare_settings(status: Json) -> None:
     if not (home := own_home()):
         return
     raw = read_raw(home)
-    ours, theirs = fingerprints(raw), status["settings"]
-    if keys := sorted(key for key in ours | theirs if ours.get(key) != theirs.get(key)):
+    if keys := differences(fingerprints(raw), status["settings"]):
         from lucy.settings.schema import check_settings
 
         check_settings(raw)
