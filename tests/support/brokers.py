@@ -17,8 +17,8 @@ import aio_pika
 import anyio
 import nats
 import nats.js.errors
+import pika
 import redis.asyncio
-import trustme
 from paho.mqtt import client as paho
 
 from tests.support.needs import free_port, program
@@ -31,6 +31,19 @@ def as_bytes(payload):
     return payload.encode() if isinstance(payload, str) else payload
 
 
+def certificates(folder):
+    """An authority, and one file with a key and a certificate for both ends."""
+    new = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    for arguments in (
+        "-subj /CN=authority -keyout ca.key -out ca.pem -addext keyUsage=keyCertSign",
+        "-subj /CN=peer -keyout cert.pem -out cert.pem -CA ca.pem -CAkey ca.key"
+        " -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false",
+    ):
+        command = [program("openssl"), *new.split(), *arguments.split()]
+        subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return folder / "ca.pem", folder / "cert.pem"
+
+
 class Server:
     def __init__(self, folder):
         self.folder = folder
@@ -38,10 +51,7 @@ class Server:
         self.process = None
         self.env = {}
         self.replies = defaultdict(list)
-        authority = trustme.CA()
-        self.ca, self.pem = folder / "ca.pem", folder / "cert.pem"
-        authority.cert_pem.write_to_path(self.ca)
-        authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(self.pem)
+        self.ca, self.pem = certificates(folder)
         self.command = self.prepare()
 
     def url(self, password=PASSWORD, tls=False):
@@ -170,11 +180,14 @@ class Rabbit(Server):
             yield await connection.channel()
 
     async def put(self, source, *payloads, **properties):
-        async with self.channel() as channel:
-            await channel.declare_queue(source, durable=True)
+        # Not aio-pika, which would give every message an id.
+        with pika.BlockingConnection(pika.URLParameters(self.url())) as connection:
+            channel = connection.channel()
+            channel.confirm_delivery()
+            channel.queue_declare(source, durable=True)
             for payload in payloads:
-                message = aio_pika.Message(as_bytes(payload), delivery_mode=2, **properties)
-                await channel.default_exchange.publish(message, source)
+                about = pika.BasicProperties(delivery_mode=2, **properties)
+                channel.basic_publish("", source, as_bytes(payload), about)
 
     async def got(self, address):
         async with self.channel() as channel:
@@ -243,7 +256,8 @@ class Mosquitto(Server):
 
     def prepare(self):
         passwords = self.folder / "passwords"
-        subprocess.run([program("mosquitto_passwd"), "-cb", passwords, USER, PASSWORD], check=True)
+        create = [program("mosquitto_passwd"), "-c", "-b", passwords, USER, PASSWORD]
+        subprocess.run(create, check=True)
         lines = [
             "user root",  # ignored unless it is run as root
             f"password_file {passwords}",
