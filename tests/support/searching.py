@@ -85,9 +85,9 @@ class Memory:
 
 
 @asynccontextmanager
-async def open_memory(folder, embedder=None, *, running=True):
+async def open_memory(folder, embedder=None, *, running=True, server=None):
     store = AgentStore(folder)
-    index = Index(store, embedder or real_embedder())
+    index = Index(store, embedder or real_embedder(), server)
     try:
         async with anyio.create_task_group() as tasks:
             if running:

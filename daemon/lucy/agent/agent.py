@@ -1,7 +1,7 @@
 """An agent: takes events into its inbox, and does whatever is due, one thing at a time."""
 
 import secrets
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -115,16 +115,21 @@ class Agent:
     def next_beat(self) -> datetime | None:
         return next_beat(self._store.state(), self.desk.settings.heartbeat)
 
-    async def work(self) -> None:
-        """Do everything that is due: the inbox, then schedules, tidying and a heartbeat."""
+    async def work(self, give_way: Callable[[], bool]) -> None:
+        """Do everything that is due: the inbox, then schedules, tidying and a heartbeat.
+
+        After each turn, `give_way` may put the rest off.
+        """
+        handled = False
         async with self._working:
             await scrub(self.desk.mind)  # owed if the daemon died while forgetting
         while True:
             async with self._working:
-                if not (due := self.next_wake()) or due > self._now():
+                if not (due := self.next_wake()) or due > self._now() or (handled and give_way()):
                     return
                 if event := self._store.inbox.next():
                     await self._handle(event)
+                    handled = True
                 elif due == schedules.next_due(self.desk):
                     schedules.fire_soonest(self.desk)
                 elif self.idle.due and self.idle.due <= self._now():

@@ -1,6 +1,7 @@
 """Keeps records searchable: by keyword at once, by vector as soon as the background gets there."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 import anyio
 import numpy as np
@@ -13,7 +14,9 @@ from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
 from lucy.store.agent import AgentStore
 from lucy.store.chroma import Chroma
+from lucy.store.chroma_server import REST, ChromaServer, Collections, UnavailableError
 from lucy.store.chunks import Chunk, Chunks
+from lucy.store.sketch import Sketch
 from lucy.store.tables import Record
 from lucy.store.vectors import Vectors, unpack
 
@@ -34,11 +37,15 @@ _UNRELATED = (
 
 
 class Index:
-    def __init__(self, store: AgentStore, embedder: Embedder) -> None:
+    def __init__(
+        self, store: AgentStore, embedder: Embedder, server: ChromaServer | None = None
+    ) -> None:
         self.embedder = embedder
         self.chunks = Chunks(store.database)
         self.vectors = Vectors(store.database)
-        self.chroma = Chroma(store.folder / "chroma")
+        self.sketch = Sketch(self.vectors)
+        folder = store.folder / "chroma"
+        self.chroma = Collections(server, folder) if server else Chroma(folder)
         self.problem: str | None = None
         self._embedder_failing = False
         self._probe = False  # try the embedder even if there is nothing to embed
@@ -77,8 +84,9 @@ class Index:
             try:
                 async with self._stepping:
                     worked = await self._embed_some()
-                    for _ in range(EMBED_BATCH // CHROMA_BATCH):
-                        worked |= await self._feed_chroma()
+                    with suppress(UnavailableError):  # the sketch stands in, so all is found
+                        for _ in range(EMBED_BATCH // CHROMA_BATCH):
+                            worked |= await self._feed_chroma()
             except Exception as error:
                 self._failed(error)
                 self._rest()
@@ -88,9 +96,11 @@ class Index:
                 continue
             self.problem, pause = None, FIRST_PAUSE
             if not worked and not self._woken.is_set():
-                self._idle, self._flush = True, False
+                resting = self.chroma.resting
+                self._idle, self._flush = True, self._flush and resting
                 self._rest()
-                await self._woken.wait()
+                with anyio.move_on_after(REST if resting else None):
+                    await self._woken.wait()
 
     async def settle(self) -> None:
         """Needs `run` to be running. A failing embedder is tried once more, at once."""
@@ -175,10 +185,8 @@ class Index:
         return embeddings
 
     async def _feed_chroma(self) -> bool:
-        if self.chroma.is_open and not await run_sync(self.chroma.is_sound):
-            log.warning("the Chroma folder was changed from outside")
         state, through, last = self.vectors.state(), self.chroma.through, self.vectors.last()
-        if not state.embedder:
+        if not state.embedder or self.chroma.resting:
             return False
         due = last > through and (
             self._flush or last - through >= TAIL or self.vectors.archived_after(through)
@@ -204,12 +212,17 @@ class Index:
     async def _open_chroma(self, seal: str, through: int) -> None:
         # A seal is good for one opening: if Chroma fails on this folder, the next try erases it.
         self.vectors.set_state(seal="")
-        await run_sync(self.chroma.open, seal, through)
+        try:
+            await run_sync(self.chroma.open, seal, through)
+        except UnavailableError:
+            self.vectors.set_state(seal=seal)
+            raise
         self._flush |= not self.chroma.through
 
     async def _erase_chroma(self) -> None:
         self.vectors.set_state(seal="")
         await run_sync(self.chroma.erase)
+        self.sketch.clear()
 
     def _failed(self, error: Exception) -> None:
         known = isinstance(error, LucyError)

@@ -10,17 +10,24 @@ from lucy.memory.core import Core
 from lucy.memory.index import Index
 from lucy.model.embeddings import Embedder
 from lucy.store.agent import AgentStore
+from lucy.store.chroma_server import ChromaServer
 from lucy.store.tables import ARCHIVE_KINDS, Record
 
 CHAT_THREAD = "chat"
 
 
 class Mind:
-    def __init__(self, store: AgentStore, embedder: Embedder, clock: Clock) -> None:
+    def __init__(
+        self,
+        store: AgentStore,
+        embedder: Embedder,
+        clock: Clock,
+        server: ChromaServer | None = None,
+    ) -> None:
         self.store = store
         self.clock = clock
         self.core = Core(store, clock)
-        self.index = Index(store, embedder)
+        self.index = Index(store, embedder, server)
         self.archive = Archive(store, self.index, clock)
         self.drafts = store.folder / "restoring"
         self.discard_drafts()

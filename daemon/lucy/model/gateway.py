@@ -116,7 +116,7 @@ class Gateway:
                 raw.usage.cached,
             )
         self.outage = None
-        self._calibrate(request, raw.usage.prompt)
+        self._calibrate(request, raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
         return self.dialect.decode(request, _without_inline_reasoning(raw))
@@ -158,11 +158,10 @@ class Gateway:
         elif isinstance(failure, ContextOverflowError):
             self._ceiling = min(self._ceiling, int(self.cost(request) * 0.75))
 
-    def _calibrate(self, request: Request, reported: int) -> None:
+    def _calibrate(self, request: Request, ratio: float) -> None:
         """Rises at once and falls slowly. Absent or absurd usage teaches nothing."""
         self._ceiling += 1 + self._ceiling // 1000  # one refusal must not shrink it for ever
         self._ceiling = min(self._ceiling, self.nominal_budget)
-        ratio = reported / self.cost(request)
         if request.tools and 0.5 < ratio < 3:
             self._inflation = max(1.0, ratio, 0.9 * self._inflation + 0.1 * ratio)
 

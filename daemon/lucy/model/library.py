@@ -1,5 +1,6 @@
 """litellm takes seconds to import and reaches for the network, so it is loaded once, with care."""
 
+import gc
 import os
 from contextlib import suppress
 from functools import cache
@@ -27,4 +28,9 @@ def _import() -> Any:
         import_module("litellm.proxy.openai_files_endpoints.common_utils")
     litellm.suppress_debug_info = True
     litellm.drop_params = True
+    # Its many objects would make each full collection take a third of a second, and make them so
+    # rare that garbage piles up.
+    gc.collect()
+    gc.freeze()
+    gc.collect()
     return litellm

@@ -1,6 +1,7 @@
 """One streamed litellm call, gathered into a Completion."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,6 +26,9 @@ async def stream_completion(
             max_retries=0,
         )
         try:
+            # Or it would price the call again, and copy it all for callbacks, of which it has none.
+            with suppress(AttributeError):
+                stream.logging_obj.refuse_stream_success()
             headers = stream._hidden_params.get("additional_headers") or {}
             if "html" in headers.get("llm_provider-content-type", ""):
                 raise WebPageError

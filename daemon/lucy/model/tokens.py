@@ -27,6 +27,8 @@ def _count_piece(text: str) -> int:
 
 
 def count(text: str) -> int:
+    if len(text) <= _PIECE:
+        return _count_piece(text)
     return sum(_count_piece(text[at : at + _PIECE]) for at in range(0, len(text), _PIECE))
 
 

@@ -33,6 +33,7 @@ from lucy.service.post import Post
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
 from lucy.store.agent import AgentStore
+from lucy.store.chroma_server import ChromaServer
 from lucy.store.home import HomeStore
 from lucy.toolbox.toolbox import Toolbox, built_in_tools
 
@@ -57,6 +58,10 @@ class Daemon:
         self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast)
         self.model = self.models.gateway()
         self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.purse)
+        self.chroma: ChromaServer | None = None
+        if url := settings.chroma.url:
+            token = settings.chroma.token and settings.chroma.token.get_secret_value()
+            self.chroma = ChromaServer(url, token or None, home.path / "chroma-unwanted")
         self._toolbox = Toolbox(built_in_tools(), prompts)
         self.layout = cache(partial(Layout.plan, tools=self._toolbox.specs, prompts=prompts))
         self.layout(self.model)  # refuses a window that is too small
@@ -71,7 +76,7 @@ class Daemon:
     def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
         if not create:
             self._require(name)
-        return self.pool.use(name)
+        return self.pool.use(name, brings_work=create)
 
     def create_agent(self, name: str, model: str | None) -> None:
         with closing(AgentStore(self.home.agent(name))) as store:
@@ -85,6 +90,8 @@ class Daemon:
         async with self.pool.closed(name):
             self.pool.timers.set(name, None)
             self._store.drop_wake(name)
+            if self.chroma:
+                await run_sync(self.chroma.discard, self.home.agent(name) / "chroma")
             self.home.agent(name).rename(self.home.trash)
             await run_sync(shutil.rmtree, self.home.trash)
 
@@ -108,13 +115,15 @@ class Daemon:
             await self._embedder.load()
         except LucyError as error:
             log.warning("embedder.unavailable", reason=str(error))
+        if self.chroma:
+            await run_sync(self.chroma.sweep)
 
     def _open_agent(self, name: str) -> Agent:
         store = AgentStore(self.home.agent(name))
         model = self.models.line(name, store.state().model)
         desk = Desk(
             name=name,
-            mind=Mind(store, self._embedder, self.clock),
+            mind=Mind(store, self._embedder, self.clock, self.chroma),
             model=model,
             toolbox=self._toolbox,
             layout=self.layout(model.main),

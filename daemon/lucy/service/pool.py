@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 
 import anyio
 import structlog
@@ -44,6 +45,7 @@ class Pool:
         self._clock = clock
         self._seats: dict[str, Seat] = {}  # least recently used first
         self._queue = anyio.Lock()
+        self._crowded = False  # an agent waits for a seat, and all that have one are busy
         self._changed = anyio.Event()
         self.timers = Timers(self.wake)
 
@@ -51,9 +53,10 @@ class Pool:
         return len(self._seats)
 
     @asynccontextmanager
-    async def use(self, name: str) -> AsyncIterator[Agent]:
+    async def use(self, name: str, *, brings_work: bool = False) -> AsyncIterator[Agent]:
+        """More work for an open agent waits behind those that have no seat, lest they starve."""
         seat = self._seats.get(name)
-        if not seat or seat.scope.cancel_called:
+        if not seat or seat.scope.cancel_called or (brings_work and self._crowded):
             seat = await self._seat(name)
         self._seats[name] = self._seats.pop(name)
         seat.users += 1
@@ -99,19 +102,34 @@ class Pool:
                     return seat
                 if not seat and len(self._seats) < self._size:
                     break
-                self._close_one()
-                await self._changed.wait()
+                self._crowded = not self._close_one()
+                try:
+                    await self._changed.wait()
+                finally:
+                    self._crowded = False
             # If the daemon dies while this agent is open, the next one opens it at once.
             self._store.set_wake(name, self._clock())
             seat = self._seats[name] = Seat(self._open_agent(name))
             self._tasks.start_soon(self._host, seat)
             return seat
 
-    def _close_one(self) -> None:
-        if not any(seat.scope.cancel_called for seat in self._seats.values()):
-            resting = (s for s in self._seats.values() if not s.users and not s.working)
-            if seat := next(resting, None):
-                seat.scope.cancel()
+    def _close_one(self) -> bool:
+        """Whether a seat is on its way to being free."""
+        if any(seat.scope.cancel_called for seat in self._seats.values()):
+            return True
+        resting = (s for s in self._seats.values() if not s.users and not s.working)
+        if seat := next(resting, None):
+            seat.scope.cancel()
+        return seat is not None
+
+    def _give_way(self, seat: Seat) -> bool:
+        """Between two events, an agent that nobody is waiting on goes to the back of the line."""
+        if not self._crowded or seat.users:
+            return False
+        self._crowded = False
+        seat.scope.cancel()
+        self.wake(seat.agent.name)
+        return True
 
     async def _host(self, seat: Seat) -> None:
         agent = seat.agent
@@ -137,7 +155,7 @@ class Pool:
         while True:
             seat.alarm = anyio.Event()
             try:
-                await agent.work()
+                await agent.work(partial(self._give_way, seat))
                 wake = agent.next_wake()
             except Exception as error:  # one agent's trouble is not the daemon's
                 log.error("agent.failed", exc_info=True)

@@ -14,6 +14,8 @@ from lucy.store.schedules import Schedules
 from lucy.store.tables import State
 from lucy.store.window import Window
 
+_STATE = select(State)
+
 
 class AgentStore:
     def __init__(self, folder: Path) -> None:
@@ -32,7 +34,7 @@ class AgentStore:
 
     def state(self) -> State:
         with self.transaction() as session:
-            return session.exec(select(State)).one()
+            return session.exec(_STATE).one()
 
     def set_state(self, **values: object) -> None:
         with self.transaction() as session:

@@ -5,6 +5,8 @@ from sqlmodel import col, delete, select, update
 from lucy.store.database import Database
 from lucy.store.tables import Block
 
+_ALL = select(Block).order_by(col(Block.position))
+
 
 class Blocks:
     def __init__(self, database: Database) -> None:
@@ -12,7 +14,7 @@ class Blocks:
 
     def all(self) -> list[Block]:
         with self._transaction() as session:
-            return list(session.exec(select(Block).order_by(col(Block.position))))
+            return list(session.exec(_ALL))
 
     def save(self, block: Block) -> None:
         with self._transaction() as session:

@@ -5,6 +5,7 @@ it. The seal, a digest of the files' sizes and times, is how that is known. Ever
 """
 
 import hashlib
+import os
 import shutil
 import threading
 from collections.abc import Collection, Iterator, Sequence
@@ -12,11 +13,19 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import structlog
+
 from lucy.errors import LucyError
 from lucy.store.chunks import Chunk
 from lucy.store.tables import ARCHIVE_KINDS
 from lucy.store.vectors import Floats
 
+log = structlog.get_logger()
+
+SHELVES = ("conversation", "archive")
+# The graph lives in memory, at 2 KB a vector, and a conversation never stops growing. So it gets
+# only this many chunks of one, and the sketch finds the rest.
+GRAPHED = 20_000
 _HNSW = {"space": "cosine", "num_threads": 1}
 # Chroma's registry of open folders is shared by the process, and not safe across threads.
 _REGISTRY = threading.Lock()
@@ -26,14 +35,16 @@ class ChromaError(LucyError):
     """The folder can no longer be trusted, and has been closed."""
 
 
-def _shelf(kind: str) -> str:
+def shelf_of(kind: str) -> str:
     return "archive" if kind in ARCHIVE_KINDS else "conversation"
 
 
 class Chroma:
+    resting = False  # only a server is ever waited for
+
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.through = 0  # it holds every chunk up to this id
+        self.through = 0  # it has been given every chunk up to this id
         self.lost = False  # it failed while open, and awaits rebuilding
         self._lock = threading.RLock()
         self._client: Any = None
@@ -60,21 +71,27 @@ class Chroma:
                     name: self._client.get_or_create_collection(
                         name, configuration={"hnsw": dict(_HNSW)}, embedding_function=None
                     )
-                    for name in ("conversation", "archive")
+                    for name in SHELVES
                 }
             self.through, self.lost = through, False
 
     def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
-        with self._guarded():
-            for name in {_shelf(chunk.kind) for chunk in chunks}:
-                rows = [row for row, chunk in enumerate(chunks) if _shelf(chunk.kind) == name]
-                shelved = [chunks[row] for row in rows]
-                self._shelves[name].upsert(
-                    ids=[str(chunk.id) for chunk in shelved],
-                    embeddings=vectors[rows],
-                    **(_contents(shelved) if name == "archive" else {}),
-                )
-            self.through = chunks[-1].id
+        with self._lock:
+            for name in SHELVES:
+                rows = [
+                    row
+                    for row, chunk in enumerate(chunks)
+                    if shelf_of(chunk.kind) == name and (name == "archive" or chunk.id <= GRAPHED)
+                ]
+                if shelved := [chunks[row] for row in rows]:
+                    with self._guarded():
+                        self._shelves[name].upsert(
+                            ids=[str(chunk.id) for chunk in shelved],
+                            embeddings=vectors[rows],
+                            **(_contents(shelved) if name == "archive" else {}),
+                        )
+            if self.is_open:
+                self.through = chunks[-1].id
 
     def remove(self, ids: Collection[int]) -> None:
         with self._guarded():
@@ -85,18 +102,15 @@ class Chroma:
         """Up to `limit` ids from each shelf that has such kinds, and how far the copy reaches."""
         with self._lock, suppress(ChromaError):
             if self.is_open:
+                names = {shelf_of(kind) for kind in kinds}
                 with self._guarded():
                     found = [
                         self._shelves[name].query(vector, n_results=limit, include=[])["ids"][0]
-                        for name in {_shelf(kind) for kind in kinds}
+                        for name in names
                     ]
-                return [int(id) for ids in found for id in ids], self.through
+                reach = min(self.through, GRAPHED) if "conversation" in names else self.through
+                return [int(id) for ids in found for id in ids], reach
         return [], 0
-
-    def is_sound(self) -> bool:
-        with suppress(ChromaError), self._guarded():
-            return True
-        return False
 
     def close(self) -> tuple[str, int] | None:
         """What `open` needs next time, if the folder was open and is sound."""
@@ -117,6 +131,7 @@ class Chroma:
         with self._lock:
             try:
                 if self._seal != self._look():
+                    log.warning("the Chroma folder was changed from outside")
                     raise OSError("changed from outside")
                 yield
             except BaseException as error:  # a panic in Rust is not an Exception
@@ -146,11 +161,17 @@ class Chroma:
 
     def _look(self) -> str:
         try:
-            files = [(path, path.stat()) for path in sorted(self.path.rglob("*"))]
+            listing = list(_listing(self.path)) if self.path.is_dir() else []
         except OSError:
             return "unreadable"
-        listing = [(path.name, stat.st_size, stat.st_mtime_ns) for path, stat in files]
         return hashlib.sha256(repr(listing).encode()).hexdigest()
+
+
+def _listing(folder: Path | str) -> Iterator[tuple[str, int, int]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        yield entry.name, entry.stat().st_size, entry.stat().st_mtime_ns
+        if entry.is_dir(follow_symlinks=False):
+            yield from _listing(entry.path)
 
 
 def _contents(chunks: Sequence[Chunk]) -> dict[str, Any]:

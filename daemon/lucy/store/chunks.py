@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from sqlalchemy import bindparam
 from sqlmodel import col, select
 
 from lucy.store.database import Database
@@ -17,6 +18,7 @@ KINDS = frozenset(CONVERSATION_KINDS + ARCHIVE_KINDS)
 SESSION_GAP = 3 * 3600
 
 _THREADED = ("message", "document")
+_RECORDS = select(Record).where(col(Record.id).in_(bindparam("ids")))
 _ROWS = """
     SELECT c.id, c.record_id, c.kind, c.time, c.session, c.position, r.role, r.speaker, r.source,
            coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names
@@ -142,21 +144,18 @@ class Chunks:
                 FROM hop WHERE name IS NOT NULL
             ) SELECT name FROM hop WHERE name > ''
         """
-        with driver(self._database) as db:
-            return [name for (name,) in db.execute(query)]
+        return [name for (name,) in self._database.rows(query)]
 
     def records(self, ids: Collection[int]) -> dict[int, Record]:
         with self._database.transaction() as session:
-            found = session.exec(select(Record).where(col(Record.id).in_(ids)))
+            found = session.exec(_RECORDS, params={"ids": list(ids)})
             return {record.id: record for record in found}
 
     def _rows(self, clause: str, *parameters: object) -> list[Chunk]:
-        with driver(self._database) as db:
-            return [Chunk(*row) for row in db.execute(_ROWS + clause, parameters)]
+        return list(map(Chunk._make, self._database.rows(_ROWS + clause, *parameters)))
 
     def _ids(self, query: str, *parameters: object) -> list[int]:
-        with driver(self._database) as db:
-            return [id for (id,) in db.execute(query, parameters)]
+        return [id for (id,) in self._database.rows(query, *parameters)]
 
 
 def _next_place(db: sqlite3.Connection, record: Record) -> tuple[int, int]:

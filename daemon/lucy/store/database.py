@@ -3,10 +3,11 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sqlalchemy import QueuePool
 from sqlalchemy.exc import DBAPIError
@@ -68,6 +69,16 @@ class Database:
                 session.commit()
             finally:
                 self._current.session = None
+
+    def rows(self, query: str, *parameters: object) -> Sequence[Any]:
+        """A read in plain SQL. Outside a transaction it opens no session, which costs more."""
+        if self.in_transaction:
+            joined = self._current.session.connection().connection
+            return list(joined.cursor().execute(query, parameters))
+        with self.plain_errors(), closing(self._engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(query, parameters)
+            return cursor.fetchall()
 
     def close(self) -> None:
         self._engine.dispose()

@@ -1,4 +1,4 @@
-"""Plain SQL for the search tables, whose queries read too many rows to pay for the ORM."""
+"""Plain SQL, for statements that run too often or touch too many rows to pay for the ORM."""
 
 import json
 import sqlite3

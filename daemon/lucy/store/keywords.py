@@ -61,6 +61,5 @@ class Keywords:
         """The chunks in which the phrase's words stand in a row, in id order."""
         quoted = '"' + _words(phrase).replace('"', " ") + ('" *' if prefix else '"')
         query = "SELECT group_concat(rowid) FROM chunk_words WHERE chunk_words MATCH ?"
-        with driver(self._database) as db:
-            (ids,) = db.execute(query, [quoted]).fetchone()
+        [(ids,)] = self._database.rows(query, quoted)
         return np.fromstring(ids or "", dtype=np.int64, sep=",")

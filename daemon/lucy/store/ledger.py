@@ -53,8 +53,7 @@ class Ledger:
     def total(self, day: str, agent: str | None = None) -> Charge:
         query = "SELECT total(prompt), total(completion), total(usd) FROM spend WHERE day = ?"
         scope = [day] if agent is None else [day, agent]
-        with driver(self._database) as db:
-            row = db.execute(query + " AND agent = ?" * (len(scope) - 1), scope).fetchone()
+        [row] = self._database.rows(query + " AND agent = ?" * (len(scope) - 1), *scope)
         return Charge(prompt=int(row[0]), completion=int(row[1]), usd=row[2])
 
     def since(self, day: str) -> list[Spend]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, TextClause, text
+from sqlalchemy import ColumnElement, TextClause, bindparam, text
 from sqlmodel import col, delete, exists, func, select, update
 
 from lucy.store.database import Database
@@ -15,6 +15,11 @@ from lucy.store.tables import InboxEvent, Outgoing, Record
 # Spelled as in the partial indexes, or SQLite will not use them.
 _OPEN = text("state != 'done'")
 _UNDELIVERED = text("delivered = 0")
+# Each turn runs these several times, and building one costs more than running it.
+_BY_KEY = select(InboxEvent).where(InboxEvent.key == bindparam("key"))
+_NEXT = (
+    select(InboxEvent).where(_OPEN, InboxEvent.state == "pending").order_by(col(InboxEvent.id))
+).limit(1)
 
 
 class Inbox:
@@ -38,12 +43,11 @@ class Inbox:
 
     def find(self, key: str) -> InboxEvent | None:
         with self._transaction() as session:
-            return session.exec(select(InboxEvent).where(InboxEvent.key == key)).first()
+            return session.exec(_BY_KEY, params={"key": key}).first()
 
     def next(self) -> InboxEvent | None:
-        query = select(InboxEvent).where(_OPEN, InboxEvent.state == "pending")
         with self._transaction() as session:
-            return session.exec(query.order_by(col(InboxEvent.id)).limit(1)).first()
+            return session.exec(_NEXT).first()
 
     def unfinished(self, limit: int) -> list[InboxEvent]:
         """Parked ones first."""

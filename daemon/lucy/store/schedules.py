@@ -2,10 +2,13 @@
 
 from collections.abc import Collection
 
+from sqlalchemy import bindparam
 from sqlmodel import col, delete, select
 
 from lucy.store.database import Database
 from lucy.store.tables import Schedule
+
+_SOONEST = select(Schedule).order_by(col(Schedule.due), col(Schedule.id)).limit(bindparam("limit"))
 
 
 class Schedules:
@@ -18,9 +21,8 @@ class Schedules:
             session.flush()
 
     def soonest(self, limit: int | None = None) -> list[Schedule]:
-        query = select(Schedule).order_by(col(Schedule.due), col(Schedule.id)).limit(limit)
         with self._transaction() as session:
-            return list(session.exec(query))
+            return list(session.exec(_SOONEST, params={"limit": -1 if limit is None else limit}))
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

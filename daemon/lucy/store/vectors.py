@@ -41,9 +41,8 @@ class Vectors:
         self._database = database
 
     def state(self) -> SearchState:
-        with driver(self._database) as db:
-            query = f"SELECT {', '.join(SearchState._fields)} FROM search_state"
-            return SearchState(*db.execute(query).fetchone())
+        query = f"SELECT {', '.join(SearchState._fields)} FROM search_state"
+        return SearchState(*self._database.rows(query)[0])
 
     def set_state(self, **values: object) -> None:
         with driver(self._database) as db:
@@ -81,23 +80,27 @@ class Vectors:
     def words(self, ids: Iterable[int]) -> dict[int, bytes]:
         return self._blobs(f"SELECT chunk_id, words FROM embedding WHERE chunk_id IN {EACH}", ids)
 
-    def newest_after(self, id: int, limit: int) -> dict[int, bytes]:
-        query = "SELECT chunk_id, vector FROM embedding WHERE chunk_id > ? ORDER BY 1 DESC LIMIT ?"
-        with driver(self._database) as db:
-            return dict(db.execute(query, [id, limit]))
+    def after(self, id: int) -> dict[int, bytes]:
+        query = "SELECT chunk_id, vector FROM embedding WHERE chunk_id > ? ORDER BY 1 DESC"
+        return dict(self._database.rows(query, id))
+
+    def page(self, after: int, limit: int) -> Sequence[tuple[int, bool, bytes]]:
+        """Each id, whether it is of the archive, and its vector."""
+        query = f"""
+            SELECT id, kind IN {EACH}, vector FROM embedding CROSS JOIN chunk ON id = chunk_id
+            WHERE chunk_id > ? ORDER BY chunk_id LIMIT ?
+        """
+        return self._database.rows(query, each(ARCHIVE_KINDS), after, limit)
 
     def stale(self, limit: int) -> list[int]:
-        with driver(self._database) as db:
-            return [id for (id,) in db.execute("SELECT id FROM stale_chunk LIMIT ?", [limit])]
+        return [id for (id,) in self._database.rows("SELECT id FROM stale_chunk LIMIT ?", limit)]
 
     def clear_stale(self, ids: Collection[int]) -> None:
         with driver(self._database) as db:
             db.execute(f"DELETE FROM stale_chunk WHERE id IN {EACH}", [each(ids)])
 
     def _blobs(self, query: str, ids: Iterable[int]) -> dict[int, bytes]:
-        with driver(self._database) as db:
-            return dict(db.execute(query, [each(ids)]))
+        return dict(self._database.rows(query, each(ids)))
 
     def _number(self, query: str, *parameters: object) -> int:
-        with driver(self._database) as db:
-            return int(db.execute(query, parameters).fetchone()[0])
+        return int(self._database.rows(query, *parameters)[0][0])

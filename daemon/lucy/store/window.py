@@ -1,17 +1,24 @@
 """The messages in the context, and those evicted from it but not yet summarised."""
 
+import json
 from collections.abc import Collection
+from typing import Any
 
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, delete, update
 
 from lucy.store.database import Database
 from lucy.store.driver import among
 from lucy.store.tables import Entry
 
+_COLUMNS = ("id", "event_id", "record_id", "role", "text", "calls", "call_id", "evicted")
+_ENTRIES = f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? ORDER BY id LIMIT ?"
+
 
 class Window:
     def __init__(self, database: Database) -> None:
         self._transaction = database.transaction
+        self._rows = database.rows
+        self._shown: dict[tuple[Any, ...], Entry] = {}  # making an Entry costs more than reading it
 
     def add(self, entry: Entry) -> None:
         with self._transaction() as session:
@@ -19,14 +26,15 @@ class Window:
             session.flush()
 
     def entries(self, *, evicted: bool = False, limit: int | None = None) -> list[Entry]:
-        query = select(Entry).where(Entry.evicted == evicted).order_by(col(Entry.id)).limit(limit)
-        with self._transaction() as session:
-            return list(session.exec(query))
+        """They are shared between callers, and not to be changed."""
+        rows = self._rows(_ENTRIES, evicted, -1 if limit is None else limit)
+        entries = {row: self._shown.get(row) or _entry(row) for row in rows}
+        if not evicted:
+            self._shown = entries
+        return list(entries.values())
 
     def of_event(self, event_id: int) -> list[Entry]:
-        query = select(Entry).where(Entry.evicted == False, Entry.event_id == event_id)  # noqa: E712
-        with self._transaction() as session:
-            return list(session.exec(query.order_by(col(Entry.id))))
+        return [entry for entry in self.entries() if entry.event_id == event_id]
 
     def evict(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
@@ -39,3 +47,9 @@ class Window:
     def remove_event(self, event_id: int) -> None:
         with self._transaction() as session:
             session.exec(delete(Entry).where(col(Entry.event_id) == event_id))
+
+
+def _entry(row: tuple[Any, ...]) -> Entry:
+    values = dict(zip(_COLUMNS, row, strict=True))
+    values.update(calls=json.loads(values["calls"]), evicted=bool(values["evicted"]))
+    return Entry(**values)

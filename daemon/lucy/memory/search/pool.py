@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 REACH = 2  # neighbours on each side
 FEW = 5
 NARROW = 1000  # a scope with no more chunks than this is compared in full
-LONGEST_TAIL = 20_000  # while Chroma is being rebuilt, older chunks are found by keyword only
 
 
 @dataclass(frozen=True)
@@ -80,8 +79,8 @@ class Gatherer:
         timed = math.isfinite(scope.since) or math.isfinite(scope.until)
         wanted = depth * (4 if timed else 1) + min(len(scope.exclude), depth)
         near, through = self._index.chroma.nearest(self._vector, scope.kinds, wanted)
-        vectors = self._index.vectors
-        blobs = vectors.get(near) | vectors.newest_after(through, LONGEST_TAIL)
+        more, through = self._index.sketch.nearest(self._vector, scope.kinds, wanted, through)
+        blobs = self._index.vectors.get(near + more) | self._index.vectors.after(through)
         return [matches, chunks.first_within(self._by_vector(blobs), scope, depth)]
 
     def _first(self, ids: Ids, scope: Scope, count: int) -> list[int]:

@@ -1,6 +1,7 @@
 """Runs a sentence-embedding model in onnxruntime. Everything here blocks."""
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,6 @@ MAX_TOKENS = 512
 
 class OnnxEncoder:
     def __init__(self, folder: Path) -> None:
-        import onnxruntime
         from tokenizers import Tokenizer
 
         graph = graph_in(folder)
@@ -23,14 +23,7 @@ class OnnxEncoder:
         self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
-        onnxruntime.disable_telemetry_events()
-        options = onnxruntime.SessionOptions()
-        # No pool of threads, so nothing spins when idle and a language model keeps its cores.
-        options.intra_op_num_threads = 1
-        options.log_severity_level = 4
-        self._session = onnxruntime.InferenceSession(
-            str(graph), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = _session(graph, graph.stat().st_mtime_ns)
         self._inputs = {
             input.name: np.int32 if "int32" in input.type else np.int64
             for input in self._session.get_inputs()
@@ -73,6 +66,19 @@ class OnnxEncoder:
         if self._pooling.get("pooling_mode_lasttoken"):
             return states[-1]
         return states.mean(axis=0)
+
+
+@lru_cache(maxsize=1)
+def _session(graph: Path, _version: int) -> Any:
+    """Shared by the process: Python's collector cannot see its weight, and is slow to free one."""
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    # No pool of threads, so nothing spins when idle and a language model keeps its cores.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4
+    return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
 
 
 def _json(path: Path) -> dict[str, Any]:

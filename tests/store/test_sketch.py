@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from lucy.memory.search import Weights
+from lucy.store import chroma, sketch
+from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS
+from tests.support.searching import Altered, note, open_memory, said
+
+pytestmark = pytest.mark.anyio
+
+PUPPY = "We adopted a puppy from the shelter."
+BY_VECTOR = {"weights": Weights.only(vector=1), "limit": 1}
+
+
+def embed(memory, vectors, first=1):
+    rows = enumerate(vectors, first)
+    memory.index.vectors.add((id, vector, vector[None][:0]) for id, vector in rows)
+
+
+async def test_it_names_the_nearest_of_a_shelf_past_a_point_and_keeps_up(tmp_path):
+    vectors = np.random.default_rng(1).normal(size=(3000, 200)).astype(np.float32)
+    async with open_memory(tmp_path, running=False) as memory:
+        memory.add(*(make("word") for _ in range(1500) for make in (said, note)))
+        memory.index.vectors.set_state(embedder="random", dimension=200)
+        nearest = memory.index.sketch.nearest
+        embed(memory, vectors[:2500])
+        ids, through = nearest(vectors[1000], CONVERSATION_KINDS, 4, 0)
+        assert (1001 in ids, len(ids), through) == (True, 20, 2500)
+        assert all(id % 2 == 0 for id in nearest(vectors[1000], ARCHIVE_KINDS, 4, 0)[0])
+        assert min(nearest(vectors[1000], CONVERSATION_KINDS, 4, 1001)[0]) > 1001
+        embed(memory, vectors[2500:], 2501)
+        assert 2901 in nearest(vectors[2900], CONVERSATION_KINDS, 4, 0)[0]
+        assert nearest(vectors[2900], CONVERSATION_KINDS, 4, 2800) == ([], 2800)
+
+
+async def test_a_conversation_that_outgrew_the_graph_is_found_by_meaning(tmp_path, monkeypatch):
+    for module, name, value in [(chroma, "GRAPHED", 5), (sketch, "FEW", 8), (sketch, "STEP", 4)]:
+        monkeypatch.setattr(module, name, value)
+    filler = [f"Invoice {number} is due." for number in range(20)]
+    async with open_memory(tmp_path, Altered()) as memory:
+        await memory.learn(*map(said, (*filler, PUPPY, *filler)), note("Rain is forecast."))
+        assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
+        query = await memory.index.embed_query("dog", 60)
+        ids, through = memory.index.chroma.nearest(query.vector, ["message", "note"], 100)
+        assert (sorted(ids), through) == ([1, 2, 3, 4, 5, 42], 5)
+        memory.index.embedder = Altered("other", 128)
+        await memory.index.settle()
+        assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
