@@ -29,7 +29,7 @@ async def main(kills, folder, provider, servers):
     entry = {"source": "in", "reply_to": "out"}
     attach(home, *(entry | {"url": s.url(), "agent": kind} for kind, s in servers.items()))
     env, lucy = environment(home, provider), Remote(home)
-    sent = {kind: [] for kind in servers}
+    sent, parked = {kind: [] for kind in servers}, []
 
     async def status(**params):
         while True:
@@ -39,6 +39,12 @@ async def main(kills, folder, provider, servers):
 
     async def answered(kind):
         return {reply["text"].partition(":")[0] for reply in await servers[kind].got("out")}
+
+    async def retry_parked():
+        await status()
+        for kind in servers:
+            for id in _query(home, kind, "SELECT id FROM event WHERE state = 'parked'"):
+                parked.append(await lucy.call("inbox.retry", agent=kind, id=id))
 
     for server in servers.values():
         await server.prime("in", "out")
@@ -59,11 +65,12 @@ async def main(kills, folder, provider, servers):
             server.stop()
             server.start()
         elif chance.random() < 0.9:  # the rest land while it starts
-            calls = provider.calls
+            calls = provider.calls + chance.randint(1, 20)
             with anyio.move_on_after(20):
-                while provider.calls == calls:
+                await retry_parked()
+                while provider.calls < calls:
                     await anyio.sleep(0.01)
-        await anyio.sleep(chance.uniform(0, 1))
+        await anyio.sleep(chance.uniform(0, 0.3))
         daemon.kill()
         daemon.join()
         busy += any(
@@ -73,21 +80,17 @@ async def main(kills, folder, provider, servers):
         if kill % 20 == 0:
             print(f"{kill} kills, {sum(map(len, sent.values()))} messages", flush=True)
 
-    parked = 0
     with anyio.move_on_after(180):
         for kind in servers:
             while await answered(kind) != set(sent[kind]):
-                if (await status(agent=kind))["agent"]["parked"]:
-                    event = (await lucy.call("inbox.list", agent=kind))["events"][0]
-                    await lucy.call("inbox.retry", agent=kind, id=event["id"])
-                    parked += 1
+                await retry_parked()
                 await anyio.sleep(0.2)
     await anyio.sleep(5)  # for any late redelivery
     daemon.kill()
     daemon.join()
 
     print(f"{kills} kills, {busy} with work pending; {kills // RESTART_EVERY} broker restarts")
-    print(f"{parked} parked after three kills in one step, and retried")
+    print(f"{len(parked)} parked after three kills in one step, and retried")
     faults = [await _report(home, kind, sent[kind], servers[kind]) for kind in servers]
     return any(faults)
 

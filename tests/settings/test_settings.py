@@ -56,7 +56,7 @@ def test_a_mistake_gets_one_line_that_names_it(load, text, said):
 def test_the_shipped_file_is_the_defaults_and_each_example_in_it_is_valid(load):
     text = shipped("config", "config.toml").read_text()
     assert load(text) == Settings()
-    examples = tomllib.loads(re.sub(r"(?m)^# (\w+ = )", r"\1", text))
+    examples = tomllib.loads(re.sub(r"(?m)^# (\w+ = |\[+[\w.]+\]+$)", r"\1", text))
     assert check_settings(examples).heartbeat == Settings().heartbeat
 
 

@@ -1,6 +1,7 @@
 """Runs a sentence-embedding model in onnxruntime. Everything here blocks."""
 
 import json
+import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,7 @@ class OnnxEncoder:
 @lru_cache(maxsize=1)
 def _session(graph: Path, _version: int) -> Any:
     """Shared by the process: Python's collector cannot see its weight, and is slow to free one."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import, before the call below can act
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
