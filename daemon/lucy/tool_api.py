@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any, Literal, NewType, Protocol, overload
 
 # A parameter of this type names a core memory block. A guided model can only pick a real one.
@@ -45,6 +46,13 @@ class ToolContext(Protocol):
     @property
     def page_tokens(self) -> int:
         """The largest result that the model is shown whole."""
+
+    @property
+    def workspace(self) -> Path:
+        """The agent's own folder."""
+
+    async def run(self, command: str) -> str:
+        """Run a shell command in the sandbox, in the workspace. Its output, and how it ended."""
 
     def pages(self, text: str, tokens: int, /) -> list[str]:
         """Cut text into pieces of at most `tokens` tokens."""

@@ -4,9 +4,10 @@ import difflib
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, SecretStr, ValidationError
 
 from lucy.errors import LucyError
+from lucy.settings.permissions import Rule
 from lucy.settings.queues import QueueSettings, distinct
 from lucy.settings.values import AnyCase, Cap, Count, Duration, DurationOrOff, Section, Words
 
@@ -60,6 +61,24 @@ class HeartbeatSettings(Section):
 class AgentSettings(Section):
     max_steps: Count | None = None
     max_open: Count = 128
+    max_hops: Count = 3
+
+
+class ToolSettings(Section):
+    always: Words = ()
+    approval_timeout: Duration = timedelta(days=1)
+
+
+class WorkspaceSettings(Section):
+    network: bool = False
+    unconfined: bool = False
+    timeout: Duration = timedelta(minutes=2)
+    memory_mb: Annotated[int, Field(ge=64)] = 2048
+
+
+class SkillSettings(Section):
+    folders: Words = ()
+    shared: bool = True
 
 
 class BackgroundSettings(Section):
@@ -85,9 +104,13 @@ class Settings(Section):
     memory: MemorySettings = MemorySettings()
     heartbeat: HeartbeatSettings = HeartbeatSettings()
     agents: AgentSettings = AgentSettings()
+    tools: ToolSettings = ToolSettings()
+    workspace: WorkspaceSettings = WorkspaceSettings()
+    skills: SkillSettings = SkillSettings()
     background: BackgroundSettings = BackgroundSettings()
     notify: NotifySettings = NotifySettings()
     log: LogSettings = LogSettings()
+    permissions: tuple[Rule, ...] = ()
     queues: Annotated[tuple[QueueSettings, ...], AfterValidator(distinct)] = ()
 
 

@@ -16,7 +16,7 @@ class InboxEvent(SQLModel, table=True):
 
     id: int = Field(default=None, primary_key=True)
     key: str  # the sender's id for it
-    kind: str  # message, schedule, heartbeat; or refused, a delivery that is only ever parked
+    kind: str  # message, schedule, heartbeat, allowed, denied; or refused, which is only parked
     text: str  # emptied when the turn starts and the text becomes a record
     time: datetime
     state: str = "pending"  # pending, done, parked
@@ -33,6 +33,8 @@ class InboxEvent(SQLModel, table=True):
     queue: str | None = None  # the attachment it came through
     route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
     receipt: str | None = None
+    source: str = "owner"  # or queue, heartbeat, agent: whose rights it has
+    hops: int = 0
 
 
 class Record(SQLModel, table=True):
@@ -121,6 +123,16 @@ class Schedule(SQLModel, table=True):
     zone: str
     author: str
     event_id: int | None = None
+    source: str = "owner"
+
+
+class Approval(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    event_id: int
+    tool: str
+    arguments: str
+    expires: datetime
+    answer_id: int | None = None
 
 
 class State(SQLModel, table=True):

@@ -30,6 +30,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Entry,
     tables.Outgoing,
     tables.Schedule,
+    tables.Approval,
 )
 # Built again from the others. A virtual table stands for its shadow tables too.
 DERIVED = ("tally", "chunk", "chunk_words", "embedding", "stale_chunk", "search_state")

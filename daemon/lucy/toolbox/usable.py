@@ -1,0 +1,25 @@
+"""A tool as the toolbox holds it, wherever it came from."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from lucy.model.messages import Json, ToolSpec
+from lucy.tool_api import ToolContext
+
+
+class ArgumentsError(Exception):
+    """The call does not fit the tool's schema. Each argument is a problem, as "where: what"."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Usable:
+    spec: ToolSpec
+    origin: str  # "memory", "workspace", "skills", "agents", "plug-in" or "mcp"
+    call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
+    repeatable: bool = False
+    timeout: float = 60
+    ends_turn: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
