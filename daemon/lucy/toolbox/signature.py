@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from lucy.model.messages import Json, ToolSpec
 from lucy.tool_api import BlockName, Tool, ToolContext
+from lucy.toolbox.schemas import lean
 
 THOUGHT = "thought"
 CONTINUE = "request_heartbeat"
@@ -29,8 +30,7 @@ class Signature:
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
-        full = self._model.model_json_schema()
-        schema = _lean(full, full.get("$defs", {}))
+        schema = lean(self._model.model_json_schema())
         self._own = set(schema["properties"])
         schema["properties"].setdefault(THOUGHT, {"type": "string"})
         if tool.ends_turn:
@@ -46,23 +46,3 @@ class Signature:
             if value is not None and (name in self._own or name not in (THOUGHT, CONTINUE))
         }
         return {name.removeprefix("p_"): value for name, value in self._model.model_validate(given)}
-
-
-def _lean(schema: Json, definitions: Json) -> Json:
-    """Self-contained, and without what costs tokens and tells a model nothing."""
-    if reference := schema.get("$ref"):
-        name = reference.rpartition("/")[2]
-        others = {key: value for key, value in definitions.items() if key != name}
-        return _lean(definitions.get(name, {}), others)
-    dropped = ("title", "default", "$defs")
-    lean = {key: value for key, value in schema.items() if key not in dropped}
-    if lean.get("additionalProperties") is False:
-        del lean["additionalProperties"]
-    for key in ("items", "additionalProperties"):
-        if isinstance(lean.get(key), dict):
-            lean[key] = _lean(lean[key], definitions)
-    if "properties" in lean:
-        lean["properties"] = {n: _lean(s, definitions) for n, s in lean["properties"].items()}
-    if choices := [_lean(s, definitions) for s in lean.pop("anyOf", []) if s != {"type": "null"}]:
-        lean |= choices[0] if len(choices) == 1 else {"anyOf": choices}
-    return lean
