@@ -1,0 +1,109 @@
+"""Running an agent's commands inside bubblewrap, or plainly where the owner allows it."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import anyio
+import structlog
+
+from lucy.settings.schema import WorkspaceSettings
+from lucy.tool_api import ToolError
+from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
+from lucy.toolbox.sandbox.process import Outcome, execute, shell
+
+__all__ = ["Outcome", "Sandbox"]
+
+log = structlog.get_logger()
+
+_PROBE_SECONDS = 30
+
+
+class Sandbox:
+    def __init__(self, settings: WorkspaceSettings, hidden: Sequence[Path]) -> None:
+        self._settings = settings
+        self._hidden = hidden
+        self._probing = anyio.Lock()
+        self._found: Bubblewrap | str | None = None
+
+    async def problem(self) -> str | None:
+        """Why commands are off, with the fix. None if they run."""
+        found = await self._bubblewrap()
+        if isinstance(found, Bubblewrap) or self._settings.unconfined:
+            return None
+        return (
+            f"Commands are off: {found}, or set workspace.unconfined = true to run them "
+            "without a sandbox. Then restart Lucy."
+        )
+
+    async def confined(self) -> bool:
+        return isinstance(await self._bubblewrap(), Bubblewrap)
+
+    async def place(self, name: str, folder: Path) -> str:
+        """Where commands see a skill's folder."""
+        return skill_place(name) if await self.confined() else str(folder.absolute())
+
+    async def run(
+        self,
+        command: str,
+        workspace: Path,
+        skills: Mapping[str, Path] = {},
+        *,
+        env: Mapping[str, str] = {},
+    ) -> Outcome:
+        """The names in `env` must be the caller's own: bubblewrap itself starts with them."""
+        if problem := await self.problem():
+            raise ToolError(problem)
+        found = await self._bubblewrap()
+        confined = isinstance(found, Bubblewrap)
+        variables = {
+            "PATH": search_path(),
+            "HOME": WORKSPACE if confined else str(workspace.absolute()),
+            "LANG": "C.UTF-8",
+            "TERM": "dumb",
+            **env,
+        }
+        seconds = self._settings.timeout.total_seconds()
+        try:
+            # One `chmod -R 644 .` would otherwise lock the agent out for good.
+            workspace.chmod(workspace.stat().st_mode | 0o700)
+            walls = found.arguments(workspace, skills) if isinstance(found, Bubblewrap) else []
+            line = [*walls, *shell(command, self._settings.memory_mb, confined=confined)]
+            return await execute(line, workspace, variables, seconds)
+        except OSError as error:
+            raise ToolError(f"the command could not start: {error.strerror}.") from None
+        except ValueError:
+            raise ToolError("a command cannot hold a NUL or invalid Unicode.") from None
+
+    async def _bubblewrap(self) -> Bubblewrap | str:
+        async with self._probing:
+            if self._found is None:
+                self._found = await self._probe()
+                if isinstance(self._found, str):
+                    log.warning("sandbox.unavailable", reason=self._found)
+            return self._found
+
+    async def _probe(self) -> Bubblewrap | str:
+        """A bubblewrap that has run a command, or what is wrong and how to mend it."""
+        program = shutil.which("bwrap")
+        if not program:
+            return "bubblewrap is not installed. Install the bubblewrap package"
+        try:
+            with tempfile.TemporaryDirectory(prefix="lucy-") as name:
+                folder = Path(name)
+                usage = await execute([program, "--help"], folder, {}, _PROBE_SECONDS)
+                options = frozenset(usage.output.split())
+                found = Bubblewrap(program, options, self._settings.network, self._hidden)
+                nothing = shell(":", self._settings.memory_mb, confined=True)
+                line = [*found.arguments(folder, {}), *nothing]
+                trial = await execute(line, folder, {"PATH": search_path()}, _PROBE_SECONDS)
+            if trial.code == 0:
+                return found
+            reason = " ".join(trial.output.split())[:200] or f"exit code {trial.code}"
+        except OSError as error:
+            reason = str(error)
+        return (
+            f"bubblewrap cannot make a sandbox ({reason}). Allow it user namespaces, which under "
+            "the system service takes the drop-in systemd/sandbox.conf"
+        )

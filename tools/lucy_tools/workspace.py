@@ -1,0 +1,77 @@
+"""Files and commands in the agent's own folder."""
+
+import os
+import re
+import stat
+
+from lucy import ToolContext, ToolError, tool
+from lucy_tools import files
+
+_BOM = "\ufeff"
+_NEWLINE = r"(?:\r\n|(?<!\r)\n)"
+_HEADING_TOKENS = 20
+_DAY = 86400
+
+
+@tool(repeatable=True)
+def read_file(agent: ToolContext, path: str, page: int = 1) -> str:
+    """Read a text file in your workspace."""
+    text = files.read(agent.workspace, path).removeprefix(_BOM).replace("\r\n", "\n")
+    return _page(agent, text, page) if text else "The file is empty."
+
+
+@tool
+def write_file(agent: ToolContext, path: str, content: str) -> str:
+    """Create or overwrite a text file in your workspace."""
+    files.write(agent.workspace, path, content)
+    return "Written."
+
+
+@tool
+def edit_file(agent: ToolContext, path: str, old_text: str, new_text: str) -> str:
+    """Edit a file in your workspace by replacing exact text that occurs once in it."""
+    if not old_text:
+        raise ToolError("old_text is empty. Quote the text to replace, or use write_file.")
+    text = files.read(agent.workspace, path)
+    pattern = re.compile(_NEWLINE.join(map(re.escape, re.split(_NEWLINE, old_text))))
+    match = pattern.search(text)
+    if not match:
+        raise ToolError("old_text is not in the file. Read it, and quote it exactly.")
+    if pattern.search(text, match.start() + 1):
+        raise ToolError("old_text occurs more than once. Quote more of the text around it.")
+    ending = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
+    new_text = re.sub(_NEWLINE, ending, new_text)
+    files.write(agent.workspace, path, text[: match.start()] + new_text + text[match.end() :])
+    return "Edited."
+
+
+@tool(repeatable=True)
+def list_files(agent: ToolContext, path: str = ".", page: int = 1) -> str:
+    """List the files in a folder of your workspace."""
+    lines = [_entry(name, status) for name, status in files.entries(agent.workspace, path)]
+    return _page(agent, "\n".join(lines), page) if lines else "The folder is empty."
+
+
+@tool(timeout=_DAY)  # the sandbox has its own
+async def run_command(agent: ToolContext, command: str) -> str:
+    """Run a shell command, script or program in your workspace."""
+    if not command.strip():
+        raise ToolError("command is empty.")
+    return await agent.run(command)
+
+
+def _page(agent: ToolContext, text: str, page: int) -> str:
+    page = max(page, 1)
+    pages = agent.pages(text, max(20, agent.page_tokens - _HEADING_TOKENS))
+    if page > len(pages):
+        raise ToolError(f"the last page is {len(pages)}.")
+    return f"Page {page} of {len(pages)}:\n{pages[page - 1]}" if len(pages) > 1 else text
+
+
+def _entry(name: str, status: os.stat_result) -> str:
+    name = name if name.isprintable() else repr(name)
+    if stat.S_ISDIR(status.st_mode):
+        return f"{name}/"
+    if stat.S_ISREG(status.st_mode):
+        return f"{name} ({status.st_size} bytes)"
+    return f"{name} ({'link' if stat.S_ISLNK(status.st_mode) else 'special'})"
