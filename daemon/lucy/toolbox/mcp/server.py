@@ -1,0 +1,167 @@
+"""One server for as long as it is configured: connected, checked when in doubt, and restarted."""
+
+import importlib
+import math
+from functools import partial
+from typing import TYPE_CHECKING
+
+import anyio
+import anyio.to_thread
+import structlog
+
+from lucy.model.messages import Json
+from lucy.prompts import Prompts
+from lucy.tool_api import ToolContext, ToolError
+from lucy.toolbox.mcp.config import Entry
+from lucy.toolbox.mcp.offer import Offer
+from lucy.toolbox.usable import Usable
+
+if TYPE_CHECKING:
+    from lucy.toolbox.mcp.session import Session
+
+log = structlog.get_logger()
+
+READY_SECONDS = 20
+START_SECONDS = 60  # npx and uvx may have to download it first
+CHECK_SECONDS = 10
+CLOSE_SECONDS = 5
+FIRST_PAUSE = 1
+LONGEST_PAUSE = 300
+STEADY_SECONDS = 120
+
+
+class Server:
+    def __init__(self, name: str, entry: Entry, prompts: Prompts, after: "Server | None") -> None:
+        """after: the one that this replaces, which may hold a lock or a port until it ends."""
+        self.entry = entry
+        self.offers: list[Offer] = []
+        self.problem: str | None = "It is still starting."
+        self._name = name
+        self._prompts = prompts
+        self._free = after._ended if after else None
+        self._ready_by = anyio.current_time() + READY_SECONDS
+        self._life = anyio.CancelScope()
+        self._session: Session | None = None  # only while it is trusted with calls
+        self._calls = 0
+        self._doubted = False
+        self._tried = anyio.Event()
+        self._ended: anyio.Event = anyio.Event()
+        self._outcome = anyio.Event()  # of the next try or check
+        self._wanted = anyio.Event()
+        self._stale = anyio.Event()
+
+    async def run(self) -> None:
+        try:
+            with self._life:
+                if self._free:
+                    await self._free.wait()
+                await self._persist()
+        finally:
+            self._ended.set()
+            self._settle(None, "It was stopped.")
+
+    def stop(self) -> None:
+        self._life.cancel()
+
+    async def ready(self) -> None:
+        with anyio.CancelScope(deadline=self._ready_by):
+            await self._tried.wait()
+
+    def usable(self, offer: Offer, name: str) -> Usable:
+        return Usable(
+            spec=offer.spec(name),
+            origin="mcp",
+            call=partial(self._call, offer),
+            repeatable=offer.repeatable,
+            timeout=self.entry.timeout,
+        )
+
+    async def _call(self, offer: Offer, given: Json, _: ToolContext) -> str:
+        arguments = offer.check(given)
+        # Sent again only if the server turned it away unread, for a session that it has forgotten.
+        for _try in range(2):
+            session = await self._trusted_session()
+            self._calls += 1
+            try:
+                result = await session.call(offer.name, arguments)
+            finally:
+                self._calls -= 1
+            if result is not None:
+                return result
+        raise ToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
+
+    async def _trusted_session(self) -> "Session":
+        if not self._session and not self._ended.is_set():
+            self._wanted.set()
+            # Giving up before the call's own timeout lets the model be told that nothing ran.
+            with anyio.move_on_after(self.entry.timeout / 2):
+                await self._outcome.wait()
+        if not self._session:
+            raise ToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
+        return self._session
+
+    async def _persist(self) -> None:
+        # The SDK takes a second to import.
+        await anyio.to_thread.run_sync(importlib.import_module, "lucy.toolbox.mcp.session")
+        from lucy.toolbox.mcp.session import Session
+
+        pause = FIRST_PAUSE
+        while True:
+            began, first_outcome = anyio.current_time(), self._outcome
+            session = Session(self._name, self.entry, self._prompts, self._changed, self._doubt)
+            try:
+                await self._serve(session)
+            except Exception as error:
+                problem = session.explain(error)
+                if problem != self.problem:
+                    log.warning("mcp.down", server=self._name, problem=problem)
+                self.problem = problem
+            if not first_outcome.is_set():  # otherwise waiting calls get the try that follows
+                self._settle(None, self.problem)
+            elif anyio.current_time() - began > STEADY_SECONDS:
+                pause = FIRST_PAUSE
+            with anyio.move_on_after(pause):
+                await self._wanted.wait()
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    async def _serve(self, session: "Session") -> None:
+        self._doubted = False
+        with anyio.fail_after(START_SECONDS) as limit:
+            async with session.opened():
+                try:
+                    while True:
+                        await self._list(session)
+                        limit.deadline = math.inf
+                        await self._stale.wait()
+                        if not self._doubted:
+                            await anyio.sleep(0.2)  # changes come in bursts
+                finally:
+                    self._session = None
+                    limit.deadline = anyio.current_time() + CLOSE_SECONDS
+
+    async def _list(self, session: "Session") -> None:
+        """Also the check that it still answers, since newer servers have no ping."""
+        self._stale = anyio.Event()
+        doubted, self._doubted = self._doubted, False
+        try:
+            self.offers, problem = await session.offers(CHECK_SECONDS if doubted else START_SECONDS)
+        except TimeoutError:
+            if not self._calls:
+                raise
+            self._doubt()  # it may only be busy with another call
+        else:
+            if not self._doubted:
+                self._settle(session, problem)
+
+    def _changed(self) -> None:
+        self._stale.set()
+
+    def _doubt(self) -> None:
+        self._session, self._doubted = None, True
+        self._stale.set()
+
+    def _settle(self, session: "Session | None", problem: str | None) -> None:
+        self._session, self.problem = session, problem
+        self._tried.set()
+        self._outcome.set()
+        self._outcome, self._wanted = anyio.Event(), anyio.Event()

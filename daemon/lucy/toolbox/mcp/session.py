@@ -1,0 +1,215 @@
+"""One connection to a server, through the SDK. Importing this is slow."""
+
+import os
+import ssl
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import anyio
+import anyio.to_thread
+import httpx2
+from mcp import Client, StdioServerParameters, stdio_client, types
+from mcp.client._transport import TransportStreams
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.client.subscriptions import ListenNotSupportedError
+from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
+from mcp.shared.message import SessionMessage
+
+from lucy.model.messages import Json
+from lucy.prompts import Prompts
+from lucy.tool_api import ToolError
+from lucy.toolbox.mcp.config import Entry, Program
+from lucy.toolbox.mcp.offer import Offer
+from lucy.toolbox.mcp.results import as_text
+
+MAX_PAGES = 100
+MAX_TOOLS = 1000
+MAX_EVENT_BYTES = 32 * 2**20
+
+
+class Session:
+    def __init__(
+        self,
+        name: str,
+        entry: Entry,
+        prompts: Prompts,
+        changed: Callable[[], None],
+        doubt: Callable[[], None],
+    ) -> None:
+        """changed: its tools may be others now. doubt: it may be dead or stuck."""
+        self._name = name
+        self._entry = entry
+        self._prompts = prompts
+        self._changed = changed
+        self._doubt = doubt
+        self._status = 200
+        self._client = Client(
+            self._transport(),
+            message_handler=self._hear,
+            client_info=types.Implementation(name="lucy", version=version("lucyd")),
+            cache=None,
+            validate_tool_results=False,  # by then the call has had its effect
+        )
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        async with self._client, anyio.create_task_group() as tasks:
+            tasks.start_soon(self._listen)
+            yield
+            tasks.cancel_scope.cancel()
+
+    async def offers(self, patience: float) -> tuple[list[Offer], str | None]:
+        """Its tools, and why any are missing. `patience` is in seconds a page."""
+        found: dict[str, Offer] = {}
+        cursors: list[str | None] = []
+        cursor = None
+        while cursor not in cursors and len(cursors) < MAX_PAGES and len(found) <= MAX_TOOLS:
+            cursors.append(cursor)
+            with anyio.fail_after(patience):
+                page = await self._client.list_tools(cursor=cursor)
+            found |= {tool.name: _offer(tool) for tool in page.tools}
+            cursor = page.next_cursor or None
+        listed = list(found.values())[:MAX_TOOLS]
+        valid = await anyio.to_thread.run_sync(lambda: [o for o in listed if o.is_valid()])
+        problems = []
+        if cursor and cursor in cursors:
+            problems.append("Its list of tools goes round in a circle, so some may be missing.")
+        elif cursor or len(found) > MAX_TOOLS:
+            problems.append(f"Only its first {MAX_TOOLS} tools, on {MAX_PAGES} pages, are used.")
+        if broken := sorted({o.name for o in listed} - {o.name for o in valid}):
+            problems.append(f"Left out for a malformed schema: {repr(broken)[1:-1][:300]}.")
+        return valid, " ".join(problems) or None
+
+    async def call(self, tool: str, arguments: Json) -> str | None:
+        """None if the server no longer knows this session, and so ran nothing."""
+        try:
+            result = await self._client.call_tool(tool, arguments)
+        except BaseException as error:
+            self._doubt()
+            if not isinstance(error, Exception):
+                raise
+            if isinstance(error, SessionNotFoundError):
+                return None
+            if isinstance(error, MCPError) and not isinstance(error, ConnectionClosedError):
+                reason = self._prompts("mcp/refused", server=self._name, said=error.message[:2000])
+            else:
+                reason = self._prompts("mcp/lost", server=self._name)
+            raise ToolError(reason) from None
+        text = as_text(result, self._prompts)
+        if result.is_error:
+            raise ToolError(text or self._prompts("mcp/refused", server=self._name, said=""))
+        return text
+
+    def explain(self, error: BaseException) -> str:
+        """Never in the error's own words, which may quote an address, a header or an argument."""
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        status = self._status
+        if isinstance(error, httpx2.HTTPStatusError):
+            status = error.response.status_code
+        if isinstance(error, TimeoutError | httpx2.TimeoutException):
+            return "It did not answer in time. Check that it is an MCP server, and not stuck."
+        if isinstance(self._entry, Program):
+            if isinstance(error, OSError) and error.filename == self._entry.cwd:
+                return f'Its "cwd" cannot be used ({error.strerror}). Correct it.'
+            if isinstance(error, OSError):
+                return f'Its "command" cannot be run ({error.strerror}). Give its full path.'
+            if isinstance(error, ConnectionClosedError):
+                return "It exited. To see why, run its command in a terminal."
+        elif isinstance(error, httpx2.TransportError | ConnectionClosedError):
+            return f'It cannot be reached ({_cause(error)}). Check "url", and that it is running.'
+        elif status in (401, 403):
+            return f'It answered HTTP {status}. Check the credentials in "headers".'
+        elif status >= 300:
+            return f'It answered HTTP {status}. Check "url" and "type".'
+        what = f"error {error.code}" if isinstance(error, MCPError) else type(error).__name__
+        return f"It did not list its tools ({what}). Check that it is an MCP server with tools."
+
+    @asynccontextmanager
+    async def _transport(self) -> AsyncIterator[TransportStreams]:
+        """Passes messages on, to see them end: the SDK does not say when an idle server dies."""
+        sender, receiver = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+        async def relay() -> None:
+            with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
+                async for message in incoming:
+                    await sender.send(message)
+            self._doubt()
+
+        async with sender, receiver, AsyncExitStack() as stack:
+            incoming, outgoing = await self._connect(stack)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(relay)
+                yield receiver, outgoing
+                tasks.cancel_scope.cancel()
+
+    async def _connect(self, stack: AsyncExitStack) -> TransportStreams:
+        entry = self._entry
+        if isinstance(entry, Program):
+            # The SDK adds HOME, LOGNAME, PATH, SHELL, TERM and USER to `env`, and nothing else.
+            program = StdioServerParameters(
+                command=entry.command, args=entry.args, env=entry.env, cwd=entry.cwd
+            )
+            nowhere = stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
+            return await stack.enter_async_context(stdio_client(program, errlog=nowhere))
+        if entry.sse:
+            streams: TransportStreams = await stack.enter_async_context(
+                sse_client(
+                    entry.url,
+                    entry.headers,
+                    timeout=30,
+                    sse_read_timeout=max(entry.timeout, 3600),
+                    max_sse_event_size=MAX_EVENT_BYTES,
+                )
+            )
+            return streams
+        http = httpx2.AsyncClient(
+            headers=entry.headers,
+            timeout=httpx2.Timeout(30, read=None),
+            event_hooks={"response": [self._note_status]},
+        )
+        await stack.enter_async_context(http)
+        return await stack.enter_async_context(
+            streamable_http_client(entry.url, http_client=http, max_sse_event_size=MAX_EVENT_BYTES)
+        )
+
+    async def _note_status(self, response: httpx2.Response) -> None:
+        if response.request.method == "POST":
+            self._status = response.status_code
+
+    async def _hear(self, message: object) -> None:
+        if isinstance(message, types.ToolListChangedNotification):
+            self._changed()
+
+    async def _listen(self) -> None:
+        """Since protocol 2026-07-28, a server tells only those who subscribe."""
+        tools = self._client.server_capabilities.tools
+        pause = 1
+        while tools and tools.list_changed:
+            try:
+                async with self._client.listen(tools_list_changed=True) as events:
+                    self._changed()  # whatever happened while nobody listened
+                    async for _ in events:
+                        self._changed()
+            except ListenNotSupportedError:
+                return
+            except Exception:
+                self._changed()  # listing finds out whether it is gone
+            await anyio.sleep(pause)
+            pause = min(pause * 2, 60)
+
+
+def _offer(tool: types.Tool) -> Offer:
+    hints = tool.annotations
+    repeatable = bool(hints and (hints.read_only_hint or hints.idempotent_hint))
+    return Offer(tool.name, tool.description or tool.title or "", tool.input_schema, repeatable)
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, ssl.SSLError):
+        return f"TLS: {error.reason}"
+    inner = error.__cause__ or error.__context__
+    return _cause(inner) if inner else type(error).__name__
