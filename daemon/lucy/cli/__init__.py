@@ -11,6 +11,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.agents import agents
+from lucy.cli.approvals import approvals
 from lucy.cli.chat import chat
 from lucy.cli.context import context
 from lucy.cli.export import export
@@ -24,8 +25,10 @@ from lucy.cli.schedule import schedule
 from lucy.cli.search import search
 from lucy.cli.send import send
 from lucy.cli.serve import serve
+from lucy.cli.skills import skills
 from lucy.cli.status import status
 from lucy.cli.stop import stop
+from lucy.cli.tools import tools
 from lucy.cli.usage import usage
 from lucy.errors import LucyError
 
@@ -33,6 +36,7 @@ from lucy.errors import LucyError
 @click.group(
     commands=[
         agents,
+        approvals,
         chat,
         context,
         export,
@@ -45,8 +49,10 @@ from lucy.errors import LucyError
         search,
         send,
         serve,
+        skills,
         status,
         stop,
+        tools,
         usage,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -98,6 +98,8 @@ def _report(outcome: Json) -> list[str]:
         forgetful = tuple(f"agents/{name}/" for name in outcome["searched"])
         if any(t.startswith("agents/") and not t.startswith(forgetful) for t in traces):
             lines.append("To erase it from other agents too, use `lucy forget --all-agents`.")
+        elif any("skills" in Path(trace).parts for trace in traces):
+            lines.append("A skill that a person wrote or edited is left alone. Edit it yourself.")
         else:
             lines.append("It may be part of the settings, or a word that the file format uses.")
     elif traces is not None:
@@ -111,6 +113,9 @@ def _extent(found: Json) -> str:
         found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
         found["schedules"] and output.counted(found["schedules"], "schedule"),
+        found["approvals"] and output.counted(found["approvals"], "approval request"),
+        *(f"the skill {name}" for name in found["skills"]),
+        *(f"part of the skill {name}" for name in found["skills_in_part"]),
         found["summary"] and "its running summary",
         found["pending"] and output.counted(found["pending"], "unanswered message"),
     ]

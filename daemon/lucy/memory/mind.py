@@ -8,6 +8,7 @@ from lucy.clock import Clock
 from lucy.memory.archive import Archive
 from lucy.memory.core import Core
 from lucy.memory.index import Index
+from lucy.memory.skills import Library, Skills
 from lucy.model.embeddings import Embedder
 from lucy.store.agent import AgentStore
 from lucy.store.chroma_server import ChromaServer
@@ -23,12 +24,14 @@ class Mind:
         embedder: Embedder,
         clock: Clock,
         server: ChromaServer | None = None,
+        library: Library | None = None,
     ) -> None:
         self.store = store
         self.clock = clock
         self.core = Core(store, clock)
         self.index = Index(store, embedder, server)
         self.archive = Archive(store, self.index, clock)
+        self.skills = Skills(store, library, clock)
         self.drafts = store.folder / "restoring"
         self.discard_drafts()
 

@@ -15,27 +15,36 @@ from anyio.to_thread import run_sync
 from lucy.agent.agent import Agent
 from lucy.agent.desk import Desk
 from lucy.agent.layout import Layout
+from lucy.agent.tools import built_in_tools
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home
 from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.memory.mind import Mind
+from lucy.memory.search.catalogue import Catalogue
+from lucy.memory.skills import Library
 from lucy.model.embeddings import make_embedder
 from lucy.model.library import load_litellm
 from lucy.model.spend import Purse
 from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
+from lucy.service.colleagues import Colleagues
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
 from lucy.service.post import Post
+from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
 from lucy.store.agent import AgentStore
 from lucy.store.chroma_server import ChromaServer
 from lucy.store.home import HomeStore
-from lucy.toolbox.toolbox import Toolbox, built_in_tools
+from lucy.store.tables import InboxEvent
+from lucy.toolbox.mcp import Servers
+from lucy.toolbox.plugins import Plugins
+from lucy.toolbox.sandbox import Sandbox
+from lucy.toolbox.toolbox import Toolbox
 
 log = structlog.get_logger()
 
@@ -62,10 +71,17 @@ class Daemon:
         if url := settings.chroma.url:
             token = settings.chroma.token and settings.chroma.token.get_secret_value()
             self.chroma = ChromaServer(url, token or None, home.path / "chroma-unwanted")
-        self._toolbox = Toolbox(built_in_tools(), prompts)
-        self.layout = cache(partial(Layout.plan, tools=self._toolbox.specs, prompts=prompts))
+        self._catalogue = Catalogue(self._embedder)
+        self._colleagues = Colleagues(self.exchange)
+        self._servers = Servers(home.mcp_servers, prompts)
+        self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
+        self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
+        core = [tool.spec for tool in self.toolbox.tools if tool.showing == "always"]
+        self.layout = cache(partial(Layout.plan, tools=core, prompts=prompts))
         self.layout(self.model)  # refuses a window that is too small
         self._store = store
+        tasks.start_soon(self._servers.run)
+        self._library = Library(home, settings.skills)
         self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
         if command := settings.notify.command:
             self.hub.when_unheard = Notifier(command, self.agent, self.hub.is_awaited, tasks)
@@ -77,6 +93,24 @@ class Daemon:
         if not create:
             self._require(name)
         return self.pool.use(name, brings_work=create)
+
+    @asynccontextmanager
+    async def exchange(
+        self, name: str, event: InboxEvent, *, create: bool = False
+    ) -> AsyncIterator[list[str]]:
+        """An event's replies. They count as delivered only if the sender was there to take them."""
+        async with self.agent(name, create=create) as agent:
+            outbox = agent.desk.store.outbox
+            try:
+                with self.hub.awaiting(name, event.key):
+                    agent.take(event)
+                    agent.retry_now()
+                    self.pool.wake(name)
+                    letters = await agent.answer(event.key)
+                    yield [letter.text for letter in letters]
+                    outbox.mark_delivered([letter.id for letter in letters])
+            finally:
+                self.hub.deliver(name, outbox)
 
     def create_agent(self, name: str, model: str | None) -> None:
         with closing(AgentStore(self.home.agent(name))) as store:
@@ -123,9 +157,12 @@ class Daemon:
         model = self.models.line(name, store.state().model)
         desk = Desk(
             name=name,
-            mind=Mind(store, self._embedder, self.clock, self.chroma),
+            mind=Mind(store, self._embedder, self.clock, self.chroma, self._library),
             model=model,
-            toolbox=self._toolbox,
+            toolbox=self.toolbox,
+            sandbox=self.sandbox,
+            catalogue=self._catalogue,
+            ask=partial(self._colleagues.ask, name),
             layout=self.layout(model.main),
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),

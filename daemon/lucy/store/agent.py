@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sqlmodel import select, update
 
+from lucy.store.approvals import Approvals
 from lucy.store.blocks import Blocks
 from lucy.store.changes import Changes
 from lucy.store.database import MIGRATIONS, Database
@@ -11,6 +12,7 @@ from lucy.store.facts import Facts
 from lucy.store.mail import Inbox, Outbox
 from lucy.store.records import Records
 from lucy.store.schedules import Schedules
+from lucy.store.skills import SkillRows
 from lucy.store.tables import State
 from lucy.store.window import Window
 
@@ -31,6 +33,8 @@ class AgentStore:
         self.changes = Changes(self.database)
         self.schedules = Schedules(self.database)
         self.facts = Facts(self.database)
+        self.approvals = Approvals(self.database)
+        self.skills = SkillRows(self.database)
 
     def state(self) -> State:
         with self.transaction() as session:

@@ -135,6 +135,26 @@ class Approval(SQLModel, table=True):
     answer_id: int | None = None
 
 
+class SkillVersion(SQLModel, table=True):
+    __tablename__ = "skill_version"
+
+    name: str = Field(primary_key=True)
+    number: int = Field(default=None, primary_key=True, ge=1, lt=2**31)
+    description: str
+    body: str
+    files: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
+    time: datetime
+    author: str
+    reason: str
+    event_id: int | None = None
+
+
+class SkillPin(SQLModel, table=True):
+    __tablename__ = "skill_pin"
+
+    name: str = Field(primary_key=True)
+
+
 class State(SQLModel, table=True):
     id: int = Field(default=1, primary_key=True)
     summary: str = ""

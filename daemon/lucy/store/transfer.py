@@ -31,9 +31,19 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Outgoing,
     tables.Schedule,
     tables.Approval,
+    tables.SkillVersion,
+    tables.SkillPin,
 )
 # Built again from the others. A virtual table stands for its shadow tables too.
-DERIVED = ("tally", "chunk", "chunk_words", "embedding", "stale_chunk", "search_state")
+DERIVED = (
+    "tally",
+    "chunk",
+    "chunk_words",
+    "embedding",
+    "stale_chunk",
+    "search_state",
+    "skill_folder",
+)
 
 _MODELS = {str(model.__tablename__): model for model in EXPORTED}
 _CHUNK = table("chunk", column("record_id"))

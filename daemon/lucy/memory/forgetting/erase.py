@@ -17,6 +17,7 @@ _LONGEST_RESUMMARISED = 500
 def erase(mind: Mind, plan: Plan) -> None:
     store = mind.store
     gone = {record.id for record in plan.records}
+    mind.skills.sync()  # a half-written folder is recognised only by the version as it is now
     with store.transaction():
         for event in plan.events:
             if event.state != "done" and (plan.holds(event.text) or event.record_id in gone):
@@ -31,6 +32,11 @@ def erase(mind: Mind, plan: Plan) -> None:
             store.inbox.save(event)
         store.window.remove([entry.id for entry in plan.entries])
         store.schedules.remove(plan.schedules)
+        store.approvals.remove(plan.approvals)
+        for name, versions in plan.skills.items():
+            store.skills.rewrite(name, versions)
+        for name in plan.pins:
+            store.skills.unpin(name)
         mind.drop(gone)
         for block in plan.blocks:
             block.text = plan.strike(block.text)
@@ -47,6 +53,7 @@ def erase(mind: Mind, plan: Plan) -> None:
 async def scrub(mind: Mind) -> None:
     """Holds the event loop while SQLite is rewritten, since no write may run beside that."""
     if mind.store.state().scrubbing:
+        mind.skills.sync()
         Erasure(mind.store.database).scrub()
         mind.discard_drafts()
         await mind.index.discard_chroma()

@@ -6,9 +6,12 @@ from pathlib import Path, PurePath
 
 from lucy.errors import InvalidInputError
 from lucy.memory.forgetting.needle import Needle
+from lucy.memory.forgetting.skills import plan_skills
 from lucy.store.agent import AgentStore
 from lucy.store.erasure import Erasure
-from lucy.store.tables import Block, Change, Entry, InboxEvent, Record
+from lucy.store.tables import Block, Change, Entry, InboxEvent, Record, SkillVersion
+
+_DISTINCTIVE = 20  # characters
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,13 +31,16 @@ class Plan:
     blocks: list[Block]
     versions: list[Change]
     schedules: list[int]
+    approvals: list[int]
+    skills: dict[str, list[SkillVersion]]  # the versions left of each one that changes
+    pins: list[str]
     summary: bool
     holds: Callable[[str], bool]
     strike: Callable[[str], str]  # a block's text without what is to be forgotten
 
     def __bool__(self) -> bool:
         found = (self.records, self.entries, self.events, self.blocks, self.versions, self.summary)
-        return any(found) or bool(self.schedules)
+        return any(found) or any((self.schedules, self.approvals, self.skills, self.pins))
 
 
 def plan(store: AgentStore, target: Target) -> Plan:
@@ -60,6 +66,13 @@ def plan(store: AgentStore, target: Target) -> Plan:
         shown = erasure.records("id", erasure.records_holding(_has_line(written)))
         records |= {r.id: r for r in shown if r.kind in ("result", "note")}
 
+    skills = plan_skills(store.skills.versions(), needle, turns)
+    # Viewing a skill shows its lines too. A short one, such as a heading, could be anything's.
+    if telling := {line for line in skills.lines if len(line) >= _DISTINCTIVE}:
+        shown = erasure.records("id", erasure.records_holding(_has_line(telling)))
+        records |= {r.id: r for r in shown if r.kind == "result"}
+    removed = {name for name, left in skills.histories.items() if not left}
+
     def strike(text: str) -> str:
         kept = "\n".join(line for line in text.split("\n") if line not in written)
         return needle.strike(kept) if needle else kept
@@ -83,6 +96,11 @@ def plan(store: AgentStore, target: Target) -> Plan:
         ],
         versions=[change for change in versions if strike(change.text or "") != change.text],
         schedules=[s.id for s in store.schedules.soonest() if holds(s.text) or s.event_id in turns],
+        approvals=[
+            a.id for a in store.approvals.all() if holds(a.arguments) or a.event_id in turns
+        ],
+        skills=skills.histories,
+        pins=[name for name in store.skills.state().pins if holds(name) or name in removed],
         # A summary may put it in other words, so one that has read it goes whole.
         summary=bool(summary) and (holds(summary) or _summarised(records, window + backlog)),
         holds=holds,

@@ -10,6 +10,8 @@ from lucy.service.methods import (  # noqa: F401
     inspection,
     memory,
     schedules,
+    skills,
+    tools,
     transfer,
     usage,
 )

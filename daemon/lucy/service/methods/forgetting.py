@@ -79,6 +79,9 @@ def _describe(doomed: Plan) -> Json:
         "blocks": [block.name for block in doomed.blocks],
         "versions": len(doomed.versions),
         "schedules": len(doomed.schedules),
+        "approvals": len(doomed.approvals),
+        "skills": [name for name, left in doomed.skills.items() if not left],
+        "skills_in_part": [name for name, left in doomed.skills.items() if left],
         "summary": doomed.summary,
         "pending": sum(event.state != "done" for event in doomed.events),
     }

@@ -17,12 +17,13 @@ from pydantic import BaseModel, Field
 from lucy.errors import InvalidInputError, LucyError
 from lucy.memory.mind import Mind
 from lucy.memory.search.chunking import pieces_of
+from lucy.memory.skills import Draft as SkillDraft
 from lucy.model.messages import Json
 from lucy.service.methods.importing import in_commits
 from lucy.service.methods.table import Call, Id, method
 from lucy.store.agent import AgentStore
 from lucy.store.chunks import Chunks
-from lucy.store.tables import Record
+from lucy.store.tables import Record, SkillVersion
 from lucy.store.transfer import VERSION, Transfer, export_lines, validate
 
 _PAGE = 200_000  # characters
@@ -133,6 +134,8 @@ async def finish(call: Call, draft: Draft, keep: bool = True) -> Json:
 def _add(store: AgentStore, line: Line) -> None:
     with _at(line):
         row = validate(line.table, line.row)
+        if isinstance(row, SkillVersion):  # its name and paths will be written to
+            row.sqlmodel_update(vars(SkillDraft.of(row).checked()))
         Transfer(store.database).add(row)
     if line.indexed and isinstance(row, Record):
         Chunks(store.database).add([(row, pieces_of(row))])
@@ -154,6 +157,7 @@ def _adopt(mind: Mind, draft: str) -> None:
             )
         own.replace_with(store.database)
     mind.index.wake()
+    mind.skills.sync()
 
 
 def _open(mind: Mind, draft: str) -> AgentStore:

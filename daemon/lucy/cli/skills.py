@@ -1,0 +1,221 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import announce_if_new, compare_settings, connect, own_home
+from lucy.cli.options import agent_option, chosen_agent, json_option, named_agent
+from lucy.client import Client, Json
+from lucy.errors import InvalidInputError, LucyError, NoDaemonError
+from lucy.home import DEFAULT_AGENT, Home
+from lucy.settings.sources import read_raw
+
+if TYPE_CHECKING:
+    from lucy.memory.skills.catalogue import Catalogue
+
+_PATH = click.Path(exists=True, path_type=Path)
+
+
+@click.group(invoke_without_command=True)
+@agent_option
+@json_option
+@click.pass_context
+def skills(context: click.Context, as_json: bool) -> None:
+    """Agent Skills: folders of instructions that an agent reads as needed. Alone, it lists.
+
+    \b
+    Examples:
+      lucy skills add ~/Downloads/pdf-forms
+      lucy skills show pdf-forms
+      lucy skills revert weekly-report 2
+    """
+    if not context.invoked_subcommand:
+        context.invoke(list_skills, as_json=as_json)
+
+
+@skills.command("list")
+@click.option("--dir", "folder", metavar="DIR", type=_PATH, help="Only those in this folder.")
+@agent_option
+@json_option
+def list_skills(folder: Path | None, as_json: bool) -> None:
+    """List them, with their problems. It starts no daemon."""
+    found = _found_in(folder).as_json() if folder else _agents_skills()
+    if as_json:
+        output.result_json(found["skills"])
+    elif not found["skills"]:
+        output.note("There are no skills. `lucy skills add` copies some in.")
+    else:
+        for skill in found["skills"]:
+            output.result(output.one_line(f"{_title(skill)} · {skill['description']}", 160))
+            _note_problems(skill)
+    _note_skipped(found)
+
+
+@skills.command()
+@click.argument("name")
+@click.option("--version", type=click.IntRange(1), help="An earlier one of the agent's own.")
+@agent_option
+@json_option
+def show(name: str, version: int | None, as_json: bool) -> None:
+    """Show one, with its files, and its versions if the agent wrote it."""
+    skill = connect()[0].call("skills.show", name=name, version=version)
+    if as_json:
+        output.result_json(skill)
+        return
+    lines = [_title(skill), skill["folder"], skill["description"]]
+    lines += [f"File {path}" for path in skill["files"]]
+    lines += [
+        f"Version {v['number']} · {output.local_time(v['time'])} · {v['author']}: {v['reason']}"
+        for v in skill["versions"]
+    ]
+    output.result("\n".join([*map(output.one_line, lines), "", skill["body"]]))
+    _note_problems(skill)
+
+
+@skills.command()
+@click.argument("path", type=_PATH)
+@click.option("--replace", is_flag=True, help="Overwrite skills of the same names.")
+@agent_option
+def add(path: Path, replace: bool) -> None:
+    """Copy in a skill, or a folder of them: for every agent, or with --agent for that one."""
+    from lucy.memory.skills.installing import install
+    from lucy.memory.skills.library import FOLDER
+    from lucy.memory.skills.shelf import Shelf
+
+    if not (home := own_home()):
+        raise LucyError("With LUCY_SOCKET set, copy the folder into skills/ in that daemon's home.")
+    found, agent = _found_in(path), named_agent()
+    _note_skipped(found.as_json())
+    if not found.skills:
+        raise InvalidInputError(f"{path} holds no usable skill: a folder with a SKILL.md.")
+    if agent and agent not in (DEFAULT_AGENT, *home.agents()):
+        client, status = connect()
+        announce_if_new(agent, status)
+        client.call("agents.create")
+    home.create()
+    root = (home.agent(agent) if agent else home.path) / FOLDER
+    install(found.skills, Shelf(root, "agent" if agent else "home"), replace=replace)
+    for skill in found.skills:
+        output.result(f"Added {skill.name}.")
+        _note_problems(skill.as_json())
+
+
+@skills.command()
+@click.argument("path", type=_PATH)
+@json_option
+def validate(path: Path, as_json: bool) -> None:
+    """Hold a skill, or a folder of them, strictly to the specification."""
+    found = _found_in(path).as_json()
+    report = [{key: skill[key] for key in ("folder", "problems")} for skill in found["skills"]]
+    report += [
+        {"folder": one["folder"], "problems": [one["problem"]]} for one in found["unreadable"]
+    ]
+    if not report:
+        raise InvalidInputError(f"{path} holds no skill: a folder with a SKILL.md.")
+    if as_json:
+        output.result_json(report)
+    else:
+        for one in report:
+            for verdict in one["problems"] or ["Valid."]:
+                output.result(output.one_line(f"{one['folder']}: {verdict}"))
+    if invalid := sum(bool(one["problems"]) for one in report):
+        raise InvalidInputError(
+            f"Not valid: {invalid:,} of {output.counted(len(report), 'skill')}."
+        )
+
+
+@skills.command()
+@click.argument("name")
+@agent_option
+def pin(name: str) -> None:
+    """Always name it in the agent's context, and keep the agent from changing it."""
+    output.result(f"Pinned {connect()[0].call('skills.pin', name=name)['name']}.")
+
+
+@skills.command()
+@click.argument("name")
+@agent_option
+def unpin(name: str) -> None:
+    """Undo a pin."""
+    output.result(f"Unpinned {connect()[0].call('skills.unpin', name=name)['name']}.")
+
+
+@skills.command()
+@click.argument("name")
+@click.argument("version", type=click.IntRange(1))
+@click.option("--force", is_flag=True, help="Even if that loses edits made by hand.")
+@agent_option
+def revert(name: str, version: int, force: bool) -> None:
+    """Bring back an earlier version of a skill that the agent wrote."""
+    done = connect()[0].call("skills.revert", name=name, version=version, force=force)
+    output.result(f"Reverted {done['name']} to version {version}, as version {done['version']}.")
+
+
+@skills.command()
+@click.argument("name")
+@click.option("--yes", is_flag=True, help="Delete without asking.")
+@agent_option
+def remove(name: str, yes: bool) -> None:
+    """Delete one from the agent's folder or the home, with its versions."""
+    client, _ = connect()
+    if not yes:
+        folder = output.one_line(client.call("skills.show", name=name)["folder"])
+        if not sys.stdin.isatty():
+            raise LucyError(f"Nothing was deleted. To delete {folder}, add --yes.")
+        click.confirm(f"Delete {folder} for good?", abort=True, err=True)
+    output.result(f"Removed {client.call('skills.remove', name=name)['name']}.")
+
+
+def _found_in(path: Path) -> "Catalogue":
+    from lucy.memory.skills.catalogue import Catalogue
+    from lucy.memory.skills.shelf import Shelf
+
+    if not path.is_dir() and path.name.lower() != "skill.md":
+        raise InvalidInputError(f"{path} is not a folder. Give the one that holds the SKILL.md.")
+    folder = path if path.is_dir() else path.parent
+    folder = folder.resolve() if folder.name in ("", "..") else folder.absolute()
+    return Catalogue.of(Shelf(folder, "configured").look())
+
+
+def _agents_skills() -> Json:
+    client = Client(agent=chosen_agent())
+    try:
+        compare_settings(client.status())
+    except NoDaemonError:
+        if not (home := own_home()):
+            raise
+        return _on_disk(home, client.agent).as_json()
+    return client.call("skills.list")
+
+
+def _on_disk(home: Home, agent: str) -> "Catalogue":
+    from lucy.memory.skills.catalogue import Catalogue
+    from lucy.memory.skills.library import FOLDER, Library
+    from lucy.memory.skills.mirror import Mirror
+    from lucy.memory.skills.shelf import Shelf
+    from lucy.settings.schema import check_settings
+    from lucy.store.skill_state import SkillState
+
+    if agent not in (DEFAULT_AGENT, *home.agents()):
+        raise InvalidInputError(f"There is no agent named {agent}. `lucy agents` lists them.")
+    library = Library(home, check_settings(read_raw(home)).skills)
+    root, state = home.agent(agent) / FOLDER, SkillState.peek(home.agent(agent))
+    own = {root / name for name in Mirror(root).untouched(state)}
+    return Catalogue.of(Shelf(root, "agent").look() + library.look(), own, state.pins)
+
+
+def _title(skill: Json) -> str:
+    marks = [mark for mark in ("own", "pinned") if skill[mark]]
+    return f"{skill['name']} ({', '.join([skill['origin'], *marks])})"
+
+
+def _note_problems(skill: Json) -> None:
+    for problem in skill["problems"]:
+        output.note(f"{skill['name']}: {problem}")
+
+
+def _note_skipped(found: Json) -> None:
+    for one in found["unreadable"]:
+        output.note(f"Skipped {one['folder']}: {one['problem']}")
