@@ -44,6 +44,7 @@ def _struck(version: SkillVersion, needle: Needle | None, written: set[str]) -> 
         kept = "\n".join(line for line in text.split("\n") if line not in written)
         return needle.strike(kept) if needle else kept
 
-    files = {path: strike(text) for path, text in version.files.items() if strike(path) == path}
-    left = {"description": strike(version.description), "body": strike(version.body)}
-    return SkillVersion(**version.model_dump() | left | {"files": files})
+    left = SkillVersion(**version.model_dump())
+    left.description, left.body = strike(version.description), strike(version.body)
+    left.files = {path: strike(text) for path, text in left.files.items() if strike(path) == path}
+    return left

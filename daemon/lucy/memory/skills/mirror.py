@@ -45,10 +45,8 @@ class Mirror:
         self._staged.unlink(missing_ok=True)
         for path in found.keys() - wanted.keys():
             (folder / path).unlink()
-            with suppress(OSError):
-                for parent in Path(path).parents:
-                    _flush(folder / parent)
-                    (folder / parent).rmdir()
+            _flush((folder / path).parent)
+        _prune(folder)
         for path, data in contents.items():
             if found.get(path) != wanted[path]:
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +63,15 @@ def _digest(folder: Path, path: str, entry: os.DirEntry[str]) -> str:
         if not entry.is_symlink():
             return digests_of({path: files.read_bytes(folder, path)})[path]
     return _FOREIGN
+
+
+def _prune(folder: Path) -> None:
+    """An empty folder's name may have been forgotten, or be wanted for a file."""
+    with suppress(OSError):
+        for inner in folder.iterdir():
+            if not inner.is_symlink() and not files.is_clutter(inner.name):
+                _prune(inner)
+        folder.rmdir()
 
 
 def _flush(path: Path) -> None:
