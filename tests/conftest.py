@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from lucy.agent.tools import built_in_tools
 from lucy.home import Home
-from lucy.toolbox.toolbox import built_in_tools
+from lucy.toolbox.functions import usable
 from tests.support.daemon import ManualClock, environment, running
 from tests.support.provider import Provider
 
@@ -84,7 +85,7 @@ def add_tools(monkeypatch):
     """Offers more tools, beside the built-in ones, in a daemon that starts afterwards."""
 
     def add_tools(*tools):
-        offered = [*built_in_tools(), *tools]
+        offered = [*built_in_tools(), *(usable(tool, "plug-in") for tool in tools)]
         monkeypatch.setattr("lucy.service.daemon.built_in_tools", lambda: offered)
 
     return add_tools

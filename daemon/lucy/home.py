@@ -66,6 +66,14 @@ class Home:
         return self.path / "prompts"
 
     @property
+    def tools(self) -> Path:
+        return self.path / "tools"
+
+    @property
+    def mcp_servers(self) -> Path:
+        return self.path / "mcp.json"
+
+    @property
     def trash(self) -> Path:
         return self.path / "deleting"
 

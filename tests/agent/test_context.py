@@ -10,22 +10,25 @@ from hypothesis import strategies as st
 from lucy.agent.compaction import oldest_half
 from lucy.agent.context import Parts, assemble
 from lucy.agent.layout import Layout
+from lucy.agent.offer import standing_offer
+from lucy.agent.tools import built_in_tools
 from lucy.model.catalog import profile_of
 from lucy.model.gateway import Gateway
 from lucy.prompts import Prompts
 from lucy.settings.schema import check_settings
 from lucy.store.tables import Block, Entry
-from lucy.toolbox.toolbox import Toolbox, built_in_tools
 from tests.support import strict
 
 PROMPTS = Prompts(Path("no-overrides"))
+TOOLS = tuple(tool for tool in built_in_tools() if tool.origin != "agents")
 QUESTION = "Quokka?"
 
 
 @cache
 def plan(**model):
     gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS, None)
-    return gateway, Layout.plan(gateway, Toolbox(built_in_tools(), PROMPTS).specs, PROMPTS)
+    core = [tool.spec for tool in TOOLS if tool.showing == "always"]
+    return gateway, Layout.plan(gateway, core, PROMPTS)
 
 
 def accepted(gateway, context):
@@ -143,7 +146,7 @@ def test_eviction_under_any_budget_takes_a_call_together_with_its_results():
 @pytest.mark.parametrize(("model", "most"), [({"name": "openai/stand-in"}, 1200), ({}, 700)])
 def test_the_fixed_prompt_is_small(model, most):
     _, layout = plan(**model)
-    assert layout.fixed <= most
+    assert layout.fixed + standing_offer(layout, TOOLS, (), ()).cost <= most
 
 
 def test_the_embedded_model_has_room_in_a_window_of_2560_tokens():

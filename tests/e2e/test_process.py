@@ -9,6 +9,7 @@ from contextlib import suppress
 import anyio
 import pytest
 
+from lucy.store.tables import InboxEvent
 from tests.support.daemon import Remote, RpcError, until
 from tests.support.provider import Fail, Reply, call
 
@@ -71,7 +72,8 @@ async def test_a_turn_resumes_at_its_last_step_after_sigterm_and_after_a_kill(
 async def test_a_message_that_kills_the_daemon_three_times_is_parked(serve, start, provider):
     provider.script(*[Reply(hang=True)] * 3)
     async with start() as lucy:
-        (await lucy.agent()).accept("A deadly message.", "deadly")
+        deadly = InboxEvent(key="x", kind="message", text="Deadly.", time=lucy.daemon.clock())
+        (await lucy.agent()).take(deadly)
     for tries in (1, 2, 3):
         process = await serve()
         await until(lambda tries=tries: len(provider.turns) == tries)

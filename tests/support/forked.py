@@ -4,6 +4,21 @@ import multiprocessing
 
 from tests.support.provider import call
 
+BELL = '''
+from pathlib import Path
+import anyio
+from lucy import tool
+
+@tool
+async def ring(bell: str) -> str:
+    """Ring a bell, which cannot be unrung."""
+    with (Path(__file__).parents[1] / "bells").open("a") as bells:
+        print(bell, file=bells)
+    await anyio.sleep(0.02)
+    return "Rung."
+'''
+RULE = '\n[[permissions]]\ntool = "ring"\naction = "allow"\n'
+
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.support.preloaded"])
 
@@ -16,7 +31,10 @@ def _serve(*arguments):
 
 def fork_daemon(home, env, commits=None, fatal=None):
     """It has one tool with an outside effect, `ring`, which adds a line to `bells(home)`."""
-    env = env | {"BELLS": str(home.path / "bells")}
+    home.tools.mkdir(exist_ok=True)
+    (home.tools / "bell.py").write_text(BELL)
+    if RULE not in (config := home.config.read_text()):
+        home.config.write_text(config + RULE)
     process = _forks.Process(target=_serve, args=(env, home.log, commits, fatal), daemon=True)
     process.start()
     return process

@@ -13,25 +13,13 @@ import anyio
 import nats  # noqa: F401
 import redis.asyncio  # noqa: F401
 
-from lucy import tool
 from lucy.channels import serve as server
 from lucy.home import Home
 from lucy.model.library import load_litellm
 from lucy.model.tokens import count
-from lucy.service import daemon
-from lucy.toolbox.toolbox import built_in_tools
 
 anyio.run(load_litellm)
 count("warm")
-
-
-@tool
-async def ring(bell: str) -> str:
-    """Ring a bell, which cannot be unrung."""
-    with Path(os.environ["BELLS"]).open("a") as bells:
-        bells.write(f"{bell}\n")
-    await anyio.sleep(0.02)
-    return "Rung."
 
 
 def serve(env, log, commits, fatal):
@@ -41,7 +29,6 @@ def serve(env, log, commits, fatal):
     """
     os.environ.update(env)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
-    daemon.built_in_tools = lambda: [*built_in_tools(), ring]
     reached = Counter()
 
     class Watched(sqlite3.Connection):

@@ -6,8 +6,8 @@ import pytest
 from pydantic import BaseModel
 
 from lucy import ToolContext, tool
-from lucy.model.messages import ToolCall
 from lucy.prompts import Prompts
+from lucy.toolbox.functions import usable
 from lucy.toolbox.toolbox import Toolbox
 
 pytestmark = pytest.mark.anyio
@@ -26,14 +26,14 @@ def book(agent: ToolContext, to: Place, seats: int = 1, json: Literal["a"] | Non
 @pytest.fixture
 def run(tmp_path):
     async def run(offered, **arguments):
-        call = ToolCall("1", offered.function.__name__, json.dumps(arguments))
-        return await Toolbox([offered], Prompts(tmp_path)).run(call, "the context")
+        toolbox = Toolbox([], [], Prompts(tmp_path))
+        return await toolbox.run(usable(offered, "plug-in"), arguments, "the context")
 
     return run
 
 
-def test_a_signature_becomes_a_lean_schema_without_the_context(tmp_path):
-    (spec,) = Toolbox([book], Prompts(tmp_path)).specs
+def test_a_signature_becomes_a_lean_schema_without_the_context():
+    spec = usable(book, "plug-in").spec
     properties = spec.parameters["properties"]
     assert (spec.name, spec.description) == ("book", "Book a trip.")
     assert list(properties) == ["to", "seats", "json", "thought"]

@@ -1,6 +1,5 @@
 """An agent: takes events into its inbox, and does whatever is due, one thing at a time."""
 
-import secrets
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
@@ -9,10 +8,10 @@ from datetime import datetime, timedelta
 import anyio
 import structlog
 
-from lucy.agent import schedules
+from lucy.agent import approvals, schedules
 from lucy.agent.attempt import attempt
 from lucy.agent.desk import Desk
-from lucy.agent.heartbeat import next_beat
+from lucy.agent.heartbeat import beat, next_beat
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.agent.speech import explain_the_cap
@@ -51,9 +50,6 @@ class Agent:
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
         desk.mind.core.refresh_head()
-
-    def accept(self, text: str, key: str) -> None:
-        self.take(InboxEvent(key=key, kind="message", text=text, time=self._now()))
 
     def take(self, event: InboxEvent) -> None:
         """Commit an event to the inbox. A key that is already there changes nothing."""
@@ -109,7 +105,8 @@ class Agent:
     def next_wake(self) -> datetime | None:
         if self._store.inbox.next():
             return self.stall.until if self.stall else self._now()
-        times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk))
+        expiry = self._store.approvals.next_expiry()
+        times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk), expiry)
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
@@ -132,12 +129,13 @@ class Agent:
                     handled = True
                 elif due == schedules.next_due(self.desk):
                     schedules.fire_soonest(self.desk)
+                elif due == self._store.approvals.next_expiry():
+                    approvals.expire(self.desk)
                 elif self.idle.due and self.idle.due <= self._now():
                     with self._doing("tidying"):
                         await self.idle.run()
                 else:
-                    key = f"heartbeat-{secrets.token_hex(8)}"
-                    self._store.inbox.save(InboxEvent(key=key, kind="heartbeat", text="", time=due))
+                    self._store.inbox.save(beat(due))
 
     def hold(self, error: Exception) -> datetime:
         """Back off. A wrong key is retried far less eagerly than a server that is down."""
@@ -178,9 +176,9 @@ class Agent:
             if event.state != "pending":
                 self._finished(event)
 
-    def _beat_is_pointless(self, beat: InboxEvent) -> bool:
+    def _beat_is_pointless(self, event: InboxEvent) -> bool:
         return (
-            self.desk.model.refused or beat.attempts > 0 or self._store.inbox.count("pending") > 1
+            self.desk.model.refused or event.attempts > 0 or self._store.inbox.count("pending") > 1
         )
 
     def _finished(self, event: InboxEvent) -> None:

@@ -25,7 +25,7 @@ def situation(desk: Desk) -> str:
     return desk.prompts("briefing", now=now, blocks=blocks, guided=guided, **desk.mind.sizes())
 
 
-async def recollection(desk: Desk, text: str) -> list[str]:
+async def recollection(desk: Desk, text: str, event_id: int) -> list[str]:
     """Lines for the best hits from outside the context, within their own budget."""
     if not desk.settings.memory.auto_recall:
         return []
@@ -42,7 +42,8 @@ async def recollection(desk: Desk, text: str) -> list[str]:
     room = layout.recalled
     for hit in with_updates(desk.mind, in_own_words(desk.mind, hits)):
         record = hit.record
-        if record.id in visible or (hit.outdated and layout.guided):
+        is_own_call = record.kind == "call" and record.event_id == event_id
+        if record.id in visible or is_own_call or (hit.outdated and layout.guided):
             continue
         excerpt = clip(hit.excerpt, layout.recalled // 2)
         values = record.model_dump() | {

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 
 from lucy.agent.exchanges import Exchange, exchanges
 from lucy.agent.layout import Layout
+from lucy.agent.offer import Offer
 from lucy.model.messages import Message, Request
 from lucy.model.tokens import clip, count
 from lucy.store.tables import Block, Entry
+from lucy.toolbox.toolbox import unwrapped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +17,7 @@ class Parts:
     blocks: Sequence[Block]
     summary: str
     entries: Sequence[Entry]
+    offer: Offer | None = None
     asking: int | None = None  # the record of the event being answered
     briefing: str = ""  # shown before that event
 
@@ -36,7 +39,7 @@ class Context:
         return (self.tokens + self.overflow) / self.budget
 
 
-@dataclass
+@dataclass(eq=False)
 class _Shown:
     exchange: Exchange
     messages: list[Message]
@@ -45,12 +48,18 @@ class _Shown:
 
 def assemble(parts: Parts, layout: Layout, budget: int) -> Context:
     """Fits whatever it is given. Compaction keeps the fitting from being needed."""
-    memory, summary_cost = _memory(parts, layout, (budget - layout.fixed) * 2 // 3)
-    room = budget - layout.fixed - count(memory)
+    offer = parts.offer
+    if not offer or offer.cost > (budget - layout.fixed) * 2 // 3:  # the budget has shrunk
+        offer = Offer(tools=layout.tools)
+    room = budget - layout.fixed - offer.cost
+    memory, summary_cost = _memory(parts, layout, room * 2 // 3)
+    room -= count(memory)
     shown = _show(parts, layout)
     asked = next((s for s in shown if _is_request(s.exchange, parts)), None)
     latest_step = shown[-1] if asked and shown[-1] is not asked else None
     movable = [s for s in shown if s is not asked and s is not latest_step]
+    skills = _skills_in_use(movable, asked, room * 2 // 3) if asked else []
+    movable = [s for s in movable if s not in skills]
     overflow = excess = max(0, sum(s.cost for s in shown) - room)
 
     left_out = set()
@@ -61,23 +70,28 @@ def assemble(parts: Parts, layout: Layout, budget: int) -> Context:
         excess -= old.cost
     messages = [message for s in shown if id(s) not in left_out for message in s.messages]
     if asked and excess > 0:
-        messages = _squeeze(asked, latest_step, parts.briefing, layout, room)
+        spare = room - sum(s.cost for s in skills)
+        messages = _squeeze(asked, latest_step, parts.briefing, layout, spare)
+        messages[1:1] = [message for s in skills for message in s.messages]
     while messages and messages[0].role != "user":  # some providers insist on it
         del messages[0]
 
     total = sum(map(layout.dialect.cost, messages))
+    index = count(offer.index)
     event = min(asked.cost, total) if asked else 0
     return Context(
         request=Request(
-            instructions=layout.instructions,
+            instructions=f"{layout.instructions}\n{offer.index}".strip(),
             memory=memory,
             blocks=[block.name for block in parts.blocks],
             messages=messages,
-            tools=layout.tools,
+            tools=offer.tools,
+            hinted=offer.hinted,
         ),
         sections={
             "instructions": layout.fixed - layout.tools_cost,
-            "tools": layout.tools_cost,
+            "tools": layout.tools_cost + offer.cost - index,
+            "skills": index,
             "core": count(memory) - summary_cost,
             "summary": summary_cost,
             "messages": total - event,
@@ -91,6 +105,18 @@ def assemble(parts: Parts, layout: Layout, budget: int) -> Context:
 
 def _is_request(exchange: Exchange, parts: Parts) -> bool:
     return parts.asking is not None and exchange.first.record_id == parts.asking
+
+
+def _skills_in_use(shown: list[_Shown], asked: _Shown, room: int) -> list[_Shown]:
+    """What this turn has read of skills stays until it ends. The earliest reads come first."""
+    kept = []
+    for one in shown:
+        is_ours = one.exchange.first.event_id == asked.exchange.first.event_id
+        reads = (unwrapped(call).name == "skill_view" for call in one.exchange.calls)
+        if is_ours and any(reads) and one.cost <= room:
+            kept.append(one)
+            room -= one.cost
+    return kept
 
 
 def _memory(parts: Parts, layout: Layout, most: int) -> tuple[str, int]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Literal
 
 from lucy.agent.desk import Desk
@@ -10,25 +11,44 @@ from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.currency import with_updates
 from lucy.memory.search import search
+from lucy.memory.skills import Draft
 from lucy.model import tokens
 from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record, Schedule
-from lucy.tool_api import Memory, ToolError, WakeUp
+from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
+from lucy.toolbox.sandbox.bubblewrap import skill_place
 
 
-class Hands:
+class Hands(ToolContext):
     def __init__(self, desk: Desk, event: InboxEvent) -> None:
-        self._desk = desk
-        self._event = event
+        self.desk = desk
+        self.event = event
         self._edits: dict[str, str] = {}
         self._notes: list[str] = []
         self._pause: timedelta | None = None
         self._scheduled: list[Schedule] = []
         self._cancelled: list[int] = []
+        self._skills: list[Draft] = []
         self.said: list[str] = []
 
     @property
     def page_tokens(self) -> int:
-        return self._desk.layout.message
+        return self.desk.layout.message
+
+    @property
+    def workspace(self) -> Path:
+        folder = self.desk.store.folder / "workspace"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    async def run(self, command: str) -> str:
+        """Only the skills that it names are mounted, since there may be thousands."""
+        desk = self.desk
+        skills = {
+            s.name: s.folder for s in desk.mind.skills.all() if skill_place(s.name) in command
+        }
+        outcome = await desk.sandbox.run(command, self.workspace, skills)
+        seconds = desk.settings.workspace.timeout.total_seconds()
+        return desk.prompts("results/command", outcome=outcome, seconds=seconds)
 
     def pages(self, text: str, tokens_each: int, /) -> list[str]:
         return list(tokens.pages(text, tokens_each))
@@ -39,11 +59,11 @@ class Hands:
 
     def write_block(self, name: str, text: str) -> None:
         block = self._block(name)
-        size, limit = tokens.count(text), self._desk.layout.block_limit(block)
+        size, limit = tokens.count(text), self.desk.layout.block_limit(block)
         if block.read_only:
-            raise ToolError(self._desk.prompts("results/read_only", name=name))
+            raise ToolError(self.desk.prompts("results/read_only", name=name))
         if size > max(limit, tokens.count(block.text)):  # an overfull block may still shrink
-            reason = self._desk.prompts("results/block_full", name=name, tokens=size, limit=limit)
+            reason = self.desk.prompts("results/block_full", name=name, tokens=size, limit=limit)
             raise ToolError(reason)
         if text != self.read_block(name):
             self._edits[block.name] = text
@@ -60,7 +80,7 @@ class Hands:
         until: datetime | None = None,
         limit: int = 10,
     ) -> list[Memory]:
-        mind = self._desk.mind
+        mind = self.desk.mind
         if not query or not query.strip():
             kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
             return [_memory(r) for r in mind.store.records.by_time(kinds, since, until, limit)]
@@ -72,7 +92,7 @@ class Hands:
             kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
             since=since,
             until=until,
-            exclude=[self._event.record_id or 0],  # the question is not its own answer
+            exclude=[self.event.record_id or 0],  # the question is not its own answer
         )
         if not (since or until):
             hits = with_updates(mind, hits)[:limit]
@@ -81,11 +101,11 @@ class Hands:
         ]
 
     def memory(self, id: int) -> Memory | None:
-        record = self._desk.store.records.get(id)
+        record = self.desk.store.records.get(id)
         return _memory(record) if record else None
 
     def message(self, role: Literal["user", "assistant"], position: int) -> Memory | None:
-        record = self._desk.store.records.nth_message(role, position, self._event.record_id or 0)
+        record = self.desk.store.records.nth_message(role, position, self.event.record_id or 0)
         return _memory(record) if record else None
 
     def say(self, text: str) -> None:
@@ -96,21 +116,25 @@ class Hands:
 
     def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
         try:
-            drafted = draft(self._desk, when, text, zone, Cause("agent", "", self._event.id))
+            drafted = draft(self.desk, when, text, zone, Cause("agent", "", self.event.id))
         except InvalidInputError as error:
             raise ToolError(str(error)) from None
+        drafted.source = self.event.source
         self._scheduled.append(drafted)
         return as_wake_up(drafted)
 
     def schedules(self) -> list[WakeUp]:
-        return [as_wake_up(schedule) for schedule in self._desk.store.schedules.soonest()]
+        return [as_wake_up(schedule) for schedule in self.desk.store.schedules.soonest()]
 
     def cancel_schedule(self, id: int) -> None:
         self._cancelled.append(id)
 
+    def save_skill(self, draft: Draft) -> None:
+        self._skills.append(draft)
+
     def commit(self, tool: str) -> bool:
         """Apply the writes, inside the caller's transaction. True if memory changed."""
-        mind, cause = self._desk.mind, Cause("agent", tool, self._event.id)
+        mind, cause = self.desk.mind, Cause("agent", tool, self.event.id)
         for name, text in self._edits.items():
             mind.core.write(self._block(name), text, cause)
         for note in self._notes:
@@ -121,13 +145,15 @@ class Hands:
             mind.store.schedules.save(schedule)
         if self._cancelled:
             mind.store.schedules.remove(self._cancelled)
-        return bool(self._edits or self._notes or self._scheduled or self._cancelled)
+        for skill in self._skills:
+            mind.skills.save(skill, cause)
+        return any((self._edits, self._notes, self._scheduled, self._cancelled, self._skills))
 
     def _block(self, name: str) -> Block:
-        blocks = self._desk.mind.core.blocks()
+        blocks = self.desk.mind.core.blocks()
         if block := blocks.get(name.strip().lower()):
             return block
-        raise ToolError(self._desk.prompts("results/no_block", name=name[:80], names=blocks))
+        raise ToolError(self.desk.prompts("results/no_block", name=name[:80], names=blocks))
 
 
 def _memory(record: Record) -> Memory:

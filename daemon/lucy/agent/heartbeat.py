@@ -1,9 +1,10 @@
 """When the timer next wakes an agent."""
 
+import secrets
 from datetime import datetime, timedelta
 
 from lucy.settings.schema import HeartbeatSettings
-from lucy.store.tables import State
+from lucy.store.tables import InboxEvent, State
 
 LONGEST_INTERVAL = timedelta(days=1)
 
@@ -17,3 +18,8 @@ def next_beat(state: State, settings: HeartbeatSettings) -> datetime | None:
         interval = min(interval * 2 ** min(state.idle_beats, 28), LONGEST_INTERVAL)
     due = state.last_woken + interval
     return max(due, state.paused_until or due)
+
+
+def beat(time: datetime) -> InboxEvent:
+    key = f"heartbeat-{secrets.token_hex(8)}"
+    return InboxEvent(key=key, kind="heartbeat", text="", time=time, source="heartbeat")

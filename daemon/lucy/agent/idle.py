@@ -38,6 +38,7 @@ class Idle:
         self.after_a_while()  # in case it is interrupted
         due = self.due
         try:
+            await desk.toolbox.refresh()
             summarised = await self._compact()
             await self._warm()
             for chore in self._chores:

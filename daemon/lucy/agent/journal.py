@@ -9,15 +9,16 @@ from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
+from lucy.agent import approvals
 from lucy.agent.desk import Desk
 from lucy.agent.exchanges import exchanges
 from lucy.agent.hands import Hands
-from lucy.agent.speech import post
+from lucy.agent.speech import post, post_to_owner
 from lucy.events import Event, Thought, ToolUse
 from lucy.model.messages import Completion, ToolCall
-from lucy.store.tables import Entry, InboxEvent, Record
+from lucy.store.tables import Approval, Entry, InboxEvent, Record
 from lucy.toolbox.signature import THOUGHT
-from lucy.toolbox.toolbox import Result
+from lucy.toolbox.toolbox import Result, unwrapped
 
 # A message that follows a longer silence is shown with its time.
 _GAP = timedelta(hours=1)
@@ -46,7 +47,7 @@ class Journal:
                 record = desk.mind.keep_message(
                     "user", event.text, time=event.time, source_id=event.key, event_id=event.id
                 )
-                if desk.settings.background.facts:
+                if desk.settings.background.facts and event.source != "agent":
                     desk.store.facts.queue([record.id])
             text = self._excerpt(record)
             if previous and record.time - previous[0].time > _GAP:
@@ -67,7 +68,7 @@ class Journal:
             if text:
                 record = self._think(text) if self._is_beat else self._say(text)
             calls = self._with_ids(output.calls)
-            for call in calls:
+            for call in map(unwrapped, calls):
                 self._think(str((call.parsed() or {}).get(THOUGHT) or ""))
                 searchable = desk.toolbox.is_searchable(call.name)
                 written = f"{call.name} {call.arguments}"
@@ -93,6 +94,34 @@ class Journal:
     def intend(self, call: ToolCall) -> None:
         with self._commit():
             self._event.running_call, self._event.acted = call.id, True
+            self._use_up_approval()
+
+    def ask_owner(self, call: ToolCall) -> None:
+        desk, event = self._desk, self._event
+        arguments = json.dumps(call.parsed(), ensure_ascii=False)  # as the tool will read them
+        with self._commit():
+            if not (approval := approvals.request(desk, event, call.name, arguments)):
+                self.result(call, desk.toolbox.failure("too_many_waiting"))
+                return
+            about = approval.model_dump() | {"agent": desk.name, "source": event.source}
+            question = self._notice(desk.prompts("notices/approval", **about))
+            if event.source == "owner":
+                self._send(question)
+            else:
+                self._news.append(post_to_owner(desk, question))
+            if event.route or event.source == "agent":
+                delay = self._notice(desk.prompts("notices/awaiting"))
+                self._news.append(post(desk, event, delay, interim=True))
+            event.acted = True
+            self.result(call, Result(desk.prompts("results/awaiting"), ends_turn=True))
+
+    def resume_allowed_call(self) -> None:
+        if approval := self._approval():
+            self.step(Completion(calls=(ToolCall("", approval.tool, approval.arguments),)))
+
+    def was_allowed(self, call: ToolCall) -> bool:
+        approval = self._approval()
+        return bool(approval and (approval.tool, approval.arguments) == (call.name, call.arguments))
 
     def result(self, call: ToolCall, result: Result, hands: Hands | None = None) -> None:
         """Store a call's result together with its edits to memory."""
@@ -107,6 +136,7 @@ class Journal:
             self._show("tool", self._excerpt(record), record, call_id=call.id)
             arguments = _without_thought(call)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
+            self._use_up_approval()
             event.running_call = None
             event.failed |= result.failed
             event.ending |= result.ends_turn
@@ -114,7 +144,7 @@ class Journal:
     def close(self, explanation: str = "") -> None:
         with self._commit():
             if explanation and not self._is_beat:
-                record = self._desk.mind.keep("notice", explanation, event_id=self._event.id)
+                record = self._notice(explanation)
                 self._send(record)
                 self._show("assistant", explanation, record)
             self._close()
@@ -129,6 +159,7 @@ class Journal:
     def _close(self) -> None:
         desk, event = self._desk, self._event
         event.state, event.text, event.error = "done", "", None
+        self._use_up_approval()
         idle_beats = desk.store.state().idle_beats + (not event.acted) if self._is_beat else 0
         desk.store.set_state(last_woken=desk.mind.clock(), idle_beats=idle_beats)
         if self._is_beat and not event.acted:
@@ -157,6 +188,17 @@ class Journal:
             named.append(replace(call, id=secrets.token_hex(5)[:9]) if call.id in taken else call)
             taken.add(named[-1].id)
         return named
+
+    def _approval(self) -> Approval | None:
+        allowed = self._event.kind == "allowed"
+        return self._desk.store.approvals.answered_by(self._event.id) if allowed else None
+
+    def _use_up_approval(self) -> None:
+        if approval := self._approval():
+            self._desk.store.approvals.remove([approval.id])
+
+    def _notice(self, text: str) -> Record:
+        return self._desk.mind.keep("notice", text, event_id=self._event.id)
 
     def _think(self, text: str) -> Record | None:
         if not text.strip():

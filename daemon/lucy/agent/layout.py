@@ -13,13 +13,13 @@ from lucy.store.tables import Block
 LEAST_ROOM = 500
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Layout:
     prompts: Prompts
     dialect: Dialect
     guided: bool
     instructions: str
-    tools: Sequence[ToolSpec]
+    tools: Sequence[ToolSpec]  # those that are always listed
     fixed: int  # the tokens of the instructions and the tools
     room: int  # what the budget leaves after those
     tools_cost: int
@@ -62,6 +62,19 @@ class Layout:
     @property
     def recalled(self) -> int:
         return min(1000, self.room // 8)
+
+    @property
+    def tool_share(self) -> int:
+        return self.room // 4
+
+    @property
+    def skill_share(self) -> int:
+        return self.room // 8
+
+    @property
+    def hint_share(self) -> int:
+        """For skills shown beside an event, where no cache holds them."""
+        return min(800, self.skill_share)
 
     @property
     def message(self) -> int:

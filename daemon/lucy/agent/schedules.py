@@ -43,7 +43,8 @@ def fire_soonest(desk: Desk) -> None:
         late = now - schedule.due > LATE_AFTER
         text = desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
         key = f"schedule-{schedule.id}-{schedule.due.isoformat()}"
-        store.inbox.save(InboxEvent(key=key, kind="schedule", text=text, time=now))
+        event = InboxEvent(key=key, kind="schedule", text=text, time=now, source=schedule.source)
+        store.inbox.save(event)
         when = When(schedule.due, schedule.zone, schedule.every, schedule.cron)
         if again := next_after(when, now):
             schedule.due = again.astimezone(UTC)

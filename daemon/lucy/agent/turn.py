@@ -5,13 +5,14 @@ from dataclasses import replace
 from lucy.agent import briefing, compaction
 from lucy.agent.context import Context
 from lucy.agent.desk import Desk
-from lucy.agent.hands import Hands
+from lucy.agent.execution import execute
+from lucy.agent.hints import hint
 from lucy.agent.journal import Journal
+from lucy.agent.offer import Offer
 from lucy.events import Text
 from lucy.model.failures import ContextOverflowError, RejectedError
-from lucy.model.messages import Completion, ToolCall
+from lucy.model.messages import Completion
 from lucy.store.tables import InboxEvent
-from lucy.toolbox.toolbox import Result
 
 MOST_REPEATS = 2
 MOST_SHRINKS = 4
@@ -27,16 +28,21 @@ class Turn:
         self._situation = ""
         self._warning = ""
         self._recalled: list[str] = []
+        self._offer: Offer | None = None
+        self._hints = ""
 
     async def run(self) -> None:
         """Start the turn, or pick it up wherever a crash left it."""
         event, journal = self._event, self._journal
         self._question = journal.open().text
         self._situation = briefing.situation(self._desk)
+        await self._choose_tools()
         await self._recall()
+        if event.kind == "allowed" and not event.steps:
+            journal.resume_allowed_call()
         while event.state == "pending":
             for call in journal.unanswered():
-                await self._execute(call)
+                await execute(self._desk, journal, event, call)
             if event.ending and not event.failed:
                 journal.close()
             elif event.repeats >= MOST_REPEATS:
@@ -45,16 +51,6 @@ class Turn:
                 journal.close(self._desk.prompts("notices/step_cap", steps=event.steps))
             else:
                 journal.step(await self._ask())
-
-    async def _execute(self, call: ToolCall) -> None:
-        desk, journal = self._desk, self._journal
-        if self._event.running_call == call.id:
-            journal.result(call, Result(desk.prompts("results/interrupted")))
-            return
-        if desk.toolbox.has_effects(call.name):
-            journal.intend(call)
-        hands = Hands(desk, self._event)
-        journal.result(call, await desk.toolbox.run(call, hands), hands)
 
     async def _ask(self, shrinks: int = 0) -> Completion:
         desk = self._desk
@@ -92,13 +88,20 @@ class Turn:
             context = self._context()
         return context
 
+    async def _choose_tools(self) -> None:
+        await self._desk.toolbox.refresh()
+        self._offer = self._desk.offer(self._event.source)
+        if not self._is_beat:
+            self._offer, self._hints = await hint(self._desk, self._offer, self._question)
+
     async def _recall(self) -> None:
         if not self._is_beat:
-            self._recalled = await briefing.recollection(self._desk, self._question)
+            self._recalled = await briefing.recollection(self._desk, self._question, self._event.id)
 
     def _context(self) -> Context:
-        lines = [self._situation, self._warning, *self._recalled]
-        return self._desk.context(self._event.record_id, "\n".join(filter(None, lines)))
+        lines = [self._situation, self._warning, self._hints, *self._recalled]
+        beside = "\n".join(filter(None, lines))
+        return self._desk.context(self._offer, self._event.record_id, beside)
 
     def _stream(self, text: str) -> None:
         self._desk.publish(Text(text, self._event.key))

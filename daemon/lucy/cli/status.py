@@ -13,6 +13,8 @@ _ACTIVITIES = {
     "message": "answering",
     "heartbeat": "in a heartbeat",
     "schedule": "acting on a schedule",
+    "allowed": "running an approved call",
+    "denied": "taking in a refusal",
     "tidying": "tidying memory",
 }
 _MOST_NAMES = 12
@@ -56,6 +58,8 @@ def _rows(name: str, status: Json) -> Iterator[tuple[str, str]]:
         yield "agents", ", ".join(names[:_MOST_NAMES]) + more
     for queue in status["queues"]:
         yield "queue", f"{queue['name']}: {queue['problem'] or 'attached'}"
+    for tool, problem in status["tool_problems"].items():
+        yield "tools", f"{tool}: {problem}"
     if agent:
         yield from _agent_rows(agent)
     else:
@@ -75,6 +79,8 @@ def _agent_rows(agent: Json) -> Iterator[tuple[str, str]]:
         yield "inbox", f"{agent['pending']:,} pending, {agent['parked']:,} parked"
     if agent["undelivered"]:
         yield "waiting", f"{counted(agent['undelivered'], 'message')} for you in `lucy chat`"
+    if agent["approvals"]:
+        yield "approvals", f"{counted(agent['approvals'], 'call')} waiting in `lucy approvals`"
     if agent["unsent"]:
         yield "outbox", f"{counted(agent['unsent'], 'message')} waiting for a queue"
     if agent["paused_until"]:

@@ -58,7 +58,7 @@ class Gateway:
 
     def cost(self, request: Request) -> int:
         head = 2 * MESSAGE_OVERHEAD + count(request.instructions) + count(request.memory)
-        tools = self.dialect.tools_cost(request.tools) if request.tools else 0
+        tools = self.dialect.tools_cost([*request.tools, *request.hinted]) if request.tools else 0
         return head + tools + sum(map(self.dialect.cost, request.messages))
 
     async def prepare(self) -> None:

@@ -31,9 +31,8 @@ class Guided:
         # After the examples, so that an edit to memory leaves them cached.
         turns += [Message("user", request.memory), Message("assistant", _written(WAIT.name, {}))]
         turns += map(self._as_text, request.messages)
-        schema = _schema(
-            [*request.tools, WAIT] if _may_wait(request) else request.tools, request.blocks
-        )
+        tools = [*request.tools, *request.hinted]
+        schema = _schema([*tools, WAIT] if _may_wait(request) else tools, request.blocks)
         response_format = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         return {"messages": _alternate(turns), "response_format": response_format}
 

@@ -47,6 +47,7 @@ class Request:
     blocks: Sequence[str] = ()
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    hinted: Sequence[ToolSpec] = ()  # described in a message, and for guided mode alone
     answer_schema: Json | None = None
     max_tokens: int | None = None
     purpose: str = "turn"  # or heartbeat, summary, warm-up

@@ -54,6 +54,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
             kind="message",
             text=reading.text,
             time=daemon.clock(),
+            source="queue",
             queue=queue.label,
             route=route if delivery.reply_to or queue.reply_to else None,
             receipt=digest if id is None else None,

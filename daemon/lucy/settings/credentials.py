@@ -13,6 +13,12 @@ class Credential(str):
     """A setting that only the service is given, so a command is not expected to share it."""
 
 
+def private_folders() -> list[Path]:
+    """Where systemd keeps the service's keys and its socket."""
+    named = (os.environ.get(name) for name in ("CREDENTIALS_DIRECTORY", "RUNTIME_DIRECTORY"))
+    return [Path(folder) for folder in named if folder]
+
+
 def credential_settings() -> dict[str, Credential]:
     """By `section.key`. Files that name no section, such as a queue's ca.pem, are left alone."""
     if not (files := _files()):

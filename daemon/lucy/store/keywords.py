@@ -30,7 +30,7 @@ def fold(text: str) -> str:
     return text.lower().replace("\0", " ")
 
 
-def _words(text: str) -> str:
+def as_words(text: str) -> str:
     return _UNSPACED.sub(r" \g<0> ", fold(text))
 
 
@@ -42,14 +42,14 @@ class Keywords:
         with driver(self._database) as db:
             db.executemany(
                 "INSERT INTO chunk_words (rowid, words) VALUES (?, ?)",
-                [(id, _words(text)) for id, text in texts],
+                [(id, as_words(text)) for id, text in texts],
             )
 
     def remove(self, texts: Iterable[tuple[int, str]]) -> None:
         with driver(self._database) as db:
             db.executemany(
                 "INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', ?, ?)",
-                [(id, _words(text)) for id, text in texts],
+                [(id, as_words(text)) for id, text in texts],
             )
 
     def purge(self) -> None:
@@ -59,7 +59,7 @@ class Keywords:
 
     def holding(self, phrase: str, *, prefix: bool = False) -> Ids:
         """The chunks in which the phrase's words stand in a row, in id order."""
-        quoted = '"' + _words(phrase).replace('"', " ") + ('" *' if prefix else '"')
+        quoted = '"' + as_words(phrase).replace('"', " ") + ('" *' if prefix else '"')
         query = "SELECT group_concat(rowid) FROM chunk_words WHERE chunk_words MATCH ?"
         [(ids,)] = self._database.rows(query, quoted)
         return np.fromstring(ids or "", dtype=np.int64, sep=",")

@@ -14,11 +14,17 @@ CONTINUE = "request_heartbeat"
 
 
 class Signature:
-    def __init__(self, tool: Tool) -> None:
+    def __init__(self, tool: Tool, *, thoughtful: bool = True) -> None:
         function = tool.function
         hints = get_type_hints(function, include_extras=True)
         parameters = inspect.signature(function).parameters
-        self.context_parameter = next((n for n in parameters if hints.get(n) is ToolContext), None)
+        self.context_parameter = next((n for n in parameters if _is_context(hints.get(n))), None)
+        if any(
+            p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()
+        ):
+            raise TypeError(f"each parameter of {function.__name__} must be a plain, named one")
+        if "tool" in parameters:
+            raise TypeError(f"{function.__name__} cannot have a parameter named tool")  # see guided
         # Aliases let a parameter be called `json` or `schema`, which BaseModel reserves.
         fields: dict[str, Any] = {
             f"p_{name}": (
@@ -32,7 +38,8 @@ class Signature:
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
         schema = lean(self._model.model_json_schema())
         self._own = set(schema["properties"])
-        schema["properties"].setdefault(THOUGHT, {"type": "string"})
+        if thoughtful:
+            schema["properties"].setdefault(THOUGHT, {"type": "string"})
         if tool.ends_turn:
             schema["properties"][CONTINUE] = {"type": "boolean"}
         blocks = tuple(name for name in parameters if hints.get(name) is BlockName)
@@ -46,3 +53,7 @@ class Signature:
             if value is not None and (name in self._own or name not in (THOUGHT, CONTINUE))
         }
         return {name.removeprefix("p_"): value for name, value in self._model.model_validate(given)}
+
+
+def _is_context(hint: object) -> bool:
+    return ToolContext in getattr(hint, "__mro__", ())

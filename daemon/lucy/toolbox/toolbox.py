@@ -1,23 +1,23 @@
-"""The tools an agent has, and running one call. Whatever goes wrong becomes its result."""
+"""Every tool there is, and running one call. Whatever goes wrong becomes its result."""
 
-import inspect
+import difflib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Protocol
 
 import anyio
-import anyio.to_thread
 import structlog
-from pydantic import ValidationError
 
 from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
-from lucy.tool_api import Tool, ToolContext, ToolError
-from lucy.toolbox.signature import CONTINUE, Signature
-from lucy_tools import archive, core, pace, recall, schedule
+from lucy.tool_api import ToolContext, ToolError
+from lucy.toolbox.signature import CONTINUE
+from lucy.toolbox.usable import ArgumentsError, Usable
 
 log = structlog.get_logger()
+
+USE = "use_tool"
 
 
 @dataclass(frozen=True)
@@ -27,66 +27,80 @@ class Result:
     ends_turn: bool = False
 
 
-def built_in_tools() -> list[Tool]:
-    modules = (core, archive, recall, pace, schedule)
-    return [item for module in modules for item in vars(module).values() if isinstance(item, Tool)]
+class Shelf(Protocol):
+    """Tools that come and go while the daemon runs."""
+
+    async def ready(self) -> None: ...
+
+    @property
+    def tools(self) -> tuple[Usable, ...]: ...
+
+    @property
+    def problems(self) -> Mapping[str, str | None]: ...
 
 
 class Toolbox:
-    def __init__(self, tools: Iterable[Tool], prompts: Prompts) -> None:
-        self._tools = {tool.function.__name__: (tool, Signature(tool)) for tool in tools}
+    def __init__(
+        self, built_in: Iterable[Usable], shelves: Sequence[Shelf], prompts: Prompts
+    ) -> None:
+        self.tools = self._built_in = tuple(built_in)
+        self._shelves = shelves
         self._prompts = prompts
-        self.specs = tuple(signature.spec for _, signature in self._tools.values())
+        self._named = {tool.name: tool for tool in self.tools}
+        self._clashes: list[Usable] = []
 
-    def has_effects(self, name: str) -> bool:
-        return name in self._tools and not self._tools[name][0].repeatable
+    async def refresh(self) -> None:
+        """The first to claim a name keeps it, so nothing can pose as a built-in tool."""
+        for shelf in self._shelves:
+            await shelf.ready()
+        found = [*self._built_in, *(tool for shelf in self._shelves for tool in shelf.tools)]
+        self._named = {}
+        self._clashes = [t for t in found if self._named.setdefault(t.name, t) is not t]
+        self.tools = tuple(self._named.values())
+
+    @property
+    def problems(self) -> dict[str, str]:
+        found = {name: p for shelf in self._shelves for name, p in shelf.problems.items() if p}
+        return found | {t.name: f"Its name is taken. Rename the {t.origin}." for t in self._clashes}
+
+    def get(self, name: str) -> Usable | None:
+        return self._named.get(name)
 
     def is_searchable(self, name: str) -> bool:
         """Memory tools are left out of the index, or searches would find searches."""
-        if name not in self._tools:
-            return False
-        return not self._tools[name][0].function.__module__.startswith("lucy_tools.")
+        tool = self.get(name)
+        return tool is not None and tool.origin not in ("memory", "finding", "skills")
 
-    async def run(self, call: ToolCall, context: ToolContext) -> Result:
-        if call.name not in self._tools:
-            return self._failure("unknown_tool", name=call.name[:80], tools=self._tools)
-        tool, signature = self._tools[call.name]
-        given = call.parsed()
-        if given is None:
-            return self._failure("bad_json")
-        try:
-            arguments = signature.check(given)
-        except ValidationError as invalid:
-            problems = [f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in invalid.errors()]
-            return self._failure("bad_arguments", problems=problems)
-        if signature.context_parameter:
-            arguments[signature.context_parameter] = context
+    def unknown(self, name: str, among: Sequence[str]) -> Result:
+        nearest = difflib.get_close_matches(name[:80], among, n=12, cutoff=0)
+        return self.failure("unknown_tool", name=name[:80], tools=nearest)
+
+    async def run(self, tool: Usable, given: Json, context: ToolContext) -> Result:
         try:
             with anyio.move_on_after(tool.timeout):
-                text = await _invoke(tool, arguments) or self._prompts("results/empty")
+                text = _storable(await tool.call(given, context)) or self._prompts("results/empty")
                 goes_on = str(given.get(CONTINUE)).lower() == "true"
                 return Result(text, ends_turn=tool.ends_turn and not goes_on)
+        except ArgumentsError as error:
+            return self.failure("bad_arguments", problems=error.args)
         except ToolError as error:
-            return self._failure("failed", reason=error)
+            return self.failure("failed", reason=error)
         except (Exception, SystemExit) as error:
-            log.warning("tool.crashed", tool=call.name, exc_info=True)
-            return self._failure("failed", reason=f"{type(error).__name__}: {error}")
-        return self._failure("timed_out", seconds=tool.timeout)
+            log.warning("tool.crashed", tool=tool.name, exc_info=True)
+            return self.failure("failed", reason=f"{type(error).__name__}: {error}")
+        return self.failure("timed_out", seconds=tool.timeout)
 
-    def _failure(self, template: str, **values: object) -> Result:
+    def failure(self, template: str, **values: object) -> Result:
         return Result(_storable(self._prompts(f"results/{template}", **values)), failed=True)
 
 
-async def _invoke(tool: Tool, arguments: Json) -> str:
-    call = partial(tool.function, **arguments)
-    if inspect.iscoroutinefunction(tool.function):
-        value = await call()
-    else:
-        value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True)
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return _storable(text)
+def unwrapped(call: ToolCall) -> ToolCall:
+    """The call that `use_tool` stands for. It is judged and run as if made directly."""
+    while call.name == USE and isinstance((given := call.parsed() or {}).get("name"), str):
+        inner = given.get("arguments") or {}
+        written = inner if isinstance(inner, str) else json.dumps(inner, ensure_ascii=False)
+        call = ToolCall(call.id, given["name"], written)
+    return call
 
 
 def _storable(text: str) -> str:

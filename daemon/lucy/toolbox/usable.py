@@ -2,9 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from lucy.model.messages import Json, ToolSpec
 from lucy.tool_api import ToolContext
+
+# When it is listed at the head of the context. The last is for tools that only find others.
+Showing = Literal["always", "if_room", "on_demand", "with_others"]
 
 
 class ArgumentsError(Exception):
@@ -14,8 +18,9 @@ class ArgumentsError(Exception):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Usable:
     spec: ToolSpec
-    origin: str  # "memory", "workspace", "skills", "agents", "plug-in" or "mcp"
+    origin: str  # "memory", "finding", "workspace", "skills", "agents", "plug-in" or "mcp"
     call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
+    showing: Showing = "if_room"
     repeatable: bool = False
     timeout: float = 60
     ends_turn: bool = False

@@ -18,6 +18,15 @@ _TOOLS = {
     "schedule": "set a reminder, {when}: {text}",
     "list_schedules": "looked at its reminders",
     "cancel_schedule": "cancelled reminder {id}",
+    "read_file": "read {path}",
+    "write_file": "wrote {path}",
+    "edit_file": "edited {path}",
+    "run_command": "ran {command}",
+    "tool_search": "looked for a tool: {query}",
+    "skill_search": "looked for a skill: {query}",
+    "skill_view": "read the skill {name}",
+    "skill_manage": "saved the skill {name}",
+    "message_agent": "asked {agent}: {message}",
     "send_message": "",  # the message speaks for itself
 }
 

@@ -8,8 +8,10 @@ import click
 from prompt_toolkit.application import get_app
 from prompt_toolkit.history import InMemoryHistory
 
+from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
 from lucy.cli.context import table
+from lucy.cli.output import plain
 from lucy.errors import LucyError
 
 _KEYS = {
@@ -42,6 +44,32 @@ async def _forget(chat: Conversation, text: str) -> None:
         line.reset(line.document)
 
 
+async def _approvals(chat: Conversation, _: str) -> None:
+    """List the tool calls that wait for you."""
+    waiting = (await in_thread(lambda: chat.client.call("approvals.list")))["approvals"]
+    chat.screen.report(plain("\n".join(map(describe, waiting))) or "Nothing waits for approval.")
+
+
+async def _allow(chat: Conversation, id: str) -> None:
+    """Let a waiting call run: /allow NUMBER."""
+    await _answer(chat, "allow", id)
+
+
+async def _deny(chat: Conversation, id: str) -> None:
+    """Refuse a waiting call: /deny NUMBER."""
+    await _answer(chat, "deny", id)
+
+
+async def _answer(chat: Conversation, verb: str, id: str) -> None:
+    if not (id.isascii() and id.isdigit()):
+        raise LucyError(f"Give the call's number, as in /{verb} 3. /approvals lists them.")
+    answered = await in_thread(lambda: chat.client.call(f"approvals.{verb}", id=int(id)))
+    for reply in answered["replies"]:
+        chat.screen.agent(reply)
+    if not answered["replies"]:
+        chat.screen.note("done", last=True)
+
+
 async def _quit(chat: Conversation, _: str) -> None:
     """Leave. The agent stays running."""
     chat.leave()
@@ -51,6 +79,9 @@ COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
     "/help": _help,
     "/context": _context,
     "/forget": _forget,
+    "/approvals": _approvals,
+    "/allow": _allow,
+    "/deny": _deny,
     "/quit": _quit,
 }
 

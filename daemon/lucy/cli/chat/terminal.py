@@ -12,12 +12,15 @@ from lucy.cli.chat import slash
 from lucy.cli.chat.conversation import Conversation
 from lucy.cli.chat.screen import Screen
 from lucy.cli.connection import novelty
+from lucy.cli.output import counted
 from lucy.client import Client, Json
 
 
 def chat_in_terminal(client: Client, status: Json, *, thoughts: bool) -> None:
     screen = Screen()
     screen.banner(client.agent, status["model"]["name"])
+    if status["agent"] and (waiting := status["agent"]["approvals"]):
+        screen.note(f"{counted(waiting, 'call')} waiting for your approval: see /approvals")
     if news := novelty(client.agent, status):
         screen.problem(news)
     screen.flush()

@@ -1,8 +1,6 @@
 """Talking to an agent, and listening to it."""
 
 import secrets
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import asdict
 
 import anyio
@@ -10,30 +8,15 @@ from pydantic import StrictInt
 
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Label, Prose, method
+from lucy.store.tables import InboxEvent
 
 
 @method("send")
 async def send(call: Call, text: Prose, id: Label | StrictInt | None = None) -> Json:
     key = secrets.token_hex(8) if id is None else str(id)
-    return {"replies": await call.until_answered.enter_async_context(_exchange(call, text, key))}
-
-
-@asynccontextmanager
-async def _exchange(call: Call, text: str, key: str) -> AsyncIterator[list[str]]:
-    """Replies count as delivered only if the sender was still there to take them."""
-    daemon = call.daemon
-    async with call.agent(create=True) as agent:
-        outbox = agent.desk.store.outbox
-        try:
-            with daemon.hub.awaiting(agent.name, key):
-                agent.accept(text, key)
-                agent.retry_now()
-                daemon.pool.wake(agent.name)
-                letters = await agent.answer(key)
-                yield [letter.text for letter in letters]
-                outbox.mark_delivered([letter.id for letter in letters])
-        finally:
-            daemon.hub.deliver(agent.name, outbox)
+    event = InboxEvent(key=key, kind="message", text=text, time=call.daemon.clock())
+    exchange = call.daemon.exchange(call.name, event, create=True)
+    return {"replies": await call.until_answered.enter_async_context(exchange)}
 
 
 @method("cancel")

@@ -32,6 +32,7 @@ async def status(call: Call) -> Json:
         "agents": daemon.home.agents(),
         "agent": details,
         "queues": [{"name": n, "problem": p} for n, p in daemon.hub.post.problems.items()],
+        "tool_problems": daemon.toolbox.problems,
         "settings": daemon.fingerprints,
     }
 
@@ -44,6 +45,7 @@ def _describe(agent: Agent) -> Json:
         "activity": agent.activity or "idle",
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
+        "approvals": len(store.approvals.pending()),
         "undelivered": store.outbox.count(parcels=False),
         "unsent": store.outbox.count(parcels=True),
         "unindexed": mind.index.backlog(),
@@ -58,6 +60,7 @@ def _describe(agent: Agent) -> Json:
 async def context(call: Call) -> Json:
     async with call.agent() as agent:
         desk = agent.desk
+        await desk.toolbox.refresh()
         assembled = desk.context()
         return {
             "window": desk.model.profile.window,

@@ -1,0 +1,32 @@
+"""One tool call: judged, then run, put to the owner or refused. No call runs any other way."""
+
+from lucy.agent.desk import Desk
+from lucy.agent.hands import Hands
+from lucy.agent.journal import Journal
+from lucy.model.messages import ToolCall
+from lucy.store.tables import InboxEvent
+from lucy.toolbox.permissions import permission
+from lucy.toolbox.toolbox import Result, unwrapped
+
+
+async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCall) -> None:
+    toolbox, call = desk.toolbox, unwrapped(made)
+    if event.running_call == call.id:
+        return journal.result(call, Result(desk.prompts("results/interrupted")))
+    if not (tool := toolbox.get(call.name)):
+        known = [one.name for one in desk.permitted(event.source)]
+        return journal.result(call, toolbox.unknown(call.name, known))
+    if (arguments := call.parsed()) is None:
+        return journal.result(call, toolbox.failure("bad_json"))
+
+    to = str(arguments.get("agent"))
+    action = permission(desk.settings.permissions, tool, desk.name, event.source, to)
+    if action == "deny":
+        return journal.result(call, toolbox.failure("denied", name=call.name))
+    if action == "ask" and not journal.was_allowed(call):
+        return journal.ask_owner(call)
+
+    if not tool.repeatable:
+        journal.intend(call)
+    hands = Hands(desk, event)
+    return journal.result(call, await toolbox.run(tool, arguments, hands), hands)

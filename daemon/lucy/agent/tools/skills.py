@@ -1,0 +1,60 @@
+"""Reading a skill, and writing the agent's own."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from lucy.agent.hands import Hands
+from lucy.errors import InvalidInputError
+from lucy.tool_api import ToolError, tool
+
+MOST_FILES = 30
+_FOOTER_TOKENS = 30
+
+
+@tool(repeatable=True)
+async def skill_view(agent: Hands, name: str, file: str | None = None, page: int = 1) -> str:
+    """Read a skill's instructions, or one of its files."""
+    desk, skills = agent.desk, agent.desk.mind.skills
+    with _refusals():
+        skill = skills.get(name)
+        text = skills.read(skill.name, file or None)
+        files = [] if file else skills.files(skill.name)
+    place = files and await desk.sandbox.place(skill.name, skill.folder)
+    whole = desk.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
+    pages = agent.pages(whole, max(20, agent.page_tokens - _FOOTER_TOKENS)) or [""]
+    if not 1 <= page <= len(pages):
+        raise ToolError(f"it has {len(pages)} pages.")
+    return desk.prompts("results/page", text=pages[page - 1], page=page, pages=len(pages))
+
+
+@tool(repeatable=True)
+async def skill_manage(
+    agent: Hands,
+    action: Literal["create", "patch", "write_file"],
+    name: str,
+    description: str = "",
+    content: str = "",
+    old_content: str = "",
+    file: str | None = None,
+) -> str:
+    """Save a procedure as a skill of your own, or improve one. create takes a description and
+    content; patch replaces old_content with content; write_file adds a script or reference."""
+    skills = agent.desk.mind.skills
+    with _refusals():
+        if action == "create":
+            draft = skills.draft_create(name, description, content)
+        elif action == "patch":
+            draft = skills.draft_patch(name, old_content, content, file or None)
+        else:
+            draft = skills.draft_file(name, file or "", content)
+    agent.save_skill(draft)
+    return "Saved."
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except InvalidInputError as error:
+        raise ToolError(str(error)) from None

@@ -1,0 +1,71 @@
+"""The tools that an agent has, and the calls that wait for the owner."""
+
+from typing import get_args
+
+from lucy.agent import approvals
+from lucy.agent.agent import Agent
+from lucy.errors import InvalidInputError
+from lucy.model.messages import Json
+from lucy.service.methods.table import Call, Id, method
+from lucy.settings.permissions import Source
+from lucy.store.tables import Approval
+from lucy.toolbox.permissions import permission
+
+
+@method("tools.list")
+async def list_tools(call: Call) -> Json:
+    toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
+    await toolbox.refresh()
+    problems = toolbox.problems
+    if problem := await call.daemon.sandbox.problem():
+        problems["run_command"] = problem
+    described = [
+        {
+            "name": tool.name,
+            "description": tool.spec.description,
+            "origin": tool.origin,
+            "permissions": {s: permission(rules, tool, call.name, s) for s in get_args(Source)},
+        }
+        for tool in toolbox.tools
+    ]
+    return {"tools": described, "problems": problems}
+
+
+@method("approvals.list")
+async def list_approvals(call: Call, all_agents: bool = False) -> Json:
+    found = []
+    for name in call.daemon.home.agents() if all_agents else [call.name]:
+        async with call.daemon.agent(name) as agent:
+            found += [_describe(agent, one) for one in agent.desk.store.approvals.pending()]
+    return {"approvals": found}
+
+
+@method("approvals.allow")
+async def allow(call: Call, id: Id) -> Json:
+    return await _answer(call, id, "allowed")
+
+
+@method("approvals.deny")
+async def deny(call: Call, id: Id) -> Json:
+    return await _answer(call, id, "denied")
+
+
+async def _answer(call: Call, id: int, answer: str) -> Json:
+    """The owner gets the replies to what the owner asked. Others get theirs the usual way."""
+    async with call.agent() as agent:
+        desk = agent.desk
+        approvals.expire(desk)
+        call.daemon.pool.wake(agent.name)
+        if not (approval := next((a for a in desk.store.approvals.pending() if a.id == id), None)):
+            raise InvalidInputError(f"No call {id} is waiting. `lucy approvals` lists them.")
+        event = approvals.settle(desk, approval, answer)
+        if event.source != "owner":
+            return {"replies": []}
+        exchange = call.daemon.exchange(agent.name, event)
+        return {"replies": await call.until_answered.enter_async_context(exchange)}
+
+
+def _describe(agent: Agent, approval: Approval) -> Json:
+    source = agent.desk.store.inbox.get(approval.event_id).source
+    about = approval.model_dump(include={"id", "tool", "arguments", "expires"})
+    return about | {"agent": agent.name, "source": source}
