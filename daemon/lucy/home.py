@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from lucy.errors import InvalidInputError
+from lucy.errors import InvalidInputError, LucyError
 
 DEFAULT_AGENT = "main"
 _AGENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -39,7 +39,27 @@ class Home:
         return cls(Path(chosen).expanduser().absolute())
 
     def create(self) -> None:
+        self.require_whole()
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    def require_whole(self) -> None:
+        if os.path.lexists(self.restore_plan):
+            raise LucyError(
+                f"A restore into {self.path} has not finished. If it was interrupted, run the same "
+                "`lucy restore` again; nothing is lost."
+            )
+
+    def is_owned(self) -> bool:
+        """Whether a daemon, or a restore, holds the lock."""
+        import filelock  # slow, and few commands ask
+
+        if not self.lock.exists():
+            return False
+        try:
+            with filelock.FileLock(self.lock, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
 
     @property
     def config(self) -> Path:
@@ -68,6 +88,23 @@ class Home:
     @property
     def trash(self) -> Path:
         return self.path / "deleting"
+
+    @property
+    def unwanted_collections(self) -> Path:
+        return self.path / "chroma-unwanted"
+
+    @property
+    def restoring(self) -> Path:
+        return self.path / "restoring"
+
+    @property
+    def restore_plan(self) -> Path:
+        """Exists only while the home is part old and part restored."""
+        return self.restoring / "plan.json"
+
+    @property
+    def replaced(self) -> Path:
+        return self.path / "replaced"
 
     def agent(self, name: str) -> Path:
         return self.path / "agents" / agent_name(name)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlmodel import Field, SQLModel, col, delete, select
 
 from lucy.store.database import MIGRATIONS, Database
-from lucy.store.ledger import Ledger
+from lucy.store.ledger import Ledger, Spend
 
 
 class Wake(SQLModel, table=True):
@@ -30,6 +30,14 @@ class HomeStore:
     def drop_wake(self, agent: str) -> None:
         with self.database.transaction() as session:
             session.exec(delete(Wake).where(col(Wake.agent) == agent))
+
+    def absorb_spend(self, other: "HomeStore") -> None:
+        """Of two entries for the same day, agent, purpose and model, the larger stays."""
+        with self.database.transaction() as session:
+            for theirs in other.ledger.since(""):
+                ours = session.get(Spend, (theirs.day, theirs.agent, theirs.purpose, theirs.model))
+                if not ours or ours.prompt < theirs.prompt:
+                    session.merge(theirs)
 
     def close(self) -> None:
         self.database.close()

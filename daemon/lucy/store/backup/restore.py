@@ -1,0 +1,137 @@
+"""Putting a backup into a home: unpacked aside, checked, then swapped in whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+
+import filelock
+
+from lucy.errors import LucyError
+from lucy.home import Home
+from lucy.store.backup.archive import Archive
+from lucy.store.backup.contents import is_fixture
+from lucy.store.backup.swap import roll_back, swap
+from lucy.store.database import StorageError
+from lucy.store.home import HomeStore
+from lucy.store.inspection import DamageError, NewerFormatError, databases, verify
+
+
+@dataclass(frozen=True)
+class Restored:
+    agents: list[str]
+    kept: Path | None  # where what it replaced has gone
+
+
+def restore(
+    home: Home, archive: Archive, agent: str | None, now: datetime, *, replace: bool
+) -> Restored:
+    """One agent's backup may be restored under another name."""
+    agent = agent or archive.manifest.agent
+    saved_as = archive.manifest.agent or agent
+    if saved_as and saved_as not in archive.agents:
+        held = ", ".join(archive.agents[:12]) or "none"
+        raise LucyError(f"{archive.file} has no agent named {saved_as}. It has: {held}.")
+    with _own(home):
+        roll_back(home)
+        old = _in_the_way(home, agent)
+        if old and not replace:
+            what = f"an agent named {agent}" if agent else "data"
+            raise LucyError(
+                f"{home.path} already has {what}. Add --replace to move that into "
+                f"{home.replaced.name}/ there, or set LUCY_HOME to a new folder."
+            )
+        try:
+            staged = Home(home.restoring / "home")
+            if agent and saved_as:
+                staged.agent(agent).parent.mkdir(mode=0o700, parents=True)
+                archive.unpack(PurePosixPath("agents", saved_as), staged.agent(agent))
+                _check(archive, staged)
+                _forget_wakes(home, agent)
+                home.agent(agent).parent.mkdir(mode=0o700, exist_ok=True)
+                new = [staged.agent(agent)]
+            else:
+                home.restoring.mkdir(mode=0o700)
+                archive.unpack(PurePosixPath(), staged.path)
+                _check(archive, staged)
+                _forget_wakes(staged)
+                _keep_spend(home, staged)
+                new = sorted(staged.path.iterdir())
+            agents, kept = staged.agents(), _keeping_place(home, now) if old else None
+            moves = [(path, kept / path.name) for path in old if kept]
+            swap(home, moves + [(path, home.path / path.relative_to(staged.path)) for path in new])
+        finally:
+            roll_back(home)
+    return Restored(agents, kept)
+
+
+@contextmanager
+def _own(home: Home) -> Iterator[None]:
+    home.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if (owner := home.path.stat().st_uid) != os.geteuid():
+        raise LucyError(
+            f"{home.path} belongs to another user, whose daemon could not read what you restore. "
+            f"Run this as that user (uid {owner})."
+        )
+    lock = filelock.FileLock(home.lock, timeout=0.5, mode=0o600)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise LucyError(
+            f"A daemon is running on {home.path}. Stop it with `lucy stop`, then restore."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _in_the_way(home: Home, agent: str | None) -> list[Path]:
+    if agent:
+        return [home.agent(agent)] if os.path.lexists(home.agent(agent)) else []
+    return sorted(path for path in home.path.iterdir() if not is_fixture(path.name))
+
+
+def _check(archive: Archive, staged: Home) -> None:
+    for path in databases(staged):
+        if not path.resolve().is_relative_to(staged.path.resolve()):
+            continue  # behind a link, so not the backup's
+        try:
+            verify(path)
+        except NewerFormatError:
+            raise LucyError(
+                f"{archive.file} is from a newer Lucy. Upgrade to restore it."
+            ) from None
+        except DamageError:
+            raise LucyError(
+                f"{path.relative_to(staged.path)} in {archive.file} is damaged. Nothing was "
+                "restored; use another backup, or restore sound agents with --agent."
+            ) from None
+
+
+def _forget_wakes(home: Home, agent: str | None = None) -> None:
+    """A daemon opens every agent that it has no time for, and so finds what each has to do."""
+    if home.database.exists() and (agent or not home.database.is_symlink()):
+        with closing(HomeStore(home.database)) as store:
+            for name in [agent] if agent else store.wakes():
+                store.drop_wake(name)
+
+
+def _keep_spend(home: Home, staged: Home) -> None:
+    """What was spent since the backup stays spent, or a restore would lift the day's cap."""
+    if home.database.exists() and not staged.database.is_symlink():
+        staged.database.touch(mode=0o600)
+        with (
+            suppress(StorageError),  # a damaged ledger may be the reason for the restore
+            closing(HomeStore(home.database)) as present,
+            closing(HomeStore(staged.database)) as restored,
+        ):
+            restored.absorb_spend(present)
+
+
+def _keeping_place(home: Home, now: datetime) -> Path:
+    home.replaced.mkdir(mode=0o700, exist_ok=True)
+    return Path(tempfile.mkdtemp(dir=home.replaced, prefix=f"{now:%Y%m%d-%H%M%S}-"))
