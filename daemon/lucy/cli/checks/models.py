@@ -1,0 +1,86 @@
+"""Named models are asked something tiny, through the daemon's own code. Local ones are not run."""
+
+import os
+from collections.abc import AsyncIterator, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import anyio
+
+from lucy.agent.layout import Layout
+from lucy.cli import output
+from lucy.cli.checks.finding import Verdict, trying
+from lucy.clock import system_clock
+from lucy.home import Home
+from lucy.model.embedded.place import place_of_weights
+from lucy.model.embeddings import make_embedder
+from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
+from lucy.model.line import Line
+from lucy.model.spend import Purse
+from lucy.model.switchboard import Switchboard
+from lucy.prompts import Prompts
+from lucy.settings.credentials import credential_variables
+from lucy.settings.schema import Settings
+from lucy.store.home import HomeStore
+from lucy.toolbox.toolbox import Toolbox, built_in_tools
+
+
+async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    os.environ.update(credential_variables())
+    model, prompts = settings.model, Prompts(home.prompts)
+    names = [None, *model.fallbacks, *filter(None, [model.background])]
+    with _purse(home, settings) as purse:
+        async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
+            models = Switchboard(settings, prompts, purse, tasks, lambda _: None)
+        gateways = dict.fromkeys(map(models.gateway, names))
+        specs = Toolbox(built_in_tools(), prompts).specs
+        Layout.plan(models.gateway(), tools=specs, prompts=prompts)  # refuses a window too small
+        for gateway in gateways:
+            if gateway.profile.embedded:
+                yield _embedded(settings)
+            else:
+                _announce(gateway.profile.name)
+                probe = Line("", gateway, (), None).probe(prompts("probe"))
+                yield await trying(gateway.profile.name, probe)
+
+
+async def embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    local = settings.embedding.local
+    if name := settings.embedding.name:
+        _announce(name)
+        with _purse(home, settings) as purse:
+            hosted = make_embedder(settings.embedding, lambda _: None, purse)
+            yield await trying(name, hosted.embed([Prompts(home.prompts)("probe")]))
+    elif (folder := _embedder_folder(local)) is None:
+        yield "note", f"{local} is downloaded when the daemon starts. Until then search is by word."
+    elif graph_in(folder) and (folder / TOKENIZER).is_file():
+        yield "ok", f"{local} is on disk."
+    else:
+        yield "failed", f"{local} lacks an ONNX model or its {TOKENIZER}. Fix embedding.local."
+
+
+def _embedder_folder(name: str) -> Path | None:
+    try:
+        return on_disk(name)
+    except ValueError:  # not a repository's name, so a folder that is missing
+        return Path(name)
+
+
+def _embedded(settings: Settings) -> Verdict:
+    name = settings.embedded.model
+    if place_of_weights(settings.embedded).exists():
+        return "ok", f"The weights of the embedded model, {name}, are on disk."
+    return "note", f"The embedded model, {name}, is downloaded at the first message."
+
+
+def _announce(name: str) -> None:
+    output.note(f"Sending {name} one tiny request, which counts against the daily cap.")
+
+
+@contextmanager
+def _purse(home: Home, settings: Settings) -> Iterator[Purse]:
+    home.create()
+    if not home.database.exists():
+        home.database.touch(mode=0o600)
+    with closing(HomeStore(home.database)) as store:
+        yield Purse(store.ledger, settings.budget, system_clock)
