@@ -1,14 +1,33 @@
 """Logs go to stderr: readable on a terminal, JSON otherwise. They never hold what was said."""
 
 import logging
+import os
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
 
+class _Stderr:
+    """Drops what it cannot write: a full disk or a closed pipe must not fail the work logged."""
+
+    def __init__(self) -> None:
+        self._torn = False
+
+    def write(self, entry: str) -> None:
+        rest = b"\n" * self._torn + entry.encode(errors="backslashreplace") + b"\n"
+        with suppress(OSError):
+            while rest:
+                rest = rest[os.write(sys.stderr.fileno(), rest) :]
+                self._torn = bool(rest)
+
+    debug = info = warning = error = critical = exception = write
+
+
 def configure_logging(level: str) -> None:
+    stderr = _Stderr()
     renderer: Processor = (
         structlog.dev.ConsoleRenderer()
         if sys.stderr.isatty()
@@ -23,7 +42,7 @@ def configure_logging(level: str) -> None:
             renderer,
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: stderr,
     )
     # Libraries quote requests and keys in their own logs.
     logging.disable(logging.CRITICAL)

@@ -1,5 +1,8 @@
 """One try at an event's turn, and whose fault it is if that fails."""
 
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
 import anyio
 import structlog
 
@@ -9,16 +12,23 @@ from lucy.agent.turn import Turn
 from lucy.errors import LucyError
 from lucy.model.failures import CapError, OutageError, ServerError, SilenceError
 from lucy.store.database import StorageError
+from lucy.store.mail import Inbox
 from lucy.store.tables import InboxEvent
 
 log = structlog.get_logger()
 
 MOST_ATTEMPTS = 3
 
+# The event whose last try was not its fault, while a full disk keeps that from being written.
+_excused: WeakKeyDictionary[Inbox, int] = WeakKeyDictionary()
+
 
 async def attempt(desk: Desk, event: InboxEvent) -> None:
     """Raises OutageError or StorageError when the event should wait and be tried later."""
     inbox = desk.store.inbox
+    if inbox in _excused:
+        _take_back(inbox)
+        event = inbox.get(event.id)
     if event.attempts >= MOST_ATTEMPTS:
         log.error("event.parked", attempts=event.attempts)
         Journal(desk, event).park()
@@ -35,11 +45,18 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
         inbox.note_error(event.id, error.summary)
         raise
     except (OutageError, StorageError, anyio.get_cancelled_exc_class()):
-        inbox.count_attempt(event.id, -1)
+        _excused[inbox] = event.id
+        with suppress(StorageError):
+            _take_back(inbox)
         raise
     except Exception as error:
         log.error("turn.failed", exc_info=True)
         inbox.note_error(event.id, _describe(error))
+
+
+def _take_back(inbox: Inbox) -> None:
+    inbox.count_attempt(_excused[inbox], -1)
+    del _excused[inbox]
 
 
 async def _rule_out_outage(desk: Desk, event: InboxEvent) -> None:

@@ -1,7 +1,7 @@
 """Daily caps. A call's worst case is on disk before it is made, and corrected afterwards."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
@@ -10,6 +10,7 @@ import anyio
 from lucy.clock import Clock
 from lucy.model.failures import CapError
 from lucy.settings.schema import BudgetSettings
+from lucy.store.database import StorageError
 from lucy.store.ledger import Charge, Ledger
 
 # Heartbeats and background work stop here, leaving the rest of each cap for people.
@@ -61,7 +62,8 @@ class Purse:
             self._held.remove(hold)
             self._settled.set()
             self._settled = anyio.Event()
-            self._ledger.add(day, agent, purpose, model, hold.charge - worst)
+            with suppress(StorageError):  # the worst case stands, and the answer is still good
+                self._ledger.add(day, agent, purpose, model, hold.charge - worst)
 
     def _has_room(self, agent: str, purpose: str, worst: Charge, hosted: bool) -> bool:
         """False if calls in flight may yet leave room. Raises if they cannot."""

@@ -1,7 +1,7 @@
 """The open agents: opened on demand, each with its own task, and closed when room is needed."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -146,7 +146,8 @@ class Pool:
             with suppress(StorageError):
                 owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
                 self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
-            agent.desk.mind.close()
+            with suppress(StorageError), closing(agent.desk.store):
+                agent.desk.mind.close()  # left unsealed by a full disk, Chroma is rebuilt
             del self._seats[agent.name]
             self._announce_change()
 
