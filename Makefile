@@ -39,6 +39,9 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.retrieval $(DATA)
 	$(BIN)/python -m tests.benchmarks.scale $(DATA)
 	$(BIN)/python -m tests.benchmarks.long_run
+	$(BIN)/python -m tests.benchmarks.soak $(DATA)
+	$(BIN)/python -m tests.benchmarks.crowd $(DATA)
+	$(BIN)/python -m tests.benchmarks.kills
 	$(BIN)/python -m tests.benchmarks.conversation --impatient
 	$(BIN)/python -m tests.benchmarks.facts
 	$(BIN)/python -m tests.benchmarks.nested_keys

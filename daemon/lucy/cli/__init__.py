@@ -11,8 +11,10 @@ import click
 
 from lucy.cli import output
 from lucy.cli.agents import agents
+from lucy.cli.backup import backup, restore
 from lucy.cli.chat import chat
 from lucy.cli.context import context
+from lucy.cli.doctor import doctor
 from lucy.cli.export import export
 from lucy.cli.forget import forget
 from lucy.cli.importing import import_files
@@ -24,6 +26,7 @@ from lucy.cli.schedule import schedule
 from lucy.cli.search import search
 from lucy.cli.send import send
 from lucy.cli.serve import serve
+from lucy.cli.service import service
 from lucy.cli.status import status
 from lucy.cli.stop import stop
 from lucy.cli.usage import usage
@@ -33,18 +36,22 @@ from lucy.errors import LucyError
 @click.group(
     commands=[
         agents,
+        backup,
         chat,
         context,
+        doctor,
         export,
         forget,
         import_files,
         inbox,
         init,
         memory,
+        restore,
         schedule,
         search,
         send,
         serve,
+        service,
         status,
         stop,
         usage,

@@ -40,9 +40,9 @@ def _start(home: Home) -> None:
                 child.kill()
                 child.wait()
             return
-        if child is None and not _is_owned(home):
+        if child is None and not home.is_owned():
             child, log_start = _spawn(home)
-        elif child and child.poll() is not None and not _is_owned(home):
+        elif child and child.poll() is not None and not home.is_owned():
             raise LucyError(_refusal(home, log_start))
 
 
@@ -53,7 +53,7 @@ def stop(client: Client, home: Home | None) -> bool:
         if pid is None:
             with suppress(NoDaemonError):
                 pid = client.call("stop")["pid"]
-        if pid is None and not (home and _is_owned(home)):
+        if pid is None and not (home and home.is_owned()):
             break
         if pid and not _is_alive(pid):
             break
@@ -96,16 +96,6 @@ def _answering(home: Home) -> int | None:
         return int(Client(home.socket).status()["pid"])
     except NoDaemonError:
         return None
-
-
-def _is_owned(home: Home) -> bool:
-    if not home.lock.exists():
-        return False
-    try:
-        with filelock.FileLock(home.lock, blocking=False):
-            return False
-    except filelock.Timeout:
-        return True
 
 
 def _is_alive(pid: int) -> bool:

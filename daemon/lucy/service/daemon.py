@@ -61,7 +61,7 @@ class Daemon:
         self.chroma: ChromaServer | None = None
         if url := settings.chroma.url:
             token = settings.chroma.token and settings.chroma.token.get_secret_value()
-            self.chroma = ChromaServer(url, token or None, home.path / "chroma-unwanted")
+            self.chroma = ChromaServer(url, token or None, home.unwanted_collections)
         self._toolbox = Toolbox(built_in_tools(), prompts)
         self.layout = cache(partial(Layout.plan, tools=self._toolbox.specs, prompts=prompts))
         self.layout(self.model)  # refuses a window that is too small

@@ -2,11 +2,9 @@
 
 import fnmatch
 import io
-import re
 from pathlib import Path
 from typing import Any
 
-import platformdirs
 from filelock import FileLock
 from huggingface_hub import hf_hub_download, list_repo_files
 from tqdm import tqdm
@@ -14,27 +12,21 @@ from tqdm import tqdm
 from lucy.errors import LucyError
 from lucy.events import Progress, Publish
 from lucy.model.embedded.convert import convert
+from lucy.model.embedded.place import place_of_weights
 from lucy.settings.schema import EmbeddedSettings
 
 _PREFERRED = ("*q4_k_m*", "*q8_0*", "*")
 
 
 def find_weights(settings: EmbeddedSettings, publish: Publish) -> Path:
-    local = Path(settings.model).expanduser()
-    if local.is_file():
-        return local
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", settings.model) or local.suffix == ".gguf":
-        raise LucyError(f"embedded.model {settings.model!r} is neither a file nor a repository.")
-    cache = platformdirs.user_cache_path("lucy", ensure_exists=True)
-    target = cache / (
-        re.sub(r"[^\w.-]", "--", f"{settings.model} {settings.file or ''}".strip()) + ".gguf"
-    )
-    with FileLock(target.with_suffix(".lock")):
-        if not target.exists():
-            _fetch(settings, target, publish)
-    return (
-        target.readlink() if target.is_symlink() else target
-    )  # split files find their parts by name
+    target = place_of_weights(settings)
+    if not target.is_file():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(target.with_suffix(".lock")):
+            if not target.exists():
+                _fetch(settings, target, publish)
+    # A split file finds its parts by name.
+    return target.parent / target.readlink() if target.is_symlink() else target
 
 
 def _fetch(settings: EmbeddedSettings, target: Path, publish: Publish) -> None:
