@@ -1,7 +1,8 @@
 import pytest
 
+from lucy import tool
 from tests.support.daemon import RpcError, until
-from tests.support.provider import Fail
+from tests.support.provider import Fail, call
 
 pytestmark = pytest.mark.anyio
 
@@ -64,3 +65,28 @@ async def test_a_reminder_reaches_the_notify_command_as_text_and_only_once(
         await lucy.settle()
         assert (await lucy.status())["undelivered"] == 1
     assert heard.read_text() == f"main: {words}\n"
+
+
+async def test_a_retried_turn_knows_what_it_did_before_it_was_parked(start, provider, add_tools):
+    paid = []
+
+    @tool
+    def pay() -> str:
+        """Pay the bill."""
+        paid.append(1)
+        return "Paid by quince."
+
+    add_tools(pay)
+    provider.script(call("pay"))
+    provider.default = Fail(400)
+    async with start() as lucy:
+        with pytest.raises(RpcError, match="parked"):
+            await lucy.send("Pay it.", id="bill")
+        provider.default = "OK."
+        await lucy.send("Something else.")
+        assert not provider.turns[-1].results
+        await lucy.call("inbox.retry", id=1)
+        await lucy.send("Pay it.", id="bill")
+    assert provider.turns[-1].last == "Paid by quince."
+    assert len(paid) == 1
+    assert not provider.refusals

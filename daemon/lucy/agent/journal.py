@@ -35,7 +35,7 @@ class Journal:
         desk, event = self._desk, self._event
         if record := event.record_id and desk.store.records.get(event.record_id):
             if not desk.store.window.of_event(event.id):  # it was parked, and is being retried
-                self._show("user", self._excerpt(record), record)
+                desk.store.window.unpark(event.id)
             return record
         with self._commit():
             previous = desk.store.records.by_time(["message"], None, None, 1)
@@ -122,7 +122,7 @@ class Journal:
     def park(self) -> None:
         """Its entries leave the context, where they might spoil every later request too."""
         with self._commit():
-            self._desk.store.window.remove_event(self._event.id)
+            self._desk.store.window.park(self._event.id)
             self._desk.mind.core.refresh_head()
             self._event.state = "parked"
 

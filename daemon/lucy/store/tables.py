@@ -63,6 +63,7 @@ class Entry(SQLModel, table=True):
     calls: list[dict[str, str]] = Field(default_factory=list, sa_type=JSON)
     call_id: str | None = None
     evicted: bool = False
+    parked: bool = False
 
 
 class Outgoing(SQLModel, table=True):

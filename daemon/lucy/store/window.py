@@ -4,14 +4,16 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from sqlmodel import col, delete, update
+from sqlmodel import col, delete, select, update
 
 from lucy.store.database import Database
 from lucy.store.driver import among
 from lucy.store.tables import Entry
 
 _COLUMNS = ("id", "event_id", "record_id", "role", "text", "calls", "call_id", "evicted")
-_ENTRIES = f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? ORDER BY id LIMIT ?"
+_ENTRIES = (
+    f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? AND NOT parked ORDER BY id LIMIT ?"
+)
 
 
 class Window:
@@ -39,6 +41,23 @@ class Window:
     def evict(self, ids: Collection[int]) -> None:
         with self._transaction() as session:
             session.exec(update(Entry).where(among(Entry.id, ids)).values(evicted=True))
+
+    def park(self, event_id: int) -> None:
+        with self._transaction() as session:
+            session.exec(update(Entry).where(col(Entry.event_id) == event_id).values(parked=True))
+
+    def parked(self) -> list[Entry]:
+        with self._transaction() as session:
+            return list(session.exec(select(Entry).where(Entry.parked).order_by(col(Entry.id))))
+
+    def unpark(self, event_id: int) -> None:
+        """They come back as the newest."""
+        with self._transaction():
+            entries = [entry for entry in self.parked() if entry.event_id == event_id]
+            copies = [Entry(**entry.model_dump(exclude={"id", "parked"})) for entry in entries]
+            self.remove([entry.id for entry in entries])
+            for copy in copies:
+                self.add(copy)
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

@@ -71,7 +71,7 @@ def plan(store: AgentStore, target: Target) -> Plan:
         records=sorted(records.values(), key=lambda record: record.id),
         entries=[
             entry
-            for entry in window + backlog
+            for entry in window + backlog + store.window.parked()
             if entry.event_id in turns
             or entry.record_id in records
             or holds("\0".join([entry.text, *(v for call in entry.calls for v in call.values())]))

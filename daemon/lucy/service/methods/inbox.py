@@ -40,7 +40,9 @@ async def drop(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
         event = _parked(agent, id)
         event.state, event.text, event.error = "done", "", None
-        agent.desk.store.inbox.save(event)
+        with agent.desk.store.transaction():
+            agent.desk.store.inbox.save(event)
+            agent.desk.store.window.remove_event(event.id)
         return _describe(agent, event)
 
 

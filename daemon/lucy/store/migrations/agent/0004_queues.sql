@@ -11,3 +11,6 @@ ALTER TABLE outgoing ADD COLUMN queue TEXT;
 ALTER TABLE outgoing ADD COLUMN interim BOOLEAN NOT NULL DEFAULT 0;
 DROP INDEX outgoing_waiting;
 CREATE INDEX outgoing_waiting ON outgoing (queue, id) WHERE delivered = 0;
+
+-- The steps of a parked turn are out of the context, and come back if it is retried.
+ALTER TABLE entry ADD COLUMN parked BOOLEAN NOT NULL DEFAULT 0;
