@@ -90,3 +90,14 @@ async def test_a_retried_turn_knows_what_it_did_before_it_was_parked(start, prov
     assert provider.turns[-1].last == "Paid by quince."
     assert len(paid) == 1
     assert not provider.refusals
+
+
+async def test_a_retry_that_cuts_in_on_a_stalled_turn_leaves_it_its_own_question(lucy, provider):
+    provider.script(*[Fail(400)] * 3, Fail(401))
+    provider.default = lambda request: request.last.splitlines()[-1]
+    for word in ("first", "second"):
+        with pytest.raises(RpcError):
+            await lucy.send(word, id=word)
+    await lucy.call("inbox.retry", id=1)
+    assert await lucy.send("second", id="second") == ["second"]
+    assert await lucy.send("first", id="first") == ["first"]

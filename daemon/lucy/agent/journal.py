@@ -34,8 +34,7 @@ class Journal:
         """Move the event's text into recall and the context, unless that was done before."""
         desk, event = self._desk, self._event
         if record := event.record_id and desk.store.records.get(event.record_id):
-            if not desk.store.window.of_event(event.id):  # it was parked, and is being retried
-                desk.store.window.unpark(event.id)
+            desk.store.window.bring_forward(event.id)
             return record
         with self._commit():
             previous = desk.store.records.by_time(["message"], None, None, 1)

@@ -50,10 +50,13 @@ class Window:
         with self._transaction() as session:
             return list(session.exec(select(Entry).where(Entry.parked).order_by(col(Entry.id))))
 
-    def unpark(self, event_id: int) -> None:
-        """They come back as the newest."""
+    def bring_forward(self, event_id: int) -> None:
+        """Make a turn's entries the newest again, if it was parked or a retried one cut in."""
         with self._transaction():
-            entries = [entry for entry in self.parked() if entry.event_id == event_id]
+            shown = self.entries()
+            if shown and shown[-1].event_id == event_id:
+                return
+            entries = [entry for entry in shown + self.parked() if entry.event_id == event_id]
             copies = [Entry(**entry.model_dump(exclude={"id", "parked"})) for entry in entries]
             self.remove([entry.id for entry in entries])
             for copy in copies:
