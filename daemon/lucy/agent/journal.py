@@ -35,8 +35,7 @@ class Journal:
         """Move the event's text into recall and the context, unless that was done before."""
         desk, event = self._desk, self._event
         if record := event.record_id and desk.store.records.get(event.record_id):
-            if not desk.store.window.of_event(event.id):  # it was parked, and is being retried
-                self._show("user", self._excerpt(record), record)
+            desk.store.window.bring_forward(event.id)
             return record
         with self._commit():
             previous = desk.store.records.by_time(["message"], None, None, 1)
@@ -152,7 +151,7 @@ class Journal:
     def park(self) -> None:
         """Its entries leave the context, where they might spoil every later request too."""
         with self._commit():
-            self._desk.store.window.remove_event(self._event.id)
+            self._desk.store.window.park(self._event.id)
             self._desk.mind.core.refresh_head()
             self._event.state = "parked"
 

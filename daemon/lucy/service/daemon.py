@@ -70,7 +70,7 @@ class Daemon:
         self.chroma: ChromaServer | None = None
         if url := settings.chroma.url:
             token = settings.chroma.token and settings.chroma.token.get_secret_value()
-            self.chroma = ChromaServer(url, token or None, home.path / "chroma-unwanted")
+            self.chroma = ChromaServer(url, token or None, home.unwanted_collections)
         self._catalogue = Catalogue(self._embedder)
         self._colleagues = Colleagues(self.exchange)
         self._servers = Servers(home.mcp_servers, prompts)
