@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.benchmarks import hands
 from tests.benchmarks.conversation import fill_memory, quiz, talking, timings
 from tests.benchmarks.harness import wait_until_idle
 
@@ -31,3 +32,7 @@ def test_it_remembers_past_its_window_and_a_restart_and_uses_its_tools(home):
         notes = [hit["text"] for hit in talk.client.search("boiler") if hit["kind"] == "note"]
         assert any("boiler" in note.lower() for note in notes)
         assert talk.client.status()["agent"]["paused_until"]
+
+
+def test_it_answers_from_a_plug_in_and_an_mcp_server_and_follows_a_skill(home):
+    assert hands.passes(home, hands.CASES[:3]) == [True] * 3

@@ -15,14 +15,14 @@ _DAY = 86400
 
 @tool(repeatable=True)
 def read_file(agent: ToolContext, path: str, page: int = 1) -> str:
-    """Read a text file in your workspace."""
+    """Read what is in a text file in your workspace, such as notes.md or data.csv."""
     text = files.read(agent.workspace, path).removeprefix(_BOM).replace("\r\n", "\n")
     return _page(agent, text, page) if text else "The file is empty."
 
 
 @tool
 def write_file(agent: ToolContext, path: str, content: str) -> str:
-    """Create or overwrite a text file in your workspace."""
+    """Write or save text or code to a file in your workspace, creating or overwriting it."""
     files.write(agent.workspace, path, content)
     return "Written."
 
@@ -54,7 +54,7 @@ def list_files(agent: ToolContext, path: str = ".", page: int = 1) -> str:
 
 @tool(timeout=_DAY)  # the sandbox has its own
 async def run_command(agent: ToolContext, command: str) -> str:
-    """Run a shell command, script or program in your workspace."""
+    """Run a shell command such as ls or grep, a Python script or a program in your workspace."""
     if not command.strip():
         raise ToolError("command is empty.")
     return await agent.run(command)

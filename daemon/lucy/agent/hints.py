@@ -14,27 +14,41 @@ from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.usable import Usable
 
-Item = TypeVar("Item", Usable, Skill)
+Item = TypeVar("Item", bound=Usable | Skill)
 
 # How alike a description must be to be shown unasked. A small model is easily led astray.
-LIKELY, LIKELY_GUIDED = 0.25, 0.45
-MOST_TOOLS, MOST_GUIDED = 5, 2
+LIKELY, LIKELY_GUIDED = 0.25, 0.5
+MOST_TOOLS = 5
 LONGEST_DESCRIPTION = 200
 
 
 async def hint(desk: Desk, offer: Offer, text: str) -> tuple[Offer, str]:
     """The offer for one turn, and what to show beside its event."""
     layout = desk.layout
-    floor = LIKELY_GUIDED if layout.guided else LIKELY
-    tools = await ranked(desk, text, offer.unlisted_tools, floor)
-    tools = tools[: MOST_GUIDED if layout.guided else MOST_TOOLS]
-    tool_lines = within(layout.tool_share // 2, (tool_line(desk, tool) for tool in tools))
-    skills = await ranked(desk, text, offer.unlisted_skills, floor)
-    skills = skills[: MOST_GUIDED if layout.guided else None]
-    skill_lines = within(layout.hint_share, (skill_line(layout, skill) for skill in skills))
-    shown = desk.prompts("offers/hints", tools=tool_lines, skills=skill_lines, guided=layout.guided)
-    callable_ = dict.fromkeys([*tools, *_used_lately(desk, offer)])
-    return offer.hinting([tool.spec for tool in callable_], layout), shown
+    if layout.guided:
+        return await _point_out(desk, offer, text)
+    tools = (await ranked(desk, text, offer.unlisted_tools, LIKELY))[:MOST_TOOLS]
+    skills = await ranked(desk, text, offer.unlisted_skills, LIKELY)
+    return offer, desk.prompts(
+        "offers/hints",
+        tools=within(layout.tool_share // 2, (tool_line(desk, tool) for tool in tools)),
+        skills=within(layout.hint_share, (skill_line(layout, skill) for skill in skills)),
+    )
+
+
+async def _point_out(desk: Desk, offer: Offer, text: str) -> tuple[Offer, str]:
+    """A small model overlooks a list, so it is told the one best match, listed or not."""
+    candidates: list[Usable | Skill] = [*offer.optional_tools, *offer.skills]
+    best = (await ranked(desk, text, candidates, LIKELY_GUIDED))[:1]
+    tools = [item for item in best if isinstance(item, Usable)]
+    shown = desk.prompts(
+        "guided/hints",
+        tools=[tool.spec for tool in tools],
+        skills=[item.name for item in best if isinstance(item, Skill)],
+    )
+    wanted = {*(tool.name for tool in tools), *_used_lately(desk)}
+    hinted = [tool.spec for tool in offer.unlisted_tools if tool.name in wanted]
+    return offer.hinting(hinted, desk.layout), shown
 
 
 async def ranked(desk: Desk, text: str, items: Sequence[Item], floor: float) -> list[Item]:
@@ -54,9 +68,7 @@ def tool_line(desk: Desk, tool: Usable) -> str:
         name=tool.name,
         description=clip(" ".join(tool.spec.description.split()), LONGEST_DESCRIPTION),
         parameters=json.dumps(properties, ensure_ascii=False, separators=(",", ":")),
-        names=list(properties),
         required=schema.get("required", []),
-        guided=desk.layout.guided,
     )
 
 
@@ -74,8 +86,7 @@ def _described(item: Usable | Skill) -> str:
     return f"{item.name.replace('_', ' ').replace('-', ' ')}: {description}"
 
 
-def _used_lately(desk: Desk, offer: Offer) -> list[Usable]:
+def _used_lately(desk: Desk) -> set[str]:
     """A follow-up question may resemble no description."""
-    entries = desk.store.window.entries()[-8:] if desk.layout.guided else []
-    names = {unwrapped(call).name for exchange in exchanges(entries) for call in exchange.calls}
-    return [tool for tool in offer.unlisted_tools if tool.name in names]
+    latest = exchanges(desk.store.window.entries()[-8:])
+    return {unwrapped(call).name for exchange in latest for call in exchange.calls}

@@ -24,13 +24,15 @@ class Offer:
     tools: Sequence[ToolSpec]
     index: str = ""  # of skills, after the instructions
     cost: int = 0  # beyond the layout's fixed tokens
+    optional_tools: Sequence[Usable] = ()  # all but those that are always listed
+    skills: Sequence[Skill] = ()
     unlisted_tools: Sequence[Usable] = ()
     unlisted_skills: Sequence[Skill] = ()
     hinted: Sequence[ToolSpec] = ()  # not in the head, yet to be called by name
 
     def hinting(self, tools: Sequence[ToolSpec], layout: Layout) -> "Offer":
         """A guided model can call only what its schema names."""
-        if not (layout.guided and tools):
+        if not tools:
             return self
         cost = layout.dialect.tools_cost([*self.tools, *tools]) - layout.tools_cost
         return replace(self, hinted=tools, cost=cost + count(self.index))
@@ -41,8 +43,9 @@ def standing_offer(
     layout: Layout, tools: tuple[Usable, ...], skills: tuple[Skill, ...], always: tuple[str, ...]
 ) -> Offer:
     """`tools` are those that are not denied."""
-    core = [tool for tool in tools if tool.showing == "always"]
-    others = [tool for tool in tools if tool.showing in ("if_room", "on_demand")]
+    # In guided mode a memory tool costs one line, and a hint would confuse it with its siblings.
+    core = [t for t in tools if t.showing == "always" or (layout.guided and t.origin == "memory")]
+    others = [t for t in tools if t.showing != "with_others" and t not in core]
     favoured = [tool for tool in others if matches(tool.name, always)]
     wanted = [tool for tool in others if tool.showing == "if_room" or tool in favoured]
     fitting = (some for some in (wanted, favoured) if _cost(layout, some) <= layout.tool_share)
@@ -61,6 +64,8 @@ def standing_offer(
         tools=head,
         index=index,
         cost=layout.dialect.tools_cost(head) - layout.tools_cost + count(index),
+        optional_tools=others,
+        skills=skills,
         unlisted_tools=[tool for tool in others if tool not in listed],
         unlisted_skills=unlisted_skills,
     )

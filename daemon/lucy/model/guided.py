@@ -70,15 +70,20 @@ class Guided:
         return MESSAGE_OVERHEAD + count(_defused(self._as_text(message).text))
 
     def _guide(self, tools: Sequence[ToolSpec]) -> str:
-        taught = {example["call"]["tool"] for example in self._examples}
-        return self._prompts("guided/guide", tools=[t for t in tools if t.name not in taught])
+        return self._prompts("guided/guide", tools=self._untaught(tools))
+
+    def _untaught(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+        taught = {example["call"]["tool"] for example in self._examples if "needs" not in example}
+        return [tool for tool in tools if tool.name not in taught]
 
     def _lessons(self, tools: Sequence[ToolSpec]) -> list[Message]:
         offered = {WAIT.name, *(spec.name for spec in tools)}
+        if any(tool.name != "skill_view" for tool in self._untaught(tools)):
+            offered.add("other tools")
         return [
             Message(role, text)
             for example in self._examples
-            if example["call"]["tool"] in offered
+            if example.get("needs", example["call"]["tool"]) in offered
             for role, text in (("user", example["user"]), ("assistant", _compact(example["call"])))
         ]
 

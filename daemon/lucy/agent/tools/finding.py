@@ -14,7 +14,7 @@ MOST_TOOLS, MOST_SKILLS = 6, 10
 async def tool_search(agent: Hands, query: str) -> str:
     """Find more tools: files, shell, skills, reminders."""
     desk = agent.desk
-    tools = [t for t in desk.permitted(agent.event.source) if t.showing in ("if_room", "on_demand")]
+    tools = desk.offer(agent.event.source).optional_tools
     found = (await ranked(desk, query, tools, -1))[:MOST_TOOLS]
     lines = [tool_line(desk, one) for one in found]
     return desk.prompts("results/found", lines=within(agent.page_tokens, lines) or lines[:1])

@@ -21,6 +21,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "daemon": servers.daemon,
     "model": models.language_models,
     "embedder": models.embedder,
+    "sandbox": servers.sandbox,
     "chroma": servers.chroma,
     "queue": servers.queues,
 }

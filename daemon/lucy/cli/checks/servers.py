@@ -1,4 +1,4 @@
-"""The processes beside this one: the daemon, a Chroma server, and brokers."""
+"""The processes beside this one: the daemon, the sandbox, a Chroma server, and brokers."""
 
 from collections.abc import AsyncIterator
 
@@ -27,6 +27,18 @@ async def daemon(home: Home, _: Settings) -> AsyncIterator[Verdict]:
         yield "note", f"It runs with other settings: {', '.join(keys)}. {advice}"
     if problem := status["model"]["problem"] or status["agent"]["problem"]:
         yield "note", f"Its last problem: {problem}"
+    for name, problem in status["tool_problems"].items():
+        yield "failed", f"{name}: {problem}"
+
+
+async def sandbox(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    from lucy.toolbox.sandbox import Sandbox
+
+    walls = Sandbox(settings.workspace, [home.path])
+    if await walls.confined():
+        yield "ok", "Commands run inside bubblewrap."
+    else:
+        yield "note", await walls.problem() or "Commands run unconfined, as the settings allow."
 
 
 async def chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
