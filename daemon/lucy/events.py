@@ -51,9 +51,10 @@ class ToolUse:
 
 @dataclass(frozen=True)
 class Activity:
-    """Memory work done for the model: messages recalled, evicted or summarised; facts learned."""
+    """Memory work done for the model: messages recalled, evicted or summarised; facts learned;
+    lessons drawn from studying a task."""
 
-    action: Literal["recalled", "evicted", "summarised", "learned"]
+    action: Literal["recalled", "evicted", "summarised", "learned", "studied"]
     count: int
     type: Literal["activity"] = "activity"
 

@@ -1,5 +1,7 @@
 """Every word said to a model is a template; one of the same name in the home overrides it."""
 
+import json
+from functools import partial
 from pathlib import Path
 
 import jinja2
@@ -17,6 +19,7 @@ class Prompts:
             lstrip_blocks=True,
             auto_reload=False,
         )
+        self._templates.filters["json"] = partial(json.dumps, ensure_ascii=False)
 
     def __call__(self, template: str, /, **values: object) -> str:
         try:

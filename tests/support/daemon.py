@@ -23,6 +23,7 @@ def environment(home, provider):
         "LUCY_MODEL__CONTEXT_WINDOW": str(provider.window),
         "LUCY_HEARTBEAT__EVERY": "off",
         "LUCY_BACKGROUND__FACTS": "false",
+        "LUCY_BACKGROUND__LEARNING": "false",
         "LUCY_SKILLS__SHARED": "false",
     }
 

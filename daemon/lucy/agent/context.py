@@ -7,7 +7,7 @@ from lucy.agent.exchanges import Exchange, exchanges
 from lucy.agent.layout import Layout
 from lucy.agent.offer import Offer
 from lucy.model.messages import Message, Request
-from lucy.model.tokens import clip, count
+from lucy.model.tokens import clip, count, within
 from lucy.store.tables import Block, Entry
 from lucy.toolbox.toolbox import unwrapped
 
@@ -17,9 +17,11 @@ class Parts:
     blocks: Sequence[Block]
     summary: str
     entries: Sequence[Entry]
+    guidelines: Sequence[str] = ()
     offer: Offer | None = None
     asking: int | None = None  # the record of the event being answered
     briefing: str = ""  # shown before that event
+    example: Sequence[Message] = ()  # and before the briefing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,7 +129,9 @@ def _memory(parts: Parts, layout: Layout, most: int) -> tuple[str, int]:
         for b in parts.blocks
     ]
     summary = clip(parts.summary, layout.summary)
-    text = clip(layout.prompts("memory", blocks=blocks, summary=summary), most)
+    guidelines = within(layout.advice // 2, parts.guidelines)
+    text = layout.prompts("memory", blocks=blocks, guidelines=guidelines, summary=summary)
+    text = clip(text, most)
     return text, min(count(summary), count(text))
 
 
@@ -146,7 +150,7 @@ def _show(parts: Parts, layout: Layout) -> list[_Shown]:
     for exchange in exchanges(parts.entries):
         messages = exchange.messages(missing)
         if _is_request(exchange, parts):
-            messages = [_briefed(parts.briefing, messages[0].text)]
+            messages = [*parts.example, _briefed(parts.briefing, messages[0].text)]
         shown.append(_Shown(exchange, messages, sum(map(layout.dialect.cost, messages))))
     return shown
 

@@ -1,15 +1,17 @@
 """What one agent works with, gathered so that its parts can share it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from lucy.agent.context import Context, Parts, assemble
 from lucy.agent.layout import Layout
 from lucy.agent.offer import Offer, standing_offer
 from lucy.events import Publish
+from lucy.memory.experience import Experience
 from lucy.memory.mind import Mind
 from lucy.memory.search.catalogue import Catalogue
 from lucy.model.line import Line
+from lucy.model.messages import Message
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
 from lucy.store.agent import AgentStore
@@ -28,6 +30,7 @@ class Desk:
     toolbox: Toolbox
     sandbox: Sandbox
     catalogue: Catalogue
+    experience: Experience
     ask: Callable[[str, InboxEvent], Awaitable[list[str]]]  # another agent, for its replies
     layout: Layout
     settings: Settings
@@ -55,7 +58,11 @@ class Desk:
         return standing_offer(self.layout, tools, skills, self.settings.tools.always)
 
     def context(
-        self, offer: Offer | None = None, asking: int | None = None, briefing: str = ""
+        self,
+        offer: Offer | None = None,
+        asking: int | None = None,
+        briefing: str = "",
+        example: Sequence[Message] = (),
     ) -> Context:
         offer = offer or self.offer()
         with self.store.transaction():
@@ -63,6 +70,8 @@ class Desk:
                 blocks=self.store.blocks.all(),
                 summary=self.store.state().summary,
                 entries=self.store.window.entries(),
+                guidelines=[text for _, text in self.experience.guidelines()],
+                example=example,
                 offer=offer,
                 asking=asking,
                 briefing=briefing,

@@ -1,7 +1,7 @@
 """The tools and skills, of those that the head leaves out, that bear on a request."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TypeVar
 
 from lucy.agent.desk import Desk
@@ -9,7 +9,7 @@ from lucy.agent.exchanges import exchanges
 from lucy.agent.offer import Offer, skill_line
 from lucy.memory.search.query import clean, read_query
 from lucy.memory.skills import Skill
-from lucy.model.tokens import clip, count
+from lucy.model.tokens import clip, within
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.usable import Usable
@@ -70,15 +70,6 @@ def tool_line(desk: Desk, tool: Usable) -> str:
         parameters=json.dumps(properties, ensure_ascii=False, separators=(",", ":")),
         required=schema.get("required", []),
     )
-
-
-def within(tokens: int, lines: Iterable[str]) -> list[str]:
-    kept = []
-    for line in lines:
-        if (tokens := tokens - count(line) - 1) < 0:
-            break
-        kept.append(line)
-    return kept
 
 
 def _described(item: Usable | Skill) -> str:

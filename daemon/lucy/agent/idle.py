@@ -13,7 +13,7 @@ from lucy.model.messages import Message
 
 log = structlog.get_logger()
 
-Chore = Callable[[Desk], Awaitable[None]]
+Chore = Callable[[Desk], Awaitable[datetime | None]]  # it may say when to come back
 LONGEST_PAUSE = timedelta(days=1)
 
 
@@ -36,13 +36,13 @@ class Idle:
         """Whatever makes the next reply quick comes first."""
         desk = self._desk
         self.after_a_while()  # in case it is interrupted
-        due = self.due
+        due, later = self.due, []
         try:
             await desk.toolbox.refresh()
             summarised = await self._compact()
             await self._warm()
             for chore in self._chores:
-                await chore(desk)
+                later.append(await chore(desk))
             desk.mind.core.refresh_head()
             await self._warm()
         except ModelError as error:
@@ -53,7 +53,7 @@ class Idle:
             pause = timedelta(minutes=2 ** min(self._failures, 11))
             self.due = desk.mind.clock() + min(pause, LONGEST_PAUSE)
         elif self.due is due:  # else more work arrived meanwhile
-            self.due = None
+            self.due = min(filter(None, later), default=None)
 
     async def _compact(self) -> bool:
         desk = self._desk

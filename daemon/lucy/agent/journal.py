@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
-from lucy.agent import approvals
+from lucy.agent import approvals, episodes
 from lucy.agent.desk import Desk
 from lucy.agent.exchanges import exchanges
 from lucy.agent.hands import Hands
@@ -135,6 +135,7 @@ class Journal:
             self._show("tool", self._excerpt(record), record, call_id=call.id)
             arguments = _without_thought(call)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
+            episodes.note_step(desk, event, call, result)
             self._use_up_approval()
             event.running_call = None
             event.failed |= result.failed
@@ -159,6 +160,7 @@ class Journal:
         desk, event = self._desk, self._event
         event.state, event.text, event.error = "done", "", None
         self._use_up_approval()
+        episodes.note_end(desk, event)
         idle_beats = desk.store.state().idle_beats + (not event.acted) if self._is_beat else 0
         desk.store.set_state(last_woken=desk.mind.clock(), idle_beats=idle_beats)
         if self._is_beat and not event.acted:
@@ -176,7 +178,9 @@ class Journal:
         refuse = event.repeats > 1 or (event.repeats == 1 and not event.failed)
         event.last_calls, event.failed, event.ending = digest, False, False
         for call in calls if refuse else ():
-            self.result(call, Result(self._desk.prompts("results/repeated"), failed=True))
+            self.result(
+                unwrapped(call), Result(self._desk.prompts("results/repeated"), failed=True)
+            )
 
     def _with_ids(self, calls: tuple[ToolCall, ...]) -> list[ToolCall]:
         """Some servers give no ids, or the same one every time."""

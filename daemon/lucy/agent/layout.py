@@ -64,6 +64,11 @@ class Layout:
         return min(1000, self.room // 8)
 
     @property
+    def advice(self) -> int:
+        """For the lessons recalled beside an event. Guidelines get half as much."""
+        return min(1500, self.room // 6)
+
+    @property
     def tool_share(self) -> int:
         return self.room // 4
 

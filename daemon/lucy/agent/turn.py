@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from lucy.agent import briefing, compaction
+from lucy.agent import briefing, compaction, episodes
+from lucy.agent.advice import Advice, advise
 from lucy.agent.context import Context
 from lucy.agent.desk import Desk
 from lucy.agent.execution import execute
@@ -30,6 +31,7 @@ class Turn:
         self._recalled: list[str] = []
         self._offer: Offer | None = None
         self._hints = ""
+        self._advice = Advice()
 
     async def run(self) -> None:
         """Start the turn, or pick it up wherever a crash left it."""
@@ -37,6 +39,7 @@ class Turn:
         self._question = journal.open().text
         self._situation = briefing.situation(self._desk)
         await self._choose_tools()
+        await self._take_advice()
         await self._recall()
         if event.kind == "allowed" and not event.steps:
             journal.resume_allowed_call()
@@ -94,14 +97,22 @@ class Turn:
         if not self._is_beat:
             self._offer, self._hints = await hint(self._desk, self._offer, self._question)
 
+    async def _take_advice(self) -> None:
+        if not self._is_beat:
+            self._advice = await advise(self._desk, self._question)
+            episodes.note_lessons(self._desk, self._event, self._advice.lessons)
+        if self._advice.example:  # it shows which tool comes first, and a hint may say otherwise
+            self._hints = ""
+
     async def _recall(self) -> None:
         if not self._is_beat:
             self._recalled = await briefing.recollection(self._desk, self._question, self._event.id)
 
     def _context(self) -> Context:
         lines = [self._situation, self._warning, self._hints, *self._recalled]
+        lines += self._advice.lines
         beside = "\n".join(filter(None, lines))
-        return self._desk.context(self._offer, self._event.record_id, beside)
+        return self._desk.context(self._offer, self._event.record_id, beside, self._advice.example)
 
     def _stream(self, text: str) -> None:
         self._desk.publish(Text(text, self._event.key))

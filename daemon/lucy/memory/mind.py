@@ -33,7 +33,9 @@ class Mind:
         self.archive = Archive(store, self.index, clock)
         self.skills = Skills(store, library, clock)
         self.drafts = store.folder / "restoring"
+        self.scratch = store.folder / "practising"
         self.discard_drafts()
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)

@@ -85,7 +85,7 @@ class Gateway:
                 shown = speech
 
         if self.profile.embedded:
-            rank = self._priority.first if request.purpose == "turn" else self._priority.when_quiet
+            rank = self._priority.first if request.account == "turn" else self._priority.when_quiet
             return await rank(lambda: self._call(request, agent, show))
         for pause in QUICK_RETRIES if request.purpose == "turn" else ():
             try:
@@ -105,7 +105,7 @@ class Gateway:
         most = request.max_tokens or profile.reply_tokens
         worst = profile.prices.charge(int(estimate * self._inflation / MARGIN), most)
         holding = self._purse.hold(
-            agent, request.purpose, profile.name, worst, hosted=profile.hosted
+            agent, request.account, profile.name, worst, hosted=profile.hosted
         )
         async with holding as hold:
             raw = await self._stream(request, hold, show)
@@ -146,6 +146,8 @@ class Gateway:
     def _arguments(self, request: Request) -> Json:
         arguments = self.dialect.encode(request)
         arguments["max_tokens"] = request.max_tokens or self.profile.reply_tokens
+        if request.temperature is not None:
+            arguments["temperature"] = request.temperature
         if request.answer_schema:
             schema = {"name": "answer", "schema": request.answer_schema}
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}

@@ -1,10 +1,12 @@
 """One agent's line to its models: which is called for what, and on whose account."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from lucy.model.failures import CapError, ModelError, OutageError, SetupError
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
+from lucy.model.tokens import count
 
 
 class Line:
@@ -33,7 +35,7 @@ class Line:
         self, request: Request, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
         """Each model in turn, through outages. If all fail, the main one's error is raised."""
-        cheaper = self._background if request.purpose in ("summary", "facts") else None
+        cheaper = self._background if request.purpose in ("summary", "facts", "learning") else None
         failures: dict[Gateway, ModelError] = {}
         for model in dict.fromkeys(filter(None, (cheaper, self.main, *self._fallbacks))):
             if model is not self.main and model.cost(request) > model.budget:
@@ -59,3 +61,24 @@ class Line:
             kind = OutageError if isinstance(error, OutageError) else SetupError
             self.main.outage = kind(error.summary, error.detail)
             raise self.main.outage from None
+
+
+class PracticeLine(Line):
+    """The same models, at the priority of background work, counting what one run takes."""
+
+    def __init__(self, line: Line, temperature: float | None, max_steps: int | None) -> None:
+        super().__init__(line._agent, line.main, line._fallbacks, line._background)
+        self.profile = replace(line.profile, max_steps=max_steps or line.profile.max_steps)
+        self.calls = self.tokens = 0
+        self._temperature = temperature
+
+    async def complete(
+        self, request: Request, on_speech: Callable[[str], None] | None = None
+    ) -> Completion:
+        output = await super().complete(
+            replace(request, practice=True, temperature=self._temperature)
+        )
+        self.calls += request.purpose == "turn"
+        self.tokens += output.usage.prompt or self.main.cost(request)
+        self.tokens += output.usage.completion or count(output.text)
+        return output

@@ -50,7 +50,14 @@ class Request:
     hinted: Sequence[ToolSpec] = ()  # described in a message, and for guided mode alone
     answer_schema: Json | None = None
     max_tokens: int | None = None
+    temperature: float | None = None
+    practice: bool = False  # no person waits for it, whatever its purpose
     purpose: str = "turn"  # or heartbeat, summary, warm-up
+
+    @property
+    def account(self) -> str:
+        """What it is charged to, and ranked as."""
+        return "practice" if self.practice else self.purpose
 
 
 @dataclass(frozen=True)

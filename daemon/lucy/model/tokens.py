@@ -1,7 +1,7 @@
 """Counting and cutting text by tokens, offline."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import tiktoken
@@ -58,3 +58,13 @@ def pages(text: str, limit: int) -> Iterator[str]:
         page = clip(text[at : at + limit * _LONGEST_TOKEN], limit) or text[at]
         yield page
         at += len(page)
+
+
+def within(tokens: int, lines: Iterable[str]) -> list[str]:
+    """The first lines that fit."""
+    kept = []
+    for line in lines:
+        if (tokens := tokens - count(line) - 1) < 0:
+            break
+        kept.append(line)
+    return kept

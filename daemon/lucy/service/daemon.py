@@ -21,6 +21,8 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home
 from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
+from lucy.learning.study import study
+from lucy.memory.experience import Experience
 from lucy.memory.mind import Mind
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
@@ -60,6 +62,7 @@ class Daemon:
         self.settings = settings = check_settings(raw)
         self.fingerprints = fingerprints(raw)
         self.stopping = anyio.Event()
+        self.jobs: dict[str, anyio.CancelScope] = {}  # by the agent that is on a suite
         self.hub = Hub(Post(queue.label for queue in settings.queues))
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
@@ -155,6 +158,7 @@ class Daemon:
     def _open_agent(self, name: str) -> Agent:
         store = AgentStore(self.home.agent(name))
         model = self.models.line(name, store.state().model)
+        kinds = self.settings.learning.kinds_for(guided=model.profile.guided)
         desk = Desk(
             name=name,
             mind=Mind(store, self._embedder, self.clock, self.chroma, self._library),
@@ -162,13 +166,14 @@ class Daemon:
             toolbox=self.toolbox,
             sandbox=self.sandbox,
             catalogue=self._catalogue,
+            experience=Experience(store.lessons, self._catalogue, kinds),
             ask=partial(self._colleagues.ask, name),
             layout=self.layout(model.main),
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )
         self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
-        return Agent(desk, chores=[thin_out_core, read_for_facts])
+        return Agent(desk, chores=[thin_out_core, read_for_facts, study])
 
 
 @asynccontextmanager

@@ -9,7 +9,16 @@ from pydantic import AfterValidator, Field, SecretStr, ValidationError
 from lucy.errors import LucyError
 from lucy.settings.permissions import Rule
 from lucy.settings.queues import QueueSettings, distinct
-from lucy.settings.values import AnyCase, Cap, Count, Duration, DurationOrOff, Section, Words
+from lucy.settings.values import (
+    AnyCase,
+    Cap,
+    Count,
+    Duration,
+    DurationOrOff,
+    Listed,
+    Section,
+    Words,
+)
 
 
 class ModelSettings(Section):
@@ -87,6 +96,21 @@ class BackgroundSettings(Section):
     learning: bool = True
 
 
+LessonKind = Literal["example", "insight", "reflection", "guideline", "workflow", "code"]
+
+
+class LearningSettings(Section):
+    kinds: Annotated[tuple[LessonKind, ...] | None, Listed] = None
+    approval: bool = False
+    quiet_after: Duration = timedelta(minutes=10)
+    target: str | None = None
+
+    def kinds_for(self, *, guided: bool) -> tuple[str, ...]:
+        if self.kinds is not None:
+            return self.kinds
+        return ("example",) if guided else get_args(LessonKind)
+
+
 class NotifySettings(Section):
     command: str | None = None
 
@@ -108,6 +132,7 @@ class Settings(Section):
     workspace: WorkspaceSettings = WorkspaceSettings()
     skills: SkillSettings = SkillSettings()
     background: BackgroundSettings = BackgroundSettings()
+    learning: LearningSettings = LearningSettings()
     notify: NotifySettings = NotifySettings()
     log: LogSettings = LogSettings()
     permissions: tuple[Rule, ...] = ()

@@ -28,7 +28,8 @@ Cap = Annotated[
     BeforeValidator(lambda value: None if str(value).lower() in ("off", "false") else value),
 ]
 Count = Annotated[int, Field(gt=0)]
-Words = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Listed = BeforeValidator(_listed)
+Words = Annotated[tuple[str, ...], Listed]
 
 
 class Section(BaseModel):

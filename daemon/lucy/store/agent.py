@@ -8,8 +8,11 @@ from lucy.store.approvals import Approvals
 from lucy.store.blocks import Blocks
 from lucy.store.changes import Changes
 from lucy.store.database import MIGRATIONS, Database
+from lucy.store.episodes import Episodes
 from lucy.store.facts import Facts
+from lucy.store.lessons import Lessons
 from lucy.store.mail import Inbox, Outbox
+from lucy.store.progress import Progress
 from lucy.store.records import Records
 from lucy.store.schedules import Schedules
 from lucy.store.skills import SkillRows
@@ -32,6 +35,9 @@ class AgentStore:
         self.blocks = Blocks(self.database)
         self.changes = Changes(self.database)
         self.schedules = Schedules(self.database)
+        self.episodes = Episodes(self.database)
+        self.lessons = Lessons(self.database)
+        self.progress = Progress(self.database)
         self.facts = Facts(self.database)
         self.approvals = Approvals(self.database)
         self.skills = SkillRows(self.database)

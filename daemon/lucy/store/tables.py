@@ -5,9 +5,11 @@ from typing import Any
 
 from sqlalchemy import JSON, Column
 from sqlmodel import Field, SQLModel
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
+IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
 PAST = "past_"  # before an archive kind: retired, and so out of the index
 
 
@@ -156,6 +158,50 @@ class SkillPin(SQLModel, table=True):
     name: str = Field(primary_key=True)
 
 
+class Step(TypedDict):
+    tool: str
+    arguments: dict[str, Any]
+    result: str
+    failed: bool
+
+
+class Episode(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    event_id: int | None = None
+    time: datetime
+    source: str  # an event's, or practice
+    task: str
+    steps: list[Step] = Field(default_factory=list, sa_type=JSON)
+    answer: str = ""
+    shown: list[int] = Field(default_factory=list, sa_type=JSON)
+    verdict: str | None = None  # success, failure
+    judge: str | None = None  # checker, owner, model
+    note: str = ""  # what the owner or the checker said
+    stage: str = "running"  # running, ended, studied
+
+
+class Lesson(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    kind: str  # example, insight, reflection, guideline, workflow, code
+    title: str  # of a workflow or code, the name that the model knows it by
+    applies: str = ""
+    text: str
+    cue: str = ""  # what a new task is matched against
+    details: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # particular to its kind
+    state: str = "candidate"  # proposed, candidate, trusted, retired
+    reason: str = ""  # for the state; it never quotes anything
+    pinned: bool = False
+    edited: bool = False  # by the owner
+    since: int = 0
+    time: datetime = Field(default=None)
+
+
+class Link(SQLModel, table=True):
+    lesson_id: int = Field(primary_key=True)
+    role: str = Field(primary_key=True)  # evidence, trial
+    episode_id: int = Field(primary_key=True)
+
+
 class State(SQLModel, table=True):
     id: int = Field(default=1, primary_key=True)
     summary: str = ""
@@ -164,4 +210,5 @@ class State(SQLModel, table=True):
     idle_beats: int = 0
     paused_until: datetime | None = None
     scrubbing: bool = False
+    reflected: int = 0
     model: str | None = None

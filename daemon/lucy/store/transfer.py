@@ -31,11 +31,15 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Outgoing,
     tables.Schedule,
     tables.Approval,
+    tables.Episode,
+    tables.Lesson,
+    tables.Link,
     tables.SkillVersion,
     tables.SkillPin,
 )
 # Built again from the others. A virtual table stands for its shadow tables too.
 DERIVED = (
+    "progress",
     "tally",
     "chunk",
     "chunk_words",

@@ -56,6 +56,11 @@ class Plugins:
         self._loaded[name], self.problems[name] = tools, problem or None
 
 
+def load_file(path: Path) -> tuple[list[Usable], str]:
+    """Its tools, or what is wrong with it. It blocks."""
+    return _tools_of(path.name, partial(_run, path))
+
+
 def _tools_of(name: str, load: Callable[[], ModuleType | Tool]) -> tuple[list[Usable], str]:
     try:
         loaded = load()

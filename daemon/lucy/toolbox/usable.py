@@ -18,7 +18,7 @@ class ArgumentsError(Exception):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Usable:
     spec: ToolSpec
-    origin: str  # "memory", "finding", "workspace", "skills", "agents", "plug-in" or "mcp"
+    origin: str  # "memory", "finding", "workspace", "skills", "agents", "plug-in", "mcp" or "code"
     call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
     showing: Showing = "if_room"
     repeatable: bool = False

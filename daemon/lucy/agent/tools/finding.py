@@ -3,8 +3,9 @@
 from typing import Any
 
 from lucy.agent.hands import Hands
-from lucy.agent.hints import ranked, tool_line, within
+from lucy.agent.hints import ranked, tool_line
 from lucy.agent.offer import skill_line
+from lucy.model.tokens import within
 from lucy.tool_api import ToolError, tool
 
 MOST_TOOLS, MOST_SKILLS = 6, 10

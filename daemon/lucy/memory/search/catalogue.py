@@ -1,4 +1,4 @@
-"""Matching a request against the descriptions of tools and skills."""
+"""Matching a request against the descriptions of tools and skills, or against past tasks."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -33,12 +33,18 @@ class Catalogue:
         for row, score in _shortlist(texts).scores(query.terms).items():
             words[row] = score
         words /= max(words.max(initial=0), 1)
-        with anyio.move_on_after(PATIENCE), suppress(LucyError):
-            if texts and await self._embedder.ready():
-                vectors = await self._vectors_of(texts)
-                (asked,) = await self._embedder.embed([query.text], query=True)
-                return list(vectors @ asked.vector + KEYWORDS * words)
+        if cosines := await self.cosines(query.text, texts):
+            return list(cosines + KEYWORDS * words)
         return list(KEYWORDS_ALONE * words)
+
+    async def cosines(self, text: str, others: tuple[str, ...]) -> list[float]:
+        """Empty if the embedder cannot help just now."""
+        with anyio.move_on_after(PATIENCE), suppress(LucyError):
+            if others and await self._embedder.ready():
+                vectors = await self._vectors_of(others)
+                (asked,) = await self._embedder.embed([text], query=True)
+                return list(vectors @ asked.vector)
+        return []
 
     async def _vectors_of(self, texts: tuple[str, ...]) -> Floats:
         async with self._embedding:

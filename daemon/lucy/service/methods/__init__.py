@@ -9,6 +9,7 @@ from lucy.service.methods import (  # noqa: F401
     inbox,
     inspection,
     memory,
+    practice,
     schedules,
     skills,
     tools,

@@ -27,6 +27,12 @@ class Sandbox:
         self._probing = anyio.Lock()
         self._found: Bubblewrap | str | None = None
 
+    def trusting(self) -> "Sandbox":
+        """For a command that the owner wrote: it runs even where there is no bubblewrap."""
+        other = Sandbox(self._settings.model_copy(update={"unconfined": True}), self._hidden)
+        other._found = self._found
+        return other
+
     async def problem(self) -> str | None:
         """Why commands are off, with the fix. None if they run."""
         found = await self._bubblewrap()

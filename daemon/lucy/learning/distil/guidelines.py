@@ -1,0 +1,46 @@
+"""Procedural memory: at most ten standing guidelines, rewritten after each reflection."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from lucy.agent.desk import Desk
+from lucy.learning import trust
+from lucy.learning.asking import ask
+from lucy.learning.candidates import admit
+from lucy.model.tokens import clip
+from lucy.store.tables import IN_USE, Episode, Lesson
+
+MOST = 10
+LONGEST = 40  # tokens
+
+
+class Guidelines(BaseModel):
+    guidelines: list[str]
+
+
+async def rewrite(
+    desk: Desk, reflection: str, evidence: Sequence[Episode], *, doubtful: bool
+) -> None:
+    """Where the owner has to approve, the standing ones stay as they are until then."""
+    if "guideline" not in desk.experience.kinds:
+        return
+    standing = _standing(desk)
+    texts = [guideline.text for guideline in standing]
+    answer = await ask(
+        desk, "guidelines", Guidelines, standing=texts, reflection=reflection, most=MOST
+    )
+    if not answer or not (wanted := [" ".join(t.split()) for t in answer.guidelines if t.strip()]):
+        return
+    waits = doubtful or desk.settings.learning.approval
+    for guideline in () if waits else standing:
+        if guideline.text not in wanted[:MOST] and guideline.state != "trusted":
+            trust.retire(desk, guideline, trust.REPLACED)
+    for text in wanted[:MOST]:
+        if text not in texts and len(_standing(desk, ["proposed"] if waits else IN_USE)) < MOST:
+            guideline = Lesson(kind="guideline", title="", text=clip(text, LONGEST))
+            await admit(desk, guideline, evidence, doubtful=doubtful)
+
+
+def _standing(desk: Desk, states: Sequence[str] = IN_USE) -> list[Lesson]:
+    return desk.store.lessons.all(["guideline"], states)

@@ -1,0 +1,1 @@
+"""Practice: tasks that can be reset, run by a throwaway copy of the agent, and checked."""

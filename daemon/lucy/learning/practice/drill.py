@@ -1,0 +1,91 @@
+"""Learning from a suite, a task at a time, so that each can use what the last one taught."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+from pydantic import BaseModel
+
+from lucy.learning.asking import ask, told
+from lucy.learning.distil import insights
+from lucy.learning.outages import without_outages
+from lucy.learning.practice.job import Job
+from lucy.learning.practice.stage import Run, Setup, Stage
+from lucy.learning.practice.suite import Task
+from lucy.learning.study import learn_from
+from lucy.model.messages import Json
+
+NOTES_KEPT = 3
+VARIED = 0.7  # the temperature of every run but the first, which would otherwise only repeat
+
+
+@dataclass(frozen=True, kw_only=True)
+class Effort:
+    retries: int = 2
+    reflect: bool = True  # before each retry: Reflexion. Without it, a plain retry
+    parallel: int = 1  # MaTTS: runs to contrast
+    rechecks: int = 0  # MaTTS: times that the agent goes over its answer
+    max_steps: int | None = None
+
+
+class Plan(BaseModel):
+    plan: str
+
+
+async def drill(job: Job, stage: Stage, effort: Effort) -> list[Json]:
+    results = []
+    for done, task in enumerate(stage.suite.tasks):
+        job.report("Practising", done, len(stage.suite.tasks))
+        runs = await tries(job, stage, task, effort, Setup())
+        passes = [at for at, run in enumerate(runs) if run.passed]
+        best = min(passes, key=lambda at: runs[at].steps, default=len(runs) - 1)
+        learn = partial(_learn, job, stage, task, runs, best, effort)
+        learned = await job.once(f"learn {task.id}", list[int], learn)
+        results.append(runs[best].summary() | {"tries": len(runs), "lessons": learned})
+    job.report("Practising", len(results), len(results))
+    return results
+
+
+async def tries(job: Job, stage: Stage, task: Task, effort: Effort, base: Setup) -> list[Run]:
+    """The parallel runs, then retries until one passes."""
+    base = replace(base, rechecks=effort.rechecks, max_steps=effort.max_steps)
+
+    async def attempt(number: int, notes: tuple[str, ...] = ()) -> Run:
+        setup = replace(base, notes=notes, temperature=VARIED if number else None)
+        return await job.once(f"try {number}: {task.id}", Run, partial(stage.run, task, setup))
+
+    runs = await job.each("", [partial(attempt, number) for number in range(effort.parallel)])
+    notes: tuple[str, ...] = ()
+    for number in range(len(runs), len(runs) + effort.retries):
+        if any(run.passed for run in runs):
+            break
+        if effort.reflect:
+            replan = partial(_replan, stage, runs[-1], notes)
+            note = await job.once(f"plan {number}: {task.id}", str, replan)
+            notes = (*notes, note)[-NOTES_KEPT:] if note else notes
+        runs.append(await attempt(number, notes))
+    return runs
+
+
+async def _replan(stage: Stage, failed: Run, notes: tuple[str, ...]) -> str:
+    (episode,) = told(stage.desk, [failed.episode], 0.7)
+    answer = await ask(stage.desk, "replan", Plan, episode=episode, notes=notes)
+    return answer.plan.strip() if answer else ""
+
+
+async def _learn(
+    job: Job, stage: Stage, task: Task, runs: list[Run], best: int, effort: Effort
+) -> list[int]:
+    """Every run is a trial of the lessons that it used. Only the best is distilled."""
+    desk = stage.desk
+
+    async def keep() -> list[int]:
+        with desk.store.transaction():
+            return [desk.store.episodes.save(run.episode).id for run in runs]
+
+    episodes = desk.store.episodes.among(await job.once(f"keep {task.id}", list[int], keep))
+    contrasting = effort.parallel > 1 and "insight" in desk.experience.kinds
+    if contrasting and (telling := [*filter(None, map(without_outages, episodes))]):
+        await insights.contrast(desk, telling)
+    await learn_from(desk, episodes[best], skip="insight" if contrasting else "")
+    learned = desk.store.lessons.linked_to([episode.id for episode in episodes], "evidence")
+    return [lesson.id for lesson in learned]

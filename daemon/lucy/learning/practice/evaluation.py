@@ -1,0 +1,38 @@
+"""Running a suite without learning from it, and pairing runs with and without something."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from lucy.learning.practice.job import Job
+from lucy.learning.practice.stage import Run, Setup, Stage
+from lucy.learning.practice.suite import Task
+from lucy.model.messages import Json
+
+
+async def run_all(
+    job: Job, stage: Stage, label: str, setup: Setup, tasks: Sequence[Task] | None = None
+) -> list[Run]:
+    """The label names these runs within the job, and their progress."""
+    works = [
+        partial(job.once, f"{label}: {task.id}", Run, partial(stage.run, task, setup))
+        for task in (stage.suite.tasks if tasks is None else tasks)
+    ]
+    return await job.each(label, works)
+
+
+def scores(runs: Sequence[Run]) -> Json:
+    return {
+        "tasks": [run.summary() for run in runs],
+        "passed": sum(run.passed for run in runs),
+        "steps": sum(run.steps for run in runs),
+        "tokens": sum(run.tokens for run in runs),
+    }
+
+
+def compared(runs: Sequence[Run], without: Sequence[Run]) -> Json:
+    pairs = list(zip(runs, without, strict=True))
+    return scores(runs) | {
+        "without": scores(without),
+        "gains": [run.id for run, base in pairs if run.passed and not base.passed],
+        "regressions": [run.id for run, base in pairs if base.passed and not run.passed],
+    }

@@ -1,0 +1,57 @@
+"""Long work in parts. Each part's result is kept, so the same job, begun again, resumes."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TypeVar
+
+import anyio
+from pydantic import TypeAdapter
+
+from lucy.agent.desk import Desk
+from lucy.errors import LucyError
+from lucy.events import Progress
+
+T = TypeVar("T")
+AT_ONCE = 4
+
+
+class Job:
+    def __init__(self, desk: Desk, *identity: object) -> None:
+        self._desk = desk
+        self._key = hashlib.sha256(repr((desk.model.profile.name, identity)).encode()).hexdigest()
+
+    async def once(self, part: str, shape: type[T], work: Callable[[], Awaitable[T]]) -> T:
+        """`shape` is any type that pydantic can write as JSON and read back."""
+        adapter, progress = TypeAdapter(shape), self._desk.store.progress
+        if (kept := progress.get(self._key, part)) is not None:
+            return adapter.validate_json(kept)
+        result = await work()
+        progress.put(self._key, part, adapter.dump_json(result).decode())
+        return result
+
+    def report(self, label: str, done: int, total: int) -> None:
+        self._desk.publish(Progress(label, done, total, finished=done == total))
+
+    async def each(self, label: str, works: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
+        """Side by side, unless the model is embedded. With a label, progress is shown."""
+        results: dict[int, T] = {}
+        waiting = iter(enumerate(works))
+
+        async def worker() -> None:
+            for at, work in waiting:
+                results[at] = await work()
+                if label:
+                    self.report(label, len(results), len(works))
+
+        if label:
+            self.report(label, 0, len(works))
+        try:
+            async with anyio.create_task_group() as workers:
+                for _ in range(1 if self._desk.model.profile.embedded else AT_ONCE):
+                    workers.start_soon(worker)
+        except* LucyError as failures:
+            raise failures.exceptions[0] from None
+        return [results[at] for at in range(len(works))]
+
+    def forget(self) -> None:
+        self._desk.store.progress.clear(self._key)

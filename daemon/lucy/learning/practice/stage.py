@@ -1,0 +1,183 @@
+"""Running one task in a throwaway agent, which has the real one's persona, skills and lessons,
+the suite's tools, and no way to the outside. The real agent's conversation is left alone."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+from pydantic import BaseModel
+
+from lucy.agent.desk import Desk
+from lucy.agent.episodes import answer_of, episode_of
+from lucy.agent.journal import Journal
+from lucy.agent.turn import Turn
+from lucy.errors import InvalidInputError
+from lucy.learning.practice.suite import Suite, Task
+from lucy.memory.cause import Cause
+from lucy.memory.mind import Mind
+from lucy.model.failures import ModelError, OutageError
+from lucy.model.line import PracticeLine
+from lucy.model.messages import Completion, Json, ToolCall
+from lucy.store.agent import AgentStore
+from lucy.store.tables import Episode, InboxEvent
+from lucy.toolbox.plugins import load_file
+from lucy.toolbox.toolbox import Toolbox
+from lucy.toolbox.usable import Usable
+
+# Of the real agent's tools, those that cannot reach past the throwaway one.
+_CONTAINED = ("memory", "finding", "skills", "workspace")
+LONGEST_ANSWER = 30_000  # characters; a variable's size is limited
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """How a run differs from the agent as it is."""
+
+    kinds: Collection[str] | None = None  # of lessons
+    skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves one out
+    tools: Sequence[Usable] = ()  # in place of any with the same name
+    opening: Sequence[ToolCall] = ()  # made for the agent, which then finishes
+    notes: tuple[str, ...] = ()
+    rechecks: int = 0
+    temperature: float | None = None
+    max_steps: int | None = None
+
+
+class Run(BaseModel):
+    id: str | int
+    passed: bool
+    steps: int  # model calls
+    tokens: int
+    answer: str
+    check_output: str
+    story: Json  # the episode's columns
+
+    @property
+    def episode(self) -> Episode:
+        """Not yet stored."""
+        columns: Json = self.story | {"time": datetime.fromisoformat(self.story["time"])}
+        return Episode(**columns)
+
+    def summary(self) -> Json:
+        return self.model_dump(exclude={"story"})
+
+
+class Stage:
+    def __init__(self, desk: Desk, suite: Suite, tools: Sequence[Usable]) -> None:
+        self.desk = desk
+        self.suite = suite
+        self.tools = tools
+
+    @classmethod
+    async def set_up(cls, desk: Desk, suite: Suite) -> "Stage":
+        await desk.toolbox.refresh()
+        tools, problem = (
+            await run_sync(load_file, suite.tools) if suite.tools.exists() else ([], "")
+        )
+        if problem:
+            raise InvalidInputError(f"Cannot load {suite.tools}: {problem}")
+        return cls(desk, suite, tools)
+
+    async def run(self, task: Task, setup: Setup | None = None) -> Run:
+        """An outage or the cap raises. Any other failure is the run's own."""
+        setup = setup or Setup()
+        async with self._understudy(setup) as (desk, line):
+            first = last = await _turn(desk, task.request, setup.opening)
+            episode, remarks = episode_of(desk, first), []
+            for _ in range(setup.rechecks):  # sequential MaTTS
+                remarks.append(answer_of(desk, last))
+                last = await _turn(desk, desk.prompts("learning/recheck"))
+                episode.steps = episode.steps + episode_of(desk, last).steps
+            letters = desk.store.outbox.of_event(last.id)
+            answer = letters[-1].text if letters else ""
+            variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
+            workspace = desk.store.folder / "workspace"
+            checked = await desk.sandbox.trusting().run(task.check, workspace, env=variables)
+            episode.answer = answer_of(desk, last)
+        passed, output = checked.code == 0, checked.output.strip()[-2000:]
+        episode.source, episode.judge, episode.stage = "practice", "checker", "studied"
+        episode.verdict = "success" if passed else "failure"
+        episode.note = desk.prompts("learning/checked", output=output, remarks=remarks)
+        return Run(
+            id=task.id,
+            passed=passed,
+            steps=line.calls,
+            tokens=line.tokens,
+            answer=answer,
+            check_output=output,
+            story=episode.model_dump(mode="json", exclude={"id", "event_id"}),
+        )
+
+    @asynccontextmanager
+    async def _understudy(self, setup: Setup) -> AsyncIterator[tuple[Desk, PracticeLine]]:
+        real = self.desk
+        real.mind.scratch.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=real.mind.scratch, ignore_cleanup_errors=True) as name:
+            folder = Path(name)
+            await run_sync(self._lay_out, folder, self._skills(setup))
+            store = AgentStore(folder)
+            with closing(Mind(store, real.mind.index.embedder, real.mind.clock)) as mind:
+                for block in real.store.blocks.all():
+                    mind.core.write(
+                        mind.core.block(block.name), block.text, Cause("lucy", "copied")
+                    )
+                mind.core.refresh_head()
+                kinds = real.experience.kinds if setup.kinds is None else setup.kinds
+                line = PracticeLine(real.model, setup.temperature, setup.max_steps)
+                background = real.settings.background.model_copy(update={"learning": True})
+                memory = real.settings.memory.model_copy(update={"auto_recall": False})
+                desk = replace(
+                    real,
+                    mind=mind,
+                    model=line,
+                    toolbox=Toolbox(self._tools(setup, kinds), [], real.prompts),
+                    experience=replace(real.experience, kinds=kinds, notes=setup.notes),
+                    settings=real.settings.model_copy(
+                        update={"background": background, "memory": memory}
+                    ),
+                    publish=lambda _: None,
+                )
+                yield desk, line
+
+    def _tools(self, setup: Setup, kinds: Collection[str]) -> list[Usable]:
+        origins = (*_CONTAINED, "code") if "code" in kinds else _CONTAINED
+        own = [tool for tool in self.desk.toolbox.tools if tool.origin in origins]
+        return list({tool.name: tool for tool in (*own, *self.tools, *setup.tools)}.values())
+
+    def _skills(self, setup: Setup) -> dict[str, Path | None]:
+        skills: dict[str, Path | None] = {s.name: s.folder for s in self.desk.mind.skills.all()}
+        if setup.kinds is not None and "workflow" not in setup.kinds:
+            learned = self.desk.store.lessons.in_use("workflow", "title")
+            skills |= {name: None for _, name in learned}
+        return skills | dict(setup.skills)
+
+    def _lay_out(self, folder: Path, skills: Mapping[str, Path | None]) -> None:
+        if self.suite.files.is_dir():
+            shutil.copytree(self.suite.files, folder / "workspace", symlinks=True)
+        (folder / "workspace").mkdir(exist_ok=True)
+        (folder / "skills").mkdir()
+        for name, place in skills.items():
+            if place:
+                (folder / "skills" / name).symlink_to(place)
+
+
+async def _turn(desk: Desk, text: str, opening: Sequence[ToolCall] = ()) -> InboxEvent:
+    event = InboxEvent(key=secrets.token_hex(8), kind="message", text=text, time=desk.mind.clock())
+    desk.store.inbox.save(event)
+    if opening:
+        journal = Journal(desk, event)
+        journal.open()
+        journal.step(Completion(calls=tuple(opening)))
+    try:
+        await Turn(desk, event).run()
+    except OutageError:
+        raise
+    except ModelError:
+        Journal(desk, event).close()
+    return event

@@ -1,0 +1,75 @@
+"""A practice suite: a folder with tasks.jsonl, and perhaps files/ and tools.py."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from lucy.errors import InvalidInputError
+
+MOST_TASKS = 10_000
+MOST_BYTES = 50_000_000
+
+Text = Annotated[str, Field(pattern=r"\S")]
+
+
+class Task(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    id: Text | int
+    request: Text
+    check: Text
+
+
+@dataclass(frozen=True)
+class Suite:
+    folder: Path
+    tasks: tuple[Task, ...]
+    digest: str  # changes when any of its files does
+
+    @property
+    def files(self) -> Path:
+        return self.folder / "files"
+
+    @property
+    def tools(self) -> Path:
+        return self.folder / "tools.py"
+
+
+def read_suite(folder: Path) -> Suite:
+    folder = folder.parent if folder.name == "tasks.jsonl" else folder
+    path = folder / "tasks.jsonl"
+    if not path.is_file():
+        raise InvalidInputError(f"{folder} is not a suite: it has no tasks.jsonl.")
+    if path.stat().st_size > MOST_BYTES:
+        raise InvalidInputError(f"{path} is over {MOST_BYTES // 10**6} MB. Split the suite.")
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InvalidInputError(f"Cannot read {path} as UTF-8: {error}.") from None
+    tasks: dict[str, Task] = {}
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            task = _task(line, f"{path}, line {number}")
+            if tasks.setdefault(str(task.id), task) is not task:
+                raise InvalidInputError(f"{path}, line {number}: the id {task.id} is used twice.")
+    if not 0 < len(tasks) <= MOST_TASKS:
+        raise InvalidInputError(f"{path} must have from 1 to {MOST_TASKS:,} tasks.")
+    others = [folder / "tools.py", *sorted(folder.glob("files/**/*"))]
+    stamps = [(str(file), file.stat().st_mtime_ns) for file in others if file.is_file()]
+    digest = hashlib.sha256(repr((tasks, stamps)).encode()).hexdigest()
+    return Suite(folder, tuple(tasks.values()), digest)
+
+
+def _task(line: str, place: str) -> Task:
+    try:
+        return Task.model_validate_json(line)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]
+        reason = "it is blank" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+        field = "".join(f"{name}: " for name in problem["loc"][:1])
+        raise InvalidInputError(
+            f"{place}: {field}{reason}. Each line is a JSON object with id, request and check."
+        ) from None

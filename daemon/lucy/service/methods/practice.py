@@ -1,0 +1,112 @@
+"""Evaluating an agent on a suite, and having it practise one."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated
+
+import anyio
+from anyio.to_thread import run_sync
+from pydantic import Field
+
+from lucy.errors import InvalidInputError, LucyError
+from lucy.learning.practice.drill import Effort, drill, tries
+from lucy.learning.practice.evaluation import compared, run_all, scores
+from lucy.learning.practice.job import Job
+from lucy.learning.practice.stage import Run, Setup, Stage
+from lucy.learning.practice.suite import read_suite
+from lucy.model.failures import OutageError
+from lucy.model.messages import Json
+from lucy.service.methods.table import Call, Label, method
+from lucy.settings.schema import LessonKind
+
+Folder = Annotated[str, Field(min_length=1, max_length=4096)]
+Few = Annotated[int, Field(ge=0, le=20)]
+Steps = Annotated[int, Field(ge=1, le=1000)]
+
+
+@asynccontextmanager
+async def staged(call: Call, suite: str, *identity: object) -> AsyncIterator[tuple[Job, Stage]]:
+    """One job at a time for an agent. Its parts are kept until it has finished."""
+    jobs = call.daemon.jobs
+    if not Path(suite).is_absolute():
+        raise InvalidInputError("Give the suite as an absolute path.")
+    read = await run_sync(read_suite, Path(suite))
+    async with call.agent(create=True) as agent:
+        if call.name in jobs:
+            raise LucyError(f"{call.name} is already on a suite. Wait, or `lucy practice --stop`.")
+        try:
+            with anyio.CancelScope() as jobs[call.name]:
+                job = Job(agent.desk, read.digest, *identity)
+                yield job, await Stage.set_up(agent.desk, read)
+                job.forget()
+                return
+        except OutageError as error:
+            raise LucyError(f"{error} The same command will resume.") from None
+        finally:
+            del jobs[call.name]
+    raise LucyError("Stopped. The same command will resume.")
+
+
+@method("eval")
+async def evaluate(
+    call: Call,
+    suite: Folder,
+    kinds: list[LessonKind] | None = None,
+    without_lessons: bool = False,
+    without_skill: Label | None = None,
+    retries: Few = 0,
+    max_steps: Steps | None = None,
+) -> Json:
+    """With a `without`, each task is run both ways."""
+    if retries and (without_lessons or without_skill):
+        raise InvalidInputError("A paired run takes no retries.")
+    options = (kinds, without_lessons, without_skill, retries, max_steps)
+    async with staged(call, suite, "eval", options) as (job, stage):
+        setup = Setup(kinds=kinds, max_steps=max_steps)
+        left_out = {stage.desk.mind.skills.get(without_skill).name: None} if without_skill else {}
+        if retries:
+            return await _with_retries(job, stage, setup, retries)
+        runs = await run_all(job, stage, "Running the suite", setup)
+        if not (without_lessons or without_skill):
+            return scores(runs)
+        bare = Setup(kinds=() if without_lessons else kinds, skills=left_out, max_steps=max_steps)
+        return compared(runs, await run_all(job, stage, "Running it without", bare))
+
+
+async def _with_retries(job: Job, stage: Stage, setup: Setup, retries: int) -> Json:
+    """The control for any method that gets several tries. A task costs what all its tries did."""
+    effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
+    results: list[Run] = []
+    for task in stage.suite.tasks:
+        job.report("Running the suite", len(results), len(stage.suite.tasks))
+        runs = await tries(job, stage, task, effort, setup)
+        spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
+        results.append(runs[-1].model_copy(update=spent))
+    job.report("Running the suite", len(results), len(results))
+    return scores(results)
+
+
+@method("practice")
+async def practice(
+    call: Call,
+    suite: Folder,
+    retries: Few = 2,
+    reflect: bool = True,
+    parallel: Annotated[int, Field(ge=1, le=20)] = 1,
+    rechecks: Few = 0,
+    max_steps: Steps | None = None,
+) -> Json:
+    effort = Effort(
+        retries=retries, reflect=reflect, parallel=parallel, rechecks=rechecks, max_steps=max_steps
+    )
+    async with staged(call, suite, "practice", effort) as (job, stage):
+        tasks = await drill(job, stage, effort)
+        return {"tasks": tasks, "passed": sum(task["passed"] for task in tasks)}
+
+
+@method("practice.stop")
+async def stop(call: Call) -> Json:
+    if job := call.daemon.jobs.get(call.name):
+        job.cancel()
+    return {"stopped": job is not None}
