@@ -4,6 +4,7 @@ import pytest
 from lucy.memory.search import Weights
 from lucy.store import chroma, sketch
 from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS
+from tests.support.daemon import until
 from tests.support.searching import Altered, note, open_memory, said
 
 pytestmark = pytest.mark.anyio
@@ -31,6 +32,20 @@ async def test_it_names_the_nearest_of_a_shelf_past_a_point_and_keeps_up(tmp_pat
         embed(memory, vectors[2500:], 2501)
         assert 2901 in nearest(vectors[2900], CONVERSATION_KINDS, 4, 0)[0]
         assert nearest(vectors[2900], CONVERSATION_KINDS, 4, 2800) == ([], 2800)
+
+
+async def test_an_agent_with_no_room_for_its_chroma_is_searched_and_gets_it_later(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(chroma, "MOST_OPEN", 1)
+    monkeypatch.setattr("lucy.memory.index.REST", 0.05)
+    async with open_memory(tmp_path / "late") as late:
+        async with open_memory(tmp_path / "early") as early:
+            await early.learn(note("Rain is forecast."))
+            await late.learn(note("Rain is forecast."), note(PUPPY))
+            assert not late.index.chroma.is_open
+            assert await late.search("dog", **BY_VECTOR) == [PUPPY]
+        await until(lambda: late.index.chroma.through == 2)
 
 
 async def test_a_conversation_that_outgrew_the_graph_is_found_by_meaning(tmp_path, monkeypatch):

@@ -13,8 +13,8 @@ from lucy.memory.search.chunking import pieces_of
 from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
 from lucy.store.agent import AgentStore
-from lucy.store.chroma import Chroma
-from lucy.store.chroma_server import REST, ChromaServer, Collections, UnavailableError
+from lucy.store.chroma import Chroma, UnavailableError
+from lucy.store.chroma_server import REST, ChromaServer, Collections
 from lucy.store.chunks import Chunk, Chunks
 from lucy.store.sketch import Sketch
 from lucy.store.tables import Record

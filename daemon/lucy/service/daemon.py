@@ -26,6 +26,7 @@ from lucy.model.library import load_litellm
 from lucy.model.spend import Purse
 from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
+from lucy.service.allocator import keep_the_heap_small
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
@@ -137,6 +138,7 @@ class Daemon:
 @asynccontextmanager
 async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[Daemon]:
     """Leaving the block stops every agent. An interrupted turn resumes at the next start."""
+    keep_the_heap_small()
     with _own(home), closing(HomeStore(home.database)) as store:
         try:
             async with anyio.create_task_group() as tasks:

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import structlog
 
@@ -29,10 +30,17 @@ GRAPHED = 20_000
 _HNSW = {"space": "cosine", "num_threads": 1}
 # Chroma's registry of open folders is shared by the process, and not safe across threads.
 _REGISTRY = threading.Lock()
+# An open folder takes 8 MB and several threads. Agents beyond so many make do with the sketch.
+MOST_OPEN = 32
+_OPEN: WeakSet["Chroma"] = WeakSet()
 
 
 class ChromaError(LucyError):
     """The folder can no longer be trusted, and has been closed."""
+
+
+class UnavailableError(LucyError):
+    """Chroma cannot be used just now. What it holds is still good."""
 
 
 def shelf_of(kind: str) -> str:
@@ -40,8 +48,6 @@ def shelf_of(kind: str) -> str:
 
 
 class Chroma:
-    resting = False  # only a server is ever waited for
-
     def __init__(self, path: Path) -> None:
         self.path = path
         self.through = 0  # it has been given every chunk up to this id
@@ -55,6 +61,10 @@ class Chroma:
     def is_open(self) -> bool:
         return bool(self._shelves)
 
+    @property
+    def resting(self) -> bool:
+        return self not in _OPEN and len(_OPEN) >= MOST_OPEN
+
     def open(self, seal: str, through: int) -> None:
         """Starts afresh unless the folder matches the seal."""
         import chromadb.config
@@ -63,6 +73,10 @@ class Chroma:
             if not seal or seal != self._look():
                 self.erase()
                 through = 0
+            with _REGISTRY:
+                if self.resting:
+                    raise UnavailableError(f"{MOST_OPEN} Chroma folders are open already.")
+                _OPEN.add(self)
             self._seal = self._look()
             with self._guarded(), _REGISTRY:
                 settings = chromadb.config.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
@@ -158,6 +172,7 @@ class Chroma:
         if client is not None:
             with _REGISTRY, suppress(Exception):
                 client.close()
+        _OPEN.discard(self)
 
     def _look(self) -> str:
         try:

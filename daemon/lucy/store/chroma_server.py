@@ -20,7 +20,7 @@ import httpx
 import structlog
 
 from lucy.errors import LucyError
-from lucy.store.chroma import SHELVES, shelf_of
+from lucy.store.chroma import SHELVES, UnavailableError, shelf_of
 from lucy.store.chunks import Chunk
 from lucy.store.vectors import Floats
 
@@ -29,10 +29,6 @@ log = structlog.get_logger()
 PATIENCE, SEARCH_PATIENCE = 5.0, 1.0
 REST = 15.0  # seconds for which a server that failed is left alone
 _COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
-
-
-class UnavailableError(LucyError):
-    """The server is down, slow or refusing. What it holds is still good."""
 
 
 class _GoneError(Exception):

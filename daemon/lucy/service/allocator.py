@@ -1,0 +1,15 @@
+"""glibc keeps a heap for nearly every thread, each as large as it has ever been, and soon stops
+giving large blocks back. A daemon that runs for months would only ever grow."""
+
+import ctypes
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # from malloc.h
+
+
+def keep_the_heap_small() -> None:
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_ARENA_MAX, 2)
+        mallopt(_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_TRIM_THRESHOLD, 8 << 20)
