@@ -85,3 +85,9 @@ def test_a_value_has_one_fingerprint_whether_from_the_file_or_the_environment():
 def test_the_default_window_is_the_models_own_up_to_a_cap(name, window):
     profile = profile_of(check_settings({"model": {"name": name}}))
     assert (profile.window, profile.guided) == (window, False)
+
+
+@pytest.mark.parametrize("heading", ["[queues]", "[[queue]]"])
+def test_a_list_with_the_wrong_heading_is_shown_the_right_one(load, heading):
+    with pytest.raises(LucyError, match=r"\[\[queues\]\]"):
+        load(f'{heading}\nurl = "redis://localhost"\nsource = "in"')

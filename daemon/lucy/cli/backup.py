@@ -10,9 +10,9 @@ from lucy.errors import LucyError
 
 
 @click.command()
-@click.argument("file", type=Path, default=Path())
+@click.argument("place", metavar="[FILE]", default=".")
 @agent_option
-def backup(file: Path) -> None:
+def backup(place: str) -> None:
     """Write the whole home, or with --agent one agent, to an archive.
 
     The daemon may be running. FILE may be a folder, by default this one, in which the archive
@@ -30,7 +30,7 @@ def backup(file: Path) -> None:
         raise LucyError(f"There is no home at {home.path}. Check LUCY_HOME.")
     if agent and agent not in home.agents():
         raise LucyError(f"There is no agent named {agent}. `lucy agents` lists them.")
-    if file.is_dir():
+    if (file := Path(place)).is_dir() or place.endswith("/"):
         file /= f"lucy-{agent + '-' if agent else ''}{now:%Y%m%d-%H%M%S}.tar.gz"
     if file.exists() and not file.is_file():
         raise LucyError(f"{file} is not a regular file. Name one, such as lucy.tar.gz.")

@@ -26,12 +26,14 @@ def inbox(context: click.Context, as_json: bool) -> None:
 @json_option
 def list_events(as_json: bool) -> None:
     """List parked events, then pending ones."""
-    found = connect()[0].call("inbox.list")
+    client, status = connect()
+    found = client.call("inbox.list")
     if as_json:
         output.result_json(found)
         return
     if not found["events"]:
-        output.note("Nothing is waiting.")
+        others = " Each agent has its own inbox: see --agent." if status["agents"][1:] else ""
+        output.note(f"Nothing is waiting for {client.agent}.{others}")
     for event in found["events"]:
         time = output.local_time(event["time"])
         parts = (str(event["id"]), event["state"], time, event["queue"], event["error"])

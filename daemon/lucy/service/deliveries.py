@@ -17,6 +17,8 @@ from lucy.store.tables import InboxEvent
 
 log = structlog.get_logger()
 
+_NOT_TEXT = "It is not UTF-8 text."
+
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
@@ -61,6 +63,9 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
         if refusal:
             log.warning("delivery.refused", queue=queue.label)
             event.kind, event.state, event.error = "refused", "parked", refusal
+            event.key, event.route = f"refused/{event.key}", route
+        elif inbox.find(event.key):
+            log.info("delivery.repeated", queue=queue.label)
         else:
             await agent.room(queue.max_pending)
         agent.take(event)
@@ -78,11 +83,13 @@ async def readmit(daemon: Daemon, refused: InboxEvent) -> None:
     """Judged afresh: it must never run as the agent whose inbox merely held it."""
     queue = next((q for q in daemon.settings.queues if q.label == refused.queue), None)
     if not queue:
-        raise InvalidInputError(f"No queue is called {refused.queue} any more. Drop it instead.")
+        raise InvalidInputError(f"No queue is called {refused.queue}. Give one that `name`.")
+    if refused.error == _NOT_TEXT:
+        raise InvalidInputError(f"{_NOT_TEXT} Drop it, and have it sent again.")
     route = refused.route or {}
     delivery = Delivery(
         body=refused.text.encode(),
-        id=f"retry-{refused.key}",
+        id=route.get("id"),
         reply_to=route.get("reply_to"),
         correlation=route.get("correlation"),
     )
@@ -94,10 +101,12 @@ def read(queue: QueueSettings, delivery: Delivery) -> Reading:
     try:
         whole = delivery.body.decode("utf-8-sig")
     except UnicodeDecodeError:
-        raise InvalidInputError("It is not UTF-8 text.") from None
+        raise InvalidInputError(_NOT_TEXT) from None
     if len(whole) > LONGEST_TEXT:
         raise InvalidInputError(f"It is longer than {LONGEST_TEXT:,} characters.")
-    envelope = _envelope(whole)
+    fields = _fields(whole)
+    # In other JSON an id may be anything's. An agent counts wherever there is a choice of them.
+    envelope = fields if isinstance(fields.get("text"), str) else {}
     id, text = envelope.get("id"), envelope.get("text", whole)
     if not text.strip():
         raise InvalidInputError("Its text is blank.")
@@ -106,16 +115,16 @@ def read(queue: QueueSettings, delivery: Delivery) -> Reading:
     if delivery.reply_to and queue.reads(delivery.reply_to):
         raise InvalidInputError("It asks for the reply on the queue that Lucy reads.")
     has_more = envelope.keys() - {"text", "id", "agent"}
-    agent = _granted(queue, envelope.get("agent"))
+    agent = _granted(queue, (fields if queue.agent_prefix else envelope).get("agent"))
     return Reading(agent, whole if has_more else text, None if id == "" else id)
 
 
-def _envelope(text: str) -> Json:
+def _fields(text: str) -> Json:
     try:
         value = from_json(text)
     except ValueError:
         return {}
-    return value if isinstance(value, dict) and isinstance(value.get("text"), str) else {}
+    return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
 
 
 def _granted(queue: QueueSettings, wanted: object) -> str:

@@ -45,7 +45,8 @@ class Pool:
         self._clock = clock
         self._seats: dict[str, Seat] = {}  # least recently used first
         self._queue = anyio.Lock()
-        self._crowded = False  # an agent waits for a seat, and all that have one are busy
+        self._unseated = 0  # callers in the queue whose agent was not open
+        self._crowded = False  # one of them waits, and every open agent is busy
         self._changed = anyio.Event()
         self.timers = Timers(self.wake)
 
@@ -56,7 +57,13 @@ class Pool:
     async def use(self, name: str, *, brings_work: bool = False) -> AsyncIterator[Agent]:
         """More work for an open agent waits behind those that have no seat, lest they starve."""
         seat = self._seats.get(name)
-        if not seat or seat.scope.cancel_called or (brings_work and self._crowded):
+        if not seat or seat.scope.cancel_called:
+            self._unseated += 1
+            try:
+                seat = await self._seat(name)
+            finally:
+                self._unseated -= 1
+        elif brings_work and self._unseated:
             seat = await self._seat(name)
         self._seats[name] = self._seats.pop(name)
         seat.users += 1

@@ -71,6 +71,8 @@ class QueueSettings(Section):
     def _check(self) -> Self:
         if self.unprompted and not self.reply_to:
             raise ValueError("unprompted messages need a reply_to")
+        if any(sign[-1] in (self.reply_to or "") for sign in _WILDCARDS.get(self.broker, ())):
+            raise ValueError("reply_to cannot hold a wildcard")
         if self.reply_to and self.reads(self.reply_to):
             raise ValueError("source takes in reply_to, so Lucy would answer its own replies")
         if (self.ca_file or self.cert_file) and not self.is_tls:
@@ -108,7 +110,7 @@ class QueueSettings(Section):
         return agent == self.default_agent or bool(within)
 
     def reads(self, address: str) -> bool:
-        pattern = re.escape(self.source)
+        pattern = re.escape(re.sub(r"^\$share/[^/]+/", "", self.source))  # MQTT's shared form
         for wildcard, meaning in _WILDCARDS.get(self.broker, {}).items():
             pattern = pattern.replace(wildcard, meaning)
         return bool(re.fullmatch(pattern, address))

@@ -91,12 +91,19 @@ class Settings(Section):
     queues: Annotated[tuple[QueueSettings, ...], AfterValidator(distinct)] = ()
 
 
+_LISTS = [name for name, field in Settings.model_fields.items() if field.default == ()]
+
+
 def check_settings(raw: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate(raw)
     except ValidationError as invalid:
-        problem = invalid.errors()[0]
+        # A mistyped key also leaves the right one missing, and is the better thing to hear of.
+        problem = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
         path = [part for part in problem["loc"] if isinstance(part, str)]
+        misshapen = len(path) == 1 and problem["type"] in ("tuple_type", "extra_forbidden")
+        if misshapen and (meant := difflib.get_close_matches(path[0], _LISTS, n=1)):
+            raise LucyError(f"Start each entry with [[{meant[0]}]], in config.toml.") from None
         if problem["type"] != "extra_forbidden":
             reason = problem["msg"].removeprefix("Value error, ")
             raise LucyError(

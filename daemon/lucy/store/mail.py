@@ -145,6 +145,12 @@ class Outbox:
         with self._transaction() as session:
             return session.exec(query).one()
 
+    def queues(self) -> set[str]:
+        """Those that messages are waiting for."""
+        query = select(Outgoing.queue).where(_UNDELIVERED, col(Outgoing.queue).is_not(None))
+        with self._transaction() as session:
+            return set(map(str, session.exec(query.distinct())))
+
     def mark_notified(self, id: int) -> None:
         self._update([id], notified=True)
 

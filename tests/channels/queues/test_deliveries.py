@@ -43,6 +43,39 @@ async def test_a_delivery_chooses_its_agent_only_within_the_granted_prefix(queue
     assert len(provider.turns) == 2
 
 
+async def test_what_is_meant_for_a_customer_never_falls_to_the_default_agent(queue, start):
+    queue.attach(agent="support", agent_prefix="shop-")
+    await queue.put(b'{"text": "caf\xe9", "agent": "shop-ann"}', {"Order": 1, "Agent": "shop-bo"})
+    async with start() as lucy:
+        assert (await queue.replies(1))[0]["agent"] == "shop-bo"
+        with pytest.raises(RpcError, match="have it sent again"):
+            await lucy.call("inbox.retry", agent="support", id=1)
+        assert (await lucy.status(agent="support"))["messages"] == 0
+
+
+async def test_status_names_the_queue_that_replies_are_stranded_for(queue, start, provider):
+    provider.outage = Fail(401)
+    await queue.put({"text": "hi", "id": "1"})
+    async with start():
+        await until(lambda: provider.requests)
+    provider.outage = None
+    queue.attach(name="renamed")
+    async with start() as lucy:
+        await lucy.settle()
+        assert f'name = "nats:{queue.source}"' in (await lucy.status())["problem"]
+    queue.attach()
+    async with start():
+        assert await queue.answers(1) == [("1", "Heard hi")]
+
+
+async def test_a_wildcard_over_two_streams_is_refused_rather_than_half_read(queue, start):
+    await queue.server.prime("wide.a", None)
+    await queue.server.prime("wide.b", None)
+    queue.attach(source="wide.*")
+    async with start() as lucy:
+        assert await queue.problem(lucy, lambda problem: "spans 2 streams" in (problem or ""))
+
+
 async def test_a_refused_delivery_can_be_retried_once_its_agent_is_granted(queue, start):
     await queue.put({"text": "hello", "id": "1", "agent": "shop-ann"})
     async with start() as lucy:
@@ -116,6 +149,8 @@ async def test_forgetting_reaches_a_parked_delivery_and_an_id(queue, start):
         ({"url": "kafka://me:hunter2@host"}, "one of redis"),
         ({"url": "nats://me:hunter2/x@host"}, "percent-encoded"),
         ({"source": "a.>", "reply_to": "a.out"}, "its own replies"),
+        ({"url": "mqtt://h", "source": "$share/g/s/#", "reply_to": "s/out"}, "its own replies"),
+        ({"reply_to": "out.*"}, "wildcard"),
         ({"reply_to": None, "unprompted": True}, "need a reply_to"),
         ({"agent": "../x"}, "cannot name an agent"),
         ({"replyto": "x"}, "Did you mean queues.reply_to"),

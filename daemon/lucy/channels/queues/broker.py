@@ -102,6 +102,8 @@ def explain(queue: QueueSettings, error: BaseException) -> str:
         advice = "Check the url's scheme and host, ca_file and cert_file."
     elif any(word in said.lower() for word in ("auth", "password", "access", "perm")):
         advice = "Check the user, the password and their rights."
+    elif any(word in said.lower() for word in ("wrongtype", "consumer", "stream", "no_route")):
+        advice = "Check source and reply_to."
     else:
         advice = "Check that it is running, and the url."
     place = f"{queue.location.hostname}:{queue.port}"

@@ -1,5 +1,6 @@
 """NATS JetStream, through a durable pull consumer."""
 
+import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -8,7 +9,6 @@ from typing import Any
 import anyio
 from nats.aio.client import Client
 from nats.js import api
-from nats.js.errors import NotFoundError
 
 from lucy.channels.queues.broker import (
     PATIENCE,
@@ -19,6 +19,7 @@ from lucy.channels.queues.broker import (
     subscriber,
     tls,
 )
+from lucy.errors import LucyError
 from lucy.service.deliveries import Delivery
 from lucy.settings.queues import QueueSettings
 
@@ -52,6 +53,7 @@ async def connect(queue: QueueSettings, *, visiting: bool = False) -> AsyncItera
 class JetStream:
     def __init__(self, client: Client, queue: QueueSettings) -> None:
         self._streams = client.jetstream(timeout=PATIENCE)
+        self._client = client
         self._queue = queue
 
     async def subscribe(self) -> None:
@@ -86,8 +88,13 @@ class JetStream:
 
     async def _stream(self, subject: str, **config: Any) -> str:
         """The stream that holds the subject, made if there is none."""
-        with suppress(NotFoundError):
-            return await self._streams.find_stream_name_by_subject(subject)
+        asking = json.dumps({"subject": subject}).encode()
+        found = await self._client.request("$JS.API.STREAM.NAMES", asking, PATIENCE)
+        names: list[str] = json.loads(found.data)["streams"] or []
+        if len(names) > 1:
+            raise LucyError(f"{subject} spans {len(names)} streams. Attach each one on its own.")
+        if names:
+            return names[0]
         spelled = subject.replace("*", "ANY").replace(">", "ALL")
         name = "lucy-" + re.sub(r"[^\w-]", "-", spelled)
         await self._streams.add_stream(name=name, subjects=[subject], **config)

@@ -50,8 +50,15 @@ def _describe(agent: Agent) -> Json:
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
         "paused_until": paused if paused and paused > mind.clock() else None,
-        "problem": agent.stall.reason if agent.stall else mind.index.problem,
+        "problem": agent.stall.reason if agent.stall else mind.index.problem or _stranded(agent),
     }
+
+
+def _stranded(agent: Agent) -> str | None:
+    attached = {queue.label for queue in agent.desk.settings.queues}
+    for name in agent.desk.store.outbox.queues() - attached:
+        return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
+    return None
 
 
 @method("context")
