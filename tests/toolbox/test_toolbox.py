@@ -1,3 +1,4 @@
+import asyncio
 import json
 import sys
 from typing import Literal
@@ -73,3 +74,12 @@ async def test_text_that_is_not_valid_unicode_is_made_storable(run, raises):
         return "caf\udce9"
 
     assert (await run(listing)).text.endswith("caf?")
+
+
+async def test_a_cancellation_that_a_tool_leaks_is_its_own_failure(run):
+    @tool
+    async def leaky() -> None:
+        (task := asyncio.create_task(asyncio.sleep(5))).cancel()
+        await task
+
+    assert "CancelledError" in (await run(leaky)).text

@@ -19,12 +19,18 @@ async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCal
     if (arguments := call.parsed()) is None:
         return journal.result(call, toolbox.failure("bad_json"))
 
-    to = str(arguments.get("agent"))
-    action = permission(desk.settings.permissions, tool, desk.name, event.source, to)
-    if action == "deny":
+    rules, to = desk.settings.permissions, str(arguments.get("agent"))
+    action = permission(rules, tool, desk.name, event.source, to)
+    wrapper = toolbox.get(made.name) or tool
+    if "deny" in (action, permission(rules, wrapper, desk.name, event.source, to)):
         return journal.result(call, toolbox.failure("denied", name=call.name))
     if action == "ask" and not journal.was_allowed(call):
+        if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
+            problems = [f"{name}: Field required" for name in sorted(missing)]
+            return journal.result(call, toolbox.failure("bad_arguments", problems=problems))
         return journal.ask_owner(call)
+    if not tool.repeatable and journal.is_waiting():  # it may build on the call that waits
+        return journal.result(call, Result(desk.prompts("results/held"), ends_turn=True))
 
     if not tool.repeatable:
         journal.intend(call)

@@ -15,7 +15,7 @@ from anyio.to_thread import run_sync
 from lucy.agent.agent import Agent
 from lucy.agent.desk import Desk
 from lucy.agent.layout import Layout
-from lucy.agent.tools import built_in_tools
+from lucy.agent.tools import built_in_tools, core_specs
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home
@@ -29,6 +29,7 @@ from lucy.model.library import load_litellm
 from lucy.model.spend import Purse
 from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
+from lucy.service.allocator import keep_the_heap_small
 from lucy.service.colleagues import Colleagues
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
@@ -76,8 +77,7 @@ class Daemon:
         self._servers = Servers(home.mcp_servers, prompts)
         self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
-        core = [tool.spec for tool in self.toolbox.tools if tool.showing == "always"]
-        self.layout = cache(partial(Layout.plan, tools=core, prompts=prompts))
+        self.layout = cache(partial(Layout.plan, tools=core_specs(), prompts=prompts))
         self.layout(self.model)  # refuses a window that is too small
         self._store = store
         tasks.start_soon(self._servers.run)
@@ -174,6 +174,7 @@ class Daemon:
 @asynccontextmanager
 async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[Daemon]:
     """Leaving the block stops every agent. An interrupted turn resumes at the next start."""
+    keep_the_heap_small()
     with _own(home), closing(HomeStore(home.database)) as store:
         try:
             async with anyio.create_task_group() as tasks:

@@ -1,5 +1,6 @@
 """Whether a call runs, waits for the owner, or is refused. Nothing a model says changes this."""
 
+import difflib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -15,12 +16,29 @@ def permission(
     rules: Sequence[Rule], tool: Usable, agent: str, source: str, to: str | None = None
 ) -> Action:
     """The last rule that matches decides. With `to` left out: for any addressee at all."""
+    usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(source, "deny")
     for rule in reversed(rules):
+        # Whoever writes "ask" means to be more careful, not to let strangers ask.
+        loosens = rule.action == "ask" and not rule.source and usual == "deny"
         if _covers(rule, tool, agent, source) and _reaches(rule, tool, to):
-            return rule.action
-    if tool.origin == "agents":
-        return "deny"
-    return "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(source, "deny")
+            return "deny" if loosens else rule.action
+    return "deny" if tool.origin == "agents" else usual
+
+
+def idle_rules(
+    rules: Sequence[Rule], tools: Sequence[str], agents: Sequence[str]
+) -> dict[str, str]:
+    """A rule with a mistyped name would otherwise fail silently."""
+    problems = {}
+    for number, rule in enumerate(rules, 1):
+        exact = [name for name in rule.agent if "*" not in name]  # a wildcard may be for later
+        for kind, patterns, names in (("tool", rule.tool, tools), ("agent", exact, agents)):
+            for pattern in patterns:
+                if not any(matches(name, [pattern]) for name in names):
+                    nearest = "".join(difflib.get_close_matches(pattern, names, n=1, cutoff=0))
+                    advice = f"No {kind} is called {pattern}. Did you mean {nearest}?"
+                    problems[f"permissions rule {number}"] = advice
+    return problems
 
 
 def _covers(rule: Rule, tool: Usable, agent: str, source: str) -> bool:

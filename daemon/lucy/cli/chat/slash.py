@@ -63,6 +63,7 @@ async def _deny(chat: Conversation, id: str) -> None:
 async def _answer(chat: Conversation, verb: str, id: str) -> None:
     if not (id.isascii() and id.isdigit()):
         raise LucyError(f"Give the call's number, as in /{verb} 3. /approvals lists them.")
+    chat.screen.note("passing that on")
     answered = await in_thread(lambda: chat.client.call(f"approvals.{verb}", id=int(id)))
     for reply in answered["replies"]:
         chat.screen.agent(reply)

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from lucy.agent.agent import Agent
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, method
+from lucy.toolbox.permissions import idle_rules
 
 _VERSION = version("lucyd")
 
@@ -16,7 +17,8 @@ async def status(call: Call) -> Json:
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
             model, details = agent.desk.model.main, _describe(agent)
-    profile = model.profile
+    profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
+    tools = [tool.name for tool in daemon.toolbox.tools]
     return {
         "version": _VERSION,
         "pid": os.getpid(),
@@ -29,10 +31,10 @@ async def status(call: Call) -> Json:
             "context_window": profile.window,
             "problem": model.outage and str(model.outage),
         },
-        "agents": daemon.home.agents(),
+        "agents": agents,
         "agent": details,
         "queues": [{"name": n, "problem": p} for n, p in daemon.hub.post.problems.items()],
-        "tool_problems": daemon.toolbox.problems,
+        "tool_problems": daemon.toolbox.problems | idle_rules(rules, tools, agents),
         "settings": daemon.fingerprints,
     }
 
@@ -52,8 +54,15 @@ def _describe(agent: Agent) -> Json:
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
         "paused_until": paused if paused and paused > mind.clock() else None,
-        "problem": agent.stall.reason if agent.stall else mind.index.problem,
+        "problem": agent.stall.reason if agent.stall else mind.index.problem or _stranded(agent),
     }
+
+
+def _stranded(agent: Agent) -> str | None:
+    attached = {queue.label for queue in agent.desk.settings.queues}
+    for name in agent.desk.store.outbox.queues() - attached:
+        return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
+    return None
 
 
 @method("context")
