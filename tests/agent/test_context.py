@@ -11,7 +11,7 @@ from lucy.agent.compaction import oldest_half
 from lucy.agent.context import Parts, assemble
 from lucy.agent.layout import Layout
 from lucy.agent.offer import standing_offer
-from lucy.agent.tools import built_in_tools
+from lucy.agent.tools import built_in_tools, core_specs
 from lucy.model.catalog import profile_of
 from lucy.model.gateway import Gateway
 from lucy.prompts import Prompts
@@ -27,8 +27,7 @@ QUESTION = "Quokka?"
 @cache
 def plan(**model):
     gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS, None)
-    core = [tool.spec for tool in TOOLS if tool.showing == "always"]
-    return gateway, Layout.plan(gateway, core, PROMPTS)
+    return gateway, Layout.plan(gateway, core_specs(), PROMPTS)
 
 
 def accepted(gateway, context):

@@ -184,9 +184,35 @@ async def test_the_owner_hears_of_a_request_from_elsewhere_and_it_keeps_its_righ
         await wire.call("subscribe")
         assert "for a queue message" in (await wire.event("message"))["text"]
         await lucy.call("approvals.allow", id=1)
-        await lucy.settle()
     assert paid == [1]
     assert "gossip is not permitted" in provider.turns[-1].last
+
+
+async def test_asking_opens_nothing_to_strangers_and_a_mistyped_rule_is_pointed_out(
+    start, rules, paid
+):
+    rules({"tool": "pay", "action": "ask"}, {"tool": "run_comand", "action": "deny"})
+    async with start() as lucy:
+        listed = await lucy.call("tools.list")
+    (pay,) = (tool["permissions"] for tool in listed["tools"] if tool["name"] == "pay")
+    assert list(pay.values()) == ["ask", "deny", "ask", "deny"]
+    assert "Did you mean run_command?" in listed["problems"]["permissions rule 2"]
+
+
+async def test_a_call_after_one_that_waits_is_held_back(start, provider, paid, rules):
+    rules({"tool": "gossip", "action": "ask"})
+    provider.script([call("gossip"), call("pay")])
+    async with start() as lucy:
+        assert "/allow 1" in (await lucy.send("Check, then pay."))[0]
+    assert not paid
+
+
+async def test_a_queue_cannot_cancel_the_owners_reminder(lucy, provider):
+    await lucy.call("schedule.add", when="in 1 day", text="Private.")
+    provider.script(call("cancel_schedule", id=1), "No.")
+    await arrive(lucy, "queue")
+    assert "Private" not in provider.turns[-1].text
+    assert (await lucy.call("schedule.list"))["schedules"]
 
 
 async def test_broken_arguments_are_not_put_to_the_owner(start, provider, paid, rules):

@@ -124,10 +124,13 @@ class Hands(ToolContext):
         return as_wake_up(drafted)
 
     def schedules(self) -> list[WakeUp]:
-        return [as_wake_up(schedule) for schedule in self.desk.store.schedules.soonest()]
+        """A queue or another agent reaches only what was set from there."""
+        source, every = self.event.source, self.desk.store.schedules.soonest()
+        return [as_wake_up(one) for one in every if source in ("owner", "heartbeat", one.source)]
 
     def cancel_schedule(self, id: int) -> None:
-        self._cancelled.append(id)
+        if any(one.id == id for one in self.schedules()):
+            self._cancelled.append(id)
 
     def save_skill(self, draft: Draft) -> None:
         self._skills.append(draft)

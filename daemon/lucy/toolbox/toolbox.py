@@ -1,5 +1,6 @@
 """Every tool there is, and running one call. Whatever goes wrong becomes its result."""
 
+import asyncio
 import difflib
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -85,7 +86,9 @@ class Toolbox:
             return self.failure("bad_arguments", problems=error.args)
         except ToolError as error:
             return self.failure("failed", reason=error)
-        except (Exception, SystemExit) as error:
+        except BaseException as error:  # a tool may exit, or leak a cancellation of its own
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             log.warning("tool.crashed", tool=tool.name, exc_info=True)
             return self.failure("failed", reason=f"{type(error).__name__}: {error}")
         return self.failure("timed_out", seconds=tool.timeout)

@@ -8,6 +8,7 @@ from pathlib import Path
 import anyio
 
 from lucy.agent.layout import Layout
+from lucy.agent.tools import core_specs
 from lucy.cli import output
 from lucy.cli.checks.finding import Verdict, trying
 from lucy.clock import system_clock
@@ -22,7 +23,6 @@ from lucy.prompts import Prompts
 from lucy.settings.credentials import credential_variables
 from lucy.settings.schema import Settings
 from lucy.store.home import HomeStore
-from lucy.toolbox.toolbox import Toolbox, built_in_tools
 
 
 async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
@@ -33,8 +33,7 @@ async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdi
         async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
             models = Switchboard(settings, prompts, purse, tasks, lambda _: None)
         gateways = dict.fromkeys(map(models.gateway, names))
-        specs = Toolbox(built_in_tools(), prompts).specs
-        Layout.plan(models.gateway(), tools=specs, prompts=prompts)  # refuses a window too small
+        Layout.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
         for gateway in gateways:
             if gateway.profile.embedded:
                 yield _embedded(settings)

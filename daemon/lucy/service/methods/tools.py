@@ -9,14 +9,15 @@ from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Id, method
 from lucy.settings.permissions import Source
 from lucy.store.tables import Approval
-from lucy.toolbox.permissions import permission
+from lucy.toolbox.permissions import idle_rules, permission
 
 
 @method("tools.list")
 async def list_tools(call: Call) -> Json:
     toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
     await toolbox.refresh()
-    problems = toolbox.problems
+    names = [tool.name for tool in toolbox.tools]
+    problems = toolbox.problems | idle_rules(rules, names, call.daemon.home.agents())
     if problem := await call.daemon.sandbox.problem():
         problems["run_command"] = problem
     described = [
@@ -51,7 +52,7 @@ async def deny(call: Call, id: Id) -> Json:
 
 
 async def _answer(call: Call, id: int, answer: str) -> Json:
-    """The owner gets the replies to what the owner asked. Others get theirs the usual way."""
+    """A sender on a queue gets the replies. Otherwise the owner does."""
     async with call.agent() as agent:
         desk = agent.desk
         approvals.expire(desk)
@@ -59,7 +60,7 @@ async def _answer(call: Call, id: int, answer: str) -> Json:
         if not (approval := next((a for a in desk.store.approvals.pending() if a.id == id), None)):
             raise InvalidInputError(f"No call {id} is waiting. `lucy approvals` lists them.")
         event = approvals.settle(desk, approval, answer)
-        if event.source != "owner":
+        if event.route:
             return {"replies": []}
         exchange = call.daemon.exchange(agent.name, event)
         return {"replies": await call.until_answered.enter_async_context(exchange)}
