@@ -78,13 +78,15 @@ async def _with_retries(job: Job, stage: Stage, setup: Setup, retries: int) -> J
     """The control for any method that gets several tries. A task costs what all its tries did."""
     effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
     results: list[Run] = []
+    first = []
     for task in stage.suite.tasks:
         job.report("Running the suite", len(results), len(stage.suite.tasks))
         runs = await tries(job, stage, task, effort, setup)
+        first.append(runs[0])
         spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
         results.append(runs[-1].model_copy(update=spent))
     job.report("Running the suite", len(results), len(results))
-    return scores(results)
+    return scores(results) | {"first": scores(first)}
 
 
 @method("practice")
