@@ -6,6 +6,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new, compare_settings, connect, own_home
+from lucy.cli.evolve import evolve
 from lucy.cli.options import agent_option, chosen_agent, json_option, named_agent
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError, NoDaemonError
@@ -33,6 +34,9 @@ def skills(context: click.Context, as_json: bool) -> None:
     """
     if not context.invoked_subcommand:
         context.invoke(list_skills, as_json=as_json)
+
+
+skills.add_command(evolve)
 
 
 @skills.command("list")

@@ -24,6 +24,14 @@ def split(text: str) -> tuple[str, str]:
     return text[opening.end() : closing.start()], text[closing.end() :].lstrip("\n").rstrip()
 
 
+def with_body(text: str, body: str) -> str:
+    """All before and after the body stays as it is."""
+    end = len(text.rstrip())
+    if not (old := split(text)[1]):
+        return f"{text[:end]}\n\n{body}\n"
+    return text[: end - len(old)] + body + text[end:]
+
+
 def fields(front: str, problems: list[str]) -> dict[str, Any]:
     if len(front) > _LONGEST:
         raise InvalidInputError(f"The front matter is over {_LONGEST:,} characters. Shorten it.")

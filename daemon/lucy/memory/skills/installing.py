@@ -29,14 +29,14 @@ def install(skills: Sequence[Skill], shelf: Shelf, *, replace: bool) -> None:
     shelf.root.mkdir(mode=0o700, parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".adding-", dir=shelf.root) as staging:
         for skill in skills:
-            _copy(skill.folder, Path(staging, skill.name))
+            copy_folder(skill.folder, Path(staging, skill.name))
         for name, target in targets.items():
             if os.path.lexists(target):
                 target.rename(Path(staging, f".{name}"))
             Path(staging, name).rename(target)
 
 
-def _copy(source: Path, target: Path) -> None:
+def copy_folder(source: Path, target: Path) -> None:
     """Links stay links, so nothing from outside the skill comes in with it."""
 
     def skipped(folder: str, names: list[str]) -> list[str]:

@@ -1,0 +1,146 @@
+"""The skill as it was at the start, copies of it with other texts, and keeping one of those."""
+
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+from pydantic import BaseModel
+
+from lucy.agent.desk import Desk
+from lucy.errors import InvalidInputError, LucyError
+from lucy.learning.asking import ask
+from lucy.learning.evolve.edits import Texts
+from lucy.learning.practice.job import Job
+from lucy.memory.cause import Cause
+from lucy.memory.skills import Draft, Skill, revising
+from lucy.memory.skills.files import MAIN, entries
+from lucy.memory.skills.installing import copy_folder
+from lucy.memory.skills.library import FOLDER
+from lucy.memory.skills.mirror import Mirror
+from lucy.memory.skills.reader import well_formed
+from lucy.memory.skills.skill import shown
+from lucy.model.messages import Json
+from lucy.model.tokens import clip
+
+
+class Outline(BaseModel):
+    steps: list[str]
+
+
+@dataclass(frozen=True)
+class Frozen:
+    desk: Desk
+    skill: Skill  # a draft counts as the agent's own
+    folder: Path
+    texts: Texts
+    stamp: str
+
+    def fault(self, texts: Texts) -> str:
+        """Why these would not make a valid skill, if they would not."""
+        try:
+            if self.skill.own:
+                self._draft(texts)
+            else:  # its paths and front matter are the person's affair
+                for text in self._changed(texts).values():
+                    Draft("any", "Any.", text).checked()
+        except InvalidInputError as error:
+            return str(error)
+        return "" if texts[MAIN].strip() else "It leaves no instructions."
+
+    @asynccontextmanager
+    async def copy(self, texts: Texts) -> AsyncIterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.folder.parent) as parent:
+            copy = Path(parent, self.skill.name)
+            await run_sync(copy_folder, self.folder, copy)
+            revising.rewrite(copy, self._changed(texts))
+            yield copy
+
+    async def keep(self, texts: Texts, reason: str) -> Json:
+        skills, root = self.desk.mind.skills, self.desk.store.folder / FOLDER
+        async with self.copy(texts) as copy:
+            if _stamp(self.desk, self.skill.name) != self.stamp:
+                raise LucyError(
+                    f"{self.skill.name} was changed meanwhile, so nothing was kept. Run it again."
+                )
+            if not self.skill.own:
+                original = revising.put_in_front(copy, self.skill, root)
+                return {
+                    "folder": shown(root / self.skill.name),
+                    "original": shown(original),
+                    "set_aside": original != self.skill.folder,
+                }
+        version = skills.save(self._draft(texts), Cause("lucy", reason))
+        skills.sync()
+        return {"folder": shown(root / self.skill.name), "version": version}
+
+    def _changed(self, texts: Texts) -> Texts:
+        return {path: text for path, text in texts.items() if text != self.texts[path]}
+
+    def _draft(self, texts: Texts) -> Draft:
+        others = {path: text for path, text in texts.items() if path != MAIN}
+        return Draft(self.skill.name, self.skill.description, texts[MAIN], others).checked()
+
+
+@asynccontextmanager
+async def freeze(
+    job: Job, desk: Desk, name: str, purpose: str | None, tools: list[str]
+) -> AsyncIterator[Frozen]:
+    """With a purpose, the skill is a model's draft."""
+    stamp = _stamp(desk, name)
+    await _start_over_unless(job, stamp)
+    desk.mind.scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=desk.mind.scratch) as scratch:
+        if purpose is None:
+            skill = _existing(desk, name)
+            await run_sync(copy_folder, skill.folder, Path(scratch, skill.name))
+        elif stamp:
+            raise InvalidInputError(f"A skill named {name} exists. To evolve it, drop --draft.")
+        else:
+            draft = await job.once("draft", Draft, partial(_draft, desk, name, purpose, tools))
+            Mirror(Path(scratch)).write(name, draft.contents())
+            skill = Skill(name, draft.description, Path(scratch, name), "agent", own=True)
+        folder = Path(scratch, skill.name)
+        yield Frozen(desk, skill, folder, await run_sync(revising.texts_of, folder), stamp)
+
+
+def _existing(desk: Desk, name: str) -> Skill:
+    try:
+        skill = desk.mind.skills.get(name)
+    except InvalidInputError as error:
+        raise InvalidInputError(f'{error} For a new one, add --draft "what it is for".') from None
+    revising.check_room(skill, desk.store.folder / FOLDER)
+    return skill
+
+
+async def _draft(desk: Desk, name: str, purpose: str, tools: list[str]) -> Draft:
+    draft = desk.mind.skills.draft_create(name, purpose, purpose)
+    offered = clip("\n".join(tools), desk.budget // 2)
+    answer = await ask(desk, "evolve/draft", Outline, purpose=purpose, tools=offered)
+    if not answer or not (steps := [step.strip() for step in answer.steps if step.strip()]):
+        raise LucyError("The model wrote no usable draft. Reword --draft, or write a first one.")
+    body = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
+    return replace(draft, body=body).checked()
+
+
+async def _start_over_unless(job: Job, stamp: str) -> None:
+    """Runs of a skill that has since changed are of no use."""
+
+    async def now() -> str:
+        return stamp
+
+    if await job.once("stamp", str, now) != stamp:
+        job.forget()
+        await job.once("stamp", str, now)
+
+
+def _stamp(desk: Desk, name: str) -> str:
+    """It changes when the skill does, and is empty if there is none."""
+    for skill in desk.mind.skills.all():
+        if skill.name in (name, well_formed(name)):
+            found = [(p, e.stat(follow_symlinks=False)) for p, e in entries(skill.folder)]
+            return ascii((skill.folder, [(p, s.st_size, s.st_mtime_ns) for p, s in found]))
+    return ""
