@@ -9,6 +9,7 @@ from lucy.service.methods import (  # noqa: F401
     importing,
     inbox,
     inspection,
+    lessons,
     memory,
     practice,
     schedules,

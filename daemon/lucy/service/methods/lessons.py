@@ -1,0 +1,190 @@
+"""The owner's say in learning: feedback on episodes, and the standing of lessons."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from lucy.agent.desk import Desk
+from lucy.agent.episodes import LONGEST, answer_of, episode_of
+from lucy.errors import InvalidInputError
+from lucy.learning import trust
+from lucy.learning.distil import guidelines
+from lucy.learning.training import samples
+from lucy.learning.verdicts import give_feedback
+from lucy.memory.skills import Draft
+from lucy.model.messages import Json
+from lucy.model.tokens import count
+from lucy.service.methods.table import Call, Id, method
+from lucy.settings.schema import LessonKind
+from lucy.store.answered import last_answered
+from lucy.store.lessons import TrackRecord
+from lucy.store.tables import IN_USE, Episode, Lesson
+
+_MOST_SHOWN = 10  # of a lesson's evidence, and of its trials
+_PAGE = 50  # episodes
+
+State = Literal["proposed", "candidate", "trusted", "retired"]
+
+
+@method("feedback")
+async def feedback(
+    call: Call,
+    verdict: Literal["good", "bad"],
+    note: Annotated[str, Field(max_length=LONGEST)] = "",
+    episode: Id | None = None,
+) -> Json:
+    async with call.agent() as agent:
+        turn = last_answered(agent.desk.store.database)  # now: another may end during the wait
+    async with _changing(call) as desk:
+        judged = _numbered(desk, episode) if episode else _of_turn(desk, turn)
+        give_feedback(desk, judged, "success" if verdict == "good" else "failure", note.strip())
+        return {"episode": _episode(judged), "learning": desk.settings.background.learning}
+
+
+@method("lessons.list")
+async def list_lessons(
+    call: Call,
+    kinds: tuple[LessonKind, ...] = (),
+    states: tuple[State, ...] = (),
+    limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
+) -> Json:
+    async with call.agent() as agent:
+        lessons = agent.desk.store.lessons
+        found, records = lessons.all(kinds, states)[::-1], lessons.records()
+    return {
+        "lessons": [_lesson(one, records[one.id]) for one in found[:limit]],
+        "total": len(found),
+    }
+
+
+@method("lessons.show")
+async def show(call: Call, id: Id) -> Json:
+    async with call.agent() as agent:
+        store, shown = agent.desk.store, _described(agent.desk, _get(agent.desk, id))
+        for key, role in (("evidence", "evidence"), ("trials", "trial")):
+            ids = store.lessons.episodes(id, role)
+            latest = store.episodes.among(ids[-_MOST_SHOWN:])
+            shown[key] = {"total": len(ids), "episodes": [_episode(one) for one in latest]}
+    return shown
+
+
+@method("lessons.edit")
+async def edit(
+    call: Call, id: Id, text: Annotated[str, Field(max_length=20_000, pattern=r"\S")]
+) -> Json:
+    async with _changing(call) as desk:
+        lesson = _get(desk, id)
+        if lesson.kind == "code":
+            from lucy.learning.code import edited
+
+            return _described(desk, await edited(desk, lesson, text))
+        if lesson.kind == "workflow":
+            Draft(lesson.title, lesson.applies, text).checked()
+        elif (
+            lesson.kind == "guideline"
+            and count(text := " ".join(text.split())) > guidelines.LONGEST
+        ):
+            raise InvalidInputError(
+                f"A guideline has at most {guidelines.LONGEST} tokens, not {count(text)}. "
+                "Shorten it, or put it in core memory."
+            )
+        lesson.text, lesson.edited = text.strip(), True
+        trust.move(desk, lesson, lesson.state, lesson.reason)
+        return _described(desk, lesson)
+
+
+@method("lessons.approve")
+async def approve(call: Call, id: Id) -> Json:
+    async with _changing(call) as desk:
+        if (lesson := _get(desk, id)).state not in IN_USE:
+            standing = desk.store.lessons.in_use("guideline", "text")
+            if lesson.kind == "guideline" and len(standing) >= guidelines.MOST:
+                raise InvalidInputError(
+                    f"{len(standing)} guidelines are in use, which is the most. Retire one first."
+                )
+            trust.move(desk, lesson, "candidate", "the owner approved it")
+        return _described(desk, lesson)
+
+
+@method("lessons.retire")
+async def retire(call: Call, id: Id) -> Json:
+    async with _changing(call) as desk:
+        lesson = _get(desk, id)
+        lesson.pinned = False
+        trust.move(desk, lesson, "retired", "the owner retired it")
+        return _described(desk, lesson)
+
+
+@method("lessons.pin")
+async def pin(call: Call, id: Id) -> Json:
+    async with _changing(call) as desk:
+        if (lesson := _get(desk, id)).state not in IN_USE:
+            raise InvalidInputError(f"Lesson {id} is {lesson.state}. Approve it first.")
+        lesson.pinned = True
+        return _described(desk, desk.store.lessons.save(lesson))
+
+
+@method("lessons.unpin")
+async def unpin(call: Call, id: Id) -> Json:
+    async with _changing(call) as desk:
+        lesson = _get(desk, id)
+        lesson.pinned = False
+        return _described(desk, desk.store.lessons.save(lesson))
+
+
+@method("episodes.export")
+async def export(call: Call, after: Id | None = None, all: bool = False) -> Json:
+    async with call.agent() as agent:
+        page = agent.desk.store.episodes.after(after or 0, _PAGE)
+    last = page[-1].id if len(page) == _PAGE else None
+    return {"samples": samples(page, labelled=all), "next": last}
+
+
+@asynccontextmanager
+async def _changing(call: Call) -> AsyncIterator[Desk]:
+    """Study in flight would write over the change. It starts again afterwards."""
+    async with call.agent() as agent:
+        try:
+            async with agent.held_still():
+                yield agent.desk
+                agent.desk.mind.skills.sync()
+        finally:
+            call.daemon.pool.wake(agent.name)
+
+
+def _of_turn(desk: Desk, turn: int | None) -> Episode:
+    """Talk alone left no episode, so it gets one now."""
+    event = desk.store.inbox.get(turn) if turn else None
+    if not event or not (episode := episode_of(desk, event)).task:
+        raise InvalidInputError(f"{desk.name} has given you no answer to judge yet.")
+    episode.answer = answer_of(desk, event)
+    return episode
+
+
+def _numbered(desk: Desk, id: int) -> Episode:
+    if not (episode := desk.store.episodes.get(id)):
+        raise InvalidInputError(f"There is no episode {id}. `lucy lessons show` lists some.")
+    if episode.stage == "running":
+        raise InvalidInputError(f"Episode {id} has not ended. `lucy inbox` shows why.")
+    return episode
+
+
+def _get(desk: Desk, id: int) -> Lesson:
+    if lesson := desk.store.lessons.get(id):
+        return lesson
+    raise InvalidInputError(f"There is no lesson {id}. `lucy lessons` lists them.")
+
+
+def _described(desk: Desk, lesson: Lesson) -> Json:
+    return _lesson(lesson, desk.store.lessons.records()[lesson.id])
+
+
+def _lesson(lesson: Lesson, record: TrackRecord) -> Json:
+    return lesson.model_dump(exclude={"details", "since"}) | asdict(record)
+
+
+def _episode(episode: Episode) -> Json:
+    return episode.model_dump(exclude={"event_id", "stage"})
