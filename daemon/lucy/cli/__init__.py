@@ -16,13 +16,17 @@ from lucy.cli.backup import backup, restore
 from lucy.cli.chat import chat
 from lucy.cli.context import context
 from lucy.cli.doctor import doctor
+from lucy.cli.evaluate import evaluate
 from lucy.cli.export import export
+from lucy.cli.feedback import feedback
 from lucy.cli.forget import forget
 from lucy.cli.importing import import_files
 from lucy.cli.inbox import inbox
 from lucy.cli.init import init
+from lucy.cli.lessons import lessons
 from lucy.cli.memory import memory
 from lucy.cli.options import agent_option
+from lucy.cli.practice import practice
 from lucy.cli.schedule import schedule
 from lucy.cli.search import search
 from lucy.cli.send import send
@@ -44,12 +48,16 @@ from lucy.errors import LucyError
         chat,
         context,
         doctor,
+        evaluate,
         export,
+        feedback,
         forget,
         import_files,
         inbox,
         init,
+        lessons,
         memory,
+        practice,
         restore,
         schedule,
         search,

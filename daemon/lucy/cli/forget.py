@@ -87,6 +87,8 @@ def _preview(outcome: Json) -> list[str]:
         ]
         if more := found["items"] - len(found["first_items"]):
             lines.append(f"and {more:,} more")
+        if found["lessons"]:
+            lines.append(f"Lessons {', '.join(f'#{id}' for id in found['lessons'])}")
     return lines or ["Nothing in memory matches."]
 
 
@@ -114,6 +116,9 @@ def _extent(found: Json) -> str:
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
         found["schedules"] and output.counted(found["schedules"], "schedule"),
         found["approvals"] and output.counted(found["approvals"], "approval request"),
+        found["episodes"] and output.counted(found["episodes"], "episode"),
+        found["lessons"] and output.counted(len(found["lessons"]), "lesson"),
+        found["progress"] and "its progress on unfinished suites",
         *(f"the skill {name}" for name in found["skills"]),
         *(f"part of the skill {name}" for name in found["skills_in_part"]),
         found["summary"] and "its running summary",

@@ -81,6 +81,8 @@ def _agent_rows(agent: Json) -> Iterator[tuple[str, str]]:
         yield "waiting", f"{counted(agent['undelivered'], 'message')} for you in `lucy chat`"
     if agent["approvals"]:
         yield "approvals", f"{counted(agent['approvals'], 'call')} waiting in `lucy approvals`"
+    if agent["proposed"]:
+        yield "lessons", f"{agent['proposed']:,} waiting for approval in `lucy lessons`"
     if agent["unsent"]:
         yield "outbox", f"{counted(agent['unsent'], 'message')} waiting for a queue"
     if agent["paused_until"]:

@@ -1,5 +1,6 @@
 """What forgetting needs of SQLite: reading every row, and leaving no deleted byte behind."""
 
+import json
 from collections.abc import Callable, Collection
 from contextlib import closing
 
@@ -25,6 +26,21 @@ class Erasure:
         with driver(self._database) as db:
             return [id for id, *texts in db.execute(query) if holds("\0".join(filter(None, texts)))]
 
+    def episodes_holding(self, holds: Callable[[str], bool]) -> list[int]:
+        return self._holding("SELECT id, steps, task, answer, note FROM episode", holds)
+
+    def lessons_holding(self, holds: Callable[[str], bool]) -> list[int]:
+        return self._holding("SELECT id, details, title, applies, text, cue FROM lesson", holds)
+
+    def progress_holding(self, holds: Callable[[str], bool]) -> list[int]:
+        return self._holding("SELECT rowid, result, part FROM progress", holds)
+
+    def _holding(self, query: str, holds: Callable[[str], bool]) -> list[int]:
+        """The query gives an id, a column of JSON, and texts."""
+        with driver(self._database) as db:
+            rows = db.execute(query)
+            return [id for id, data, *texts in rows if holds(_words([json.loads(data), *texts]))]
+
     def sources(self) -> list[str]:
         with driver(self._database) as db:
             query = "SELECT DISTINCT source FROM record WHERE source IS NOT NULL"
@@ -49,3 +65,12 @@ class Erasure:
             raise StorageError(
                 f"Another program is reading {self._database.path}. Close it, and forget again."
             )
+
+
+def _words(value: object) -> str:
+    """Keys are the format's own words, except in a call's arguments."""
+    if isinstance(value, dict):
+        return _words([json.dumps(value.get("arguments", ""), ensure_ascii=False), *value.values()])
+    if isinstance(value, list):
+        return "\0".join(map(_words, value))
+    return value if isinstance(value, str) else ""

@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
 from sqlalchemy import Connection, NullPool, Table, column, exists, insert, select, table
 from sqlalchemy.exc import StatementError
@@ -51,6 +51,27 @@ DERIVED = (
 
 _MODELS = {str(model.__tablename__): model for model in EXPORTED}
 _CHUNK = table("chunk", column("record_id"))
+
+
+class _Example(BaseModel):
+    steps: list[tables.Step]
+    answer: str
+
+
+class _Reflection(BaseModel):
+    messages: list[int] = []
+
+
+class _Workflow(BaseModel):
+    routine: list[str]
+
+
+# What is read from a lesson's details, unchecked, in the middle of turns.
+_DETAILS: dict[str, type[BaseModel]] = {
+    "example": _Example,
+    "reflection": _Reflection,
+    "workflow": _Workflow,
+}
 
 
 def _table(name: str) -> Table:
@@ -102,10 +123,14 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
     if missing := [key.name for key in _table(name).primary_key if row.get(key.name) is None]:
         raise InvalidInputError(f"{name}.{missing[0]} is missing.")
     try:
-        return model.model_validate(row)
+        valid = model.model_validate(row)
+        if isinstance(valid, tables.Lesson) and (shape := _DETAILS.get(valid.kind)):
+            name += ".details"
+            shape.model_validate(valid.details, strict=True)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         raise InvalidInputError(f"{name}.{problem['loc'][0]}: {problem['msg']}.") from None
+    return valid
 
 
 class Transfer:

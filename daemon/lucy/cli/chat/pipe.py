@@ -4,6 +4,7 @@ import sys
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new
+from lucy.cli.feedback import receipt
 from lucy.cli.forget import Forgetting
 from lucy.cli.progress import watching
 from lucy.cli.send import decode
@@ -24,6 +25,11 @@ def chat_on_pipe(client: Client, status: Json, *, thoughts: bool) -> bool:
                 if command.lower() == "/forget":  # as a message, it would be remembered
                     for said in forgetting(argument.strip()):
                         output.note(said)
+                    continue
+                if (verdict := command.lower()) in ("/good", "/bad"):
+                    output.note(
+                        receipt(client.call("feedback", verdict=verdict[1:], note=argument))
+                    )
                     continue
                 if first:
                     announce_if_new(client.agent, status)

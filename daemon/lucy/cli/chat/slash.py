@@ -11,6 +11,7 @@ from prompt_toolkit.history import InMemoryHistory
 from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
 from lucy.cli.context import table
+from lucy.cli.feedback import receipt
 from lucy.cli.output import plain
 from lucy.errors import LucyError
 
@@ -42,6 +43,21 @@ async def _forget(chat: Conversation, text: str) -> None:
         line = get_app().current_buffer
         line.history = InMemoryHistory()
         line.reset(line.document)
+
+
+async def _good(chat: Conversation, note: str) -> None:
+    """Say that the last answer was right: /good [NOTE]."""
+    await _judge(chat, "good", note)
+
+
+async def _bad(chat: Conversation, note: str) -> None:
+    """Say that it was wrong, and perhaps why: /bad [NOTE]."""
+    await _judge(chat, "bad", note)
+
+
+async def _judge(chat: Conversation, verdict: str, note: str) -> None:
+    given = await in_thread(lambda: chat.client.call("feedback", verdict=verdict, note=note))
+    chat.screen.report(receipt(given))
 
 
 async def _approvals(chat: Conversation, _: str) -> None:
@@ -80,6 +96,8 @@ COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
     "/help": _help,
     "/context": _context,
     "/forget": _forget,
+    "/good": _good,
+    "/bad": _bad,
     "/approvals": _approvals,
     "/allow": _allow,
     "/deny": _deny,

@@ -50,7 +50,11 @@ async def reflect_when_quiet(desk: Desk) -> datetime | None:
         reflection = Lesson(
             kind="reflection", title=tags, text=text, cue=f"{tags}. {parts['summary']}"
         )
-        await admit(desk, reflection, episodes)
+        reflection.details = {"messages": (read := [message.id for message in messages])}
+        # Forgetting any of them takes the reflection too, or the one that it merely repeats.
+        if (kept := await admit(desk, reflection, episodes)) is not reflection:
+            kept.details = {"messages": sorted({*kept.details.get("messages", ()), *read})}
+            store.lessons.save(kept)
         # A tool's result can hold anyone's words, and so can a message that is not the owner's.
         strangers = any(store.inbox.get(turn).source != "owner" for turn in turns)
         doubtful = strangers or any(episode.steps for episode in episodes)

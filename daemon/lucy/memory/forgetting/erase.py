@@ -33,6 +33,9 @@ def erase(mind: Mind, plan: Plan) -> None:
         store.window.remove([entry.id for entry in plan.entries])
         store.schedules.remove(plan.schedules)
         store.approvals.remove(plan.approvals)
+        store.lessons.remove(plan.lessons)
+        store.episodes.remove(plan.episodes)
+        store.progress.clear()  # its runs were shown the lessons, skills and core memory
         for name, versions in plan.skills.items():
             store.skills.rewrite(name, versions)
         for name in plan.pins:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 
 from lucy.errors import InvalidInputError
+from lucy.memory.forgetting.experience import plan_experience
 from lucy.memory.forgetting.needle import Needle
 from lucy.memory.forgetting.skills import plan_skills
 from lucy.store.agent import AgentStore
@@ -34,13 +35,17 @@ class Plan:
     approvals: list[int]
     skills: dict[str, list[SkillVersion]]  # the versions left of each one that changes
     pins: list[str]
+    episodes: list[int]
+    lessons: list[int]
+    progress: bool  # a suite's saved runs hold the text
     summary: bool
     holds: Callable[[str], bool]
     strike: Callable[[str], str]  # a block's text without what is to be forgotten
 
     def __bool__(self) -> bool:
         found = (self.records, self.entries, self.events, self.blocks, self.versions, self.summary)
-        return any(found) or any((self.schedules, self.approvals, self.skills, self.pins))
+        learned = (self.skills, self.pins, self.episodes, self.lessons, self.progress)
+        return any((*found, *learned, self.schedules, self.approvals))
 
 
 def plan(store: AgentStore, target: Target) -> Plan:
@@ -66,7 +71,11 @@ def plan(store: AgentStore, target: Target) -> Plan:
         shown = erasure.records("id", erasure.records_holding(_has_line(written)))
         records |= {r.id: r for r in shown if r.kind in ("result", "note")}
 
-    skills = plan_skills(store.skills.versions(), needle, turns)
+    episodes, lessons = plan_experience(store, needle, turns, records.values())
+    workflows = [lesson for lesson in lessons if lesson.kind == "workflow"]
+    published = {lesson.title for lesson in workflows if "skill" in lesson.details}
+    skills = plan_skills(store.skills.versions(), needle, turns, published)
+    skills.lines.update(line for lesson in workflows for line in lesson.text.split("\n"))
     # Viewing a skill shows its lines too. A short one, such as a heading, could be anything's.
     if telling := {line for line in skills.lines if len(line) >= _DISTINCTIVE}:
         shown = erasure.records("id", erasure.records_holding(_has_line(telling)))
@@ -101,6 +110,9 @@ def plan(store: AgentStore, target: Target) -> Plan:
         ],
         skills=skills.histories,
         pins=[name for name in store.skills.state().pins if holds(name) or name in removed],
+        episodes=episodes,
+        lessons=[lesson.id for lesson in lessons],
+        progress=bool(needle and erasure.progress_holding(needle)),
         # A summary may put it in other words, so one that has read it goes whole.
         summary=bool(summary) and (holds(summary) or _summarised(records, window + backlog)),
         holds=holds,

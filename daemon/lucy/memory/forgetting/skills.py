@@ -15,7 +15,10 @@ class SkillPlan:
 
 
 def plan_skills(
-    versions: list[SkillVersion], needle: Needle | None, turns: Collection[int]
+    versions: list[SkillVersion],
+    needle: Needle | None,
+    turns: Collection[int],
+    whole: Collection[str],
 ) -> SkillPlan:
     """A version from one of the turns goes, and the lines that it added leave the later ones."""
     plan = SkillPlan()
@@ -31,7 +34,7 @@ def plan_skills(
             elif (left := _struck(version, needle, written)).description.strip():
                 kept.append(left)
             earlier = lines
-        if needle and needle(name):
+        if name in whole or (needle and needle(name)):
             kept = []
         if [one.model_dump() for one in kept] != [one.model_dump() for one in history]:
             plan.histories[name] = kept

@@ -1,7 +1,11 @@
 """Previewing what would be forgotten, and erasing it."""
 
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated
 
+import anyio
 from anyio.to_thread import run_sync
 from pydantic import Field
 
@@ -13,6 +17,7 @@ from lucy.memory.forgetting.needle import spellings
 from lucy.memory.forgetting.plan import Plan, Target, plan
 from lucy.memory.forgetting.traces import find_traces
 from lucy.model.messages import Json
+from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, Id, Label, method
 
 _PREVIEWED = 20
@@ -37,7 +42,7 @@ async def forget(
     names = daemon.home.agents() if all_agents else [call.name]
     for name in names:
         async with daemon.agent(name) as agent:
-            doomed = await (_erase(agent, target) if erase else _plan(agent, target))
+            doomed = await (_erase(daemon, agent, target) if erase else _plan(agent, target))
             daemon.pool.wake(name)
         if doomed:
             found.append({"agent": name} | _describe(doomed))
@@ -57,14 +62,28 @@ async def _plan(agent: Agent, target: Target) -> Plan:
     return await run_sync(plan, agent.desk.store, target)
 
 
-async def _erase(agent: Agent, target: Target) -> Plan:
-    async with agent.held_still():
+async def _erase(daemon: Daemon, agent: Agent, target: Target) -> Plan:
+    async with agent.held_still(), _off_suites(daemon, agent.name):
+        shutil.rmtree(agent.desk.mind.scratch, ignore_errors=True)
         if doomed := await _plan(agent, target):
             erase_rows(agent.desk.mind, doomed)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
             agent.desk.store.set_state(scrubbing=True)
         await scrub(agent.desk.mind)
     return doomed
+
+
+@asynccontextmanager
+async def _off_suites(daemon: Daemon, name: str) -> AsyncIterator[None]:
+    """A job would write back what it has read. It is stopped, and its place kept from another."""
+    while job := daemon.jobs.get(name):
+        job.cancel()
+        await anyio.sleep(0.02)
+    daemon.jobs[name] = anyio.CancelScope()
+    try:
+        yield
+    finally:
+        del daemon.jobs[name]
 
 
 def _describe(doomed: Plan) -> Json:
@@ -82,6 +101,9 @@ def _describe(doomed: Plan) -> Json:
         "approvals": len(doomed.approvals),
         "skills": [name for name, left in doomed.skills.items() if not left],
         "skills_in_part": [name for name, left in doomed.skills.items() if left],
+        "episodes": len(doomed.episodes),
+        "lessons": doomed.lessons,
+        "progress": doomed.progress,
         "summary": doomed.summary,
         "pending": sum(event.state != "done" for event in doomed.events),
     }

@@ -48,6 +48,7 @@ def _describe(agent: Agent) -> Json:
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
         "approvals": len(store.approvals.pending()),
+        "proposed": len(store.lessons.all(states=["proposed"])),
         "undelivered": store.outbox.count(parcels=False),
         "unsent": store.outbox.count(parcels=True),
         "unindexed": mind.index.backlog(),
