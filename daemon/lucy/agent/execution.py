@@ -3,10 +3,11 @@
 from lucy.agent.desk import Desk
 from lucy.agent.hands import Hands
 from lucy.agent.journal import Journal
-from lucy.model.messages import ToolCall
+from lucy.model.messages import Json, ToolCall
 from lucy.store.tables import InboxEvent
 from lucy.toolbox.permissions import permission
 from lucy.toolbox.toolbox import Result, unwrapped
+from lucy.toolbox.usable import Usable
 
 
 async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCall) -> None:
@@ -36,3 +37,14 @@ async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCal
         journal.intend(call)
     hands = Hands(desk, event)
     return journal.result(call, await toolbox.run(tool, arguments, hands), hands)
+
+
+async def execute_within(hands: Hands, tool: Usable, arguments: Json) -> Result:
+    """A call that a code skill makes. Its edits to memory are committed with the skill's result."""
+    desk, to = hands.desk, str(arguments.get("agent"))
+    action = permission(desk.settings.permissions, tool, desk.name, hands.event.source, to)
+    if action == "deny":
+        return desk.toolbox.failure("denied", name=tool.name)
+    if action == "ask":
+        return Result(desk.prompts("learning/code/needs_approval", name=tool.name), failed=True)
+    return await desk.toolbox.run(tool, arguments, hands)

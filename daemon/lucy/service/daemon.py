@@ -19,6 +19,7 @@ from lucy.agent.tools import built_in_tools, core_specs
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home
+from lucy.learning.code.shelf import CodeSkills
 from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
@@ -47,7 +48,7 @@ from lucy.store.tables import InboxEvent
 from lucy.toolbox.mcp import Servers
 from lucy.toolbox.plugins import Plugins
 from lucy.toolbox.sandbox import Sandbox
-from lucy.toolbox.toolbox import Toolbox
+from lucy.toolbox.toolbox import Shelf, Toolbox
 
 log = structlog.get_logger()
 
@@ -159,16 +160,20 @@ class Daemon:
         store = AgentStore(self.home.agent(name))
         model = self.models.line(name, store.state().model)
         kinds = self.settings.learning.kinds_for(guided=model.profile.guided)
+        shelves: list[Shelf] = [self.toolbox]
+        if "code" in kinds:
+            shelves.append(CodeSkills(store.lessons, self.toolbox, self.sandbox, self.settings))
+        layout = self.layout(model.main)
         desk = Desk(
             name=name,
             mind=Mind(store, self._embedder, self.clock, self.chroma, self._library),
             model=model,
-            toolbox=self.toolbox,
+            toolbox=Toolbox([], shelves, layout.prompts),
             sandbox=self.sandbox,
             catalogue=self._catalogue,
             experience=Experience(store.lessons, self._catalogue, kinds),
             ask=partial(self._colleagues.ask, name),
-            layout=self.layout(model.main),
+            layout=layout,
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )

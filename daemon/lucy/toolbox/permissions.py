@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from lucy.settings.permissions import Action, Rule
+from lucy.toolbox.composite import Composite
 from lucy.toolbox.usable import Usable
 
 # Tools of these origins touch only the agent's own memory, or read what it was given to read.
-_HARMLESS = ("memory", "finding")
+# A code skill can do nothing but call tools, and each of those calls is judged.
+_HARMLESS = ("memory", "finding", "code")
 _BY_SOURCE: dict[str, Action] = {"owner": "allow", "heartbeat": "ask"}
 
 
@@ -16,6 +18,9 @@ def permission(
     rules: Sequence[Rule], tool: Usable, agent: str, source: str, to: str | None = None
 ) -> Action:
     """The last rule that matches decides. With `to` left out: for any addressee at all."""
+    parts = tool.uses if isinstance(tool, Composite) else ()
+    if any(permission(rules, part, agent, source) == "deny" for part in parts):
+        return "deny"
     usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(source, "deny")
     for rule in reversed(rules):
         # Whoever writes "ask" means to be more careful, not to let strangers ask.

@@ -44,18 +44,24 @@ class Toolbox:
     def __init__(
         self, built_in: Iterable[Usable], shelves: Sequence[Shelf], prompts: Prompts
     ) -> None:
-        self.tools = self._built_in = tuple(built_in)
+        self._built_in = tuple(built_in)
         self._shelves = shelves
         self._prompts = prompts
-        self._named = {tool.name: tool for tool in self.tools}
-        self._clashes: list[Usable] = []
+        self._gather()
 
     async def refresh(self) -> None:
-        """The first to claim a name keeps it, so nothing can pose as a built-in tool."""
         for shelf in self._shelves:
             await shelf.ready()
+        self._gather()
+
+    async def ready(self) -> None:
+        """One toolbox can be a shelf of another."""
+        await self.refresh()
+
+    def _gather(self) -> None:
+        """The first to claim a name keeps it, so nothing can pose as a built-in tool."""
         found = [*self._built_in, *(tool for shelf in self._shelves for tool in shelf.tools)]
-        self._named = {}
+        self._named: dict[str, Usable] = {}
         self._clashes = [t for t in found if self._named.setdefault(t.name, t) is not t]
         self.tools = tuple(self._named.values())
 

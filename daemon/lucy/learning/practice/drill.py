@@ -6,6 +6,8 @@ from functools import partial
 from pydantic import BaseModel
 
 from lucy.learning.asking import ask, told
+from lucy.learning.code.induce import induce
+from lucy.learning.code.replay import replay_edits
 from lucy.learning.distil import insights
 from lucy.learning.outages import without_outages
 from lucy.learning.practice.job import Job
@@ -13,6 +15,7 @@ from lucy.learning.practice.stage import Run, Setup, Stage
 from lucy.learning.practice.suite import Task
 from lucy.learning.study import learn_from
 from lucy.model.messages import Json
+from lucy.store.tables import Episode
 
 NOTES_KEPT = 3
 VARIED = 0.7  # the temperature of every run but the first, which would otherwise only repeat
@@ -41,6 +44,9 @@ async def drill(job: Job, stage: Stage, effort: Effort) -> list[Json]:
         learn = partial(_learn, job, stage, task, runs, best, effort)
         learned = await job.once(f"learn {task.id}", list[int], learn)
         results.append(runs[best].summary() | {"tries": len(runs), "lessons": learned})
+        if "code" in stage.desk.experience.kinds:
+            write = partial(_write_code, job, stage, task, runs, best, effort)
+            results[-1]["code"] = await job.once(f"code {task.id}", Json, write)
     job.report("Practising", len(results), len(results))
     return results
 
@@ -76,16 +82,28 @@ async def _learn(
     job: Job, stage: Stage, task: Task, runs: list[Run], best: int, effort: Effort
 ) -> list[int]:
     """Every run is a trial of the lessons that it used. Only the best is distilled."""
-    desk = stage.desk
-
-    async def keep() -> list[int]:
-        with desk.store.transaction():
-            return [desk.store.episodes.save(run.episode).id for run in runs]
-
-    episodes = desk.store.episodes.among(await job.once(f"keep {task.id}", list[int], keep))
+    desk, episodes = stage.desk, await _kept(job, stage, task, runs)
     contrasting = effort.parallel > 1 and "insight" in desk.experience.kinds
     if contrasting and (telling := [*filter(None, map(without_outages, episodes))]):
         await insights.contrast(desk, telling)
     await learn_from(desk, episodes[best], skip="insight" if contrasting else "")
     learned = desk.store.lessons.linked_to([episode.id for episode in episodes], "evidence")
     return [lesson.id for lesson in learned]
+
+
+async def _write_code(
+    job: Job, stage: Stage, task: Task, runs: list[Run], best: int, effort: Effort
+) -> Json:
+    episode = (await _kept(job, stage, task, runs))[best]
+    edits = await replay_edits(stage, task, effort.max_steps)
+    return await induce(stage, task, episode, effort.max_steps) | {"edits": edits}
+
+
+async def _kept(job: Job, stage: Stage, task: Task, runs: list[Run]) -> list[Episode]:
+    store = stage.desk.store
+
+    async def keep() -> list[int]:
+        with store.transaction():
+            return [store.episodes.save(run.episode).id for run in runs]
+
+    return store.episodes.among(await job.once(f"keep {task.id}", list[int], keep))

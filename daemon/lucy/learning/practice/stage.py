@@ -18,6 +18,7 @@ from lucy.agent.episodes import answer_of, episode_of
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
+from lucy.learning.code.shelf import Source, offered
 from lucy.learning.practice.suite import Suite, Task
 from lucy.memory.cause import Cause
 from lucy.memory.mind import Mind
@@ -73,6 +74,18 @@ class Stage:
         self.desk = desk
         self.suite = suite
         self.tools = tools
+        self.target = suite.target or desk.settings.learning.target
+
+    @property
+    def plain(self) -> list[Usable]:
+        """Every tool but the code skills."""
+        own = [tool for tool in self.desk.toolbox.tools if tool.origin in _CONTAINED]
+        return list({tool.name: tool for tool in (*own, *self.tools)}.values())
+
+    def code(self, drafts: Sequence[Source] = ()) -> Sequence[Usable]:
+        """The code skills that work with this suite's tools and target."""
+        sources = [*drafts, *self.desk.store.lessons.in_use("code", "text")]
+        return offered(sources, self.plain, self.target, self.desk.settings)[0]
 
     @classmethod
     async def set_up(cls, desk: Desk, suite: Suite) -> "Stage":
@@ -136,7 +149,7 @@ class Stage:
                     real,
                     mind=mind,
                     model=line,
-                    toolbox=Toolbox(self._tools(setup, kinds), [], real.prompts),
+                    toolbox=Toolbox(await self._tools(setup, kinds), [], real.prompts),
                     experience=replace(real.experience, kinds=kinds, notes=setup.notes),
                     settings=real.settings.model_copy(
                         update={"background": background, "memory": memory}
@@ -145,10 +158,9 @@ class Stage:
                 )
                 yield desk, line
 
-    def _tools(self, setup: Setup, kinds: Collection[str]) -> list[Usable]:
-        origins = (*_CONTAINED, "code") if "code" in kinds else _CONTAINED
-        own = [tool for tool in self.desk.toolbox.tools if tool.origin in origins]
-        return list({tool.name: tool for tool in (*own, *self.tools, *setup.tools)}.values())
+    async def _tools(self, setup: Setup, kinds: Collection[str]) -> list[Usable]:
+        code = self.code() if "code" in kinds and not await self.desk.sandbox.problem() else ()
+        return list({tool.name: tool for tool in (*self.plain, *code, *setup.tools)}.values())
 
     def _skills(self, setup: Setup) -> dict[str, Path | None]:
         skills: dict[str, Path | None] = {s.name: s.folder for s in self.desk.mind.skills.all()}

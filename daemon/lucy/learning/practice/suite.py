@@ -1,4 +1,4 @@
-"""A practice suite: a folder with tasks.jsonl, and perhaps files/ and tools.py."""
+"""A practice suite: a folder with tasks.jsonl, and perhaps files/, tools.py and target.txt."""
 
 import hashlib
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from lucy.errors import InvalidInputError
 
 MOST_TASKS = 10_000
 MOST_BYTES = 50_000_000
+LONGEST_TARGET = 100
 
 Text = Annotated[str, Field(pattern=r"\S")]
 
@@ -28,6 +29,7 @@ class Suite:
     folder: Path
     tasks: tuple[Task, ...]
     digest: str  # changes when any of its files does
+    target: str | None = None  # of the code skills that are offered and learned
 
     @property
     def files(self) -> Path:
@@ -45,12 +47,8 @@ def read_suite(folder: Path) -> Suite:
         raise InvalidInputError(f"{folder} is not a suite: it has no tasks.jsonl.")
     if path.stat().st_size > MOST_BYTES:
         raise InvalidInputError(f"{path} is over {MOST_BYTES // 10**6} MB. Split the suite.")
-    try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
-    except (OSError, UnicodeDecodeError) as error:
-        raise InvalidInputError(f"Cannot read {path} as UTF-8: {error}.") from None
     tasks: dict[str, Task] = {}
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(_text(path).split("\n"), 1):
         if line.strip():
             task = _task(line, f"{path}, line {number}")
             if tasks.setdefault(str(task.id), task) is not task:
@@ -59,8 +57,23 @@ def read_suite(folder: Path) -> Suite:
         raise InvalidInputError(f"{path} must have from 1 to {MOST_TASKS:,} tasks.")
     others = [folder / "tools.py", *sorted(folder.glob("files/**/*"))]
     stamps = [(str(file), file.stat().st_mtime_ns) for file in others if file.is_file()]
-    digest = hashlib.sha256(repr((tasks, stamps)).encode()).hexdigest()
-    return Suite(folder, tuple(tasks.values()), digest)
+    target = _target(folder / "target.txt")
+    digest = hashlib.sha256(repr((tasks, stamps, target)).encode()).hexdigest()
+    return Suite(folder, tuple(tasks.values()), digest, target)
+
+
+def _text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InvalidInputError(f"Cannot read {path} as UTF-8: {error}.") from None
+
+
+def _target(path: Path) -> str | None:
+    target = _text(path).strip() if path.is_file() else ""
+    if len(target) > LONGEST_TARGET or not target.isprintable():
+        raise InvalidInputError(f"{path} must be one line of at most {LONGEST_TARGET} characters.")
+    return target or None
 
 
 def _task(line: str, place: str) -> Task:

@@ -15,7 +15,12 @@ from lucy.toolbox.permissions import idle_rules, permission
 @method("tools.list")
 async def list_tools(call: Call) -> Json:
     toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
-    await toolbox.refresh()
+    if call.daemon.has_agent(call.name):
+        async with call.agent() as agent:
+            toolbox = agent.desk.toolbox
+            await toolbox.refresh()
+    else:
+        await toolbox.refresh()
     names = [tool.name for tool in toolbox.tools]
     problems = toolbox.problems | idle_rules(rules, names, call.daemon.home.agents())
     if problem := await call.daemon.sandbox.problem():

@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -11,6 +12,7 @@ import structlog
 from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
 from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
+from lucy.toolbox.sandbox.conversation import Answer, converse
 from lucy.toolbox.sandbox.process import Outcome, execute, shell
 
 __all__ = ["Outcome", "Sandbox"]
@@ -63,13 +65,7 @@ class Sandbox:
             raise ToolError(problem)
         found = await self._bubblewrap()
         confined = isinstance(found, Bubblewrap)
-        variables = {
-            "PATH": search_path(),
-            "HOME": WORKSPACE if confined else str(workspace.absolute()),
-            "LANG": "C.UTF-8",
-            "TERM": "dumb",
-            **env,
-        }
+        variables = {**_variables(workspace, confined=confined), **env}
         seconds = self._settings.timeout.total_seconds()
         try:
             # One `chmod -R 644 .` would otherwise lock the agent out for good.
@@ -81,6 +77,22 @@ class Sandbox:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
         except ValueError:
             raise ToolError("a command cannot hold a NUL or invalid Unicode.") from None
+
+    async def converse(self, command: str, opening: bytes, answer: Answer) -> Outcome:
+        """It gets an empty folder and no network: all else it must ask for, a line at a time."""
+        if problem := await self.problem():
+            raise ToolError(problem)
+        found = await self._bubblewrap()
+        try:
+            with tempfile.TemporaryDirectory(prefix="lucy-", ignore_cleanup_errors=True) as name:
+                folder, walls = Path(name), []
+                if isinstance(found, Bubblewrap):
+                    walls = replace(found, network=False).arguments(folder, {})
+                line = [*walls, *shell(command, self._settings.memory_mb, confined=bool(walls))]
+                variables = _variables(folder, confined=bool(walls))
+                return await converse(line, folder, variables, opening, answer)
+        except OSError as error:
+            raise ToolError(f"the command could not start: {error.strerror}.") from None
 
     async def _bubblewrap(self) -> Bubblewrap | str:
         async with self._probing:
@@ -113,3 +125,8 @@ class Sandbox:
             f"bubblewrap cannot make a sandbox ({reason}). Allow it user namespaces, which under "
             "the system service takes the drop-in systemd/sandbox.conf"
         )
+
+
+def _variables(workspace: Path, *, confined: bool) -> dict[str, str]:
+    home = WORKSPACE if confined else str(workspace.absolute())
+    return {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}

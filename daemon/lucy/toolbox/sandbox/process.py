@@ -51,11 +51,20 @@ def shell(command: str, memory_mb: int, *, confined: bool) -> list[str]:
 
 
 async def execute(
-    line: Sequence[str], folder: Path, variables: Mapping[str, str], seconds: float
+    line: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    seconds: float,
+    inherited: Sequence[int] = (),
 ) -> Outcome:
     ends = _Ends()
     process = await anyio.open_process(
-        line, stderr=subprocess.STDOUT, cwd=folder, env=variables, start_new_session=True
+        line,
+        stderr=subprocess.STDOUT,
+        cwd=folder,
+        env=variables,
+        start_new_session=True,
+        pass_fds=inherited,
     )
     async with process, anyio.create_task_group() as reading:
         assert process.stdout

@@ -1,0 +1,195 @@
+"""From a checked success to code skills: write, lint, rewrite the episode, replay, admit."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from lucy.agent.desk import Desk
+from lucy.learning.asking import Shape, ask, told
+from lucy.learning.candidates import admit
+from lucy.learning.code.lint import lint
+from lucy.learning.code.replay import Calls, replay
+from lucy.learning.code.running import as_tool, by_function
+from lucy.learning.code.source import (
+    FlawError,
+    Function,
+    bind,
+    functions_in,
+    literal,
+    parameters_of,
+    parse,
+)
+from lucy.learning.practice.stage import Stage
+from lucy.learning.practice.suite import Task
+from lucy.model.messages import Json
+from lucy.store.tables import IN_USE, Episode, Lesson
+from lucy.toolbox.composite import Composite
+from lucy.toolbox.usable import Usable
+
+T = TypeVar("T")
+FEWEST_STEPS = 3
+MOST_FUNCTIONS = 3
+REVISIONS = 2
+MOST_SHOWN = 8  # of known skills, and of interfaces
+
+
+class Code(BaseModel):
+    code: str
+
+
+class Rewrite(BaseModel):
+    calls: list[str]
+
+
+class _RejectedError(Exception):
+    pass
+
+
+async def induce(stage: Stage, task: Task, episode: Episode, max_steps: int | None) -> Json:
+    """The episode is stored. Its functions are admitted together, or not at all."""
+    try:
+        lessons = await _induce(stage, task, episode, max_steps)
+    except _RejectedError as rejection:
+        return {"admitted": [], "rejected": str(rejection)}
+    return {"admitted": [lesson.title for lesson in lessons], "rejected": None}
+
+
+async def _induce(
+    stage: Stage, task: Task, episode: Episode, max_steps: int | None
+) -> list[Lesson]:
+    desk = stage.desk
+    steps = [step for step in episode.steps if not step["failed"]]
+    routine, known = [step["tool"] for step in steps], desk.store.lessons.all(["code"])
+    living = [one for one in known if one.state in (*IN_USE, "proposed")]
+    here = [one for one in living if one.details.get("target") in (None, stage.target)]
+    if episode.verdict != "success":
+        raise _RejectedError("the task did not pass")
+    if len(steps) < FEWEST_STEPS:
+        raise _RejectedError(f"it took fewer than {FEWEST_STEPS} steps")
+    if same := [one.title for one in here if one.details.get("routine") == routine]:
+        raise _RejectedError(f"{same[-1]} already covers these steps")
+    if problem := await desk.sandbox.problem():
+        raise _RejectedError(problem)
+
+    tools = by_function([*stage.plain, *stage.code()])
+    (story,) = told(desk, [Episode(**episode.model_dump() | {"steps": steps})], 0.5)
+    functions = await _write(stage, story, routine, tools, living, here)
+    new = by_function(map(as_tool, functions))
+    read = partial(_calls, tools | new, [one.name for one in new.values()])
+    calls = await _revised(desk, "rewrite", Rewrite, read, episode=story, functions=functions)
+    if rejection := await replay(stage, task, functions, calls, max_steps):
+        raise _RejectedError(rejection)
+
+    proof = {"routine": routine, "replay": {"request": task.request, "calls": calls}}
+    lessons = []
+    for function in functions:
+        earlier = [one.details.get("version", 1) for one in known if one.title == function.title]
+        lesson = Lesson(
+            kind="code",
+            title=function.title,
+            applies=function.description,
+            text=function.text,
+            details=function.details | proof | {"version": max(earlier, default=0) + 1},
+        )
+        lessons.append(await admit(desk, lesson, [episode]))
+    if not (lessons := [one for one in lessons if one.state != "retired"]):
+        raise _RejectedError("the same code was retired before")
+    return lessons
+
+
+async def _write(
+    stage: Stage,
+    story: str,
+    routine: list[str],
+    tools: Mapping[str, Usable],
+    living: list[Lesson],
+    here: list[Lesson],
+) -> list[Function]:
+    declared = filter(None, (one.details.get("interface") for one in living))
+    interfaces = {one.partition("(")[0]: one for one in declared}
+    taken = {*tools, *(one.title for one in here)}
+
+    def read(answer: Code) -> list[Function]:
+        functions = functions_in(re.sub(r"(?m)^```\w*$", "", answer.code))
+        if not 0 < len(functions) <= MOST_FUNCTIONS:
+            raise FlawError("count", detail=MOST_FUNCTIONS)
+        callable_ = {**tools, **by_function(map(as_tool, functions))}
+        functions = [_placed(one, callable_, stage.target) for one in functions]
+        if flaws := list(flaws_of(functions, callable_)):
+            raise ExceptionGroup("", flaws)
+        return functions
+
+    def flaws_of(functions: list[Function], known: Mapping[str, Usable]) -> Iterator[FlawError]:
+        names = [one.name for one in functions]
+        for one in functions:
+            yield from lint(one, {name: tool.spec for name, tool in known.items()})
+            if {one.name, one.title} & taken or names.count(one.name) > 1:
+                yield FlawError("taken", one.name)
+            elif interfaces.get(one.name, one.interface) != one.interface:
+                yield FlawError("interface", one.name, interfaces[one.name])
+
+    used = [name for name, tool in tools.items() if tool.name in routine]
+    skills = [name for name, tool in tools.items() if tool.origin == "code" and name not in used]
+    shown = [
+        (name, parameters_of(tools[name].spec), tools[name].spec.description)
+        for name in (*used, *skills[:MOST_SHOWN])
+    ]
+    wanted = [one for name, one in interfaces.items() if stage.target and name not in tools]
+    values = {"tools": shown, "interfaces": wanted[-MOST_SHOWN:], "most": MOST_FUNCTIONS}
+    return await _revised(stage.desk, "write", Code, read, episode=story, **values)
+
+
+def _placed(function: Function, tools: Mapping[str, Usable], target: str | None) -> Function:
+    """What calls tools was tried on this target alone. What calls only skills suits any."""
+    general = all(isinstance(tools.get(name), Composite) for name in function.calls)
+    return replace(function, target=None if general else target)
+
+
+def _calls(tools: Mapping[str, Usable], new: list[str], answer: Rewrite) -> Calls:
+    """Up to the last call of a new skill."""
+    calls = []
+    for statement in parse("\n".join(line.strip() for line in answer.calls)):
+        match statement:
+            case ast.Expr(ast.Call(ast.Name(name))) if name in tools and _is_aside(tools[name]):
+                pass
+            case ast.Expr(ast.Call(ast.Name(name), given, keywords)) if name in tools:
+                positional = [literal(one, name) for one in given]
+                named = {one.arg or "": literal(one.value, name) for one in keywords}
+                calls.append((tools[name].name, bind(name, tools[name].spec, positional, named)))
+            case _:
+                raise FlawError("no_call", detail=ast.unparse(statement)[:80])
+    while calls and calls[-1][0] not in new:
+        calls.pop()
+    if not calls:
+        raise FlawError("uncalled")
+    return calls
+
+
+def _is_aside(tool: Usable) -> bool:
+    """An episode has no such steps, and sending a message would end the replay."""
+    return tool.origin in ("memory", "skills")
+
+
+async def _revised(
+    desk: Desk, template: str, shape: type[Shape], read: Callable[[Shape], T], **values: object
+) -> T:
+    """Asks until `read` finds no flaw in the answer."""
+    answer: Shape | None = None
+    flaws: list[str] = []
+    for _ in range(1 + REVISIONS):
+        answer = await ask(
+            desk, f"code/{template}", shape, earlier=answer, flaws=flaws[:5], **values
+        )
+        try:
+            if not answer:
+                raise FlawError("unreadable")
+            return read(answer)
+        except* FlawError as found:
+            each = (one for one in found.exceptions if isinstance(one, FlawError))
+            flaws = list(dict.fromkeys(one.told(desk.prompts) for one in each))
+    raise _RejectedError(f"it failed the lint: {' '.join(flaws)}")

@@ -1,0 +1,52 @@
+"""The program that runs one skill in the sandbox, on whatever python3 is there.
+
+It reads its orders from the line, asks there for each call of a tool, and prints the result.
+"""
+
+import __future__
+
+import builtins
+import json
+import math
+import os
+import re
+import socket
+import sys
+from typing import Any
+
+_BUILT_IN = """
+    abs all any bool dict divmod enumerate filter float int isinstance iter len list map max min
+    next print range repr reversed round set sorted str sum tuple zip
+    Exception IndexError KeyError RuntimeError TypeError ValueError
+"""
+GIVEN = {name: getattr(builtins, name) for name in _BUILT_IN.split()}
+GIVEN.update(json=json, math=math, re=re)
+
+
+def _main() -> None:
+    line = socket.socket(fileno=int(os.environ["LUCY_LINE"])).makefile("rw", encoding="utf-8")
+    orders = json.loads(line.readline())
+
+    def tool(name: str) -> Any:
+        def call(*positional: object, **named: object) -> Any:
+            print(json.dumps([name, positional, named]), file=line, flush=True)
+            if not (answer := line.readline()):
+                os._exit(1)  # the call failed, and the skill may not carry on
+            return json.loads(answer)
+
+        return call
+
+    names = {**GIVEN, **{name: tool(name) for name in orders["calls"]}}
+    defined: Any = {}
+    try:
+        flags = __future__.annotations.compiler_flag
+        exec(compile(orders["code"], "skill", "exec", flags), names, defined)
+        result = defined[orders["name"]](**orders["arguments"])
+        if result is not None:
+            print(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
+    except Exception as error:
+        sys.exit(f"{type(error).__name__}: {error}")
+
+
+if __name__ == "__main__":
+    _main()

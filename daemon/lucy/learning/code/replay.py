@@ -1,0 +1,87 @@
+"""Trying new code on a task: its calls are made for the agent, which then finishes."""
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from lucy.learning import trust
+from lucy.learning.code.editing import UNVERIFIED
+from lucy.learning.code.source import Function, function_in
+from lucy.learning.practice.stage import Setup, Stage
+from lucy.learning.practice.suite import Task
+from lucy.model.messages import Json, ToolCall
+from lucy.tool_api import ToolContext
+from lucy.toolbox.usable import Usable
+
+Calls = Sequence[tuple[str, Json]]
+
+
+async def replay(
+    stage: Stage, task: Task, functions: Sequence[Function], calls: Calls, max_steps: int | None
+) -> str:
+    """Why they are rejected, if they are."""
+    titles = [function.title for function in functions]
+    changed: dict[str, bool] = {}
+
+    def watched(skill: Usable) -> Usable:
+        async def call(given: Json, context: ToolContext) -> str:
+            before = await run_sync(_fingerprint, context.workspace)
+            result = await skill.call(given, context)
+            after = await run_sync(_fingerprint, context.workspace)
+            changed[skill.name] = changed.get(skill.name, False) or before != after
+            return result
+
+        return replace(skill, call=call) if skill.name in titles else skill
+
+    tools = [watched(skill) for skill in stage.code([(None, one.text) for one in functions])]
+    opening = [ToolCall("", name, json.dumps(arguments)) for name, arguments in calls]
+    run = await stage.run(task, Setup(tools=tools, opening=opening, max_steps=max_steps))
+    for step in run.episode.steps[: len(opening)]:
+        if step["failed"]:
+            return f"{step['tool']} failed in the replay: {' '.join(step['result'].split())[:300]}"
+    if not run.passed:
+        return "the replay failed the task's check"
+    for title in titles:
+        if title not in changed:
+            return f"{title} was not called in the replay"
+        # One that only serves another may just read.
+        if not changed[title] and any(name == title for name, _ in calls):
+            return f"{title} had no effect: it left the workspace as it was"
+    return ""
+
+
+async def replay_edits(stage: Stage, task: Task, max_steps: int | None) -> list[Json]:
+    """Each edited skill that was learned from this task is put to the same test again."""
+    desk, results = stage.desk, []
+    for lesson in desk.store.lessons.all(["code"], ["proposed"]):
+        details, proof = lesson.details, lesson.details.get("replay", {})
+        is_due = lesson.reason == UNVERIFIED and proof.get("request") == task.request
+        if not is_due or details["target"] not in (None, stage.target):
+            continue
+        rejected = await replay(stage, task, [function_in(lesson.text)], proof["calls"], max_steps)
+        now = desk.store.lessons.get(lesson.id)  # the owner may have acted meanwhile
+        if not rejected and now and (now.text, now.reason) == (lesson.text, UNVERIFIED):
+            state = "proposed" if desk.settings.learning.approval else "candidate"
+            trust.move(desk, now, state, "its edit passed a replay")
+        results.append({"name": lesson.title, "rejected": rejected or None})
+    return results
+
+
+def _fingerprint(workspace: Path) -> list[tuple[Path, int, object]]:
+    found = []
+    for path in sorted(workspace.rglob("*")):
+        content: object = None
+        with suppress(OSError):
+            if path.is_symlink():
+                content = path.readlink()
+            elif path.is_file():
+                with path.open("rb") as file:
+                    content = hashlib.file_digest(file, "sha256").digest()
+            found.append((path, os.lstat(path).st_mode, content))
+    return found

@@ -1,0 +1,122 @@
+"""A function as a tool. It runs in the sandbox, and whatever it calls is run out here."""
+
+import inspect
+import json
+import keyword
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pydantic import TypeAdapter, ValidationError
+
+from lucy.agent.episodes import note_lessons
+from lucy.agent.execution import execute_within
+from lucy.agent.hands import Hands
+from lucy.learning.code import inside
+from lucy.learning.code.source import FlawError, Function, bind
+from lucy.model.messages import Json
+from lucy.tool_api import ToolError, tool
+from lucy.toolbox.composite import Composite
+from lucy.toolbox.functions import usable
+from lucy.toolbox.usable import Usable
+
+DEEPEST = 4
+MOST_CALLS = 50
+
+_REQUEST = TypeAdapter(tuple[str, list[Any], Json])
+
+
+@dataclass
+class _Chain:
+    """What a skill shares with the skills that it calls."""
+
+    depth: int = 0
+    calls: int = 0
+    done: list[tuple[str, Json]] = field(default_factory=list)
+    last: str = ""
+    failure: str = ""
+
+
+_chains: WeakKeyDictionary[Hands, _Chain] = WeakKeyDictionary()
+
+
+def by_function(tools: Iterable[Usable]) -> dict[str, Usable]:
+    """By the names that code calls them. Of two with one name, the later."""
+    return {function_name(one): one for one in tools if one.origin != "finding"}
+
+
+def function_name(one: Usable) -> str:
+    name = one.function if isinstance(one, Composite) else one.name.replace("-", "_")
+    return f"{name}_" if keyword.iskeyword(name) or name in inside.GIVEN else name
+
+
+def as_tool(function: Function, lesson: int | None = None, seconds: float = 60) -> Composite:
+    async def run(_hands: Hands, **arguments: object) -> str:
+        return await _run(function, arguments, _hands)
+
+    hands = inspect.Parameter("_hands", inspect.Parameter.KEYWORD_ONLY, annotation=Hands)
+    parameters = (hands, *function.parameters)
+    run.__name__, run.__doc__ = function.title, function.description
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    vars(run)["__signature__"] = inspect.Signature(parameters)
+    made = usable(tool(timeout=seconds)(run), "code")
+    return Composite(**vars(made), function=function.name, lesson=lesson)
+
+
+async def _run(function: Function, arguments: Json, hands: Hands) -> str:
+    chain, desk = _chains.setdefault(hands, _Chain()), hands.desk
+
+    async def answer(request: bytes) -> bytes | None:
+        try:
+            chain.last = await _call(function, request, hands, chain)
+        except FlawError as flaw:
+            chain.failure = chain.failure or flaw.told(desk.prompts)
+            return None
+        return json.dumps(chain.last).encode()
+
+    orders = {"name": function.name, "code": function.code, "calls": function.calls}
+    opening = json.dumps(orders | {"arguments": arguments}).encode()
+    chain.depth += 1
+    try:
+        outcome = await desk.sandbox.converse(_command(), opening, answer)
+    finally:
+        chain.depth -= 1
+    output = outcome.output.removesuffix("\n")
+    if outcome.code == 0 and not chain.failure:
+        return output or chain.last
+    crash = FlawError("crashed", function.name, output[-500:] or outcome.code)
+    chain.failure = chain.failure or crash.told(desk.prompts)
+    raise ToolError(desk.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
+
+
+async def _call(caller: Function, request: bytes, hands: Hands, chain: _Chain) -> str:
+    desk = hands.desk
+    try:
+        name, positional, named = _REQUEST.validate_json(request)
+    except ValidationError:
+        raise FlawError("literal", caller.name) from None
+    called = by_function(desk.toolbox.tools).get(name)
+    if not called or name not in caller.calls:
+        raise FlawError("unknown", caller.name, name[:80])
+    chain.calls += 1
+    if chain.calls > MOST_CALLS:
+        raise FlawError("busy", detail=MOST_CALLS)
+    if isinstance(called, Composite) and chain.depth == DEEPEST:
+        raise FlawError("deep", detail=DEEPEST)
+    arguments = bind(name, called.spec, positional, named)
+    result = await execute_within(hands, called, arguments)
+    if result.failed:
+        raise FlawError("failed", name, result.text)
+    if not isinstance(called, Composite):
+        chain.done.append((called.name, arguments))
+    elif called.lesson:  # or one that only other skills call would be retired as unused
+        note_lessons(desk, hands.event, [called.lesson])
+    return result.text
+
+
+@cache
+def _command() -> str:
+    return f"exec python3 -I -S -X utf8 -W ignore -c {shlex.quote(inspect.getsource(inside))}"

@@ -1,0 +1,44 @@
+"""Answering a process, a line for a line, over a socket that it inherits."""
+
+import math
+import socket
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import anyio
+from anyio.abc import UNIXSocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from lucy.toolbox.sandbox.process import Outcome, execute
+
+LONGEST_LINE = 2**20
+
+Answer = Callable[[bytes], Awaitable[bytes | None]]  # None hangs up
+
+
+async def converse(
+    line: Sequence[str], folder: Path, variables: Mapping[str, str], opening: bytes, answer: Answer
+) -> Outcome:
+    """The process finds the socket's descriptor in LUCY_LINE. The caller limits the time."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        variables = {**variables, "LUCY_LINE": str(theirs.fileno())}
+        try:
+            stream = await UNIXSocketStream.from_socket(ours)
+            async with stream, anyio.create_task_group() as tasks:
+                tasks.start_soon(_serve, stream, opening, answer)
+                outcome = await execute(line, folder, variables, math.inf, [theirs.fileno()])
+                tasks.cancel_scope.cancel()
+        except* OSError as failures:
+            raise failures.exceptions[0] from None
+    return outcome
+
+
+async def _serve(stream: UNIXSocketStream, said: bytes | None, answer: Answer) -> None:
+    lines = BufferedByteReceiveStream(stream)
+    async with stream:
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError):
+            while said is not None:
+                await stream.send(said + b"\n")
+                said = await answer(await lines.receive_until(b"\n", LONGEST_LINE))
