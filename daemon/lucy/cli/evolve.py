@@ -1,22 +1,19 @@
 import shlex
-from contextlib import suppress
 from pathlib import Path
 
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, connect
-from lucy.cli.options import agent_option, json_option
-from lucy.cli.progress import watching
+from lucy.cli.options import agent_option, chosen_agent, json_option
+from lucy.cli.suites import max_steps_option, run_suite
 from lucy.client import Json
-from lucy.errors import LucyError
 
 
 @click.command()
 @click.argument("name", metavar="SKILL")
-@click.argument("suite", type=click.Path(exists=True, path_type=Path))
+@click.argument("suite", type=Path)
 @click.option("--draft", metavar="PURPOSE", help="Start from a model's draft of a new skill.")
-@click.option("--max-steps", type=click.IntRange(1, 1000), help="The most that a task may take.")
+@max_steps_option
 @agent_option
 @json_option
 def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None, as_json: bool) -> None:
@@ -27,17 +24,7 @@ def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None, as_
       lucy skills evolve restarts suites/ops
       lucy skills evolve deploys suites/ops --draft "Deploying a service"
     """
-    client, status = connect()
-    announce_if_new(client.agent, status)
-    options = {"suite": str(suite.resolve()), "draft": draft, "max_steps": max_steps}
-    try:
-        with watching(client):
-            report = client.call("skills.evolve", name=name, **options)
-    except KeyboardInterrupt:
-        with suppress(LucyError):
-            client.call("practice.stop")
-        output.note("Stopped. The same command will resume.")
-        raise
+    report = run_suite("skills.evolve", suite, name=name, draft=draft, max_steps=max_steps)
     if as_json:
         output.result_json(report)
         return
@@ -47,7 +34,7 @@ def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None, as_
         output.result(f"{report['diff']}\n")
     for line in _findings(report):
         output.result(output.one_line(line, 240))
-    output.result(output.one_line(_outcome(report, client.agent)))
+    output.result(output.one_line(_outcome(report, chosen_agent())))
 
 
 def _findings(report: Json) -> list[str]:

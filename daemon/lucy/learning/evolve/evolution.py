@@ -30,7 +30,7 @@ async def evolve(
     job: Job, stage: Stage, name: str, purpose: str | None, max_steps: int | None
 ) -> Json:
     taught, held_out = split(stage.suite.tasks)
-    tools = [f"{tool.name}: {tool.description}" for tool in stage.tools]
+    tools = [f"{tool.name}: {tool.spec.description}" for tool in stage.tools]
     async with freeze(job, stage.desk, name, purpose, tools) as frozen:
         trial = Trial(stage, frozen, max_steps)
 

@@ -12,6 +12,7 @@ from lucy.memory.skills.files import MAIN
 from lucy.model.messages import ToolCall
 from lucy.model.tokens import pages
 
+MOST_PAGES = 2  # each takes up to a third of the room
 _PAGE_FOOTER = 30  # tokens, as in skill_view
 
 
@@ -26,7 +27,7 @@ class Trial:
         """The skill is opened for the agent, and no recalled lesson does its work for it."""
         desk, name = self.stage.desk, self.frozen.skill.name
         size = max(20, desk.layout.message - _PAGE_FOOTER)
-        shown = min(len([*pages(texts[MAIN].strip(), size)]), desk.budget // 2 // size)
+        shown = min(len([*pages(texts[MAIN].strip(), size)]), MOST_PAGES)
         opening = [
             ToolCall("", "skill_view", json.dumps({"name": name, "page": page}))
             for page in range(1, max(shown, 1) + 1)
