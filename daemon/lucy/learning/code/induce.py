@@ -77,7 +77,8 @@ async def _induce(
         raise _RejectedError(problem)
 
     tools = by_function([*stage.plain, *stage.code()])
-    (story,) = told(desk, [Episode(**episode.model_dump() | {"steps": steps})], 0.5)
+    columns: Json = {**episode.model_dump(), "steps": steps}
+    (story,) = told(desk, [Episode(**columns)], 0.5)
     functions = await _write(stage, story, routine, tools, living, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])
