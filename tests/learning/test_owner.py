@@ -121,6 +121,16 @@ async def test_the_owner_approves_edits_pins_and_retires(lucy, taught, provider)
         await lucy.call("lessons.approve", id=guideline)
 
 
+async def test_edited_code_is_linted_and_waits_for_approval(lucy, clock):
+    text = 'def peek(path):\n    """Reads a file."""\n    return read_file(path)'
+    lesson = Lesson(kind="code", title="peek", text=text, time=clock())
+    id = (await lucy.agent()).desk.store.lessons.save(lesson).id
+    with pytest.raises(RpcError, match="not changed"):
+        await lucy.call("lessons.edit", id=id, text=text.replace("read_file", "nothing"))
+    assert (await lucy.call("lessons.edit", id=id, text=f"{text}[:9]"))["state"] == "proposed"
+    assert (await lucy.call("lessons.approve", id=id))["state"] == "candidate"
+
+
 async def test_a_secret_takes_all_that_was_learned_from_it(lucy, taught, provider):
     await lucy.call("lessons.pin", id=taught["workflow"]["id"])
     await lucy.call("lessons.edit", id=taught["insight"]["id"], text="Mine now.")
@@ -214,6 +224,7 @@ async def test_an_export_carries_experience_whole_and_malformed_rows_are_refused
         ("lesson", "example", {"details": {}}),
         ("lesson", "example", {"details": {"steps": [step | {"result": 1}], "answer": ""}}),
         ("lesson", "workflow", {"details": {}}),
+        ("lesson", "workflow", {"kind": "code", "details": {"version": "1"}}),
         ("lesson", "reflection", {"details": {"messages": 3}}),
     ]:
         line = next(x for x in lines if (x["table"], x["row"].get("kind")) == (table, kind))

@@ -92,8 +92,12 @@ def edit(id: int, words: tuple[str, ...]) -> None:
     if not words:
         if not sys.stdin.isatty():
             raise click.UsageError('Give TEXT, or "-" for stdin.')
-        before = client.call("lessons.show", id=id)["text"]
-        if (text := click.edit(before)) is None or text.strip() == before.strip():
+        before: str = client.call("lessons.show", id=id)["text"]
+        try:
+            text = click.edit(before)
+        except click.ClickException as error:
+            raise LucyError(f"{error.format_message()}. Check $EDITOR.") from None
+        if text is None or text.strip() == before.strip():
             output.note("Nothing was changed.")
             return
     _confirm(client.call("lessons.edit", id=id, text=text))

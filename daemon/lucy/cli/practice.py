@@ -56,7 +56,13 @@ def _report(done: Json) -> str:
     rows = [
         [str(t["id"]), outcome(t), t["tries"], t["steps"], len(t["lessons"]), why(t)] for t in tasks
     ]
-    code = [output.one_line(f"Code from {t['id']}: {t['code']}") for t in tasks if t.get("code")]
+    code = [output.one_line(_code(task), 240) for task in tasks if task.get("code")]
     learned = output.counted(len({id for task in tasks for id in task["lessons"]}), "lesson")
     total = f"{done['passed']:,} of {len(tasks):,} passed, {learned} in `lucy lessons`"
     return "\n".join([table([header, *rows]), *code, total])
+
+
+def _code(task: Json) -> str:
+    if admitted := task["code"]["admitted"]:
+        return f"Code from {task['id']}: {', '.join(admitted)}"
+    return f"No code from {task['id']}: {task['code']['rejected']}"

@@ -66,11 +66,25 @@ class _Workflow(BaseModel):
     routine: list[str]
 
 
+class _Replay(BaseModel):
+    request: str
+    calls: list[tuple[str, dict[str, Any]]]
+
+
+class _Code(BaseModel):
+    interface: str | None = None
+    target: str | None
+    calls: list[str] = []
+    version: int = 1
+    replay: _Replay | None = None
+
+
 # What is read from a lesson's details, unchecked, in the middle of turns.
 _DETAILS: dict[str, type[BaseModel]] = {
     "example": _Example,
     "reflection": _Reflection,
     "workflow": _Workflow,
+    "code": _Code,
 }
 
 
@@ -126,7 +140,7 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         valid = model.model_validate(row)
         if isinstance(valid, tables.Lesson) and (shape := _DETAILS.get(valid.kind)):
             name += ".details"
-            shape.model_validate(valid.details, strict=True)
+            shape.model_validate_json(json.dumps(valid.details), strict=True)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         raise InvalidInputError(f"{name}.{problem['loc'][0]}: {problem['msg']}.") from None

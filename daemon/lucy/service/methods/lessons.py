@@ -10,7 +10,7 @@ from pydantic import Field
 from lucy.agent.desk import Desk
 from lucy.agent.episodes import LONGEST, answer_of, episode_of
 from lucy.errors import InvalidInputError
-from lucy.learning import trust
+from lucy.learning import code, trust
 from lucy.learning.distil import guidelines
 from lucy.learning.training import samples
 from lucy.learning.verdicts import give_feedback
@@ -78,9 +78,7 @@ async def edit(
     async with _changing(call) as desk:
         lesson = _get(desk, id)
         if lesson.kind == "code":
-            from lucy.learning.code import edited
-
-            return _described(desk, await edited(desk, lesson, text))
+            return _described(desk, await code.edited(desk, lesson, text))
         if lesson.kind == "workflow":
             Draft(lesson.title, lesson.applies, text).checked()
         elif (
