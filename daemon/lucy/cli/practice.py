@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -56,13 +57,17 @@ def _report(done: Json) -> str:
     rows = [
         [str(t["id"]), outcome(t), t["tries"], t["steps"], len(t["lessons"]), why(t)] for t in tasks
     ]
-    code = [output.one_line(_code(task), 240) for task in tasks if task.get("code")]
+    code = [output.one_line(line, 240) for task in tasks if "code" in task for line in _code(task)]
     learned = output.counted(len({id for task in tasks for id in task["lessons"]}), "lesson")
     total = f"{done['passed']:,} of {len(tasks):,} passed, {learned} in `lucy lessons`"
     return "\n".join([table([header, *rows]), *code, total])
 
 
-def _code(task: Json) -> str:
-    if admitted := task["code"]["admitted"]:
-        return f"Code from {task['id']}: {', '.join(admitted)}"
-    return f"No code from {task['id']}: {task['code']['rejected']}"
+def _code(task: Json) -> Iterator[str]:
+    code = task["code"]
+    for edit in code["edits"]:
+        yield f"Your edit of {edit['name']}: {edit['rejected'] or 'it passed its replay'}"
+    if code["admitted"]:
+        yield f"Code from {task['id']}: {', '.join(code['admitted'])}"
+    else:
+        yield f"No code from {task['id']}: {code['rejected']}"
