@@ -37,10 +37,12 @@ def note_step(desk: Desk, event: InboxEvent, call: ToolCall, result: Result) -> 
 def note_end(desk: Desk, event: InboxEvent) -> None:
     """A task that was cancelled, or that waits for approval, has no outcome to learn from."""
     if episode := desk.store.episodes.of_event(event.id):
-        episode.answer = answer_of(desk, event)
+        episode.answer, episode.stage = answer_of(desk, event), "ended"
         waiting = any(one.event_id == event.id for one in desk.store.approvals.pending())
-        episode.stage = "ended" if episode.answer and not waiting else "studied"
-        desk.store.episodes.save(episode)
+        if episode.answer and not waiting:
+            desk.store.episodes.save(episode)
+        else:
+            desk.store.episodes.remove([episode.id])
 
 
 def episode_of(desk: Desk, event: InboxEvent) -> Episode:

@@ -42,13 +42,13 @@ def export(file: Path) -> None:
         raise LucyError(f"{file} is not a regular file. Name one, such as lucy.jsonl.")
     client, _ = connect()
     try:
-        _write(file.resolve(), Exporter(client.socket, client.agent).pages())
+        write_privately(file.resolve(), Exporter(client.socket, client.agent).pages())
     except OSError as error:
         raise LucyError(f"Cannot write {file}: {error.strerror}.") from None
     output.result(f"{file}: exported the agent {client.agent}, {file.stat().st_size:,} bytes")
 
 
-def _write(path: Path, pages: Iterator[str]) -> None:
+def write_privately(path: Path, pages: Iterator[str]) -> None:
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".lucy-export-")  # mode 0600
     try:
         with os.fdopen(descriptor, "wb") as draft:

@@ -7,7 +7,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.export import _write
+from lucy.cli.export import write_privately
 from lucy.cli.options import agent_option, json_option
 from lucy.cli.send import decode
 from lucy.client import Json
@@ -159,7 +159,7 @@ def export(file: Path, every: bool) -> None:
             raise LucyError("There is no episode to export. `lucy feedback good` makes one.")
 
     try:
-        _write(file.resolve(), lines())
+        write_privately(file.resolve(), lines())
     except OSError as error:
         raise LucyError(f"Cannot write {file}: {error.strerror}.") from None
     output.result(f"{file}: exported {output.counted(written, 'episode')}")

@@ -52,9 +52,17 @@ def drop_disproved(desk: Desk, episode: Episode) -> None:
 
 def retire(desk: Desk, lesson: Lesson, reason: str) -> None:
     """Unless a person wrote or pinned it. It can be brought back."""
-    skill = next((s for s in desk.mind.skills.all() if s.name == lesson.details.get("skill")), None)
-    if not (lesson.pinned or lesson.edited or (skill and (skill.pinned or not skill.own))):
+    if not (lesson.pinned or lesson.edited or _is_adopted(desk, lesson.details.get("skill"))):
         move(desk, lesson, "retired", reason)
+
+
+def _is_adopted(desk: Desk, name: str | None) -> bool:
+    """The owner has pinned, edited or evolved a workflow's skill."""
+    skill = next((s for s in desk.mind.skills.all() if s.name == name), None) if name else None
+    if not skill:
+        return False
+    reasons = (version.reason for version in desk.store.skills.versions(name))
+    return skill.pinned or not skill.own or any(one.startswith("evolved") for one in reasons)
 
 
 def move(desk: Desk, lesson: Lesson, state: str, reason: str) -> None:
@@ -79,7 +87,7 @@ def publish(desk: Desk, lesson: Lesson) -> None:
             draft = Draft(name, lesson.applies, lesson.text).checked()
             if not is_out:
                 skills.save(skills.draft_create(name, draft.description, draft.body), _CAUSE)
-            elif lesson.edited:
+            elif lesson.edited and draft != skills.own_draft(name):
                 skills.save(draft, Cause("owner", "edited"))
             details["skill"] = name
     elif is_out and any(skill.name == name and skill.own for skill in skills.all()):

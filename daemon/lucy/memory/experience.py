@@ -10,7 +10,7 @@ from lucy.store.tables import Lesson
 
 # In the order in which they get room.
 RECALLED = ("example", "insight", "reflection")
-ALIKE = 0.5
+ALIKE = 0.4
 MOST_COMPARED = 2000  # of each kind, newest first
 MOST_OF_A_TASK = 5
 

@@ -10,7 +10,6 @@ from lucy.store.database import Database
 from lucy.store.driver import EACH, among, driver, each
 from lucy.store.tables import IN_USE, Lesson
 
-
 _LINK = "INSERT OR IGNORE INTO link SELECT"
 
 

@@ -100,6 +100,9 @@ class Skills:
         """Add a version, and give its number. The folder follows at the next look."""
         return self._rows.append(**vars(draft), **vars(cause), time=self._clock())
 
+    def own_draft(self, name: str) -> Draft | None:
+        return self._own.current(name)
+
     def sync(self) -> None:
         self._own.sync()
 

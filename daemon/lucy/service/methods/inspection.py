@@ -14,11 +14,12 @@ _VERSION = version("lucyd")
 @method("status")
 async def status(call: Call) -> Json:
     daemon, model, details = call.daemon, call.daemon.model, None
+    toolbox = daemon.toolbox
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
-            model, details = agent.desk.model.main, _describe(agent)
+            model, toolbox, details = agent.desk.model.main, agent.desk.toolbox, _describe(agent)
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
-    tools = [tool.name for tool in daemon.toolbox.tools]
+    tools = [tool.name for tool in (*daemon.toolbox.tools, *toolbox.tools)]
     return {
         "version": _VERSION,
         "pid": os.getpid(),
