@@ -20,6 +20,7 @@ from lucy.home import Home
 from lucy.store.agent import AgentStore
 from lucy.store.home import HomeStore
 from lucy.store.ledger import Charge
+from lucy.store.tables import InboxEvent
 from tests.cli.conftest import Shell
 from tests.support.daemon import RpcError, running, until
 from tests.support.provider import Fail, call
@@ -114,7 +115,14 @@ async def test_a_moved_agent_brings_its_work_and_is_woken_despite_an_old_wake_ro
     async with start() as lucy:
         (await lucy.agent()).desk.store.set_state(summary="stays")
         await lucy.call("schedule.add", agent="ann", when="in 5h", text="Water the ferns.")
-        (await lucy.agent("ann")).accept("Nobody waits for this reply.", "unheard")
+        (await lucy.agent("ann")).take(
+            InboxEvent(
+                key="unheard",
+                kind="message",
+                text="Nobody waits for this reply.",
+                time=lucy.daemon.clock(),
+            )
+        )
         await lucy.settle("ann")
         provider.outage = Fail(401)
         with pytest.raises(RpcError, match="kept"):

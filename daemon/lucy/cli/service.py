@@ -19,7 +19,12 @@ loginctl enable-linger"""
 
 @click.group()
 def service() -> None:
-    """Run Lucy under systemd."""
+    """Run Lucy under systemd.
+
+    \b
+    Example:
+      lucy service install
+    """
 
 
 @service.command()

@@ -19,7 +19,9 @@ class Guided:
         """llama.cpp compiles the schema to a grammar; other providers may charge for it."""
         self._prompts = prompts
         self._schema_is_read = schema_is_read
-        self._examples: list[Json] = tomllib.loads(prompts("guided/examples"))["example"]
+        lessons = tomllib.loads(prompts("guided/examples"))
+        self._examples: list[Json] = lessons["example"]
+        self._plain: list[str] = lessons.get("need_no_example", [])
 
     def encode(self, request: Request) -> Json:
         if not request.tools:
@@ -78,7 +80,7 @@ class Guided:
 
     def _lessons(self, tools: Sequence[ToolSpec]) -> list[Message]:
         offered = {WAIT.name, *(spec.name for spec in tools)}
-        if any(tool.name != "skill_view" for tool in self._untaught(tools)):
+        if any(tool.name not in self._plain for tool in self._untaught(tools)):
             offered.add("other tools")
         return [
             Message(role, text)
