@@ -20,18 +20,16 @@ async def list_events(call: Call) -> Json:
 @method("inbox.retry")
 async def retry(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        event = _parked(agent, id)
-        if event.kind == "refused":
-            await readmit(call.daemon, event)
-            event.state, event.text, event.error = "done", "", None
-        else:
+        if (event := _parked(agent, id)).kind != "refused":
             event.state, event.error, event.last_calls = "pending", None, None
             event.attempts = event.steps = event.repeats = 0
             event.ending = False
-        agent.desk.store.inbox.save(event)
-        agent.retry_now()
-        call.daemon.pool.wake(agent.name)
-        return _describe(agent, event)
+            agent.desk.store.inbox.save(event)
+            agent.retry_now()
+            call.daemon.pool.wake(agent.name)
+            return _describe(agent, event)
+    await readmit(call.daemon, event)  # with this agent let go, as another may need its seat
+    return await drop(call, id)
 
 
 @method("inbox.drop")
