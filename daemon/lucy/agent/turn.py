@@ -68,9 +68,10 @@ class Turn:
                 raise
             return await self._ask(shrinks + 1)  # the gateway has lowered the budget
         except RejectedError:
-            if not self._recalled:
+            if not (self._recalled or self._advice.lessons):
                 raise
-            self._recalled = []  # one memory that a provider objects to must not block its topic
+            # One memory that a provider objects to must not block its topic.
+            self._recalled, self._advice = [], Advice()
             return await self._ask(shrinks)
         if self._warning:
             desk.store.set_state(warned=True)
