@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,9 @@ PROVIDER_SUFFIXES = ("_API_KEY", "_API_BASE", "_BASE_URL", "_TOKEN", "_ACCESS_KE
 for name in os.environ.keys() - {"LUCY_TEST_REQUIRE_ALL"}:
     if name.startswith(PROVIDER_PREFIXES) or name.endswith(PROVIDER_SUFFIXES):
         del os.environ[name]
+
+# A run started in the background ignores SIGINT, and the commands that tests interrupt would too.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

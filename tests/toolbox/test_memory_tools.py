@@ -26,7 +26,7 @@ async def test_the_built_in_tools_are_offered_under_their_memgpt_names(lucy, pro
         *("core_memory_append", "core_memory_replace", "archive_lines"),
         *("archival_memory_insert", "archival_memory_search"),
         *("conversation_search", "retrieve_message", "pause_heartbeats", "send_message"),
-        *("schedule", "list_schedules", "cancel_schedule"),
+        *("schedule", "tool_search", "use_tool"),
     }
 
 
