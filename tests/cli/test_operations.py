@@ -19,7 +19,7 @@ def test_usage_shows_the_named_agents_calls_and_a_total(cli):
 
 def test_an_agent_is_created_listed_and_deleted_only_with_yes(cli):
     cli("agents", "create", cli.agent, "--persona", "You teach.")
-    assert "Nothing is waiting." in cli("inbox").stderr
+    assert "Nothing is waiting for" in cli("inbox").stderr
     assert "--yes" in cli.refusal("agents", "delete", cli.agent)
     assert cli.agent in cli("agents").stdout.split()
     cli("agents", "delete", cli.agent, "--yes")
