@@ -1,8 +1,8 @@
-import os
-import shutil
 import sys
 
 import pytest
+
+from tests.support import needs
 
 if sys.platform != "linux":
     collect_ignore_glob = ["test_*.py"]
@@ -10,13 +10,7 @@ if sys.platform != "linux":
 
 @pytest.fixture
 def program():
-    def program(name):
-        if not (path := shutil.which(name)):
-            give_up = pytest.fail if os.environ.get("LUCY_TEST_REQUIRE_ALL") else pytest.skip
-            give_up(f"{name} is not installed")
-        return path
-
-    return program
+    return needs.program
 
 
 @pytest.fixture

@@ -38,8 +38,7 @@ def note_end(desk: Desk, event: InboxEvent) -> None:
     """A task that was cancelled, or that waits for approval, has no outcome to learn from."""
     if episode := desk.store.episodes.of_event(event.id):
         episode.answer, episode.stage = answer_of(desk, event), "ended"
-        waiting = any(one.event_id == event.id for one in desk.store.approvals.pending())
-        if episode.answer and not waiting:
+        if episode.answer and not desk.store.approvals.holds_up(event.id):
             desk.store.episodes.save(episode)
         else:
             desk.store.episodes.remove([episode.id])

@@ -4,6 +4,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.hands import Hands
 from lucy.agent.journal import Journal
 from lucy.model.messages import Json, ToolCall
+from lucy.settings.permissions import Action
 from lucy.store.tables import InboxEvent
 from lucy.toolbox.permissions import permission
 from lucy.toolbox.toolbox import Result, unwrapped
@@ -20,20 +21,19 @@ async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCal
     if (arguments := call.parsed()) is None:
         return journal.result(call, toolbox.failure("bad_json"))
 
-    rules, to = desk.settings.permissions, str(arguments.get("agent"))
-    action = permission(rules, tool, desk.name, event.source, to)
+    action = _judged(desk, event, tool, arguments)
     wrapper = toolbox.get(made.name) or tool
-    if "deny" in (action, permission(rules, wrapper, desk.name, event.source, to)):
+    if "deny" in (action, _judged(desk, event, wrapper, arguments)):
         return journal.result(call, toolbox.failure("denied", name=call.name))
     if action == "ask" and not journal.was_allowed(call):
         if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
             problems = [f"{name}: Field required" for name in sorted(missing)]
             return journal.result(call, toolbox.failure("bad_arguments", problems=problems))
         return journal.ask_owner(call)
-    if not tool.repeatable and journal.is_waiting():  # it may build on the call that waits
-        return journal.result(call, Result(desk.prompts("results/held"), ends_turn=True))
 
     if not tool.repeatable:
+        if desk.store.approvals.holds_up(event.id):  # it may build on the call that waits
+            return journal.result(call, Result(desk.prompts("results/held"), ends_turn=True))
         journal.intend(call)
     hands = Hands(desk, event)
     return journal.result(call, await toolbox.run(tool, arguments, hands), hands)
@@ -41,10 +41,15 @@ async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCal
 
 async def execute_within(hands: Hands, tool: Usable, arguments: Json) -> Result:
     """A call that a code skill makes. Its edits to memory are committed with the skill's result."""
-    desk, to = hands.desk, str(arguments.get("agent"))
-    action = permission(desk.settings.permissions, tool, desk.name, hands.event.source, to)
+    desk = hands.desk
+    action = _judged(desk, hands.event, tool, arguments)
     if action == "deny":
         return desk.toolbox.failure("denied", name=tool.name)
     if action == "ask":
         return Result(desk.prompts("learning/code/needs_approval", name=tool.name), failed=True)
     return await desk.toolbox.run(tool, arguments, hands)
+
+
+def _judged(desk: Desk, event: InboxEvent, tool: Usable, arguments: Json) -> Action:
+    to = str(arguments.get("agent"))
+    return permission(desk.settings.permissions, tool, desk.name, event.source, to)

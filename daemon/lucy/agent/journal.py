@@ -118,9 +118,6 @@ class Journal:
         if approval := self._approval():
             self.step(Completion(calls=(ToolCall("", approval.tool, approval.arguments),)))
 
-    def is_waiting(self) -> bool:
-        return any(one.event_id == self._event.id for one in self._desk.store.approvals.pending())
-
     def was_allowed(self, call: ToolCall) -> bool:
         approval = self._approval()
         return bool(approval and (approval.tool, approval.arguments) == (call.name, call.arguments))

@@ -2,7 +2,6 @@
 
 import re
 
-from lucy.model.messages import Json
 from lucy.store.tables import Episode, Step
 
 _PASSING = re.compile(
@@ -18,8 +17,7 @@ def without_outages(episode: Episode) -> Episode | None:
     kept = [step for at, step in enumerate(steps) if not _was_passing(step, steps[at + 1 :])]
     if len(kept) < len(steps) and episode.verdict == "failure" and not _has_remarks(episode):
         return None
-    columns: Json = {**episode.model_dump(), "steps": kept}
-    return Episode(**columns)
+    return episode.with_steps(kept)
 
 
 def disproves(later: Episode, failed: Episode) -> bool:

@@ -30,6 +30,9 @@ class Approvals:
         waiting = self._rows("SELECT 1 FROM approval WHERE answer_id IS NULL LIMIT 1")
         return [one for one in self.all() if one.answer_id is None] if waiting else []
 
+    def holds_up(self, event_id: int) -> bool:
+        return any(one.event_id == event_id for one in self.pending())
+
     def next_expiry(self) -> datetime | None:
         return min((approval.expires for approval in self.pending()), default=None)
 

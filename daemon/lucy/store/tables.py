@@ -179,6 +179,11 @@ class Episode(SQLModel, table=True):
     note: str = ""  # what the owner or the checker said
     stage: str = "running"  # running, ended, studied
 
+    def with_steps(self, steps: list[Step]) -> "Episode":
+        """A copy, not to be stored."""
+        columns: dict[str, Any] = {**self.model_dump(), "steps": steps}
+        return Episode(**columns)
+
 
 class Lesson(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)

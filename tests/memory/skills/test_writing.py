@@ -178,7 +178,7 @@ def test_a_crash_at_any_write_is_mended_at_the_next_look(
             shutil.rmtree(tea)
         flushes = iter(range(point))
         with monkeypatch.context() as patch:
-            patch.setattr(mirror, "_flush", lambda _, left=flushes: next(left))
+            patch.setattr(mirror, "flush", lambda _, left=flushes: next(left))
             try:
                 skills.all()
                 break

@@ -5,7 +5,9 @@ from contextlib import contextmanager
 from typing import Literal
 
 from lucy.agent.hands import Hands
+from lucy.agent.layout import Layout
 from lucy.errors import InvalidInputError
+from lucy.model import tokens
 from lucy.tool_api import ToolError, tool
 
 MOST_FILES = 30
@@ -22,7 +24,7 @@ async def skill_view(agent: Hands, name: str, file: str | None = None, page: int
         files = [] if file else skills.files(skill.name)
     place = files and await desk.sandbox.place(skill.name, skill.folder)
     whole = desk.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
-    pages = agent.pages(whole, max(20, agent.page_tokens - _FOOTER_TOKENS)) or [""]
+    pages = skill_pages(desk.layout, whole)
     if not 1 <= page <= len(pages):
         raise ToolError(f"it has {len(pages)} pages.")
     return desk.prompts("results/page", text=pages[page - 1], page=page, pages=len(pages))
@@ -50,6 +52,10 @@ async def skill_manage(
             draft = skills.draft_file(name, file or "", content)
     agent.save_skill(draft)
     return "Saved."
+
+
+def skill_pages(layout: Layout, text: str) -> list[str]:
+    return list(tokens.pages(text, max(20, layout.message - _FOOTER_TOKENS))) or [""]
 
 
 @contextmanager

@@ -77,8 +77,7 @@ async def _induce(
         raise _RejectedError(problem)
 
     tools = by_function([*stage.plain, *stage.code()])
-    columns: Json = {**episode.model_dump(), "steps": steps}
-    (story,) = told(desk, [Episode(**columns)], 0.5)
+    (story,) = told(desk, [episode.with_steps(steps)], 0.5)
     functions = await _write(stage, story, routine, tools, living, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])

@@ -5,15 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+from lucy.agent.tools.skills import skill_pages
 from lucy.learning.evolve.edits import Texts
 from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.practice.stage import Setup, Stage
 from lucy.memory.skills.files import MAIN
 from lucy.model.messages import ToolCall
-from lucy.model.tokens import pages
 
 MOST_PAGES = 2  # each takes up to a third of the room
-_PAGE_FOOTER = 30  # tokens, as in skill_view
 
 
 @dataclass(frozen=True)
@@ -26,11 +25,10 @@ class Trial:
     async def setup(self, texts: Texts) -> AsyncIterator[Setup]:
         """The skill is opened for the agent, and no recalled lesson does its work for it."""
         desk, name = self.stage.desk, self.frozen.skill.name
-        size = max(20, desk.layout.message - _PAGE_FOOTER)
-        shown = min(len([*pages(texts[MAIN].strip(), size)]), MOST_PAGES)
+        shown = min(len(skill_pages(desk.layout, texts[MAIN].strip())), MOST_PAGES)
         opening = [
             ToolCall("", "skill_view", json.dumps({"name": name, "page": page}))
-            for page in range(1, max(shown, 1) + 1)
+            for page in range(1, shown + 1)
         ]
         async with self.frozen.copy(texts) as copy:
             yield Setup(

@@ -75,6 +75,7 @@ class Stage:
         self.suite = suite
         self.tools = tools
         self.target = suite.target or desk.settings.learning.target
+        self._checker = desk.sandbox.trusting()
 
     @property
     def plain(self) -> list[Usable]:
@@ -111,7 +112,7 @@ class Stage:
             answer = letters[-1].text if letters else ""
             variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
             workspace = desk.store.folder / "workspace"
-            checked = await desk.sandbox.trusting().run(task.check, workspace, env=variables)
+            checked = await self._checker.run(task.check, workspace, env=variables)
             episode.answer = answer_of(desk, last)
         passed, output = checked.code == 0, checked.output.strip()[-2000:]
         episode.source, episode.judge, episode.stage = "practice", "checker", "studied"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files
+from lucy.store.disk import flush
 from lucy.store.skill_state import SkillState
 
 Digests = dict[str, str]
@@ -45,17 +46,17 @@ class Mirror:
         self._staged.unlink(missing_ok=True)
         for path in found.keys() - wanted.keys():
             (folder / path).unlink()
-            _flush((folder / path).parent)
+            flush((folder / path).parent)
         _prune(folder)
         for path, data in contents.items():
             if found.get(path) != wanted[path]:
                 (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 self._staged.write_bytes(data)
                 self._staged.chmod(0o755 if data.startswith(b"#!") else 0o644)
-                _flush(self._staged)
+                flush(self._staged)
                 self._staged.replace(folder / path)
                 for parent in Path(name, path).parents:
-                    _flush(self.root / parent)
+                    flush(self.root / parent)
 
 
 def _digest(folder: Path, path: str, entry: os.DirEntry[str]) -> str:
@@ -72,11 +73,3 @@ def _prune(folder: Path) -> None:
             if not inner.is_symlink() and not files.is_clutter(inner.name):
                 _prune(inner)
         folder.rmdir()
-
-
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

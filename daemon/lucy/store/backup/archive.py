@@ -13,7 +13,7 @@ from typing import IO
 from lucy.errors import LucyError
 from lucy.home import agent_name
 from lucy.store.backup.contents import FORMAT, MANIFEST, Manifest, is_database, is_left_out
-from lucy.store.backup.swap import flush
+from lucy.store.disk import flush
 
 _LONGEST_MANIFEST = 1 << 16
 _BROKEN = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)

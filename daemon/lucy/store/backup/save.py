@@ -15,8 +15,8 @@ from pathlib import Path, PurePosixPath
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.contents import FORMAT, MANIFEST, Manifest, is_database, is_left_out
-from lucy.store.backup.swap import flush
 from lucy.store.database import StorageError
+from lucy.store.disk import flush
 from lucy.store.inspection import snapshot
 
 _NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lucy.home import Home
+from lucy.store.disk import flush
 
 Move = tuple[Path, Path]
 
@@ -35,14 +36,6 @@ def roll_back(home: Home) -> None:
         _conclude(home, moves)
     if home.restoring.exists():
         shutil.rmtree(home.restoring)
-
-
-def flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _conclude(home: Home, moves: Sequence[Move]) -> None:
