@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Prompts, config and units are copied at install time, so an edit to one reinstalls.
 SOURCES := pyproject.toml $(shell find prompts config systemd -type f)
 
-.PHONY: install chat test test-model lint bench
+.PHONY: install chat test test-model lint references bench
 
 install: .venv/installed
 
@@ -16,6 +16,7 @@ $(BIN)/uv:
 .venv/installed: $(SOURCES) | $(BIN)/uv
 	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
 		--editable . --all-extras --requirements pyproject.toml
+	@$(BIN)/python -m compileall -q daemon tools
 	@touch $@
 
 chat: install
@@ -33,11 +34,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+references: install
+	$(BIN)/python -m tests.docs.references
+
 # DATA is a folder of LoCoMo conversations: see docs/benchmarks.md.
 bench: install
 	@test -n "$(DATA)" || { echo "Name the data: make bench DATA=path/to/locomo" >&2; exit 1; }
 	$(BIN)/python -m tests.benchmarks.retrieval $(DATA)
 	$(BIN)/python -m tests.benchmarks.scale $(DATA)
+	$(BIN)/python -m tests.benchmarks.speed $(DATA)
 	$(BIN)/python -m tests.benchmarks.long_run
 	$(BIN)/python -m tests.benchmarks.soak $(DATA)
 	$(BIN)/python -m tests.benchmarks.crowd $(DATA)

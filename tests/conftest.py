@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+import structlog
 
 from lucy.agent.tools import built_in_tools
 from lucy.home import Home
@@ -20,6 +21,11 @@ for name in os.environ.keys() - {"LUCY_TEST_REQUIRE_ALL"}:
 
 # A run started in the background ignores SIGINT, and the commands that tests interrupt would too.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# By default a logged exception is drawn with all its locals, which holds the loop for seconds.
+structlog.configure(
+    [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)]
+)
 
 
 @pytest.fixture

@@ -11,6 +11,10 @@ class InvalidInputError(LucyError):
     code = -32602
 
 
+class NoAgentError(InvalidInputError):
+    pass
+
+
 class UnknownMethodError(LucyError):
     code = -32601
 
@@ -27,3 +31,8 @@ class QueuedError(LucyError):
     def __init__(self, message: str, id: str) -> None:
         super().__init__(message)
         self.id = id
+
+
+def first_of(error: BaseException) -> BaseException:
+    """Each task group that an error passes through wraps it once more."""
+    return first_of(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

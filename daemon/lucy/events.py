@@ -52,11 +52,31 @@ class ToolUse:
 @dataclass(frozen=True)
 class Activity:
     """Memory work done for the model: messages recalled, evicted or summarised; facts learned;
-    lessons drawn from studying a task."""
+    lessons drawn from studying a task. Or for the owner: items erased."""
 
-    action: Literal["recalled", "evicted", "summarised", "learned", "studied"]
+    action: Literal["recalled", "evicted", "summarised", "learned", "studied", "erased"]
     count: int
     type: Literal["activity"] = "activity"
+
+
+@dataclass(frozen=True)
+class Step:
+    """The model is about to be called, with this many tokens in each section of its context."""
+
+    kind: str  # of the event being handled
+    sections: list[dict[str, str | int]]
+    budget: int
+    type: Literal["step"] = "step"
+
+
+@dataclass(frozen=True)
+class Done:
+    """A turn has ended."""
+
+    kind: str
+    acted: bool
+    seconds: float
+    type: Literal["done"] = "done"
 
 
 @dataclass(frozen=True)
@@ -70,5 +90,5 @@ class Progress:
     type: Literal["progress"] = "progress"
 
 
-Event = Text | Reply | Unprompted | Thought | ToolUse | Activity | Progress
+Event = Text | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
 Publish = Callable[[Event], None]

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -40,7 +42,10 @@ class Home:
 
     def create(self) -> None:
         self.require_whole()
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise self.unusable(error) from None
 
     def require_whole(self) -> None:
         if os.path.lexists(self.restore_plan):
@@ -48,6 +53,28 @@ class Home:
                 f"A restore into {self.path} has not finished. If it was interrupted, run the same "
                 "`lucy restore` again; nothing is lost."
             )
+
+    @contextmanager
+    def owned(self, if_taken: str) -> Iterator[None]:
+        """Holds the lock, as the daemon and a restore must."""
+        import filelock
+
+        lock = filelock.FileLock(self.lock, timeout=0.5, mode=0o600)  # a command may be testing it
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            running = f"A daemon is already running on {self.path}."
+            raise LucyError(f"{running} Stop it with `lucy stop`, {if_taken}.") from None
+        except OSError as error:
+            raise self.unusable(error) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def unusable(self, error: OSError) -> LucyError:
+        advice = "Set LUCY_HOME to a folder you can write."
+        return LucyError(f"Cannot use {self.path}: {error.strerror}. {advice}")
 
     def is_owned(self) -> bool:
         """Whether a daemon, or a restore, holds the lock."""
@@ -92,6 +119,10 @@ class Home:
     @property
     def mcp_servers(self) -> Path:
         return self.path / "mcp.json"
+
+    @property
+    def http_token(self) -> Path:
+        return self.path / "http.token"
 
     @property
     def trash(self) -> Path:

@@ -9,6 +9,8 @@ from contextlib import suppress
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
+from lucy.errors import first_of
+
 
 class _Stderr:
     """Drops what it cannot write: a full disk or a closed pipe must not fail the work logged."""
@@ -51,10 +53,8 @@ def configure_logging(level: str) -> None:
 
 def _exception_without_message(_: WrappedLogger, __: str, entry: EventDict) -> EventDict:
     """An exception's message may quote private text; its type and place cannot."""
-    error = sys.exception() if entry.pop("exc_info", None) else None
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
-    if error:
+    if entry.pop("exc_info", None) and (raised := sys.exception()):
+        error = first_of(raised)
         frames = traceback.extract_tb(error.__traceback__)
         entry["error"] = type(error).__name__
         entry["stack"] = [f"{frame.filename}:{frame.lineno}" for frame in frames[-8:]]

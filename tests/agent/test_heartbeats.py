@@ -135,4 +135,4 @@ async def test_the_real_timer_wakes_an_agent_that_was_closed(home, configure, pr
         await lucy.send("I am Bob.", agent="bob")
         before = beats_of_ann()
         await until(lambda: beats_of_ann() >= before + 2)
-        assert len(lucy.daemon.pool) <= 1
+        assert len(lucy.daemon.pool.agents()) <= 1

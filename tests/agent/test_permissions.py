@@ -104,9 +104,9 @@ async def test_the_last_matching_rule_decides_by_agent_and_source(start, rules, 
             tools = (await lucy.call("tools.list", agent=agent))["tools"]
             return list(next(t for t in tools if t["name"] == name)["permissions"].values())
 
-        assert await rights("main", "pay") == ["allow", "ask", "ask", "deny"]
-        assert await rights("shop-a", "pay") == ["allow"] * 4
-        assert await rights("shop-a", "message_agent") == ["deny"] * 4
+        assert await rights("main", "pay") == ["allow", "ask", "deny", "ask", "deny"]
+        assert await rights("shop-a", "pay") == ["allow"] * 5
+        assert await rights("shop-a", "message_agent") == ["deny"] * 5
 
 
 async def test_a_schedule_has_only_the_rights_of_the_turn_that_set_it(start, provider, paid, clock):
@@ -195,7 +195,7 @@ async def test_asking_opens_nothing_to_strangers_and_a_mistyped_rule_is_pointed_
     async with start() as lucy:
         listed = await lucy.call("tools.list")
     (pay,) = (tool["permissions"] for tool in listed["tools"] if tool["name"] == "pay")
-    assert list(pay.values()) == ["ask", "deny", "ask", "deny"]
+    assert list(pay.values()) == ["ask", "deny", "deny", "ask", "deny"]
     assert "Did you mean run_command?" in listed["problems"]["permissions rule 2"]
 
 

@@ -11,7 +11,7 @@ def test_a_subscription_hears_the_turn_and_ends_with_the_client(cli):
     with cli.client() as client:
         events = client.subscribe()
         assert client.send("Hello.") == ["A reply that comes in pieces."]
-    heard = list(events)
+    heard = [event for event in events if event["type"] != "done"]
     assert "".join(e["text"] for e in heard if e["type"] == "text") == heard[-1]["text"]
     assert heard[-1]["type"] == "reply"
 

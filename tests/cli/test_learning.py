@@ -37,7 +37,7 @@ def test_a_suite_is_scored_interrupted_and_practised_and_its_lessons_curated(
 
     assert "1 of 2 passed, 1 lesson" in fresh("practice", "suite", "--retries", 0).stdout
     provider.default = lambda r: "No." if "How you did" in r.text else pupil(r)
-    paired = fresh("eval", "suite", "--without-lessons", "--kinds", "example")
+    paired = fresh("eval", "suite", "--without-lessons", "--kind", "example")
     assert "Gains: none\nRegressions: note" in paired.stdout
 
     assert "#1 example · candidate · 0 uses" in fresh("lessons").stdout

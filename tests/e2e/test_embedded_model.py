@@ -1,10 +1,12 @@
 """SmolLM2-1.7B-Instruct for real, in the smallest window that Lucy promises to work in."""
 
+import time
+
 import pytest
 
 from tests.benchmarks import hands
 from tests.benchmarks.conversation import fill_memory, quiz, talking, timings
-from tests.benchmarks.harness import wait_until_idle
+from tests.benchmarks.harness import serving, wait_until_idle
 
 pytestmark = [pytest.mark.model, pytest.mark.timeout(3000)]
 
@@ -36,3 +38,13 @@ def test_it_remembers_past_its_window_and_a_restart_and_uses_its_tools(home):
 
 def test_it_answers_from_a_plug_in_and_an_mcp_server_and_follows_a_skill(home):
     assert hands.passes(home, hands.CASES[:3]) == [True] * 3
+
+
+def test_it_is_unloaded_when_idle_and_loaded_again_for_a_message(home):
+    home.create()
+    quiet = {"LUCY_HEARTBEAT__EVERY": "off", "LUCY_BACKGROUND__FACTS": "false"}
+    with serving(home.path, **quiet, LUCY_EMBEDDED__UNLOAD_AFTER="10s") as client:
+        client.send("My cat is called Biscuit.")
+        while "embedded.unloaded" not in (home.path / "lucy.log").read_text():
+            time.sleep(1)
+        assert "Biscuit" in " ".join(client.send("What is my cat called?"))

@@ -41,7 +41,7 @@ class Teacher:
                 "avoid": "Haste.",
             },
             "guidelines": {"guidelines": ["Keep answers short."]},
-            "replan": {"plan": "Drain it first."},
+            "replan": {"mistake": "Drain it first.", "calls": "drain, restart"},
         }
 
     def __call__(self, request):

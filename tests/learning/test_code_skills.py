@@ -119,7 +119,7 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         desk = await desk_of(lucy)
         assert files(desk) == []
         rights = {"owner": "allow", "queue": "deny", "heartbeat": "allow", "agent": "deny"}
-        assert await skills(lucy) == {"bounce": rights}
+        assert await skills(lucy) == {"bounce": rights | {"webhook": "deny"}}
         offered = desk.toolbox.get("bounce")
 
         again = await practise(lucy, finish=())

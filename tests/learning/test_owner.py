@@ -210,9 +210,9 @@ async def test_an_export_carries_experience_whole_and_malformed_rows_are_refused
 
     async def restore(lines):
         begun = {key: header[key] for key in ("version", "last_ids")}
-        draft = (await lucy.call("restore.begin", agent="copy", **begun))["draft"]
-        await lucy.call("restore.add", agent="copy", draft=draft, lines=lines)
-        await lucy.call("restore.finish", agent="copy", draft=draft)
+        draft = (await lucy.call("internal.restore.begin", agent="copy", **begun))["draft"]
+        await lucy.call("internal.restore.add", agent="copy", draft=draft, lines=lines)
+        await lucy.call("internal.restore.finish", agent="copy", draft=draft)
 
     header, lines = await exported("main")
     step = {"tool": "t", "arguments": {}, "result": "", "failed": False}

@@ -109,7 +109,7 @@ async def test_only_the_last_three_plans_are_shown_and_failure_yields_no_example
     start, suite, teacher, provider
 ):
     plans = iter(range(9))
-    teacher.answers["replan"] = lambda _: {"plan": f"Plan {next(plans)}."}
+    teacher.answers["replan"] = lambda _: {"mistake": f"Plan {next(plans)}.", "calls": ""}
     async with start() as lucy:
         (task,) = (await lucy.call("practice", suite=suite("billing"), retries=4))["tasks"]
         lessons = (await lucy.agent()).desk.store.lessons.all()
@@ -193,3 +193,42 @@ async def test_practice_stops_short_of_the_cap_and_leaves_the_rest_for_people(
 
 def test_the_shipped_suite_has_sixty_distinct_tasks():
     assert len({task.request for task in read_suite(OPERATIONS).tasks}) == 60
+
+
+async def test_an_example_leaves_out_repeats_and_whatever_followed_the_task(start, suite, provider):
+    drain, restart = (call(name, service="mail") for name in ("drain", "restart"))
+    heat = call("set_heating", room="hall", degrees=30)
+    provider.script(restart, drain, heat, drain, restart, call("assign", ticket=1), "Assigned.")
+    async with start(learning__kinds="example") as lucy:
+        await lucy.call("practice", suite=suite("mail"))
+        [example] = (await lucy.agent()).desk.store.lessons.all()
+    assert [step["tool"] for step in example.details["steps"]] == [
+        "drain",
+        "set_heating",
+        "restart",
+    ]
+    assert example.details["answer"] == "OK, restarted mail."
+    assert len(provider.turns) == 7
+
+
+async def test_a_task_is_one_trial_of_a_lesson_however_often_it_is_retried(start, suite):
+    hopeless = {"id": "x", "request": "Restart the search service.", "check": "false"}
+    async with start(learning__kinds="example,insight") as lucy:
+        await lucy.call("practice", suite=suite("billing", hopeless), retries=3)
+        [example] = (await lucy.call("lessons.list", kinds=["example"]))["lessons"]
+    assert (example["state"], example["losses"]) == ("candidate", 1)
+
+
+async def test_a_check_that_cannot_run_teaches_nothing(start, suite, teacher):
+    folder = suite({"id": 1, "request": "Restart the mail service.", "check": "./missing.sh"})
+    async with start(background__learning=True) as lucy:
+        (task,) = (await lucy.call("practice", suite=folder, retries=0))["tasks"]
+    assert "could not run" in task["check_output"]
+    assert (task["passed"], task["lessons"], teacher.asked) == (False, [], [])
+
+
+async def test_the_planner_sees_a_repeated_call_once(start, suite, teacher, provider):
+    provider.script(*[call("restart", service="billing")] * 3)
+    async with start() as lucy:
+        await lucy.call("practice", suite=suite("billing"), retries=1)
+    assert teacher.questions("replan")[0].count('restart {"service": "billing"}') == 1

@@ -173,6 +173,22 @@ async def test_the_owners_verdict_outranks_the_judges_and_undoes_what_came_of_it
     assert len(teacher.questions("judge")) == 1
 
 
+async def test_a_change_of_mind_lets_a_lesson_be_learned_again(learning):
+    async with learning("example") as pupil:
+        await pupil.task("billing", "drain", "restart")
+        assert (await pupil.lucy.call("feedback", verdict="bad"))["retired"] == [1]
+        await pupil.feedback("good")
+        assert pupil.states("example") == ["retired", "candidate"]
+
+
+async def test_a_lesson_outlives_one_overturned_verdict_while_another_supports_it(learning):
+    async with learning("example") as pupil:
+        for _ in range(2):
+            await pupil.task("billing", "drain", "restart")
+        assert (await pupil.lucy.call("feedback", verdict="bad"))["retired"] == []
+        assert (await pupil.lucy.call("feedback", verdict="bad", episode=1))["retired"] == [1]
+
+
 async def test_a_recurring_routine_becomes_a_valid_skill_for_as_long_as_it_is_in_use(
     learning, home, provider
 ):

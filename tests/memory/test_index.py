@@ -4,14 +4,12 @@ import anyio
 import pytest
 
 from lucy.errors import LucyError
-from lucy.memory.search import Weights
-from tests.support.searching import Altered, note, open_memory, said
+from tests.support.searching import BY_VECTOR, Altered, note, open_memory, said
 
 pytestmark = pytest.mark.anyio
 
 PUPPY = "We adopted a puppy from the shelter."
 OTHERS = ("The invoice is due on Friday.", "Rain is forecast for the coast.")
-BY_VECTOR = {"weights": Weights.only(vector=1), "limit": 1}
 
 
 def notes():
@@ -47,14 +45,14 @@ async def test_a_record_is_found_by_keyword_before_it_is_embedded(tmp_path):
 async def test_once_settled_a_record_is_found_by_meaning(tmp_path):
     async with open_memory(tmp_path) as memory:
         await memory.learn(*notes())
-        assert (memory.index.backlog(), memory.index.busy) == (0, False)
+        assert memory.index.backlog() == 0
         assert await memory.search("dog", limit=1) == [PUPPY]
 
 
 async def test_a_few_messages_are_found_by_meaning_without_opening_chroma(tmp_path):
     async with open_memory(tmp_path) as memory:
         memory.add(*map(said, (PUPPY, *OTHERS)))
-        await until(lambda: not memory.index.busy)
+        await until(lambda: not memory.index.backlog())
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
         assert not (tmp_path / "chroma").exists()
 
@@ -126,7 +124,7 @@ async def test_a_folder_harmed_while_running_is_rebuilt_and_search_carries_on(tm
         await anyio.sleep(0.02)  # file times are coarse
         harm(tmp_path / "chroma")
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
-        await until(lambda: not memory.index.busy)
+        await until(lambda: memory.index.chroma.through and not memory.index.chroma.lost)
         assert (memory.index.chroma.through, memory.index.problem) == (3, None)
 
 

@@ -38,6 +38,20 @@ async def test_a_cached_model_loads_without_a_download(folder):
     assert events == []
 
 
+async def test_an_unused_model_is_unloaded_and_read_again_when_needed(folder):
+    embedder, moved = embedder_with(local=str(folder)), folder / "moved"
+    (before,) = await embedder.embed(["a dog"])
+    (folder / TOKENIZER).rename(moved)
+    embedder.rest()
+    await embedder.embed(["a cat"])  # it was used, so it is still in memory
+    embedder.rest()
+    embedder.rest()
+    with pytest.raises(LucyError):
+        await embedder.embed(["a cat"])
+    moved.rename(folder / TOKENIZER)
+    assert (await embedder.embed(["a dog"]))[0].vector == pytest.approx(before.vector)
+
+
 async def test_a_folder_sets_its_own_pooling_and_prompts(folder):
     (plain,) = await embedder_with(local=str(folder)).embed(["query: a dog"])
     (folder / PROMPTS).write_text(json.dumps({"prompts": {"query": "query: "}}))

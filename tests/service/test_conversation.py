@@ -83,7 +83,7 @@ async def test_many_agents_take_turns_in_a_small_pool(start, provider):
         async def talk(name):
             for text in (f"I am {name}.", f"Still {name}."):
                 assert await lucy.send(text, agent=name) == [text]
-                assert len(lucy.daemon.pool) <= 2
+                assert len(lucy.daemon.pool.agents()) <= 2
             assert (await lucy.status(agent=name))["messages"] == 4
 
         async with anyio.create_task_group() as tasks:

@@ -49,7 +49,9 @@ async def test_letta_blocks_fill_core_memory_once_and_never_overwrite_an_edit(lu
     core = {block["name"]: block["text"] for block in (await lucy.call("memory.blocks"))["blocks"]}
     assert core == {"persona": "I am Sam.", "human": "Ana, of Porto."}
     assert await lucy.search("quinces")
-    assert await lucy.call("import.block", name="human", text="Bo.") == {"outcome": "taken"}
+    assert await lucy.call("internal.import.block", name="human", text="Bo.") == {
+        "outcome": "taken"
+    }
 
 
 async def test_only_what_people_said_is_queued_for_facts_and_only_on_request(lucy):
@@ -84,7 +86,9 @@ async def test_an_export_comes_back_identically_and_only_once(lucy, provider, tm
     first, second = tmp_path / "first.txt", tmp_path / "second.jsonl"
     await run("export", first)
     assert first.stat().st_mode & 0o777 == 0o600
-    await lucy.call("restore.begin", agent="copy", version=1, last_ids={})  # and is interrupted
+    await lucy.call(
+        "internal.restore.begin", agent="copy", version=1, last_ids={}
+    )  # and is interrupted
     assert "restored" in await run("import", "--agent", "copy", first)
     assert "nothing added" in await run("import", "--agent", "copy", first)
     await run("export", "--agent", "copy", second)

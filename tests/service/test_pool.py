@@ -14,7 +14,7 @@ async def test_agents_that_always_have_a_sender_waiting_take_turns_at_the_seats(
         async def talk(name):
             while min(answered.values()) < 3:
                 assert await lucy.send("Hello.", agent=name) == ["OK."]
-                assert len(lucy.daemon.pool) <= 2
+                assert len(lucy.daemon.pool.agents()) <= 2
                 answered[name] += 1
                 assert answered[name] < 30, answered
 

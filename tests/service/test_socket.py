@@ -4,7 +4,7 @@ import stat
 import anyio
 import pytest
 
-from lucy.channels.socket import LONGEST_LINE
+from lucy.channels.rpc import LONGEST_REQUEST
 from lucy.events import Progress
 from tests.support.daemon import RpcError
 
@@ -24,7 +24,7 @@ BAD_REQUESTS = [
     (b'{"id": 1, "method": "status"}', -32600),
     (b'{"jsonrpc": "2.0", "id": {}, "method": "status"}', -32600),
     (b'{"jsonrpc": "2.0", "id": 1, "method": 5}', -32600),
-    (b"x" * (2 * LONGEST_LINE + 5), -32600),
+    (b"x" * (2 * LONGEST_REQUEST + 5), -32600),
     (request("sned"), -32601),
     (b'{"jsonrpc": "2.0", "id": 1, "method": "send", "params": ["hi"]}', -32602),
     (request("send"), -32602),

@@ -10,17 +10,15 @@ import httpx
 import pytest
 
 from lucy.errors import LucyError
-from lucy.memory.search import Weights
 from lucy.store.chroma_server import ChromaServer
 from tests.support.daemon import until
 from tests.support.needs import free_port
-from tests.support.searching import note, open_memory
+from tests.support.searching import BY_VECTOR, note, open_memory
 
 pytestmark = pytest.mark.anyio
 
 PUPPY = "We adopted a puppy called Qzxwvk."
 OTHERS = ("The invoice is due on Friday.", "Rain is forecast for the coast.")
-BY_VECTOR = {"weights": Weights.only(vector=1), "limit": 1}
 
 
 class Server:

@@ -1,16 +1,14 @@
 import numpy as np
 import pytest
 
-from lucy.memory.search import Weights
 from lucy.store import chroma, sketch
 from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS
 from tests.support.daemon import until
-from tests.support.searching import Altered, note, open_memory, said
+from tests.support.searching import BY_VECTOR, Altered, note, open_memory, said
 
 pytestmark = pytest.mark.anyio
 
 PUPPY = "We adopted a puppy from the shelter."
-BY_VECTOR = {"weights": Weights.only(vector=1), "limit": 1}
 
 
 def embed(memory, vectors, first=1):
@@ -61,3 +59,26 @@ async def test_a_conversation_that_outgrew_the_graph_is_found_by_meaning(tmp_pat
         memory.index.embedder = Altered("other", 128)
         await memory.index.settle()
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
+
+
+async def test_an_archive_that_outgrew_one_graph_goes_on_in_another(tmp_path, monkeypatch):
+    monkeypatch.setattr(chroma, "GRAPHED", 5)
+    filler = [note(f"Invoice {number} is due.") for number in range(40)]
+    for notes in ([*filler, note(PUPPY)], [note("Rain is forecast.")]):
+        async with open_memory(tmp_path, Altered()) as memory:
+            await memory.learn(*notes)
+            query = await memory.index.embed_query("dog", 60)
+            ids, through = memory.index.chroma.nearest(query.vector, ["note"], 1)
+            assert 41 in ids and len(ids) > 1 and through >= 41
+
+
+async def test_an_idle_folder_is_closed_and_opens_again_as_it_was(tmp_path, monkeypatch):
+    monkeypatch.setattr("lucy.memory.index.CLOSE_AFTER", 0.05)
+    async with open_memory(tmp_path, Altered()) as memory:
+        folder = memory.index.chroma
+        await memory.learn(note(PUPPY))
+        await until(lambda: not folder.is_open)
+        assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
+        graphs = set(folder.path.iterdir())
+        await memory.learn(note("Rain is forecast."))
+        assert (folder.through, set(folder.path.iterdir())) == (2, graphs)

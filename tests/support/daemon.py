@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from lucy.channels.http import serve_http
 from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
 from lucy.clock import system_clock
@@ -82,11 +83,11 @@ class Wire:
         await self.write(method, **params)
         return await self.result()
 
-    async def event(self, type):
-        """The first event of this type, waiting for it if need be."""
-        while not (found := self.heard(type)):
+    async def event(self, type, number=1):
+        """The first event of this type, or a later one, waiting for it if need be."""
+        while len(found := self.heard(type)) < number:
             await self._read()
-        return found[0]
+        return found[number - 1]
 
     def heard(self, type):
         return [event for event in self.events if event["type"] == type]
@@ -148,6 +149,7 @@ async def running(home, clock=system_clock):
     """Settings come from the home and the environment, as they do for `lucy serve`."""
     async with (
         run_daemon(home, clock) as daemon,
+        serve_http(daemon),
         serve_socket(daemon, home.socket),
         serve_queues(daemon),
     ):

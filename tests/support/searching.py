@@ -9,7 +9,7 @@ import anyio
 
 from lucy.errors import LucyError
 from lucy.memory.index import Index
-from lucy.memory.search import recall, search
+from lucy.memory.search import Weights, recall, search
 from lucy.model.embeddings import Embedding, make_embedder
 from lucy.model.embeddings.value import unit
 from lucy.settings.schema import EmbeddingSettings
@@ -17,6 +17,7 @@ from lucy.store.agent import AgentStore
 from lucy.store.tables import Record
 
 NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)
+BY_VECTOR = {"weights": Weights(**dict.fromkeys(vars(Weights()), 0) | {"vector": 1}), "limit": 1}
 
 
 @cache
@@ -95,5 +96,5 @@ async def open_memory(folder, embedder=None, *, running=True, server=None):
             yield Memory(store, index)
             tasks.cancel_scope.cancel()
     finally:
-        index.close()
+        await index.close()
         store.close()

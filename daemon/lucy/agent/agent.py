@@ -16,6 +16,7 @@ from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.agent.speech import explain_the_cap
 from lucy.errors import LucyError, QueuedError
+from lucy.events import Done
 from lucy.memory.forgetting.erase import scrub
 from lucy.model.failures import CapError, OutageError, SetupError
 from lucy.store.database import StorageError
@@ -54,7 +55,7 @@ class Agent:
     def take(self, event: InboxEvent) -> None:
         """Commit an event to the inbox. A key that is already there changes nothing."""
         with self._store.transaction():
-            if self._store.inbox.find(event.key):
+            if self._store.inbox.state_of(event.key):
                 return
             self._store.inbox.save(event)
             self._store.set_state(last_woken=self._now(), idle_beats=0)
@@ -82,12 +83,12 @@ class Agent:
 
     async def answer(self, key: str) -> list[Letter]:
         """Wait for the turn of an accepted message to end."""
-        while (event := self._store.inbox.find(key)) and event.state == "pending":
+        while self._store.inbox.state_of(key) == "pending":
             if self.stall:
                 kept = "Your message is kept, and will be answered as soon as possible."
                 raise QueuedError(f"{self.stall.reason} {kept}", key)
             await self._progress.wait()
-        if event and event.state == "parked":
+        if (event := self._store.inbox.find(key)) and event.state == "parked":
             reason = event.error or "Each try stopped the daemon."
             raise LucyError(f"The message failed three times and was parked. {reason}")
         return self._store.outbox.of_event(event.id) if event else []
@@ -99,11 +100,11 @@ class Agent:
         return running
 
     def expect_company(self) -> None:
-        self.idle.expect_company()
+        self.idle.expect_company(afresh=True)
         self.idle.due = self._now()
 
     def next_wake(self) -> datetime | None:
-        if self._store.inbox.next():
+        if self._store.inbox.has_pending():
             return self.stall.until if self.stall else self._now()
         expiry = self._store.approvals.next_expiry()
         times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk), expiry)
@@ -159,7 +160,7 @@ class Agent:
     async def _handle(self, event: InboxEvent) -> None:
         is_beat = event.kind == "heartbeat"
         abandon = is_beat and self._beat_is_pointless(event)
-        self.stall = None
+        self.stall, began = None, anyio.current_time()
         with structlog.contextvars.bound_contextvars(turn=event.id):
             try:
                 with self._doing(event.kind) as scope:
@@ -174,6 +175,8 @@ class Agent:
                 Journal(self.desk, self._store.inbox.get(event.id)).close()
             event = self._store.inbox.get(event.id)
             if event.state != "pending":
+                seconds = round(anyio.current_time() - began, 3)
+                self.desk.publish(Done(event.kind, event.acted, seconds))
                 self._finished(event)
 
     def _beat_is_pointless(self, event: InboxEvent) -> bool:

@@ -1,5 +1,7 @@
 """What is shown beside an event: the time, the sizes of memory, and what was recalled for it."""
 
+from dataclasses import dataclass, field
+
 import structlog
 
 from lucy.agent.desk import Desk
@@ -15,6 +17,12 @@ MOST_RECALLED = 8
 MOST_RECALLED_GUIDED = 2
 
 
+@dataclass
+class Recollection:
+    lines: list[str] = field(default_factory=list)
+    scores: dict[int, float] = field(default_factory=dict)  # by record
+
+
 def situation(desk: Desk) -> str:
     blocks = [
         (block.name, count(block.text), desk.layout.block_limit(block))
@@ -25,20 +33,20 @@ def situation(desk: Desk) -> str:
     return desk.prompts("briefing", now=now, blocks=blocks, guided=guided, **desk.mind.sizes())
 
 
-async def recollection(desk: Desk, text: str, event_id: int) -> list[str]:
+async def recollection(desk: Desk, text: str, event_id: int) -> Recollection:
     """Lines for the best hits from outside the context, within their own budget."""
+    found = Recollection()
     if not desk.settings.memory.auto_recall:
-        return []
+        return found
     layout = desk.layout
-    visible = {entry.record_id for entry in desk.store.window.entries() if entry.record_id}
+    visible = desk.store.window.record_ids()
     limit = MOST_RECALLED_GUIDED if layout.guided else MOST_RECALLED
     index, now = desk.mind.index, desk.mind.clock()
     try:
         hits = await recall(index, text, now=now, limit=limit, exclude=visible)
     except Exception:  # an answer without recall is better than a parked message
         log.error("recall.failed", exc_info=True)
-        return []
-    lines: list[str] = []
+        return found
     room = layout.recalled
     for hit in with_updates(desk.mind, in_own_words(desk.mind, hits)):
         record = hit.record
@@ -52,9 +60,10 @@ async def recollection(desk: Desk, text: str, event_id: int) -> list[str]:
             "outdated": hit.outdated,
         }
         line = desk.prompts("recalled", guided=layout.guided, **values)
-        if count(line) < room and len(lines) < limit:
+        if count(line) < room and len(found.lines) < limit:
             room -= count(line) + 1
-            lines.append(line)
-    if lines:
-        desk.publish(Activity("recalled", len(lines)))
-    return lines
+            found.lines.append(line)
+            found.scores[record.id] = hit.score
+    if found.lines:
+        desk.publish(Activity("recalled", len(found.lines)))
+    return found

@@ -37,6 +37,10 @@ class Context:
         return sum(self.sections.values())
 
     @property
+    def usage(self) -> list[dict[str, str | int]]:
+        return [{"name": name, "tokens": tokens} for name, tokens in self.sections.items()]
+
+    @property
     def pressure(self) -> float:
         return (self.tokens + self.overflow) / self.budget
 
@@ -111,11 +115,10 @@ def _is_request(exchange: Exchange, parts: Parts) -> bool:
 
 def _skills_in_use(shown: list[_Shown], asked: _Shown, room: int) -> list[_Shown]:
     """What this turn has read of skills stays until it ends. The earliest reads come first."""
-    kept = []
-    for one in shown:
-        is_ours = one.exchange.first.event_id == asked.exchange.first.event_id
+    kept, turn = [], asked.exchange.first.event_id
+    for one in (one for one in shown if one.exchange.first.event_id == turn):
         reads = (unwrapped(call).name == "skill_view" for call in one.exchange.calls)
-        if is_ours and any(reads) and one.cost <= room:
+        if any(reads) and one.cost <= room:
             kept.append(one)
             room -= one.cost
     return kept

@@ -22,6 +22,8 @@ class Exchange:
 
     def messages(self, missing: str) -> list[Message]:
         """Every call gets a result: `missing` stands in for one that never came."""
+        if not self.first.calls:
+            return [Message(self.first.role, self.first.text)]
         calls = self.calls
         texts = {id: entry.text for id, entry in self.results.items()}
         results = [Message("tool", texts.get(call.id, missing), call_id=call.id) for call in calls]
@@ -34,7 +36,8 @@ def exchanges(entries: Sequence[Entry]) -> list[Exchange]:
     for entry in entries:
         if entry.role != "tool":
             grouped.append(Exchange(entry))
-            callers |= {call["id"]: grouped[-1] for call in entry.calls}
+            for call in entry.calls:
+                callers[call["id"]] = grouped[-1]
         elif entry.call_id and entry.call_id in callers:
             callers[entry.call_id].results[entry.call_id] = entry
     return grouped

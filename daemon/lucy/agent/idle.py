@@ -29,8 +29,11 @@ class Idle:
     def after_a_while(self) -> None:
         self.due = self._desk.mind.clock() + timedelta(seconds=self._desk.model.profile.idle_after)
 
-    def expect_company(self) -> None:
+    def expect_company(self, *, afresh: bool = False) -> None:
+        """`afresh`: the embedded model may have been unloaded since it last read the context."""
         self._expecting = True
+        if afresh:
+            self._warmed = 0
 
     async def run(self) -> None:
         """Whatever makes the next reply quick comes first."""

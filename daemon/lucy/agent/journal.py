@@ -3,7 +3,7 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, replace
 from datetime import timedelta
@@ -55,13 +55,15 @@ class Journal:
             event.record_id, event.text = record.id, ""
         return record
 
-    def step(self, output: Completion) -> None:
+    def step(self, output: Completion, recalled: Mapping[int, float] | None = None) -> None:
         """Store what the model said and the calls it made, before any of them runs."""
         desk, event = self._desk, self._event
         text = output.text.strip()
         with self._commit():
             event.steps += 1
             event.attempts = 1
+            if recalled and event.record_id:
+                desk.store.transcript.note_recalled(event.record_id, recalled)
             self._think(output.reasoning)
             record = None
             if text:

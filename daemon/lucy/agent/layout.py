@@ -1,6 +1,6 @@
 """How a model's token budget is shared among the sections of a context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from lucy.errors import LucyError
@@ -88,6 +88,22 @@ class Layout:
 
     def block_limit(self, block: Block) -> int:
         return block.token_limit or min(2000, self.room // 8)
+
+    def misfit(self, block: Block, text: str, blocks: Iterable[Block] = ()) -> str | None:
+        """Why the owner cannot give the block that text, beside the others."""
+        size, most = count(text), self.block_limit(block)
+        total = size + sum(count(other.text) for other in blocks if other.name != block.name)
+        if size > most:
+            return (
+                f"That is {size} tokens, and the limit of {block.name} is {most}. "
+                "Shorten it, or raise the limit."
+            )
+        if total > self.core:
+            return (
+                f"Core memory would be {total} tokens, and this window has room for {self.core}. "
+                "Shorten it, or raise model.context_window."
+            )
+        return None
 
     def excerpt(self, text: str, limit: int, record_id: int | None = None) -> str:
         if clip(text, limit) == text:

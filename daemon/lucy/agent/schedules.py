@@ -20,7 +20,7 @@ def draft(desk: Desk, when: str, text: str, zone: str | None, cause: Cause) -> S
     read = read_when(when, zone, desk.mind.clock())
     if read.every and read.every < (shortest := SHORTEST_INTERVAL[cause.author]):
         raise InvalidInputError(f"The shortest interval is {shortest} s.")
-    if len(desk.store.schedules.soonest()) >= MOST_SCHEDULES:
+    if desk.store.schedules.count() >= MOST_SCHEDULES:
         raise InvalidInputError(f"There can be {MOST_SCHEDULES} schedules. Cancel one first.")
     return Schedule(text=text, author=cause.author, event_id=cause.event_id, **vars(read))
 

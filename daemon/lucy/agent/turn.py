@@ -10,7 +10,7 @@ from lucy.agent.execution import execute
 from lucy.agent.hints import hint
 from lucy.agent.journal import Journal
 from lucy.agent.offer import Offer
-from lucy.events import Text
+from lucy.events import Step, Text
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Completion
 from lucy.store.tables import InboxEvent
@@ -28,7 +28,7 @@ class Turn:
         self._question = ""
         self._situation = ""
         self._warning = ""
-        self._recalled: list[str] = []
+        self._recalled = briefing.Recollection()
         self._offer: Offer | None = None
         self._hints = ""
         self._advice = Advice()
@@ -53,11 +53,13 @@ class Turn:
             elif event.steps >= self._desk.model.profile.max_steps:
                 journal.close(self._desk.prompts("notices/step_cap", steps=event.steps))
             else:
-                journal.step(await self._ask())
+                journal.step(await self._ask(), self._recalled.scores)
 
     async def _ask(self, shrinks: int = 0) -> Completion:
         desk = self._desk
-        request = (await self._make_room()).request
+        context = await self._make_room()
+        request = context.request
+        desk.publish(Step(self._event.kind, context.usage, context.budget))
         try:
             if self._is_beat:
                 output = await desk.model.complete(replace(request, purpose="heartbeat"))
@@ -68,10 +70,10 @@ class Turn:
                 raise
             return await self._ask(shrinks + 1)  # the gateway has lowered the budget
         except RejectedError:
-            if not (self._recalled or self._advice.lessons):
+            if not (self._recalled.lines or self._advice.lessons):
                 raise
             # One memory that a provider objects to must not block its topic.
-            self._recalled, self._advice = [], Advice()
+            self._recalled, self._advice = briefing.Recollection(), Advice()
             return await self._ask(shrinks)
         if self._warning:
             desk.store.set_state(warned=True)
@@ -110,7 +112,7 @@ class Turn:
             self._recalled = await briefing.recollection(self._desk, self._question, self._event.id)
 
     def _context(self) -> Context:
-        lines = [self._situation, self._warning, self._hints, *self._recalled]
+        lines = [self._situation, self._warning, self._hints, *self._recalled.lines]
         lines += self._advice.lines
         beside = "\n".join(filter(None, lines))
         return self._desk.context(self._offer, self._event.record_id, beside, self._advice.example)

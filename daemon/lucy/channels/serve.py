@@ -7,10 +7,11 @@ import signal
 import anyio
 import structlog
 
+from lucy.channels.http import serve_http
 from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
 from lucy.channels.systemd import Systemd
-from lucy.errors import LucyError
+from lucy.errors import LucyError, first_of
 from lucy.home import Home
 from lucy.logs import configure_logging
 from lucy.service.daemon import run_daemon
@@ -30,10 +31,7 @@ def serve(home: Home) -> None:
     try:
         anyio.run(_serve, home, systemd)
     except* LucyError as refusals:
-        refusal: BaseException = refusals
-        while isinstance(refusal, BaseExceptionGroup):  # one for each channel that was open
-            refusal = refusal.exceptions[0]
-        raise refusal from None
+        raise first_of(refusals) from None
 
 
 async def _serve(home: Home, systemd: Systemd) -> None:
@@ -47,6 +45,7 @@ async def _serve(home: Home, systemd: Systemd) -> None:
                 daemon.stopping.set()
 
             async with (
+                serve_http(daemon),
                 serve_socket(daemon, systemd.listener or home.socket),
                 serve_queues(daemon),
                 anyio.create_task_group() as tasks,

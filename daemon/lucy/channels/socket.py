@@ -3,28 +3,23 @@
 import errno
 import socket
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import anyio
 import structlog
-from anyio.abc import ByteStream, SocketListener, TaskGroup
+from anyio.abc import ByteStream, SocketListener
 from anyio.streams.buffered import BufferedByteReceiveStream
-from pydantic_core import from_json, to_json
 
-from lucy.errors import LucyError, QueuedError
-from lucy.model.messages import Json
+from lucy.channels.rpc import GONE, LONGEST_REQUEST, Caller
+from lucy.errors import LucyError
 from lucy.service.daemon import Daemon
-from lucy.service.methods import invoke
 
 log = structlog.get_logger()
 
-LONGEST_LINE = 16 * 1024 * 1024
 MOST_IN_FLIGHT = 1024
 PARTING_SECONDS = 5  # to write out the events that a leaving subscriber is still owed
-PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
-_GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 
 
 @asynccontextmanager
@@ -69,102 +64,45 @@ def _is_bound(path: Path) -> bool:
 async def _converse(daemon: Daemon, stream: ByteStream) -> None:
     try:
         async with stream, anyio.create_task_group() as tasks:
-            connection = Connection(daemon, stream, tasks)
-            with connection.until_finished:
-                await connection.serve()
+            caller = Caller(daemon, stream.send, tasks)
+            with caller.until_finished:
+                await _answer_all(stream, caller)
             tasks.cancel_scope.deadline = anyio.current_time() + PARTING_SECONDS
     except Exception:  # one connection's trouble is not the daemon's
         log.error("connection.failed", exc_info=True)
 
 
-class Connection:
-    def __init__(self, daemon: Daemon, stream: ByteStream, tasks: TaskGroup) -> None:
-        self.tasks = tasks
-        self.until_finished = ExitStack()
-        self._daemon = daemon
-        self._stream = stream
-        self._writing = anyio.Lock()
-        self._slots = anyio.Semaphore(MOST_IN_FLIGHT)
+async def _answer_all(stream: ByteStream, caller: Caller) -> None:
+    """Requests run side by side. A client that has finished writing still gets its answers."""
+    slots = anyio.Semaphore(MOST_IN_FLIGHT)
 
-    async def serve(self) -> None:
-        """Requests run side by side. A client that has finished writing still gets its answers."""
-        async with anyio.create_task_group() as requests:
-            with suppress(*_GONE):
-                async for line in self._lines():
-                    await self._slots.acquire()
-                    requests.start_soon(self._answer, line)
+    async def answer(line: bytes) -> None:
+        await caller.answer(line)
+        slots.release()
 
-    async def notify(self, method: str, params: Json) -> None:
-        with suppress(*_GONE):
-            await self._write({"method": method, "params": params})
+    async with anyio.create_task_group() as requests:
+        with suppress(*GONE):
+            async for line in _lines(stream, caller):
+                await slots.acquire()
+                requests.start_soon(answer, line)
 
-    async def _lines(self) -> AsyncIterator[bytes]:
-        incoming = BufferedByteReceiveStream(self._stream)
+
+async def _lines(stream: ByteStream, caller: Caller) -> AsyncIterator[bytes]:
+    incoming = BufferedByteReceiveStream(stream)
+    oversized = False
+    while True:
+        try:
+            line = await incoming.receive_until(b"\n", LONGEST_REQUEST)
+        except anyio.DelimiterNotFound:
+            if not oversized:
+                await caller.refuse(f"A request may be at most {LONGEST_REQUEST >> 20} MiB.")
+            oversized = True
+            await incoming.receive(len(incoming.buffer))
+            continue
+        except anyio.IncompleteRead:
+            if incoming.buffer.strip() and not oversized:
+                yield incoming.buffer
+            return
+        if line.strip() and not oversized:
+            yield line
         oversized = False
-        while True:
-            try:
-                line = await incoming.receive_until(b"\n", LONGEST_LINE)
-            except anyio.DelimiterNotFound:
-                if not oversized:
-                    too_long = f"A request may be at most {LONGEST_LINE >> 20} MiB."
-                    await self._write(_error(None, INVALID_REQUEST, too_long))
-                oversized = True
-                await incoming.receive(len(incoming.buffer))
-                continue
-            except anyio.IncompleteRead:
-                if incoming.buffer.strip() and not oversized:
-                    yield incoming.buffer
-                return
-            if line.strip() and not oversized:
-                yield line
-            oversized = False
-
-    async def _answer(self, line: bytes) -> None:
-        try:
-            async with AsyncExitStack() as until_answered:
-                if response := await self._respond(line, until_answered):
-                    await self._write(response)
-                else:
-                    raise anyio.BrokenResourceError  # a notification: nobody takes the result
-        except _GONE:
-            pass
-        except Exception:
-            log.error("request.failed", exc_info=True)
-        finally:
-            self._slots.release()
-
-    async def _respond(self, line: bytes, until_answered: AsyncExitStack) -> Json | None:
-        try:
-            request = from_json(line, allow_inf_nan=False)
-        except ValueError as error:
-            return _error(None, PARSE_ERROR, f"Not JSON: {error}.")
-        if not isinstance(request, dict):
-            return _error(None, INVALID_REQUEST, "Send one request object a line.")
-        id, method, params = request.get("id"), request.get("method"), request.get("params")
-        if isinstance(id, bool | list | dict):
-            return _error(None, INVALID_REQUEST, "id must be a string or a number.")
-        if request.get("jsonrpc") != "2.0" or not isinstance(method, str):
-            return _error(id, INVALID_REQUEST, 'A request needs "jsonrpc": "2.0" and a method.')
-        try:
-            params = {} if params in (None, []) else params
-            result = await invoke(self._daemon, self, until_answered, method, params)
-            response = {"id": id, "result": result}
-        except QueuedError as error:
-            response = _error(id, error.code, str(error), {"queued": True, "id": error.id})
-        except LucyError as error:
-            response = _error(id, error.code, str(error))
-        except Exception:
-            log.error("request.failed", method=method, exc_info=True)
-            response = _error(id, INTERNAL_ERROR, "Internal error: see the daemon's log.")
-        return response if "id" in request else None
-
-    async def _write(self, message: Json) -> None:
-        async with self._writing:
-            await self._stream.send(to_json({"jsonrpc": "2.0"} | message) + b"\n")
-
-
-def _error(id: object, code: int, message: str, data: Json | None = None) -> Json:
-    return {
-        "id": id,
-        "error": {"code": code, "message": message} | ({"data": data} if data else {}),
-    }

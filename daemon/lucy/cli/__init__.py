@@ -14,6 +14,7 @@ from lucy.cli.agents import agents
 from lucy.cli.approvals import approvals
 from lucy.cli.backup import backup, restore
 from lucy.cli.chat import chat
+from lucy.cli.completion import completion
 from lucy.cli.context import context
 from lucy.cli.doctor import doctor
 from lucy.cli.evaluate import evaluate
@@ -24,6 +25,7 @@ from lucy.cli.importing import import_files
 from lucy.cli.inbox import inbox
 from lucy.cli.init import init
 from lucy.cli.lessons import lessons
+from lucy.cli.mcp import mcp
 from lucy.cli.memory import memory
 from lucy.cli.options import agent_option
 from lucy.cli.practice import practice
@@ -37,6 +39,7 @@ from lucy.cli.status import status
 from lucy.cli.stop import stop
 from lucy.cli.tools import tools
 from lucy.cli.usage import usage
+from lucy.cli.web import web
 from lucy.errors import LucyError
 
 
@@ -46,6 +49,7 @@ from lucy.errors import LucyError
         approvals,
         backup,
         chat,
+        completion,
         context,
         doctor,
         evaluate,
@@ -56,6 +60,7 @@ from lucy.errors import LucyError
         inbox,
         init,
         lessons,
+        mcp,
         memory,
         practice,
         restore,
@@ -69,6 +74,7 @@ from lucy.errors import LucyError
         stop,
         tools,
         usage,
+        web,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -83,6 +89,7 @@ def lucy() -> None:
     \b
     Examples:
       lucy chat
+      lucy web
       lucy send "My sister Ana lives in Porto."
       lucy search "where does Ana live"
       lucy --agent work import meetings.jsonl

@@ -2,7 +2,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option, named_agent
+from lucy.cli.options import ID, agent_option, json_option, named_agent
 from lucy.client import Json
 
 
@@ -27,7 +27,12 @@ def approvals(context: click.Context, as_json: bool) -> None:
 @agent_option
 @json_option
 def list_approvals(as_json: bool) -> None:
-    """List them, for every agent unless one is named."""
+    """List them, for every agent unless one is named.
+
+    \b
+    Examples:
+      lucy approvals list --agent support
+    """
     found = connect()[0].call("approvals.list", all_agents=not named_agent())
     if as_json:
         output.result_json(found)
@@ -38,18 +43,28 @@ def list_approvals(as_json: bool) -> None:
 
 
 @approvals.command()
-@click.argument("id", type=click.IntRange(1))
+@click.argument("id", type=ID)
 @agent_option
 def allow(id: int) -> None:
-    """Run the call, once and exactly as listed, and let the agent go on."""
+    """Run the call, once and exactly as listed, and let the agent go on.
+
+    \b
+    Examples:
+      lucy approvals allow 3
+    """
     _answer("allow", id, "Allowed")
 
 
 @approvals.command()
-@click.argument("id", type=click.IntRange(1))
+@click.argument("id", type=ID)
 @agent_option
 def deny(id: int) -> None:
-    """Refuse the call, and tell the agent."""
+    """Refuse the call, and tell the agent.
+
+    \b
+    Examples:
+      lucy approvals deny 3 --agent support
+    """
     _answer("deny", id, "Denied")
 
 

@@ -25,9 +25,7 @@ def start(home: Home) -> None:
         with filelock.FileLock(home.path / "start.lock", mode=0o600):
             _start(home)
     except OSError as error:
-        raise LucyError(
-            f"Cannot use {home.path}: {error.strerror}. Set LUCY_HOME to a folder you can write."
-        ) from None
+        raise home.unusable(error) from None
 
 
 def _start(home: Home) -> None:

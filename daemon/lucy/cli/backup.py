@@ -5,7 +5,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.local import local_home
-from lucy.cli.options import agent_option, named_agent
+from lucy.cli.options import PATH, agent_option, named_agent
 from lucy.errors import LucyError
 
 
@@ -48,7 +48,7 @@ def backup(place: str) -> None:
 
 
 @click.command()
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @click.option("--replace", is_flag=True, help="Move what is in the way into replaced/ in the home.")
 @agent_option
 def restore(file: Path, replace: bool) -> None:

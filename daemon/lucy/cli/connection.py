@@ -18,18 +18,21 @@ def own_home() -> Home | None:
 
 def connect() -> tuple[Client, Json]:
     """A client of the chosen agent, and the status of a daemon that is started if need be."""
-    client, home = Client(agent=chosen_agent()), own_home()
+    client = Client(agent=chosen_agent())
+    compare_settings(status := reach(client))
+    return client, status
+
+
+def reach(client: Client) -> Json:
     try:
-        status = client.status()
+        return client.status()
     except NoDaemonError:
-        if not home:
+        if not (home := own_home()):
             raise
         from lucy.cli import background
 
         background.start(home)
-        status = client.status()
-    compare_settings(status)
-    return client, status
+        return client.status()
 
 
 def compare_settings(status: Json) -> None:

@@ -3,23 +3,29 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.options import agent_option, json_option
-from lucy.cli.suites import max_steps_option, outcome, run_suite, table, totals, why
+from lucy.cli.options import LESSON_KIND, PATH, agent_option, json_option
+from lucy.cli.suites import max_steps_option, outcome, run_suite, totals, why
 from lucy.client import Json
 
 
 @click.command("eval")
-@click.argument("suite", type=Path)
+@click.argument("suite", type=PATH)
 @click.option("--without-lessons", is_flag=True, help="Also run it without them, and compare.")
 @click.option("--without-skill", metavar="NAME", help="Also run it without this, and compare.")
-@click.option("--kinds", metavar="A,B", help="Use only these kinds of lesson.")
+@click.option(
+    "--kind",
+    "kinds",
+    type=LESSON_KIND,
+    multiple=True,
+    help="Use only this kind of lesson; may be repeated.",
+)
 @click.option(
     "--retries", metavar="N", type=click.IntRange(0, 20), default=0, help="Retry a failure."
 )
 @max_steps_option
 @agent_option
 @json_option
-def evaluate(suite: Path, kinds: str | None, as_json: bool, **options: object) -> None:
+def evaluate(suite: Path, kinds: tuple[str, ...], as_json: bool, **options: object) -> None:
     """Run a practice suite, and learn nothing from it.
 
     SUITE is a folder with a tasks.jsonl of {id, request, check}, and perhaps files/ and tools.py.
@@ -30,10 +36,9 @@ def evaluate(suite: Path, kinds: str | None, as_json: bool, **options: object) -
     Examples:
       lucy eval suites/ops
       lucy eval suites/ops --without-lessons
-      lucy eval suites/ops --kinds example,insight --json
+      lucy eval suites/ops --kind example --kind insight --json
     """
-    wanted = None if kinds is None else kinds.replace(",", " ").split()
-    scores = run_suite("eval", suite, kinds=wanted, **options)
+    scores = run_suite("eval", suite, kinds=kinds or None, **options)
     if as_json:
         output.result_json(scores)
     else:
@@ -42,7 +47,7 @@ def evaluate(suite: Path, kinds: str | None, as_json: bool, **options: object) -
 
 def _single(tasks: list[Json]) -> str:
     rows = [[str(task["id"]), *_cells(task), why(task)] for task in tasks]
-    return f"{table([['task', 'result', 'steps', 'tokens', ''], *rows])}\n{totals(tasks)}"
+    return f"{output.table([['task', 'result', 'steps', 'tokens', ''], *rows])}\n{totals(tasks)}"
 
 
 def _paired(scores: Json) -> str:
@@ -54,7 +59,7 @@ def _paired(scores: Json) -> str:
         for key in ("gains", "regressions")
     ]
     sums = [f"With: {totals(tasks)}", f"Without: {totals(bare)}"]
-    return "\n".join([table([header, *rows]), *sums, *changes])
+    return "\n".join([output.table([header, *rows]), *sums, *changes])
 
 
 def _cells(task: Json) -> list[object]:

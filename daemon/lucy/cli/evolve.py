@@ -4,14 +4,14 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.options import agent_option, chosen_agent, json_option
+from lucy.cli.options import PATH, agent_option, chosen_agent, json_option
 from lucy.cli.suites import max_steps_option, run_suite
 from lucy.client import Json
 
 
 @click.command()
 @click.argument("name", metavar="SKILL")
-@click.argument("suite", type=Path)
+@click.argument("suite", type=PATH)
 @click.option("--draft", metavar="PURPOSE", help="Start from a model's draft of a new skill.")
 @max_steps_option
 @agent_option

@@ -8,7 +8,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option
+from lucy.cli.options import PATH, agent_option
 from lucy.client import Client
 from lucy.errors import LucyError
 
@@ -26,7 +26,7 @@ class Exporter(Client):
 
 
 @click.command()
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @agent_option
 def export(file: Path) -> None:
     """Write the whole agent to a file that `lucy import` restores.

@@ -2,14 +2,14 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option
 from lucy.client import Json
 
 
 @click.command()
 @click.argument("verdict", type=click.Choice(["good", "bad"], case_sensitive=False))
 @click.argument("words", metavar="[NOTE]", nargs=-1)
-@click.option("--episode", metavar="ID", type=click.IntRange(1), help="An earlier one.")
+@click.option("--episode", metavar="ID", type=ID, help="An earlier one.")
 @agent_option
 @json_option
 def feedback(verdict: str, words: tuple[str, ...], episode: int | None, as_json: bool) -> None:
@@ -34,4 +34,6 @@ def receipt(given: Json) -> str:
     episode = given["episode"]
     task = output.one_line(episode["task"], 60)
     unused = "" if given["learning"] else " Nothing is learned while background.learning is off."
-    return f"Episode {episode['id']}, “{task}”, counts as a {episode['verdict']}.{unused}"
+    ids = ", ".join(f"#{id}" for id in given["retired"])
+    fell = f" That retires {output.counted(len(given['retired']), 'lesson')}: {ids}." if ids else ""
+    return f"Episode {episode['id']}, “{task}”, counts as a {episode['verdict']}.{fell}{unused}"

@@ -5,14 +5,14 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option
 from lucy.client import Client, Json
 from lucy.errors import LucyError
 
 
 @click.command()
 @click.argument("words", metavar="[TEXT]", nargs=-1)
-@click.option("--id", type=click.IntRange(1), help="One item, by the id that search shows.")
+@click.option("--id", type=ID, help="One item, by the id that search shows.")
 @click.option("--source", metavar="PATH", help="Everything imported from a file or folder.")
 @click.option("--all-agents", is_flag=True, help="In every agent of the home.")
 @click.option("--yes", is_flag=True, help="Erase without asking.")
@@ -100,6 +100,8 @@ def _report(outcome: Json) -> list[str]:
         forgetful = tuple(f"agents/{name}/" for name in outcome["searched"])
         if any(t.startswith("agents/") and not t.startswith(forgetful) for t in traces):
             lines.append("To erase it from other agents too, use `lucy forget --all-agents`.")
+        elif any("workspace" in Path(trace).parts for trace in traces):
+            lines.append("Files in a workspace are left alone. Edit or delete them yourself.")
         elif any("skills" in Path(trace).parts for trace in traces):
             lines.append("A skill that a person wrote or edited is left alone. Edit it yourself.")
         else:

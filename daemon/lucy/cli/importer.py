@@ -67,7 +67,9 @@ class Importer:
                 done += len(batch)
         bars.finish(label)
         if version := reading.version:
-            tally.update(self._client.call("import.prune", source=source_of(path), version=version))
+            tally.update(
+                self._client.call("internal.import.prune", source=source_of(path), version=version)
+            )
         return dict(tally)
 
     def _place_blocks(self, path: Path, blocks: list[Block], tally: Counter[str]) -> list[Json]:
@@ -75,7 +77,7 @@ class Importer:
         left: dict[str, list[Block]] = {}
         for block in blocks:
             outcome = self._client.call(
-                "import.block", name=block.name, text=block.text, read_only=block.read_only
+                "internal.import.block", name=block.name, text=block.text, read_only=block.read_only
             )["outcome"]
             if outcome not in _NOT_IN_CORE:
                 tally.update(["added", "blocks"] if outcome == "added" else ["known"])
@@ -109,11 +111,15 @@ class Importer:
         client, label = self._client, f"Restoring {path.name}"
         try:
             draft = client.call(
-                "restore.begin", version=header.get("version"), last_ids=header.get("last_ids", {})
+                "internal.restore.begin",
+                version=header.get("version"),
+                last_ids=header.get("last_ids", {}),
             )["draft"]
             batches = self._rows(path, label, total)
             if not draft:
-                if all(client.call("restore.holds", lines=batch)["held"] for batch in batches):
+                if all(
+                    client.call("internal.restore.holds", lines=batch)["held"] for batch in batches
+                ):
                     return {"added": 0, "known": records}
                 raise UnreadableError(
                     f"the agent {client.agent} has a history of its own. "
@@ -126,6 +132,7 @@ class Importer:
             self._bars.finish(label)
         self._await_index(f"Indexing {path.name}")
         counts = {"messages": sizes["messages"], "passages": sizes["archived"]}
+        counts |= {f"{table}s": tables[table] for table in ("episode", "lesson") if tables[table]}
         return {"added": records, "known": 0, "restored": True} | counts
 
     def _rows(self, path: Path, label: str, total: int) -> Iterator[list[Json]]:
@@ -138,12 +145,12 @@ class Importer:
     def _build(self, draft: str, batches: Iterable[list[Json]]) -> Json:
         try:
             for batch in batches:
-                self._client.call("restore.add", draft=draft, lines=batch)
+                self._client.call("internal.restore.add", draft=draft, lines=batch)
         except BaseException:
             with suppress(LucyError):
-                self._client.call("restore.finish", draft=draft, keep=False)
+                self._client.call("internal.restore.finish", draft=draft, keep=False)
             raise
-        return self._client.call("restore.finish", draft=draft)
+        return self._client.call("internal.restore.finish", draft=draft)
 
     def _await_index(self, label: str) -> None:
         total = 0

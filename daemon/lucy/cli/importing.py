@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import PATH, agent_option, json_option
 from lucy.client import Json
 from lucy.errors import InvalidInputError
 
 
 @click.command("import")
-@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=Path)
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--facts", is_flag=True, help="Read new messages for facts. This spends model calls.")
 @agent_option
 @json_option
@@ -76,8 +76,8 @@ def _fail(reason: str, failures: list[str]) -> None:
 
 
 def _summary(report: Json) -> str:
-    kinds = {"message": "messages", "passage": "passages", "block": "blocks"}
-    counts = [output.counted(report[key], noun) for noun, key in kinds.items() if key in report]
+    nouns = ("message", "passage", "block", "episode", "lesson")
+    counts = [output.counted(report[f"{noun}s"], noun) for noun in nouns if f"{noun}s" in report]
     parts = [f"{', '.join(counts) or 'nothing'} {'restored' if 'restored' in report else 'added'}"]
     if report["known"]:
         parts.append(f"{report['known']:,} already known")

@@ -2,7 +2,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option
 
 
 @click.group(invoke_without_command=True)
@@ -25,7 +25,12 @@ def inbox(context: click.Context, as_json: bool) -> None:
 @agent_option
 @json_option
 def list_events(as_json: bool) -> None:
-    """List parked events, then pending ones."""
+    """List parked events, then pending ones.
+
+    \b
+    Examples:
+      lucy inbox list --agent support
+    """
     client, status = connect()
     found = client.call("inbox.list")
     if as_json:
@@ -42,18 +47,28 @@ def list_events(as_json: bool) -> None:
 
 
 @inbox.command()
-@click.argument("id", type=click.IntRange(1))
+@click.argument("id", type=ID)
 @agent_option
 def retry(id: int) -> None:
-    """Give a parked event three more tries. Its reply comes as an unprompted message."""
+    """Give a parked event three more tries. Its reply comes as an unprompted message.
+
+    \b
+    Examples:
+      lucy inbox retry 41
+    """
     connect()[0].call("inbox.retry", id=id)
     output.result(f"Retrying {id}.")
 
 
 @inbox.command()
-@click.argument("id", type=click.IntRange(1))
+@click.argument("id", type=ID)
 @agent_option
 def drop(id: int) -> None:
-    """Give up on a parked event. Its text stays in recall."""
+    """Give up on a parked event. Its text stays in recall.
+
+    \b
+    Examples:
+      lucy inbox drop 41
+    """
     connect()[0].call("inbox.drop", id=id)
     output.result(f"Dropped {id}.")

@@ -13,7 +13,7 @@ def init() -> None:
     A file that is already there is left as it is.
 
     \b
-    Example:
+    Examples:
       $EDITOR "$(lucy init)"
     """
     home = Home.locate()

@@ -8,14 +8,13 @@ import click
 from lucy.cli import output
 from lucy.cli.connection import connect
 from lucy.cli.export import write_privately
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, LESSON_KIND, PATH, agent_option, json_option
 from lucy.cli.send import decode
 from lucy.client import Json
 from lucy.errors import LucyError
 
-_KINDS = click.Choice(["example", "insight", "reflection", "guideline", "workflow", "code"])
 _STATES = click.Choice(["proposed", "candidate", "trusted", "retired"])
-_id = click.argument("id", type=click.IntRange(1))
+_id = click.argument("id", type=ID)
 
 
 @click.group(invoke_without_command=True)
@@ -37,15 +36,26 @@ def lessons(context: click.Context, as_json: bool) -> None:
 
 
 @lessons.command("list")
-@click.option("--kind", "kinds", type=_KINDS, multiple=True, help="May be repeated.")
+@click.option("--kind", "kinds", type=LESSON_KIND, multiple=True, help="May be repeated.")
 @click.option("--state", "states", type=_STATES, multiple=True, help="May be repeated.")
-@click.option("--limit", type=click.IntRange(1, 10_000), default=100, show_default=True)
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10_000),
+    default=100,
+    show_default=True,
+    help="The most to list.",
+)
 @agent_option
 @json_option
 def list_lessons(
     kinds: tuple[str, ...], states: tuple[str, ...], limit: int, as_json: bool
 ) -> None:
-    """List them, newest first, each with its state and record."""
+    """List them, newest first, each with its state and record.
+
+    \b
+    Examples:
+      lucy lessons list --state proposed
+    """
     found = connect()[0].call("lessons.list", kinds=kinds, states=states, limit=limit)
     if as_json:
         output.result_json(found)
@@ -64,7 +74,12 @@ def list_lessons(
 @agent_option
 @json_option
 def show(id: int, as_json: bool) -> None:
-    """Show one, with the episodes that it came from and those that it was used in."""
+    """Show one, with the episodes that it came from and those that it was used in.
+
+    \b
+    Examples:
+      lucy lessons show 7
+    """
     lesson = connect()[0].call("lessons.show", id=id)
     if as_json:
         output.result_json(lesson)
@@ -86,7 +101,12 @@ def show(id: int, as_json: bool) -> None:
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @agent_option
 def edit(id: int, words: tuple[str, ...]) -> None:
-    """Replace its text: with TEXT, with stdin for "-", or else in your editor."""
+    """Replace its text: with TEXT, with stdin for "-", or else in your editor.
+
+    \b
+    Examples:
+      lucy lessons edit 7 "Drain a service before restarting it."
+    """
     client, _ = connect()
     text: str | None = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
     if not words:
@@ -107,7 +127,12 @@ def edit(id: int, words: tuple[str, ...]) -> None:
 @_id
 @agent_option
 def approve(id: int) -> None:
-    """Put a proposed one into use, or bring back a retired one."""
+    """Put a proposed one into use, or bring back a retired one.
+
+    \b
+    Examples:
+      lucy lessons approve 7
+    """
     _confirm(connect()[0].call("lessons.approve", id=id))
 
 
@@ -115,7 +140,12 @@ def approve(id: int) -> None:
 @_id
 @agent_option
 def retire(id: int) -> None:
-    """Take one out of use, or turn down a proposal. `approve` brings it back."""
+    """Take one out of use, or turn down a proposal. `approve` brings it back.
+
+    \b
+    Examples:
+      lucy lessons retire 7
+    """
     _confirm(connect()[0].call("lessons.retire", id=id))
 
 
@@ -123,7 +153,12 @@ def retire(id: int) -> None:
 @_id
 @agent_option
 def pin(id: int) -> None:
-    """Keep it in use, whatever its record."""
+    """Keep it in use, whatever its record.
+
+    \b
+    Examples:
+      lucy lessons pin 7
+    """
     _confirm(connect()[0].call("lessons.pin", id=id))
 
 
@@ -131,16 +166,26 @@ def pin(id: int) -> None:
 @_id
 @agent_option
 def unpin(id: int) -> None:
-    """Undo a pin."""
+    """Undo a pin.
+
+    \b
+    Examples:
+      lucy lessons unpin 7
+    """
     _confirm(connect()[0].call("lessons.unpin", id=id))
 
 
 @lessons.command()
-@click.argument("file", type=Path)
+@click.argument("file", type=PATH)
 @click.option("--all", "every", is_flag=True, help="Failures too, each with its verdict and judge.")
 @agent_option
 def export(file: Path, every: bool) -> None:
-    """Write successful episodes as training data: JSON Lines of chat messages, mode 0600."""
+    """Write successful episodes as training data: JSON Lines of chat messages, mode 0600.
+
+    \b
+    Examples:
+      lucy lessons export train.jsonl
+    """
     if file.exists() and not file.is_file():
         raise LucyError(f"{file} is not a regular file. Name one, such as train.jsonl.")
     client, _ = connect()
@@ -179,9 +224,8 @@ def _heading(lesson: Json) -> str:
 def _story(episode: Json) -> Iterator[str]:
     verdict = f"{episode['verdict']}, says the {episode['judge']}"
     about = [output.local_time(episode["time"]), verdict if episode["verdict"] else "not judged"]
-    yield "  " + output.one_line(
-        " · ".join([f"Episode {episode['id']}", *about, episode["source"]])
-    )
+    origin = f"Episode {episode['id']}, from {episode['source']}"
+    yield "  " + output.one_line(" · ".join([origin, *about]))
     lines = [f"Task: {episode['task']}"]
     for number, step in enumerate(episode["steps"], 1):
         arguments = output.one_line(json.dumps(step["arguments"], ensure_ascii=False), 100)

@@ -8,7 +8,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new, connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option
 from lucy.client import Json
 from lucy.errors import LucyError
 
@@ -21,8 +21,14 @@ def _item(text: str | None) -> int | str | None:
 def _listing(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--all", "past", is_flag=True, help="Include what is no longer current."),
-        click.option("--limit", type=click.IntRange(1, 1000), default=100, show_default=True),
-        click.option("--before", type=click.IntRange(1), metavar="ID", help="Only older items."),
+        click.option(
+            "--limit",
+            type=click.IntRange(1, 1000),
+            default=100,
+            show_default=True,
+            help="The most to list.",
+        ),
+        click.option("--before", type=ID, metavar="ID", help="Only older items."),
         agent_option,
         json_option,
     ):
@@ -54,7 +60,13 @@ def memory(context: click.Context, as_json: bool) -> None:
 @agent_option
 @json_option
 def show(item: str | None, as_json: bool) -> None:
-    """Show core memory, one block's text, or one item whole."""
+    """Show core memory, one block's text, or one item whole.
+
+    \b
+    Examples:
+      lucy memory show human
+      lucy memory show 128
+    """
     client, _ = connect()
     if isinstance(id := _item(item), int):
         shown = client.call("memory.get", id=id)
@@ -81,7 +93,12 @@ def show(item: str | None, as_json: bool) -> None:
 @click.option("--reason", default="edited", help="Kept in its history.")
 @agent_option
 def set_block(block: str, text: str | None, **options: Any) -> None:
-    """Replace a block's text ("-" reads stdin) or options, creating it if need be."""
+    """Replace a block's text ("-" reads stdin) or options, creating it if need be.
+
+    \b
+    Examples:
+      lucy memory set rules "Never book flights." --read-only
+    """
     client, status = connect()
     announce_if_new(client.agent, status)
     text = sys.stdin.read().removeprefix("\ufeff") if text == "-" else text
@@ -92,7 +109,12 @@ def set_block(block: str, text: str | None, **options: Any) -> None:
 @click.argument("block")
 @agent_option
 def edit(block: str) -> None:
-    """Edit a block in $EDITOR."""
+    """Edit a block in $EDITOR.
+
+    \b
+    Examples:
+      lucy memory edit human
+    """
     client, _ = connect()
     old = _block(client.call("memory.blocks"), block).get("text", "")
     try:
@@ -113,7 +135,12 @@ def edit(block: str) -> None:
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @agent_option
 def add(words: tuple[str, ...]) -> None:
-    """Add a note to the archive."""
+    """Add a note to the archive.
+
+    \b
+    Examples:
+      lucy memory add "The boiler was serviced in March."
+    """
     client, status = connect()
     announce_if_new(client.agent, status)
     _confirm(client.call("memory.add", text=" ".join(words)))
@@ -123,31 +150,53 @@ def add(words: tuple[str, ...]) -> None:
 @click.argument("item", metavar="BLOCK|ID")
 @agent_option
 def remove(item: str) -> None:
-    """Remove a block, note or fact. It stays in the history; `lucy forget` erases."""
+    """Remove a block, note or fact. It stays in the history; `lucy forget` erases.
+
+    \b
+    Examples:
+      lucy memory remove 128
+    """
     _confirm(connect()[0].call("memory.remove", item=_item(item)))
 
 
 @memory.command()
 @_listing
 def facts(as_json: bool, **options: Any) -> None:
-    """List facts, newest first, each with the message it came from."""
+    """List facts, newest first, each with the message it came from.
+
+    \b
+    Examples:
+      lucy memory facts --all
+    """
     _list(["fact"], as_json, options)
 
 
 @memory.command()
 @_listing
 def archive(as_json: bool, **options: Any) -> None:
-    """List notes and passages of documents, newest first."""
+    """List notes and passages of documents, newest first.
+
+    \b
+    Examples:
+      lucy memory archive --limit 20
+    """
     _list(["note", "document"], as_json, options)
 
 
 @memory.command()
 @click.argument("item", metavar="[BLOCK|ID]", required=False)
-@click.option("--limit", type=click.IntRange(1, 1000), default=20, show_default=True)
+@click.option(
+    "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list."
+)
 @agent_option
 @json_option
 def history(item: str | None, limit: int, as_json: bool) -> None:
-    """Show who changed what and why, newest first."""
+    """Show who changed what and why, newest first.
+
+    \b
+    Examples:
+      lucy memory history human
+    """
     found = connect()[0].call("memory.history", item=_item(item), limit=limit)
     if as_json:
         output.result_json(found)
@@ -166,10 +215,15 @@ def history(item: str | None, limit: int, as_json: bool) -> None:
 
 
 @memory.command()
-@click.argument("change", type=click.IntRange(1))
+@click.argument("change", type=ID)
 @agent_option
 def undo(change: int) -> None:
-    """Undo a change, by the number that history shows."""
+    """Undo a change, by the number that history shows.
+
+    \b
+    Examples:
+      lucy memory undo 12
+    """
     _confirm(connect()[0].call("memory.undo", change=change))
 
 

@@ -1,8 +1,24 @@
-"""Options that several commands share."""
+"""Options and types that several commands share."""
+
+from pathlib import Path
+from typing import Any
 
 import click
 
-from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.home import DEFAULT_AGENT, Home, agent_name
+
+
+class _Id(click.IntRange):
+    """Lists show an id as #7."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        digits: Any = str(value).removeprefix("#")
+        return super().convert(digits, param, ctx)
+
+
+ID = _Id(1)
+PATH = click.Path(path_type=Path, readable=False)
+LESSON_KIND = click.Choice(["example", "insight", "reflection", "guideline", "workflow", "code"])
 
 
 def _remember_agent(context: click.Context, _: click.Parameter, name: str | None) -> None:
@@ -12,6 +28,10 @@ def _remember_agent(context: click.Context, _: click.Parameter, name: str | None
 
 def _inherit_json(context: click.Context, _: click.Parameter, given: bool) -> bool:
     return given or bool(context.parent and context.parent.params.get("as_json"))
+
+
+def agent_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    return [name for name in Home.locate().agents() if name.startswith(typed.lower())]
 
 
 def named_agent() -> str | None:
@@ -28,7 +48,8 @@ agent_option = click.option(
     metavar="NAME",
     expose_value=False,
     callback=_remember_agent,
-    help=f"The agent, made on its first write.  [default: {DEFAULT_AGENT}]",
+    shell_complete=agent_names,
+    help=f"Which agent.  [default: {DEFAULT_AGENT}]",
 )
 json_option = click.option(
     "--json", "as_json", is_flag=True, callback=_inherit_json, help="Print the result as JSON."

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections.abc import Collection, Sequence
 from datetime import datetime
 
 import click
@@ -54,3 +55,22 @@ def bar(share: float, width: int) -> tuple[str, str]:
     """The filled and the empty part. Anything above nothing shows."""
     filled = min(width, max(round(share * width), share > 0))
     return "━" * filled, "─" * (width - filled)
+
+
+def table(rows: Sequence[Sequence[object]], right: Collection[str] = ()) -> str:
+    """The first row is the header. Numbers, and the columns in `right`, are set to the right."""
+    numeric = [
+        isinstance(cell, int) or name in right for name, cell in zip(rows[0], rows[-1], strict=True)
+    ]
+    cells = [
+        [f"{cell:,}" if isinstance(cell, int) else one_line(str(cell), 80) for cell in row]
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join(
+        "  ".join(
+            cell.rjust(width) if to_right else cell.ljust(width)
+            for cell, width, to_right in zip(row, widths, numeric, strict=True)
+        ).rstrip()
+        for row in cells
+    )

@@ -5,15 +5,15 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option
-from lucy.cli.suites import max_steps_option, outcome, run_suite, table, why
+from lucy.cli.options import PATH, agent_option, json_option
+from lucy.cli.suites import max_steps_option, outcome, run_suite, why
 from lucy.client import Json
 
 _FEW = click.IntRange(0, 20)
 
 
 @click.command(context_settings={"show_default": True})
-@click.argument("suite", type=Path, required=False)
+@click.argument("suite", type=PATH, required=False)
 @click.option("--retries", metavar="N", type=_FEW, default=2, help="More tries at a failed task.")
 @click.option("--no-reflect", is_flag=True, help="Retry without first writing a new plan.")
 @click.option(
@@ -59,8 +59,12 @@ def _report(done: Json) -> str:
     ]
     code = [output.one_line(line, 240) for task in tasks if "code" in task for line in _code(task)]
     learned = output.counted(len({id for task in tasks for id in task["lessons"]}), "lesson")
+    if written := sum(len(task["code"]["admitted"]) for task in tasks if "code" in task):
+        learned += f" and {output.counted(written, 'code skill')}"
     total = f"{done['passed']:,} of {len(tasks):,} passed, {learned} in `lucy lessons`"
-    return "\n".join([table([header, *rows]), *code, total])
+    if done["proposed"]:
+        total += f"\nAwaiting `lucy lessons approve`: {done['proposed']:,}"
+    return "\n".join([output.table([header, *rows]), *code, total])
 
 
 def _code(task: Json) -> Iterator[str]:

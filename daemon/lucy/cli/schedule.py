@@ -4,7 +4,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new, connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option
 from lucy.client import Json
 
 
@@ -32,7 +32,13 @@ def schedule(context: click.Context, as_json: bool) -> None:
 @agent_option
 @json_option
 def add(when: str, words: tuple[str, ...], zone: str | None, as_json: bool) -> None:
-    """Add one. WHEN is "in 2h", "tomorrow at 9:00", an ISO time, "every 30m" or a crontab line."""
+    """Add one. WHEN is "in 2h", "tomorrow at 9:00", an ISO time, "every 30m" or a crontab line.
+
+    \b
+    Examples:
+      lucy schedule add "in 2h" "Check the oven."
+      lucy schedule add "30 8 * * 1-5" "Plan the day." --zone Europe/Lisbon
+    """
     client, status = connect()
     announce_if_new(client.agent, status)
     added = client.call("schedule.add", when=when, text=" ".join(words), zone=zone)
@@ -46,7 +52,12 @@ def add(when: str, words: tuple[str, ...], zone: str | None, as_json: bool) -> N
 @agent_option
 @json_option
 def list_schedules(as_json: bool) -> None:
-    """List them, soonest first."""
+    """List them, soonest first.
+
+    \b
+    Examples:
+      lucy schedule list --json
+    """
     found = connect()[0].call("schedule.list")
     if as_json:
         output.result_json(found)
@@ -57,10 +68,15 @@ def list_schedules(as_json: bool) -> None:
 
 
 @schedule.command()
-@click.argument("id", type=click.IntRange(1))
+@click.argument("id", type=ID)
 @agent_option
 def cancel(id: int) -> None:
-    """Cancel one, by the number that the list shows."""
+    """Cancel one, by the number that the list shows.
+
+    \b
+    Examples:
+      lucy schedule cancel 2
+    """
     output.result(f"Cancelled {_line(connect()[0].call('schedule.cancel', id=id))}")
 
 

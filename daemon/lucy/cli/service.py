@@ -22,7 +22,7 @@ def service() -> None:
     """Run Lucy under systemd.
 
     \b
-    Example:
+    Examples:
       lucy service install
     """
 

@@ -44,7 +44,12 @@ skills.add_command(evolve)
 @agent_option
 @json_option
 def list_skills(folder: Path | None, as_json: bool) -> None:
-    """List them, with their problems. It starts no daemon."""
+    """List them, with their problems. It starts no daemon.
+
+    \b
+    Examples:
+      lucy skills list --dir ~/work/skills --json
+    """
     found = _found_in(folder).as_json() if folder else _agents_skills()
     if as_json:
         output.result_json(found["skills"])
@@ -63,7 +68,12 @@ def list_skills(folder: Path | None, as_json: bool) -> None:
 @agent_option
 @json_option
 def show(name: str, version: int | None, as_json: bool) -> None:
-    """Show one, with its files, and its versions if the agent wrote it."""
+    """Show one, with its files, and its versions if the agent wrote it.
+
+    \b
+    Examples:
+      lucy skills show release-notes --version 2
+    """
     skill = connect()[0].call("skills.show", name=name, version=version)
     if as_json:
         output.result_json(skill)
@@ -83,7 +93,12 @@ def show(name: str, version: int | None, as_json: bool) -> None:
 @click.option("--replace", is_flag=True, help="Overwrite skills of the same names.")
 @agent_option
 def add(path: Path, replace: bool) -> None:
-    """Copy in a skill, or a folder of them: for every agent, or with --agent for that one."""
+    """Copy in a skill, or a folder of them: for every agent, or with --agent for that one.
+
+    \b
+    Examples:
+      lucy skills add ~/Downloads/release-notes
+    """
     from lucy.memory.skills.installing import install
     from lucy.memory.skills.library import FOLDER
     from lucy.memory.skills.shelf import Shelf
@@ -110,7 +125,12 @@ def add(path: Path, replace: bool) -> None:
 @click.argument("path", type=_PATH)
 @json_option
 def validate(path: Path, as_json: bool) -> None:
-    """Hold a skill, or a folder of them, strictly to the specification."""
+    """Hold a skill, or a folder of them, strictly to the specification.
+
+    \b
+    Examples:
+      lucy skills validate ~/work/skills
+    """
     found = _found_in(path).as_json()
     report = [{key: skill[key] for key in ("folder", "problems")} for skill in found["skills"]]
     report += [
@@ -134,7 +154,12 @@ def validate(path: Path, as_json: bool) -> None:
 @click.argument("name")
 @agent_option
 def pin(name: str) -> None:
-    """Always name it in the agent's context, and keep the agent from changing it."""
+    """Always name it in the agent's context, and keep the agent from changing it.
+
+    \b
+    Examples:
+      lucy skills pin release-notes
+    """
     output.result(f"Pinned {connect()[0].call('skills.pin', name=name)['name']}.")
 
 
@@ -142,7 +167,12 @@ def pin(name: str) -> None:
 @click.argument("name")
 @agent_option
 def unpin(name: str) -> None:
-    """Undo a pin."""
+    """Undo a pin.
+
+    \b
+    Examples:
+      lucy skills unpin release-notes
+    """
     output.result(f"Unpinned {connect()[0].call('skills.unpin', name=name)['name']}.")
 
 
@@ -152,7 +182,12 @@ def unpin(name: str) -> None:
 @click.option("--force", is_flag=True, help="Even if that loses edits made by hand.")
 @agent_option
 def revert(name: str, version: int, force: bool) -> None:
-    """Bring back an earlier version of a skill that the agent wrote."""
+    """Bring back an earlier version of a skill that the agent wrote.
+
+    \b
+    Examples:
+      lucy skills revert release-notes 2
+    """
     done = connect()[0].call("skills.revert", name=name, version=version, force=force)
     output.result(f"Reverted {done['name']} to version {version}, as version {done['version']}.")
 
@@ -162,7 +197,12 @@ def revert(name: str, version: int, force: bool) -> None:
 @click.option("--yes", is_flag=True, help="Delete without asking.")
 @agent_option
 def remove(name: str, yes: bool) -> None:
-    """Delete one from the agent's folder or the home, with its versions."""
+    """Delete one from the agent's folder or the home, with its versions.
+
+    \b
+    Examples:
+      lucy skills remove release-notes
+    """
     client, _ = connect()
     if not yes:
         folder = output.one_line(client.call("skills.show", name=name)["folder"])

@@ -51,6 +51,8 @@ def _rows(name: str, status: Json) -> Iterator[tuple[str, str]]:
     since = local_time(status["started"])
     yield "daemon", f"lucy {status['version']}, pid {status['pid']}, running since {since}"
     yield "home", status["home"]
+    if status["http"]:
+        yield "http", status["http"]
     window = f"{model['context_window']:,}-token window"
     yield "model", f"{model['name']}, {window}, {model['tool_mode']} tools"
     if len(names) > 1:

@@ -14,7 +14,7 @@ def stop() -> None:
     Returns once it is gone. Every agent stops; a turn under way resumes at the next start.
 
     \b
-    Example:
+    Examples:
       lucy stop
     """
     from lucy.cli import background

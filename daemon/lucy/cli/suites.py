@@ -44,20 +44,3 @@ def totals(tasks: Sequence[Json]) -> str:
     passed, steps, tokens = (sum(t[key] for t in tasks) for key in ("passed", "steps", "tokens"))
     spent = f"{output.counted(steps, 'step')}, {output.counted(tokens, 'token')}"
     return f"{passed:,} of {len(tasks):,} passed, {spent}"
-
-
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """The first row is the header. Columns of numbers are set to the right."""
-    numeric = [isinstance(cell, int) for cell in rows[-1]]
-    cells = [
-        [f"{cell:,}" if isinstance(cell, int) else output.one_line(str(cell), 80) for cell in row]
-        for row in rows
-    ]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join(
-            cell.rjust(width) if right else cell.ljust(width)
-            for cell, width, right in zip(row, widths, numeric, strict=True)
-        ).rstrip()
-        for row in cells
-    )

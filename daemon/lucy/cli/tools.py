@@ -22,8 +22,6 @@ def tools(as_json: bool) -> None:
         return
     rows = [["tool", "from", *found["tools"][0]["permissions"]]]
     rows += [[t["name"], t["origin"], *t["permissions"].values()] for t in found["tools"]]
-    width = max(len(row[0]) for row in rows)
-    for name, *cells in rows:
-        output.result(f"{name:<{width}}  {''.join(f'{cell:<11}' for cell in cells)}".rstrip())
+    output.result(output.table(rows))
     for name, problem in found["problems"].items():
         output.problem(f"{name}: {problem}")

@@ -9,7 +9,9 @@ _FIGURES = ("calls", "prompt", "cached", "completion", "usd")
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(1, 36500), default=7, show_default=True)
+@click.option(
+    "--days", type=click.IntRange(1, 36500), default=7, show_default=True, help="How far back."
+)
 @agent_option
 @json_option
 def usage(days: int, as_json: bool) -> None:
@@ -31,12 +33,9 @@ def usage(days: int, as_json: bool) -> None:
         output.note("No model was called.")
         return
     total = {name: sum(row[name] for row in rows) for name in _FIGURES} | {"day": "total"}
-    table = [[*_LABELS, *_FIGURES]] + [
-        [output.one_line(str(row.get(name, ""))) for name in _LABELS]
+    cells = [
+        [row.get(name, "") for name in _LABELS]
         + [f"{row[name]:,.{4 if name == 'usd' else 0}f}" for name in _FIGURES]
         for row in (*rows, total)
     ]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for cells in table:
-        sides = "<" * len(_LABELS) + ">" * len(_FIGURES)
-        output.result("  ".join(map(format, cells, map("{}{}".format, sides, widths))))
+    output.result(output.table([[*_LABELS, *_FIGURES], *cells], right=_FIGURES))

@@ -22,10 +22,12 @@ async def study(desk: Desk) -> datetime | None:
     return await reflections.reflect_when_quiet(desk)
 
 
-async def learn_from(desk: Desk, episode: Episode, *, skip: str = "") -> None:
+async def learn_from(
+    desk: Desk, episode: Episode, *, as_told: Episode | None = None, skip: str = ""
+) -> None:
     await judge(desk, episode)
     trust.drop_disproved(desk, episode)
-    if episode.verdict and (telling := without_outages(episode)):
+    if episode.verdict and (telling := without_outages(as_told or episode)):
         for kind, distil in METHODS.items():
             if kind in desk.experience.kinds and kind != skip:
                 await distil(desk, telling)

@@ -8,7 +8,10 @@ from lucy.agent.desk import Desk
 from lucy.errors import InvalidInputError
 from lucy.learning import trust
 from lucy.learning.asking import ask, told
-from lucy.store.tables import Episode
+from lucy.store.tables import Episode, Lesson
+
+# Any other kind was written from all its episodes together, and falls with any one.
+_EVIDENCE_NEEDED = {"example": 1, "insight": 1, "workflow": 2}
 
 
 class Judgement(BaseModel):
@@ -28,16 +31,32 @@ async def judge(desk: Desk, episode: Episode) -> None:
         desk.store.episodes.save(episode)
 
 
-def give_feedback(desk: Desk, episode: Episode, verdict: str, note: str) -> None:
-    """What was learned from the opposite verdict is retired, and the episode is studied again."""
+def give_feedback(desk: Desk, episode: Episode, verdict: str, note: str) -> list[int]:
+    """The episode is studied again. Returns the lessons that fell with an opposite verdict."""
     if episode.judge == "checker":
         raise InvalidInputError(f"Episode {episode.id} was judged by its check, which stands.")
     with desk.store.transaction():
-        if episode.verdict not in (None, verdict):
-            for lesson in desk.store.lessons.linked_to([episode.id], "evidence"):
-                trust.retire(desk, lesson, f"the verdict on episode {episode.id} was overturned")
+        fallen = _overturn(desk, episode) if episode.verdict not in (None, verdict) else []
         if episode.verdict != verdict or note:
             episode.stage = "ended"
         episode.verdict, episode.judge, episode.note = verdict, "owner", note or episode.note
         desk.store.episodes.save(episode)
         trust.review(desk)
+    return fallen
+
+
+def _overturn(desk: Desk, episode: Episode) -> list[int]:
+    reason, fallen = f"the verdict on episode {episode.id} was overturned", []
+    for lesson in desk.store.lessons.linked_to([episode.id], "evidence"):
+        if lesson.state != "retired" and not _stands_without(desk, lesson, episode):
+            trust.retire(desk, lesson, reason)
+            fallen += [lesson.id] if lesson.state == "retired" else []
+        elif lesson.reason == reason:  # the owner has changed their mind, so it may be relearned
+            trust.move(desk, lesson, "retired", trust.REPLACED)
+    return fallen
+
+
+def _stands_without(desk: Desk, lesson: Lesson, episode: Episode) -> bool:
+    evidence = desk.store.episodes.among(desk.store.lessons.episodes(lesson.id, "evidence"))
+    others = sum(one.id != episode.id and one.verdict == episode.verdict for one in evidence)
+    return lesson.kind in _EVIDENCE_NEEDED and others >= _EVIDENCE_NEEDED[lesson.kind]

@@ -16,16 +16,18 @@ from lucy.store.agent import AgentStore
 from lucy.store.chroma import Chroma, UnavailableError
 from lucy.store.chroma_server import REST, ChromaServer, Collections
 from lucy.store.chunks import Chunk, Chunks
+from lucy.store.database import StorageError
 from lucy.store.sketch import Sketch
 from lucy.store.tables import Record
 from lucy.store.vectors import Vectors, unpack
 
 log = structlog.get_logger()
 
-EMBED_BATCH = 32
-CHROMA_BATCH = 16  # Chroma holds the GIL while it takes them in
+BATCH = 32
 TAIL = 256  # search compares this many vectors one by one sooner than Chroma takes one in
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
+CLOSE_AFTER = 60  # seconds without a write, after which Chroma gives back its memory
+COURTESY = 0.02  # seconds in which a reply is sent, before it is embedded
 
 # Embedders differ in how alike they find texts that have nothing in common. These measure it.
 _UNRELATED = (
@@ -50,7 +52,6 @@ class Index:
         self._embedder_failing = False
         self._probe = False  # try the embedder even if there is nothing to embed
         self._flush = False  # feed Chroma even a short tail
-        self._idle = False
         self._stepping = anyio.Lock()
         self._woken = anyio.Event()
         self._rested = anyio.Event()
@@ -68,13 +69,7 @@ class Index:
         state = self.vectors.state()
         return self.vectors.backlog() if state.embedder == self.embedder.name else state.chunks
 
-    @property
-    def busy(self) -> bool:
-        """At work now. Waiting out a failure does not count: the work keeps."""
-        return not self._idle and self.problem is None
-
     def wake(self) -> None:
-        self._idle = False
         self._woken.set()
 
     async def run(self) -> None:
@@ -85,8 +80,7 @@ class Index:
                 async with self._stepping:
                     worked = await self._embed_some()
                     with suppress(UnavailableError):  # the sketch stands in, so all is found
-                        for _ in range(EMBED_BATCH // CHROMA_BATCH):
-                            worked |= await self._feed_chroma()
+                        worked |= await self._feed_chroma()
             except Exception as error:
                 self._failed(error)
                 self._rest()
@@ -96,11 +90,7 @@ class Index:
                 continue
             self.problem, pause = None, FIRST_PAUSE
             if not worked and not self._woken.is_set():
-                resting = self.chroma.resting
-                self._idle, self._flush = True, self._flush and resting
-                self._rest()
-                with anyio.move_on_after(REST if resting else None):
-                    await self._woken.wait()
+                await self._await_work()
 
     async def settle(self) -> None:
         """Needs `run` to be running. A failing embedder is tried once more, at once."""
@@ -118,10 +108,12 @@ class Index:
         self._flush = True
         self.wake()
 
-    def close(self) -> None:
-        """After `run` has ended, and before the store closes."""
-        if sealed := self.chroma.close():
-            self.vectors.set_state(seal=sealed[0], sealed_through=sealed[1])
+    async def close(self) -> None:
+        """While `run` is not at work, and before the store closes."""
+        # Left unsealed by a full disk, Chroma is rebuilt.
+        with anyio.CancelScope(shield=True), suppress(StorageError):
+            if sealed := await run_sync(self.chroma.close):
+                self.vectors.set_state(seal=sealed[0], sealed_through=sealed[1])
 
     async def embed_query(self, text: str, patience: float) -> Embedding | None:
         """None when vectors cannot help just now. The background finds out why, and mends it."""
@@ -140,13 +132,26 @@ class Index:
         self.wake()
         return None
 
+    async def _await_work(self) -> None:
+        resting = self.chroma.resting
+        self._flush &= resting
+        self._rest()
+        with anyio.move_on_after(REST if resting else CLOSE_AFTER) as waiting:
+            await self._woken.wait()
+        if waiting.cancelled_caught and not resting:
+            if isinstance(self.chroma, Chroma):  # the sketch stands in until the next write
+                async with self._stepping:
+                    await self.close()
+            await self._woken.wait()
+        await anyio.sleep(0 if self._flush else COURTESY)
+
     async def _embed_some(self) -> bool:
         state = self.vectors.state()
         if state.chunks and (state.embedder != self.embedder.name or self._probe):
             await self._adopt_embedder()
             return True
         self._probe = False
-        chunks = self.chunks.after(self.vectors.last(), EMBED_BATCH)
+        chunks = self.chunks.after(self.vectors.last(), BATCH)
         if not chunks:
             return False
         texts = [_spoken(chunk) for chunk in chunks]
@@ -196,14 +201,12 @@ class Index:
             if opening := due or in_use:
                 await self._open_chroma(state.seal, state.sealed_through)
             return opening
-        if stale := self.vectors.stale(CHROMA_BATCH):
+        if stale := self.vectors.stale(BATCH):
             await run_sync(self.chroma.remove, stale)
             self.vectors.clear_stale(stale)
         elif due:
             self._flush = True
-            chunks = [
-                chunk for chunk in self.chunks.after(through, CHROMA_BATCH) if chunk.id <= last
-            ]
+            chunks = [chunk for chunk in self.chunks.after(through, BATCH) if chunk.id <= last]
             blobs = self.vectors.get(chunk.id for chunk in chunks)
             vectors = unpack([blobs[chunk.id] for chunk in chunks], state.dimension)
             await run_sync(self.chroma.add, chunks, vectors)

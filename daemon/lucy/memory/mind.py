@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from typing import Any
 
 from lucy.clock import Clock
@@ -73,6 +74,6 @@ class Mind:
         archived = sum(counts.get(kind, 0) for kind in ARCHIVE_KINDS)
         return {"messages": counts.get("message", 0), "archived": archived}
 
-    def close(self) -> None:
-        self.index.close()
-        self.store.close()
+    async def aclose(self) -> None:
+        with closing(self.store):
+            await self.index.close()

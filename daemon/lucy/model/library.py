@@ -24,6 +24,7 @@ def _import() -> Any:
     )
     import litellm
 
+    vars(litellm.utils).pop("json_data", None)  # 8 MB that only its import needed
     with suppress(ImportError):  # litellm would import it during the first call
         import_module("litellm.proxy.openai_files_endpoints.common_utils")
     litellm.suppress_debug_info = True

@@ -38,8 +38,10 @@ class Native:
         return sum(count(json.dumps(_tool(spec), ensure_ascii=False)) for spec in tools)
 
     def cost(self, message: Message) -> int:
-        calls = sum(count(json.dumps(_call(call), ensure_ascii=False)) for call in message.calls)
-        return MESSAGE_OVERHEAD + count(message.text) + count(message.call_id or "") + calls
+        cost = MESSAGE_OVERHEAD + count(message.text)
+        for call in message.calls:
+            cost += count(json.dumps(_call(call), ensure_ascii=False))
+        return cost + count(message.call_id) if message.call_id else cost
 
 
 def _tool(spec: ToolSpec) -> Json:

@@ -1,5 +1,6 @@
 """Daily caps. A call's worst case is on disk before it is made, and corrected afterwards."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -41,6 +42,9 @@ class Purse:
         self._ledger = ledger
         self._settings = settings
         self._clock = clock
+        self.settled: defaultdict[tuple[str, str], Charge] = defaultdict(
+            Charge
+        )  # by purpose, model
         self._held: set[Hold] = set()
         self._settled = anyio.Event()
 
@@ -60,6 +64,7 @@ class Purse:
             yield hold
         finally:
             self._held.remove(hold)
+            self.settled[purpose, model] += hold.charge
             self._settled.set()
             self._settled = anyio.Event()
             with suppress(StorageError):  # the worst case stands, and the answer is still good

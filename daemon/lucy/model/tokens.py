@@ -18,7 +18,10 @@ _LONGEST_TOKEN = 128
 @cache
 def _encoding() -> tiktoken.Encoding:
     os.environ["TIKTOKEN_CACHE_DIR"] = str(litellm_file("litellm_core_utils/tokenizers"))
-    return tiktoken.get_encoding("cl100k_base")
+    encoding = tiktoken.get_encoding("cl100k_base")
+    # Its Rust core has its own copy, and this one takes 15 MB.
+    vars(encoding).get("_mergeable_ranks", {}).clear()
+    return encoding
 
 
 @lru_cache(maxsize=4096)

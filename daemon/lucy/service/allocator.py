@@ -13,3 +13,9 @@ def keep_the_heap_small() -> None:
         mallopt(_ARENA_MAX, 2)
         mallopt(_MMAP_THRESHOLD, 2 << 20)
         mallopt(_TRIM_THRESHOLD, 8 << 20)
+
+
+def give_back_memory() -> None:
+    """What was freed in the middle of the heap stays resident until it is asked for."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -2,13 +2,19 @@
 
 import difflib
 import shutil
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    asynccontextmanager,
+    closing,
+    suppress,
+)
+from datetime import datetime
 from functools import cache, partial
+from typing import Protocol
 
 import anyio
 import anyio.abc
-import filelock
 import structlog
 from anyio.to_thread import run_sync
 
@@ -17,8 +23,8 @@ from lucy.agent.desk import Desk
 from lucy.agent.layout import Layout
 from lucy.agent.tools import built_in_tools, core_specs
 from lucy.clock import Clock, system_clock
-from lucy.errors import InvalidInputError, LucyError
-from lucy.home import DEFAULT_AGENT, Home
+from lucy.errors import InvalidInputError, LucyError, NoAgentError, first_of
+from lucy.home import DEFAULT_AGENT, Home, agent_name
 from lucy.learning.code.shelf import CodeSkills
 from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
@@ -29,10 +35,11 @@ from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
 from lucy.model.embeddings import make_embedder
 from lucy.model.library import load_litellm
+from lucy.model.messages import Json
 from lucy.model.spend import Purse
 from lucy.model.switchboard import Switchboard
 from lucy.prompts import Prompts
-from lucy.service.allocator import keep_the_heap_small
+from lucy.service.allocator import give_back_memory, keep_the_heap_small
 from lucy.service.colleagues import Colleagues
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
@@ -42,6 +49,7 @@ from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
 from lucy.store.agent import AgentStore
+from lucy.store.chroma_process import CHROMA_PROCESS
 from lucy.store.chroma_server import ChromaServer
 from lucy.store.home import HomeStore
 from lucy.store.tables import InboxEvent
@@ -52,8 +60,19 @@ from lucy.toolbox.toolbox import Shelf, Toolbox
 
 log = structlog.get_logger()
 
+SLIM_EVERY = 60  # seconds
+
+
+class HttpDoor(Protocol):
+    url: str | None  # while it is listening
+
+    def invitation(self) -> Json:
+        """Starts listening if need be."""
+
 
 class Daemon:
+    http: HttpDoor  # its channel supplies it
+
     def __init__(
         self, home: Home, store: HomeStore, tasks: anyio.abc.TaskGroup, clock: Clock
     ) -> None:
@@ -61,6 +80,7 @@ class Daemon:
         self.home = home
         self.clock = clock
         self.started = clock()
+        self.last_erasure: datetime | None = None
         self.settings = settings = check_settings(raw)
         self.fingerprints = fingerprints(raw)
         self.stopping = anyio.Event()
@@ -72,10 +92,7 @@ class Daemon:
         self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast)
         self.model = self.models.gateway()
         self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.purse)
-        self.chroma: ChromaServer | None = None
-        if url := settings.chroma.url:
-            token = settings.chroma.token and settings.chroma.token.get_secret_value()
-            self.chroma = ChromaServer(url, token or None, home.unwanted_collections)
+        self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
         self._colleagues = Colleagues(self.exchange)
         self._servers = Servers(home.mcp_servers, prompts)
@@ -95,7 +112,7 @@ class Daemon:
 
     def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
         if not create:
-            self._require(name)
+            self.existing(name)
         return self.pool.use(name, brings_work=create)
 
     @asynccontextmanager
@@ -122,7 +139,7 @@ class Daemon:
 
     async def delete_agent(self, name: str) -> None:
         """The folder is moved aside first, so that a crash leaves no half of an agent."""
-        self._require(name)
+        self.existing(name)
         if name == DEFAULT_AGENT:
             raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
         async with self.pool.closed(name):
@@ -133,11 +150,14 @@ class Daemon:
             self.home.agent(name).rename(self.home.trash)
             await run_sync(shutil.rmtree, self.home.trash)
 
-    def _require(self, name: str) -> None:
-        if not self.has_agent(name):
-            nearest = difflib.get_close_matches(name, self.home.agents(), n=1)
-            advice = f"Did you mean {nearest[0]}?" if nearest else "`lucy agents` lists them."
-            raise InvalidInputError(f"There is no agent named {name}. {advice}")
+    def existing(self, name: str) -> str:
+        """The agent's name in its proper form."""
+        with suppress(InvalidInputError):
+            if self.has_agent(name := agent_name(name)):
+                return name
+        nearest = difflib.get_close_matches(name[:80], self.home.agents(), n=1)
+        advice = f"Did you mean {nearest[0]}?" if nearest else "`lucy agents` lists them."
+        raise NoAgentError(f"There is no agent named {name[:80]}. {advice}")
 
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
@@ -155,6 +175,13 @@ class Daemon:
             log.warning("embedder.unavailable", reason=str(error))
         if self.chroma:
             await run_sync(self.chroma.sweep)
+
+    async def slim_down(self) -> None:
+        while True:
+            await anyio.sleep(SLIM_EVERY)
+            self._embedder.rest()
+            await run_sync(CHROMA_PROCESS.rest)
+            give_back_memory()
 
     def _open_agent(self, name: str) -> Agent:
         store = AgentStore(self.home.agent(name))
@@ -185,36 +212,20 @@ class Daemon:
 async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[Daemon]:
     """Leaving the block stops every agent. An interrupted turn resumes at the next start."""
     keep_the_heap_small()
-    with _own(home), closing(HomeStore(home.database)) as store:
+    home.create()
+    with (
+        home.owned("or set LUCY_HOME to another folder"),
+        closing(HomeStore(home.database)) as store,
+    ):
         try:
             async with anyio.create_task_group() as tasks:
                 daemon = Daemon(home, store, tasks, clock)
                 tasks.start_soon(daemon.resume)
+                tasks.start_soon(daemon.slim_down)
                 try:
                     yield daemon
                 finally:
                     daemon.pool.timers.stop()
                     tasks.cancel_scope.cancel()
         except* LucyError as refusals:
-            raise refusals.exceptions[0] from None
-
-
-@contextmanager
-def _own(home: Home) -> Iterator[None]:
-    lock = filelock.FileLock(home.lock, timeout=0.5)  # a command may be testing the lock
-    try:
-        home.create()
-        lock.acquire()
-    except filelock.Timeout:
-        raise LucyError(
-            f"A daemon is already running on {home.path}. Stop it with `lucy stop`, "
-            "or set LUCY_HOME to another folder."
-        ) from None
-    except OSError as error:
-        raise LucyError(
-            f"Cannot use {home.path}: {error.strerror}. Set LUCY_HOME to a folder you can write."
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
+            raise first_of(refusals) from None

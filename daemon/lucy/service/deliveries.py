@@ -5,19 +5,15 @@ import secrets
 from dataclasses import dataclass
 
 import structlog
-from pydantic_core import from_json
 
 from lucy.errors import InvalidInputError
 from lucy.home import DEFAULT_AGENT, agent_name
-from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-from lucy.service.limits import LONGEST_LABEL, LONGEST_TEXT
+from lucy.service.envelope import NOT_TEXT, open_envelope
 from lucy.settings.queues import QueueSettings
 from lucy.store.tables import InboxEvent
 
 log = structlog.get_logger()
-
-_NOT_TEXT = "It is not UTF-8 text."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +45,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
     route = {"id": id, "reply_to": delivery.reply_to, "correlation": delivery.correlation}
     async with daemon.agent(reading.agent, create=True) as agent:
         inbox = agent.desk.store.inbox
-        if id is None and delivery.redelivered and inbox.has_receipt(queue.label, digest):
+        if id is None and delivery.redelivered and inbox.with_receipt(queue.label, digest):
             return agent.name
         event = InboxEvent(
             key=f"{queue.label}/{secrets.token_hex(8) if id is None else id}",
@@ -85,8 +81,8 @@ async def readmit(daemon: Daemon, refused: InboxEvent) -> None:
     queue = next((q for q in daemon.settings.queues if q.label == refused.queue), None)
     if not queue:
         raise InvalidInputError(f"No queue is called {refused.queue}. Give one that `name`.")
-    if refused.error == _NOT_TEXT:
-        raise InvalidInputError(f"{_NOT_TEXT} Drop it, and have it sent again.")
+    if refused.error == NOT_TEXT:
+        raise InvalidInputError(f"{NOT_TEXT} Drop it, and have it sent again.")
     route = refused.route or {}
     delivery = Delivery(
         body=refused.text.encode(),
@@ -99,33 +95,12 @@ async def readmit(daemon: Daemon, refused: InboxEvent) -> None:
 
 
 def read(queue: QueueSettings, delivery: Delivery) -> Reading:
-    try:
-        whole = delivery.body.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InvalidInputError(_NOT_TEXT) from None
-    if len(whole) > LONGEST_TEXT:
-        raise InvalidInputError(f"It is longer than {LONGEST_TEXT:,} characters.")
-    fields = _fields(whole)
-    # In other JSON an id may be anything's. An agent counts wherever there is a choice of them.
-    envelope = fields if isinstance(fields.get("text"), str) else {}
-    id, text = envelope.get("id"), envelope.get("text", whole)
-    if not text.strip():
-        raise InvalidInputError("Its text is blank.")
-    if not isinstance(id, str | int | None) or len(str(id)) > LONGEST_LABEL:
-        raise InvalidInputError(f"Its id is not a number, or up to {LONGEST_LABEL} characters.")
+    opened = open_envelope(delivery.body)
     if delivery.reply_to and queue.reads(delivery.reply_to):
         raise InvalidInputError("It asks for the reply on the queue that Lucy reads.")
-    has_more = envelope.keys() - {"text", "id", "agent"}
-    agent = _granted(queue, (fields if queue.agent_prefix else envelope).get("agent"))
-    return Reading(agent, whole if has_more else text, None if id == "" else id)
-
-
-def _fields(text: str) -> Json:
-    try:
-        value = from_json(text)
-    except ValueError:
-        return {}
-    return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
+    # In any JSON, an agent counts wherever there is a choice of them.
+    wanted = opened.fields.get("agent") if opened.is_envelope or queue.agent_prefix else None
+    return Reading(_granted(queue, wanted), opened.text, opened.id)
 
 
 def _granted(queue: QueueSettings, wanted: object) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
-from lucy.events import Event, Reply, Text, Thought, Unprompted
+from lucy.events import Event, Publish, Reply, Text, Thought, Unprompted
 from lucy.service.post import Post
 from lucy.store.mail import Outbox
 
@@ -23,9 +23,10 @@ class Listener:
     thoughts: bool
 
     def hear(self, event: Event) -> bool:
+        """Runs within the agent's turn, so a reader that lags or has left must raise nothing."""
         try:
             self.stream.send_nowait(event)
-        except anyio.WouldBlock:
+        except (anyio.WouldBlock, anyio.BrokenResourceError):
             return False
         return True
 
@@ -35,6 +36,7 @@ class Hub:
         self.post = post
         self._listeners: defaultdict[str, list[Listener]] = defaultdict(list)
         self.when_unheard: Callable[[str], None] | None = None
+        self.observers: list[Publish] = []  # of every agent
         self._awaited: Counter[tuple[str, str | None]] = Counter()
 
     @contextmanager
@@ -69,6 +71,8 @@ class Hub:
                 listener.hear(event)
 
     def publish(self, agent: str, outbox: Outbox, event: Event) -> None:
+        for observe in self.observers:
+            observe(event)
         if isinstance(event, Text | Reply) and not self.is_awaited(agent, event.in_reply_to):
             if isinstance(event, Reply):
                 self.deliver(agent, outbox)

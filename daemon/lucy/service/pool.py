@@ -1,7 +1,7 @@
 """The open agents: opened on demand, each with its own task, and closed when room is needed."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
@@ -50,8 +50,8 @@ class Pool:
         self._changed = anyio.Event()
         self.timers = Timers(self.wake)
 
-    def __len__(self) -> int:
-        return len(self._seats)
+    def agents(self) -> list[Agent]:
+        return [seat.agent for seat in self._seats.values()]
 
     @asynccontextmanager
     async def use(self, name: str, *, brings_work: bool = False) -> AsyncIterator[Agent]:
@@ -150,11 +150,12 @@ class Pool:
         except Exception:
             log.error("agent.crashed", exc_info=True)
         finally:
+            seat.scope.cancel()  # nobody may take the seat while it closes
             with suppress(StorageError):
                 owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
                 self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
-            with suppress(StorageError), closing(agent.desk.store):
-                agent.desk.mind.close()  # left unsealed by a full disk, Chroma is rebuilt
+            with suppress(StorageError):
+                await agent.desk.mind.aclose()
             del self._seats[agent.name]
             self._announce_change()
 

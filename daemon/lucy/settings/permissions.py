@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from lucy.settings.values import AnyCase, Section
 
-Source = Literal["owner", "queue", "heartbeat", "agent"]
+Source = Literal["owner", "queue", "webhook", "heartbeat", "agent"]
 Action = Literal["allow", "ask", "deny"]
 
 _OneOrMore = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)

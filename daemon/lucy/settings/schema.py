@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 
 from lucy.errors import LucyError
+from lucy.settings.http import HttpSettings
 from lucy.settings.permissions import Rule
 from lucy.settings.queues import QueueSettings, distinct
 from lucy.settings.values import (
@@ -44,6 +45,7 @@ class EmbeddedSettings(Section):
     model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     file: str | None = None
     threads: Count | None = None
+    unload_after: DurationOrOff = timedelta(minutes=30)
 
 
 class EmbeddingSettings(Section):
@@ -134,6 +136,7 @@ class Settings(Section):
     background: BackgroundSettings = BackgroundSettings()
     learning: LearningSettings = LearningSettings()
     notify: NotifySettings = NotifySettings()
+    http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
     permissions: tuple[Rule, ...] = ()
     queues: Annotated[tuple[QueueSettings, ...], AfterValidator(distinct)] = ()

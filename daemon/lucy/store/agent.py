@@ -17,9 +17,10 @@ from lucy.store.records import Records
 from lucy.store.schedules import Schedules
 from lucy.store.skills import SkillRows
 from lucy.store.tables import State
+from lucy.store.transcript import Transcript
 from lucy.store.window import Window
 
-_STATE = select(State)
+_STATE, _SET_STATE = select(State), update(State)
 
 
 class AgentStore:
@@ -31,6 +32,7 @@ class AgentStore:
         self.inbox = Inbox(self.database)
         self.outbox = Outbox(self.database)
         self.records = Records(self.database)
+        self.transcript = Transcript(self.database)
         self.window = Window(self.database)
         self.blocks = Blocks(self.database)
         self.changes = Changes(self.database)
@@ -41,14 +43,19 @@ class AgentStore:
         self.facts = Facts(self.database)
         self.approvals = Approvals(self.database)
         self.skills = SkillRows(self.database)
+        self._state: tuple[object, State] | None = None  # with the row that it was made from
 
     def state(self) -> State:
-        with self.transaction() as session:
-            return session.exec(_STATE).one()
+        """It is shared between callers, and not to be changed."""
+        (row,) = self.database.rows("SELECT * FROM state")
+        if not self._state or self._state[0] != row:
+            with self.transaction() as session:
+                self._state = row, State(**session.connection().execute(_STATE).one()._mapping)
+        return self._state[1]
 
     def set_state(self, **values: object) -> None:
         with self.transaction() as session:
-            session.exec(update(State).values(values))
+            session.connection().execute(_SET_STATE, values)
 
     def close(self) -> None:
         self.database.close()

@@ -1,7 +1,7 @@
 """The Chroma folder: a disposable copy of the vectors, for finding the nearest among many.
 
-Damaged files can crash the process, so Chroma is only let near a folder that is exactly as it left
-it. The seal, a digest of the files' sizes and times, is how that is known. Every method blocks.
+Damaged files can crash Chroma, so it is only let near a folder that is exactly as it left it.
+The seal, a digest of the files' sizes and times, is how that is known. Every method blocks.
 """
 
 import hashlib
@@ -17,6 +17,7 @@ from weakref import WeakSet
 import structlog
 
 from lucy.errors import LucyError
+from lucy.store.chroma_process import CHROMA_PROCESS, ChildError
 from lucy.store.chunks import Chunk
 from lucy.store.tables import ARCHIVE_KINDS
 from lucy.store.vectors import Floats
@@ -24,15 +25,14 @@ from lucy.store.vectors import Floats
 log = structlog.get_logger()
 
 SHELVES = ("conversation", "archive")
-# The graph lives in memory, at 2 KB a vector, and a conversation never stops growing. So it gets
-# only this many chunks of one, and the sketch finds the rest.
-GRAPHED = 20_000
-_HNSW = {"space": "cosine", "num_threads": 1}
-# Chroma's registry of open folders is shared by the process, and not safe across threads.
-_REGISTRY = threading.Lock()
+# A graph lives in memory, at 2 KB a vector, and searches wait while Chroma saves one, for longer
+# the larger it is. So none grows past this. The archive goes on in another; of a conversation,
+# which never stops growing, the sketch finds the rest.
+GRAPHED = 4000
 # An open folder takes 8 MB and several threads. Agents beyond so many make do with the sketch.
 MOST_OPEN = 32
 _OPEN: WeakSet["Chroma"] = WeakSet()
+_COUNTING = threading.Lock()
 
 
 class ChromaError(LucyError):
@@ -52,14 +52,9 @@ class Chroma:
         self.path = path
         self.through = 0  # it has been given every chunk up to this id
         self.lost = False  # it failed while open, and awaits rebuilding
+        self.is_open = False
         self._lock = threading.RLock()
-        self._client: Any = None
-        self._shelves: dict[str, Any] = {}
         self._seal = ""
-
-    @property
-    def is_open(self) -> bool:
-        return bool(self._shelves)
 
     @property
     def resting(self) -> bool:
@@ -67,27 +62,18 @@ class Chroma:
 
     def open(self, seal: str, through: int) -> None:
         """Starts afresh unless the folder matches the seal."""
-        import chromadb.config
-
         with self._lock:
             if not seal or seal != self._look():
                 self.erase()
                 through = 0
-            with _REGISTRY:
+            with _COUNTING:
                 if self.resting:
                     raise UnavailableError(f"{MOST_OPEN} Chroma folders are open already.")
                 _OPEN.add(self)
             self._seal = self._look()
-            with self._guarded(), _REGISTRY:
-                settings = chromadb.config.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
-                self._client = chromadb.PersistentClient(self.path, settings)
-                self._shelves = {
-                    name: self._client.get_or_create_collection(
-                        name, configuration={"hnsw": dict(_HNSW)}, embedding_function=None
-                    )
-                    for name in SHELVES
-                }
-            self.through, self.lost = through, False
+            with self._guarded():
+                CHROMA_PROCESS.open(self.path, SHELVES)
+            self.through, self.lost, self.is_open = through, False, True
 
     def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
         with self._lock:
@@ -98,32 +84,31 @@ class Chroma:
                     if shelf_of(chunk.kind) == name and (name == "archive" or chunk.id <= GRAPHED)
                 ]
                 if shelved := [chunks[row] for row in rows]:
+                    columns = {
+                        "ids": [str(chunk.id) for chunk in shelved],
+                        "embeddings": vectors[rows],
+                        **(_contents(shelved) if name == "archive" else {}),
+                    }
                     with self._guarded():
-                        self._shelves[name].upsert(
-                            ids=[str(chunk.id) for chunk in shelved],
-                            embeddings=vectors[rows],
-                            **(_contents(shelved) if name == "archive" else {}),
-                        )
+                        CHROMA_PROCESS.ask(self.path, "add", name, GRAPHED, columns)
             if self.is_open:
                 self.through = chunks[-1].id
 
     def remove(self, ids: Collection[int]) -> None:
         with self._guarded():
-            for shelf in self._shelves.values():
-                shelf.delete(ids=[str(id) for id in ids])
+            CHROMA_PROCESS.ask(self.path, "remove", [str(id) for id in ids])
 
     def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
-        """Up to `limit` ids from each shelf that has such kinds, and how far the copy reaches."""
+        """Up to `limit` ids from each collection of such kinds, and how far the copy reaches."""
+        if not self.is_open:  # an opening holds the lock while the child starts
+            return [], 0
         with self._lock, suppress(ChromaError):
             if self.is_open:
                 names = {shelf_of(kind) for kind in kinds}
                 with self._guarded():
-                    found = [
-                        self._shelves[name].query(vector, n_results=limit, include=[])["ids"][0]
-                        for name in names
-                    ]
+                    found = CHROMA_PROCESS.ask(self.path, "nearest", names, vector, limit)
                 reach = min(self.through, GRAPHED) if "conversation" in names else self.through
-                return [int(id) for ids in found for id in ids], reach
+                return [int(id) for id in found], reach
         return [], 0
 
     def close(self) -> tuple[str, int] | None:
@@ -148,11 +133,11 @@ class Chroma:
                     log.warning("the Chroma folder was changed from outside")
                     raise OSError("changed from outside")
                 yield
-            except BaseException as error:  # a panic in Rust is not an Exception
+            except (ChildError, OSError) as error:
                 self._release()
                 self.lost = True
                 raise ChromaError(
-                    f"Cannot use {self.path} ({type(error).__name__}). It will be rebuilt."
+                    f"Cannot use {self.path} ({error}). It will be rebuilt."
                 ) from error
             if self._seal != self._look():
                 self._blank_unsaved_graphs()
@@ -160,7 +145,7 @@ class Chroma:
 
     def _blank_unsaved_graphs(self) -> None:
         """Until a graph is first saved, Chroma fills its files with uninitialised memory, which
-        can hold anything this process has seen: forgotten text, another agent's, a key."""
+        can hold anything its process has seen: forgotten text, another agent's, a key."""
         for name in ("data_level0.bin", "length.bin"):
             for path in self.path.glob(f"*/{name}"):
                 if not path.with_name("index_metadata.pickle").exists():
@@ -168,10 +153,9 @@ class Chroma:
                         file.write(bytes(path.stat().st_size))
 
     def _release(self) -> None:
-        client, self._client, self._shelves, self.through = self._client, None, {}, 0
-        if client is not None:
-            with _REGISTRY, suppress(Exception):
-                client.close()
+        self.is_open, self.through = False, 0
+        if self in _OPEN:
+            CHROMA_PROCESS.close(self.path)
         _OPEN.discard(self)
 
     def _look(self) -> str:

@@ -20,6 +20,8 @@ import httpx
 import structlog
 
 from lucy.errors import LucyError
+from lucy.home import Home
+from lucy.settings.schema import ChromaSettings
 from lucy.store.chroma import SHELVES, UnavailableError, shelf_of
 from lucy.store.chunks import Chunk
 from lucy.store.vectors import Floats
@@ -37,6 +39,11 @@ class _GoneError(Exception):
 
 class ChromaServer:
     """One for all of a daemon's agents."""
+
+    @classmethod
+    def named_in(cls, settings: ChromaSettings, home: Home) -> "ChromaServer | None":
+        token = settings.token.get_secret_value() if settings.token else None
+        return cls(settings.url, token, home.unwanted_collections) if settings.url else None
 
     def __init__(self, url: str, token: str | None, unwanted: Path) -> None:
         headers = {"Authorization": f"Bearer {token}", "X-Chroma-Token": token} if token else {}

@@ -27,5 +27,7 @@ def each(values: Iterable[object]) -> str:
 
 
 def among(column: Any, values: Iterable[object]) -> ColumnElement[bool]:
-    """`IN`, for more values than a statement may have parameters."""
+    """`IN`, even for more values than a statement may have parameters."""
+    if len(values := list(values)) <= 100:  # far quicker to build
+        return col(column).in_(values)
     return col(column).in_(select(func.json_each(each(values)).table_valued("value").c.value))

@@ -1,6 +1,7 @@
 """The spend ledger, in the home's SQLite file."""
 
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from operator import add, sub
 
 from sqlmodel import Field, SQLModel, col, select
 
@@ -32,8 +33,11 @@ class Charge:
     def tokens(self) -> int:
         return self.prompt + self.completion
 
+    def __add__(self, other: "Charge") -> "Charge":
+        return Charge(*map(add, vars(self).values(), vars(other).values()))
+
     def __sub__(self, other: "Charge") -> "Charge":
-        return Charge(*(a - b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Charge(*map(sub, vars(self).values(), vars(other).values()))
 
 
 class Ledger:
@@ -48,7 +52,7 @@ class Ledger:
             usd = usd + excluded.usd
         """
         with driver(self._database) as db:
-            db.execute(query, [day, agent, purpose, model, *astuple(charge)])
+            db.execute(query, [day, agent, purpose, model, *vars(charge).values()])
 
     def total(self, day: str, agent: str | None = None) -> Charge:
         query = "SELECT total(prompt), total(completion), total(usd) FROM spend WHERE day = ?"

@@ -48,6 +48,9 @@ class Lessons:
         with self._transaction() as session:
             return list(session.exec(query))
 
+    def count(self, state: str) -> int:
+        return int(self._database.rows("SELECT count(*) FROM lesson WHERE state = ?", state)[0][0])
+
     def in_use(self, kind: str, column: str, limit: int = -1) -> list[tuple[int, str]]:
         """One column of the newest, cheaply enough for every turn."""
         query = (

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, TextClause, bindparam, text
+from sqlalchemy import bindparam, text
 from sqlmodel import col, delete, exists, func, select, update
 
 from lucy.store.database import Database
-from lucy.store.driver import among
+from lucy.store.driver import EACH, driver, each
 from lucy.store.tables import InboxEvent, Outgoing, Record
 
 # Spelled as in the partial indexes, or SQLite will not use them.
@@ -24,6 +24,7 @@ _NEXT = (
 
 class Inbox:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._transaction = database.transaction
 
     def save(self, event: InboxEvent) -> None:
@@ -36,10 +37,20 @@ class Inbox:
             return session.get_one(InboxEvent, id)
 
     def count_attempt(self, id: int, change: int) -> None:
-        self._update(id, attempts=InboxEvent.attempts + change)
+        with driver(self._database) as db:
+            db.execute("UPDATE event SET attempts = attempts + ? WHERE id = ?", (change, id))
 
     def note_error(self, id: int, error: str) -> None:
-        self._update(id, error=error)
+        with driver(self._database) as db:
+            db.execute("UPDATE event SET error = ? WHERE id = ?", (error, id))
+
+    def state_of(self, key: str) -> str | None:
+        found = self._database.rows("SELECT state FROM event WHERE key = ?", key)
+        return found[0][0] if found else None
+
+    def has_pending(self) -> bool:
+        query = f"SELECT 1 FROM event WHERE {_OPEN.text} AND state = 'pending' LIMIT 1"
+        return bool(self._database.rows(query))
 
     def find(self, key: str) -> InboxEvent | None:
         with self._transaction() as session:
@@ -62,10 +73,10 @@ class Inbox:
         with self._transaction() as session:
             return list(session.exec(select(InboxEvent).where(*waiting, ~told)))
 
-    def has_receipt(self, queue: str, receipt: str) -> bool:
-        query = select(InboxEvent.id).where(InboxEvent.queue == queue)
+    def with_receipt(self, queue: str | None, receipt: str) -> InboxEvent | None:
+        query = select(InboxEvent).where(InboxEvent.queue == queue, InboxEvent.receipt == receipt)
         with self._transaction() as session:
-            return bool(session.exec(query.where(InboxEvent.receipt == receipt)).first())
+            return session.exec(query.order_by(col(InboxEvent.id).desc()).limit(1)).first()
 
     def drop_receipts(self, queue: str) -> None:
         held = (col(InboxEvent.queue) == queue, col(InboxEvent.receipt).is_not(None))
@@ -85,10 +96,6 @@ class Inbox:
     def remove(self, id: int) -> None:
         with self._transaction() as session:
             session.exec(delete(InboxEvent).where(col(InboxEvent.id) == id))
-
-    def _update(self, id: int, **values: object) -> None:
-        with self._transaction() as session:
-            session.exec(update(InboxEvent).where(col(InboxEvent.id) == id).values(values))
 
 
 @dataclass(frozen=True)
@@ -111,6 +118,7 @@ class Parcel:
 
 class Outbox:
     def __init__(self, database: Database) -> None:
+        self._database = database
         self._transaction = database.transaction
 
     def add(self, outgoing: Outgoing) -> None:
@@ -118,13 +126,13 @@ class Outbox:
             session.add(outgoing)
 
     def of_event(self, event_id: int) -> list[Letter]:
-        return self._letters(col(Outgoing.event_id) == event_id)
+        return self._letters("outgoing.event_id = ?", event_id)
 
     def waiting(self) -> list[Letter]:
-        return self._letters(_UNDELIVERED, col(Outgoing.queue).is_(None))
+        return self._letters("delivered = 0 AND queue IS NULL")
 
     def unnotified(self) -> list[Letter]:
-        return self._letters(_UNDELIVERED, col(Outgoing.queue).is_(None), ~col(Outgoing.notified))
+        return self._letters("delivered = 0 AND queue IS NULL AND NOT notified")
 
     def next_parcel(self, queue: str) -> Parcel | None:
         query = (
@@ -152,24 +160,21 @@ class Outbox:
             return set(map(str, session.exec(query.distinct())))
 
     def mark_notified(self, id: int) -> None:
-        self._update([id], notified=True)
+        self._update([id], "notified = 1")
 
     def mark_delivered(self, ids: Collection[int]) -> None:
-        self._update(ids, delivered=True)
+        self._update(ids, "delivered = 1")
 
     def readdress_to_owner(self, id: int) -> None:
-        self._update([id], queue=None)
+        self._update([id], "queue = NULL")
 
-    def _update(self, ids: Collection[int], **values: object) -> None:
-        with self._transaction() as session:
-            session.exec(update(Outgoing).where(among(Outgoing.id, ids)).values(values))
+    def _update(self, ids: Collection[int], change: str) -> None:
+        with driver(self._database) as db:
+            db.execute(f"UPDATE outgoing SET {change} WHERE id IN {EACH}", [each(ids)])
 
-    def _letters(self, *conditions: ColumnElement[bool] | TextClause) -> list[Letter]:
-        query = (
-            select(Outgoing.id, Record.text, Outgoing.in_reply_to)
-            .join(Record, col(Record.id) == Outgoing.record_id)
-            .where(*conditions)
-            .order_by(col(Outgoing.id))
-        )
-        with self._transaction() as session:
-            return [Letter(*row) for row in session.exec(query)]
+    def _letters(self, condition: str, *parameters: object) -> list[Letter]:
+        query = f"""
+            SELECT outgoing.id, text, in_reply_to FROM outgoing JOIN record ON record.id = record_id
+            WHERE {condition} ORDER BY outgoing.id
+        """
+        return [Letter(*row) for row in self._database.rows(query, *parameters)]

@@ -7,7 +7,7 @@ from sqlmodel import col, delete, select
 
 from lucy.store.database import Database
 from lucy.store.driver import among
-from lucy.store.tables import Record, Tally
+from lucy.store.tables import Record
 
 LARGEST_ID = 2**63 - 1
 
@@ -15,6 +15,7 @@ LARGEST_ID = 2**63 - 1
 class Records:
     def __init__(self, database: Database) -> None:
         self._transaction = database.transaction
+        self._rows = database.rows
 
     def add(self, records: Sequence[Record]) -> None:
         """Gives each record its id."""
@@ -77,8 +78,7 @@ class Records:
             return record
 
     def counts(self) -> dict[str, int]:
-        with self._transaction() as session:
-            return dict(session.exec(select(Tally.kind, Tally.count)).all())
+        return dict(self._rows("SELECT kind, count FROM tally"))
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

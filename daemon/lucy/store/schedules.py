@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sqlalchemy import bindparam
-from sqlmodel import col, delete, select
+from sqlmodel import col, delete, func, select
 
 from lucy.store.database import Database
 from lucy.store.tables import Schedule
@@ -23,6 +23,10 @@ class Schedules:
     def soonest(self, limit: int | None = None) -> list[Schedule]:
         with self._transaction() as session:
             return list(session.exec(_SOONEST, params={"limit": -1 if limit is None else limit}))
+
+    def count(self) -> int:
+        with self._transaction() as session:
+            return session.exec(select(func.count()).select_from(Schedule)).one()
 
     def remove(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

@@ -35,7 +35,7 @@ class InboxEvent(SQLModel, table=True):
     queue: str | None = None  # the attachment it came through
     route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
     receipt: str | None = None
-    source: str = "owner"  # or queue, heartbeat, agent: whose rights it has
+    source: str = "owner"  # or queue, webhook, heartbeat, agent: whose rights it has
     hops: int = 0
 
 
@@ -53,9 +53,10 @@ class Record(SQLModel, table=True):
     event_id: int | None = None
 
 
-class Tally(SQLModel, table=True):
-    kind: str = Field(primary_key=True)
-    count: int
+class Recalled(SQLModel, table=True):
+    asking_id: int = Field(primary_key=True)
+    record_id: int = Field(primary_key=True)
+    score: float
 
 
 class Entry(SQLModel, table=True):

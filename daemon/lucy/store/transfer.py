@@ -24,6 +24,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Block,
     tables.InboxEvent,
     tables.Record,
+    tables.Recalled,
     tables.Change,
     tables.Fact,
     tables.Unread,

@@ -11,9 +11,7 @@ from lucy.store.driver import among
 from lucy.store.tables import Entry
 
 _COLUMNS = ("id", "event_id", "record_id", "role", "text", "calls", "call_id", "evicted")
-_ENTRIES = (
-    f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? AND NOT parked ORDER BY id LIMIT ?"
-)
+_ENTRIES = f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? AND NOT parked"
 
 
 class Window:
@@ -29,14 +27,21 @@ class Window:
 
     def entries(self, *, evicted: bool = False, limit: int | None = None) -> list[Entry]:
         """They are shared between callers, and not to be changed."""
-        rows = self._rows(_ENTRIES, evicted, -1 if limit is None else limit)
+        rows = self._rows(
+            f"{_ENTRIES} ORDER BY id LIMIT ?", evicted, -1 if limit is None else limit
+        )
         entries = {row: self._shown.get(row) or _entry(row) for row in rows}
         if not evicted:
             self._shown = entries
         return list(entries.values())
 
     def of_event(self, event_id: int) -> list[Entry]:
-        return [entry for entry in self.entries() if entry.event_id == event_id]
+        rows = self._rows(f"{_ENTRIES} AND event_id = ? ORDER BY id", False, event_id)
+        return [self._shown.get(row) or _entry(row) for row in rows]
+
+    def record_ids(self) -> set[int]:
+        query = "SELECT record_id FROM entry WHERE evicted = 0 AND NOT parked AND record_id"
+        return {id for (id,) in self._rows(query)}
 
     def evict(self, ids: Collection[int]) -> None:
         with self._transaction() as session:

@@ -59,9 +59,11 @@ async def test_forgetting_a_message_takes_what_its_turn_wrote_in_skills(lucy):
 
 async def restore(lucy, agent, text):
     _, *rows, _ = map(json.loads, text.splitlines())
-    draft = await lucy.call("restore.begin", agent=agent, version=1, last_ids={})
-    await lucy.call("restore.add", agent=agent, lines=[{"line": 1} | r for r in rows], **draft)
-    await lucy.call("restore.finish", agent=agent, **draft)
+    draft = await lucy.call("internal.restore.begin", agent=agent, version=1, last_ids={})
+    await lucy.call(
+        "internal.restore.add", agent=agent, lines=[{"line": 1} | r for r in rows], **draft
+    )
+    await lucy.call("internal.restore.finish", agent=agent, **draft)
 
 
 async def test_an_export_carries_own_skills_and_cannot_write_outside_them(lucy):

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from pydantic_core import to_json
 
-from lucy.errors import LucyError
+from lucy.errors import LucyError, first_of
 from lucy.model.messages import Json
 from lucy.service.deliveries import Delivery
 from lucy.settings.queues import QueueSettings
@@ -89,8 +89,7 @@ def tls(queue: QueueSettings) -> ssl.SSLContext | None:
 
 
 def explain(queue: QueueSettings, error: BaseException) -> str:
-    while isinstance(error, BaseExceptionGroup):
-        error = error.exceptions[0]
+    error = first_of(error)
     if isinstance(error, LucyError):
         return str(error)
     said = " ".join(str(error).split()).rstrip(".") or type(error).__name__

@@ -42,6 +42,7 @@ def _activity(event: Json) -> str:
         "recalled": f"recalled {count} {'memory' if count == 1 else 'memories'}",
         "evicted": f"moved {messages} out of context, into memory",
         "summarised": f"summarised {messages}",
+        "erased": f"erased {counted(count, 'item')}",
         "studied": f"drew {counted(count, 'lesson')}",
         "learned": f"noted {counted(count, 'fact')}",
     }.get(event["action"], "")

@@ -45,8 +45,8 @@ async def chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if settings.chroma.url:
         from lucy.store.chroma_server import ChromaServer
 
-        token = settings.chroma.token and settings.chroma.token.get_secret_value()
-        server = ChromaServer(settings.chroma.url, token or None, home.unwanted_collections)
+        server = ChromaServer.named_in(settings.chroma, home)
+        assert server
         # Listing collections tries the token too, which the server's heartbeat would not.
         yield await trying("The Chroma server", run_sync(server.request, "GET", ""))
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
 
 from pydantic import BaseModel
 
@@ -13,6 +14,7 @@ from lucy.learning.outages import without_outages
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.stage import Run, Setup, Stage
 from lucy.learning.practice.suite import Task
+from lucy.learning.practice.trimming import trimmed
 from lucy.learning.study import learn_from
 from lucy.model.messages import Json
 from lucy.store.tables import Episode
@@ -31,7 +33,8 @@ class Effort:
 
 
 class Plan(BaseModel):
-    plan: str
+    mistake: str
+    calls: str  # asked only for a plan, a small model restates the error
 
 
 async def drill(job: Job, stage: Stage, effort: Effort) -> list[Json]:
@@ -73,20 +76,23 @@ async def tries(job: Job, stage: Stage, task: Task, effort: Effort, base: Setup)
 
 
 async def _replan(stage: Stage, failed: Run, notes: tuple[str, ...]) -> str:
-    (episode,) = told(stage.desk, [failed.episode], 0.7)
+    # Shown a call three times over, a small model plans to make it again.
+    repeats = groupby(failed.episode.steps, lambda step: (step["tool"], step["arguments"]))
+    steps = [next(same) for _, same in repeats]
+    (episode,) = told(stage.desk, [failed.episode.with_steps(steps)], 0.7)
     answer = await ask(stage.desk, "replan", Plan, episode=episode, notes=notes)
-    return answer.plan.strip() if answer else ""
+    return f"{answer.mistake} {answer.calls}".strip() if answer else ""
 
 
 async def _learn(
     job: Job, stage: Stage, task: Task, runs: list[Run], best: int, effort: Effort
 ) -> list[int]:
-    """Every run is a trial of the lessons that it used. Only the best is distilled."""
-    desk, episodes = stage.desk, await _kept(job, stage, task, runs)
+    desk, episodes = stage.desk, await _kept(job, stage, task, runs, best)
     contrasting = effort.parallel > 1 and "insight" in desk.experience.kinds
     if contrasting and (telling := [*filter(None, map(without_outages, episodes))]):
         await insights.contrast(desk, telling)
-    await learn_from(desk, episodes[best], skip="insight" if contrasting else "")
+    needed = await trimmed(stage, task, episodes[best])
+    await learn_from(desk, episodes[best], as_told=needed, skip="insight" if contrasting else "")
     learned = desk.store.lessons.linked_to([episode.id for episode in episodes], "evidence")
     return [lesson.id for lesson in learned]
 
@@ -94,16 +100,20 @@ async def _learn(
 async def _write_code(
     job: Job, stage: Stage, task: Task, runs: list[Run], best: int, effort: Effort
 ) -> Json:
-    episode = (await _kept(job, stage, task, runs))[best]
+    episode = (await _kept(job, stage, task, runs, best))[best]
     edits = await replay_edits(stage, task, effort.max_steps)
     return await induce(stage, task, episode, effort.max_steps) | {"edits": edits}
 
 
-async def _kept(job: Job, stage: Stage, task: Task, runs: list[Run]) -> list[Episode]:
+async def _kept(job: Job, stage: Stage, task: Task, runs: list[Run], best: int) -> list[Episode]:
+    """Only the best run is a trial of its lessons, or one hard task could retire a sound one."""
     store = stage.desk.store
 
     async def keep() -> list[int]:
+        episodes = [run.episode for run in runs]
+        for episode in (*episodes[:best], *episodes[best + 1 :]):
+            episode.shown = []
         with store.transaction():
-            return [store.episodes.save(run.episode).id for run in runs]
+            return [store.episodes.save(episode).id for episode in episodes]
 
     return store.episodes.among(await job.once(f"keep {task.id}", list[int], keep))

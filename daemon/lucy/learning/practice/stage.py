@@ -5,7 +5,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, closing
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -33,6 +33,7 @@ from lucy.toolbox.usable import Usable
 
 # Of the real agent's tools, those that cannot reach past the throwaway one.
 _CONTAINED = ("memory", "finding", "skills", "workspace")
+_COULD_NOT_RUN = (126, 127)  # the shell's codes
 LONGEST_ANSWER = 30_000  # characters; a variable's size is limited
 
 
@@ -117,6 +118,9 @@ class Stage:
         passed, output = checked.code == 0, checked.output.strip()[-2000:]
         episode.source, episode.judge, episode.stage = "practice", "checker", "studied"
         episode.verdict = "success" if passed else "failure"
+        if checked.code in _COULD_NOT_RUN:  # perhaps a script that the task was to write
+            episode.verdict, episode.shown, episode.steps = None, [], []
+            output = f"The check could not run, so nothing is learned: {' '.join(output.split())}"
         episode.note = desk.prompts("learning/checked", output=output, remarks=remarks)
         return Run(
             id=task.id,
@@ -136,7 +140,7 @@ class Stage:
             folder = Path(name)
             await run_sync(self._lay_out, folder, self._skills(setup))
             store = AgentStore(folder)
-            with closing(Mind(store, real.mind.index.embedder, real.mind.clock)) as mind:
+            async with aclosing(Mind(store, real.mind.index.embedder, real.mind.clock)) as mind:
                 for block in real.store.blocks.all():
                     mind.core.write(
                         mind.core.block(block.name), block.text, Cause("lucy", "copied")

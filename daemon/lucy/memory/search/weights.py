@@ -1,6 +1,6 @@
 """How much each signal counts. A score is the weighted sum; most signals run from 0 to 1."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,6 @@ class Weights:
     personal: float = 0.5  # in the first person
     tells_when: float = 1.9  # has words of time, above all if the query asks when
     names: float = 0.8  # has a proper name or a quotation
-
-    @classmethod
-    def only(cls, **weights: float) -> "Weights":
-        """`Weights.only(keywords=1)` ranks by keywords alone."""
-        return cls(**{field.name: 0.0 for field in fields(cls)} | weights)
 
 
 # For hosted embedders, which give no vectors for tokens, and for when there is no embedder.

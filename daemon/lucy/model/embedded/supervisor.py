@@ -1,6 +1,7 @@
-"""Starts the embedded model's process when it is needed, and again if it has died."""
+"""Starts the embedded model's process when it is needed, and ends it when it has long been idle."""
 
 import json
+import math
 import os
 import secrets
 import subprocess
@@ -26,16 +27,28 @@ class EmbeddedEndpoint:
         self, settings: EmbeddedSettings, window: int, tasks: TaskGroup, publish: Publish
     ) -> None:
         self._key = secrets.token_urlsafe()
-        self._order = {"settings": settings.model_dump(), "window": window, "key": self._key}
+        self._order = {
+            "settings": settings.model_dump(exclude={"unload_after"}),
+            "window": window,
+            "key": self._key,
+        }
         self._tasks = tasks
         self._publish = publish
         self._settled: anyio.Event | None = None  # exists while a child does
         self._url: str | None = None
         self._failure = ""
+        self._patience = (
+            settings.unload_after.total_seconds() if settings.unload_after else math.inf
+        )
+        self._calls = 0
+        self._stay = anyio.CancelScope()  # the child's life, once it is serving
 
     async def start(self) -> None:
         # The daemon's task owns the child, so a cancelled turn does not abandon a download.
+        while self._stay.cancel_called and self._settled:  # it is on its way out
+            await anyio.sleep(0.05)
         if not self._settled:
+            self._stay = anyio.CancelScope()
             self._settled = anyio.Event()
             self._tasks.start_soon(self._supervise, self._settled)
         await self._settled.wait()
@@ -44,13 +57,23 @@ class EmbeddedEndpoint:
 
     @asynccontextmanager
     async def route(self, *, aside: bool) -> AsyncIterator[Json]:
-        yield {
-            "model": "openai/embedded",
-            "api_base": f"{self._url}/v1",
-            "api_key": self._key,
-            "temperature": 0,
-            "extra_body": {"id_slot": int(aside)},
-        }
+        self._count_calls(+1)
+        try:
+            await self.start()
+            yield {
+                "model": "openai/embedded",
+                "api_base": f"{self._url}/v1",
+                "api_key": self._key,
+                "temperature": 0,
+                "extra_body": {"id_slot": int(aside)},
+            }
+        finally:
+            self._count_calls(-1)
+
+    def _count_calls(self, change: int) -> None:
+        self._calls += change
+        idle = self._url and not self._calls
+        self._stay.deadline = anyio.current_time() + self._patience if idle else math.inf
 
     async def _supervise(self, settled: anyio.Event) -> None:
         self._failure = "its process ended. It needs about 3 GB of free memory."
@@ -62,8 +85,12 @@ class EmbeddedEndpoint:
             async with await anyio.open_process(
                 command, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
             ) as child:
-                await self._listen(child, settled)
-            log.warning("embedded.stopped", code=child.returncode)
+                with self._stay:
+                    await self._listen(child, settled)
+            if self._stay.cancelled_caught:  # it left when its stdin was closed
+                log.info("embedded.unloaded")
+            else:
+                log.warning("embedded.stopped", code=child.returncode)
         except OSError as error:
             self._failure = str(error)
         finally:
@@ -85,4 +112,5 @@ class EmbeddedEndpoint:
                 elif "url" in message:
                     self._url = message["url"]
                     log.info("embedded.ready", pid=child.pid)
+                    self._count_calls(0)
                     settled.set()

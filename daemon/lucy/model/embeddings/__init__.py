@@ -27,6 +27,9 @@ class Embedder(Protocol):
     async def ready(self) -> bool:
         """Whether `embed` can answer without a download."""
 
+    def rest(self) -> None:
+        """Frees what memory it can, unless it was used since it was last asked to."""
+
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
 
 

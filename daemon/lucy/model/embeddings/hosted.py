@@ -21,6 +21,9 @@ class HostedEmbedder:
     async def load(self) -> None:
         await load_litellm()
 
+    def rest(self) -> None:
+        pass
+
     async def ready(self) -> bool:
         return True
 

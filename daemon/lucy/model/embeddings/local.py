@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import anyio
 import anyio.from_thread
@@ -12,10 +13,11 @@ from anyio.to_thread import run_sync
 from lucy.errors import LucyError
 from lucy.events import Progress, Publish
 from lucy.model.embeddings.files import download, on_disk
-from lucy.model.embeddings.onnx import OnnxEncoder
+from lucy.model.embeddings.onnx import OnnxEncoder, release_session
 from lucy.model.embeddings.value import Embedding
 
 THREADS = min(os.cpu_count() or 1, 4)
+LARGEST_UNLOADED = 100 << 20  # bytes; recall would not wait for a larger model to load again
 
 
 class LocalEmbedder:
@@ -23,20 +25,32 @@ class LocalEmbedder:
         self.name = name
         self._publish = publish
         self._encoder: OnnxEncoder | None = None
+        self._used = False
         self._opening = threading.Lock()
         self._downloading = anyio.Lock()
+        self._embedding_one = anyio.Lock(fast_acquire=True)
+        self._latest: tuple[tuple[str, str], Embedding] | None = None
 
     async def load(self) -> None:
         await self._loaded()
 
     async def ready(self) -> bool:
+        self._used = True
         if not self._encoder and not self._downloading.locked():
             with self._plain_errors():
                 await run_sync(self._open, abandon_on_cancel=True)
         return self._encoder is not None
 
+    def rest(self) -> None:
+        if self._encoder and self._encoder.size < LARGEST_UNLOADED and not self._used:
+            self._encoder = None
+            release_session()
+        self._used = False
+
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         encoder = await self._loaded()
+        if len(texts) == 1:
+            return [await self._embed_one(encoder, texts[0], query)]
         done: dict[str, Embedding] = {}
 
         def encode(share: Sequence[str]) -> None:
@@ -47,6 +61,15 @@ class LocalEmbedder:
                 for first in range(min(THREADS, len(texts))):
                     threads.start_soon(run_sync, encode, texts[first::THREADS])
         return [done[text] for text in texts]
+
+    async def _embed_one(self, encoder: OnnxEncoder, text: str, query: bool) -> Embedding:
+        """A turn wants its message's vector several times: to search with, and to index."""
+        key = (encoder.prompt(query=query), text)
+        async with self._embedding_one:
+            if not self._latest or self._latest[0] != key:
+                with self._plain_errors():
+                    self._latest = key, await run_sync(partial(encoder.encode, text, query=query))
+            return self._latest[1]
 
     async def _loaded(self) -> OnnxEncoder:
         if not await self.ready():

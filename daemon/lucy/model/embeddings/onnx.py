@@ -25,6 +25,7 @@ class OnnxEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         self._session = _session(graph, graph.stat().st_mtime_ns)
+        self.size = sum(file.stat().st_size for file in graph.parent.glob(f"{graph.name}*"))
         self._inputs = {
             input.name: np.int32 if "int32" in input.type else np.int64
             for input in self._session.get_inputs()
@@ -33,11 +34,14 @@ class OnnxEncoder:
         self._pooling = _json(folder / POOLING)
         self._prompts = _json(folder / PROMPTS).get("prompts") or {}
 
+    def prompt(self, *, query: bool) -> str:
+        names = ("query",) if query else ("document", "passage")
+        return next((self._prompts[name] for name in names if self._prompts.get(name)), "")
+
     def encode(self, text: str, *, query: bool) -> Embedding:
         """One text a run: nothing is padded, and a quantised model's answer for a text does not
         depend on what shares its batch."""
-        names = ("query",) if query else ("document", "passage")
-        prompt = next((self._prompts[name] for name in names if self._prompts.get(name)), "")
+        prompt = self.prompt(query=query)
         tokens = self._tokenizer.encode(prompt + text)
         feed = {
             "input_ids": tokens.ids,
@@ -69,6 +73,10 @@ class OnnxEncoder:
         return states.mean(axis=0)
 
 
+def release_session() -> None:
+    _session.cache_clear()
+
+
 @lru_cache(maxsize=1)
 def _session(graph: Path, _version: int) -> Any:
     """Shared by the process: Python's collector cannot see its weight, and is slow to free one."""
@@ -79,6 +87,7 @@ def _session(graph: Path, _version: int) -> Any:
     options = onnxruntime.SessionOptions()
     # No pool of threads, so nothing spins when idle and a language model keeps its cores.
     options.intra_op_num_threads = 1
+    options.enable_cpu_mem_arena = False  # or it keeps what the longest text took
     options.log_severity_level = 4
     return onnxruntime.InferenceSession(str(graph), options, providers=["CPUExecutionProvider"])
 

@@ -15,6 +15,7 @@ from lucy.service.methods import (  # noqa: F401
     schedules,
     skills,
     tools,
+    transcript,
     transfer,
     usage,
 )

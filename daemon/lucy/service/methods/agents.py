@@ -7,7 +7,6 @@ from pydantic import Field
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
-from lucy.model.tokens import count
 from lucy.service.methods.table import Call, Label, method
 from lucy.store.tables import Block
 
@@ -28,12 +27,8 @@ async def create(
         raise InvalidInputError(f"There is already an agent named {call.name}.")
     layout = daemon.layout(daemon.models.gateway(model))
     persona = (persona or "").strip()
-    limit = layout.block_limit(Block(name="persona", position=0, text="", shown=""))
-    if count(persona) > limit:
-        raise InvalidInputError(
-            f"The persona is {count(persona)} tokens, and this model has room for {limit}. "
-            "Shorten it."
-        )
+    if misfit := layout.misfit(Block(name="persona", position=0, text="", shown=""), persona):
+        raise InvalidInputError(misfit)
     daemon.create_agent(call.name, model)
     async with call.agent() as agent:
         core = agent.desk.mind.core

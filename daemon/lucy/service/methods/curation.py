@@ -47,18 +47,10 @@ async def set_block(
         text = edited.text if text is None else text.replace("\r\n", "\n").strip()
         edited.token_limit = limit or edited.token_limit
         edited.read_only = edited.read_only if read_only is None else read_only
-        size, most = count(text), layout.block_limit(edited)
-        others = sum(count(b.text) for b in core.blocks().values() if b.name != edited.name)
-        if size > most and (limit or size > count(edited.text)):
-            raise InvalidInputError(
-                f"That is {size} tokens, and the limit of {edited.name} is {most}. "
-                "Shorten it, or raise the limit."
-            )
-        if size + others > layout.core and size > count(edited.text):
-            raise InvalidInputError(
-                f"Core memory would be {size + others} tokens, and this window has room for "
-                f"{layout.core}. Shorten it, or raise model.context_window."
-            )
+        grows = count(text) > count(edited.text)  # an overfull block may still shrink
+        others = core.blocks().values() if grows else ()
+        if (grows or limit) and (misfit := layout.misfit(edited, text, others)):
+            raise InvalidInputError(misfit)
         with agent.desk.store.transaction():
             return _announce(call, agent, core.write(edited, text, Cause("owner", reason)))
 

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
+from lucy.events import Activity
 from lucy.memory.forgetting.erase import erase as erase_rows
 from lucy.memory.forgetting.erase import scrub
 from lucy.memory.forgetting.needle import spellings
@@ -67,6 +68,8 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target) -> Plan:
         shutil.rmtree(agent.desk.mind.scratch, ignore_errors=True)
         if doomed := await _plan(agent, target):
             erase_rows(agent.desk.mind, doomed)
+            daemon.last_erasure = daemon.clock()
+            agent.desk.publish(Activity("erased", len(doomed.records)))
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
             agent.desk.store.set_state(scrubbing=True)
         await scrub(agent.desk.mind)

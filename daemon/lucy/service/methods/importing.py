@@ -11,7 +11,6 @@ from lucy.agent.desk import Desk
 from lucy.errors import InvalidInputError, LucyError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
-from lucy.model.tokens import count
 from lucy.service.limits import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
 from lucy.store.documents import outdated_passages
@@ -82,7 +81,7 @@ async def import_items(
     return {"added": added, "known": len(items) - added} | remarks
 
 
-@method("import.prune")
+@method("internal.import.prune")
 async def prune(call: Call, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
     async with call.agent(create=True) as agent:
@@ -92,7 +91,7 @@ async def prune(call: Call, source: Label, version: Label) -> Json:
     return {"removed": len(outdated)}
 
 
-@method("import.block")
+@method("internal.import.block")
 async def import_block(
     call: Call,
     name: Label,
@@ -115,8 +114,7 @@ def _adopt(desk: Desk, name: str, text: str, read_only: bool) -> str:
         block = core.block(name)
     except InvalidInputError:
         return "unfit"
-    others = sum(count(other.text) for other in core.blocks().values() if other.name != block.name)
-    if count(text) > min(desk.layout.block_limit(block), desk.layout.core - others):
+    if desk.layout.misfit(block, text, core.blocks().values()):
         return "unfit"
     block.read_only, block.shown = read_only, text
     core.write(block, text, Cause("owner", "imported"))

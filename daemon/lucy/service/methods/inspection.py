@@ -25,6 +25,7 @@ async def status(call: Call) -> Json:
         "pid": os.getpid(),
         "home": str(daemon.home.path),
         "started": daemon.started,
+        "last_erasure": daemon.last_erasure,
         "model": {
             "name": profile.name,
             "embedded": profile.embedded,
@@ -32,6 +33,7 @@ async def status(call: Call) -> Json:
             "context_window": profile.window,
             "problem": model.outage and str(model.outage),
         },
+        "http": daemon.http.url,
         "agents": agents,
         "agent": details,
         "queues": [{"name": n, "problem": p} for n, p in daemon.hub.post.problems.items()],
@@ -49,7 +51,7 @@ def _describe(agent: Agent) -> Json:
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
         "approvals": len(store.approvals.pending()),
-        "proposed": len(store.lessons.all(states=["proposed"])),
+        "proposed": store.lessons.count("proposed"),
         "undelivered": store.outbox.count(parcels=False),
         "unsent": store.outbox.count(parcels=True),
         "unindexed": mind.index.backlog(),
@@ -78,9 +80,14 @@ async def context(call: Call) -> Json:
             "reply": desk.model.profile.reply_tokens,
             "budget": assembled.budget,
             "tokens": assembled.tokens,
-            "sections": [{"name": n, "tokens": t} for n, t in assembled.sections.items()],
+            "sections": assembled.usage,
             "request": desk.layout.dialect.encode(assembled.request),
         }
+
+
+@method("http.open")
+async def open_http(call: Call) -> Json:
+    return call.daemon.http.invitation()
 
 
 @method("stop")

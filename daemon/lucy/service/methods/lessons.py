@@ -19,7 +19,6 @@ from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.methods.table import Call, Id, method
 from lucy.settings.schema import LessonKind
-from lucy.store.answered import last_answered
 from lucy.store.lessons import TrackRecord
 from lucy.store.tables import IN_USE, Episode, Lesson
 
@@ -37,11 +36,13 @@ async def feedback(
     episode: Id | None = None,
 ) -> Json:
     async with call.agent() as agent:
-        turn = last_answered(agent.desk.store.database)  # now: another may end during the wait
+        turn = agent.desk.store.transcript.last_answered()  # now: another may end during the wait
     async with _changing(call) as desk:
         judged = _numbered(desk, episode) if episode else _of_turn(desk, turn)
-        give_feedback(desk, judged, "success" if verdict == "good" else "failure", note.strip())
-        return {"episode": _episode(judged), "learning": desk.settings.background.learning}
+        outcome = "success" if verdict == "good" else "failure"
+        retired = give_feedback(desk, judged, outcome, note.strip())
+        learning = desk.settings.background.learning
+        return {"episode": _episode(judged), "retired": retired, "learning": learning}
 
 
 @method("lessons.list")

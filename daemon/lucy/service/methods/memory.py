@@ -11,7 +11,9 @@ from lucy.service.methods.table import Call, Prose, method
 
 
 @method("search")
-async def search(call: Call, query: Prose, limit: Annotated[int, Field(ge=1, le=200)] = 10) -> Json:
+async def search(
+    call: Call, query: Prose, limit: Annotated[int, Field(ge=1, le=200)] = 10, explain: bool = False
+) -> Json:
     async with call.agent() as agent:
         mind = agent.desk.mind
         hits = await ranking.search(mind.index, query, now=mind.clock(), limit=limit)
@@ -19,7 +21,9 @@ async def search(call: Call, query: Prose, limit: Annotated[int, Field(ge=1, le=
     fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
     return {
         "hits": [
-            hit.record.model_dump(include=fields) | {"score": hit.score, "outdated": hit.outdated}
+            hit.record.model_dump(include=fields)
+            | {"score": hit.score, "outdated": hit.outdated}
+            | ({"signals": hit.signals} if explain else {})
             for hit in hits
         ]
     }

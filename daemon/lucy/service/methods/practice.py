@@ -104,7 +104,9 @@ async def practice(
     )
     async with staged(call, suite, "practice", effort) as (job, stage):
         tasks = await drill(job, stage, effort)
-        return {"tasks": tasks, "passed": sum(task["passed"] for task in tasks)}
+        passed = sum(task["passed"] for task in tasks)
+        proposed = stage.desk.store.lessons.count("proposed")
+        return {"tasks": tasks, "passed": passed, "proposed": proposed}
 
 
 @method("practice.stop")

@@ -65,11 +65,20 @@ def method(name: str) -> Callable[[Method], Method]:
     return register
 
 
+def public_methods() -> dict[str, list[str]]:
+    """With their parameters. The rest serve Lucy's own commands, and may change with them."""
+    return {
+        name: [*model.model_fields]
+        for name, (_, model) in _METHODS.items()
+        if not name.startswith("internal.")
+    }
+
+
 async def invoke(
     daemon: Daemon, peer: Peer, until_answered: AsyncExitStack, name: str, params: object
 ) -> Json:
     if name not in _METHODS:
-        nearest = difflib.get_close_matches(name[:80], _METHODS, n=1, cutoff=0)[0]
+        nearest = difflib.get_close_matches(name[:80], public_methods(), n=1, cutoff=0)[0]
         raise UnknownMethodError(f"Unknown method {name[:80]!r}. Did you mean {nearest}?")
     if not isinstance(params, dict):
         raise InvalidInputError("params must be an object.")
@@ -77,11 +86,14 @@ async def invoke(
     try:
         arguments = dict(model.model_validate(params))
     except ValidationError as invalid:
-        problem = invalid.errors()[0]
-        blank = problem["type"] == "string_pattern_mismatch"
-        where = ".".join(map(str, problem["loc"]))[:80]
-        reason = "It is blank" if blank else problem["msg"]
-        raise InvalidInputError(f"Bad parameter {where}: {reason}.") from None
+        raise bad_parameter(invalid) from None
     agent = arguments.pop("agent")
     name = DEFAULT_AGENT if agent is None else agent_name(agent)
     return await function(Call(daemon, peer, name, until_answered), **arguments)
+
+
+def bad_parameter(invalid: ValidationError) -> InvalidInputError:
+    problem = invalid.errors()[0]
+    reason = "It is blank" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
+    where = ".".join(map(str, problem["loc"]))[:80]
+    return InvalidInputError(f"Bad parameter {where}: {reason}." if where else f"{reason}.")

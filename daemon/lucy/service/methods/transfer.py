@@ -77,7 +77,7 @@ def _next_page(lines: Generator[str, None, None]) -> str:
     return "".join(page)
 
 
-@method("restore.begin")
+@method("internal.restore.begin")
 async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
     """No draft is begun for an agent that has a history."""
     if version != VERSION:
@@ -94,7 +94,7 @@ async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
     return {"draft": draft}
 
 
-@method("restore.holds")
+@method("internal.restore.holds")
 async def holds(call: Call, lines: Lines) -> Json:
     async with call.agent() as agent:
         store, held = agent.desk.store, True
@@ -105,7 +105,7 @@ async def holds(call: Call, lines: Lines) -> Json:
     return {"held": held}
 
 
-@method("restore.add")
+@method("internal.restore.add")
 async def add(call: Call, draft: Draft, lines: Lines) -> Json:
     async with call.agent() as agent:
         with closing(_open(agent.desk.mind, draft)) as store:
@@ -116,7 +116,7 @@ async def add(call: Call, draft: Draft, lines: Lines) -> Json:
     return {"added": len(lines)}
 
 
-@method("restore.finish")
+@method("internal.restore.finish")
 async def finish(call: Call, draft: Draft, keep: bool = True) -> Json:
     async with call.agent() as agent:
         mind = agent.desk.mind

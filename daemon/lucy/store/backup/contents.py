@@ -41,6 +41,6 @@ def is_left_out(path: PurePosixPath) -> bool:
     match path.parts:
         case [name]:
             return is_fixture(name) or name in ("deleting", MANIFEST)
-        case ["agents", _, "chroma" | "restoring"]:
+        case ["agents", _, "chroma" | "restoring" | "practising"]:
             return True
     return False

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
-import filelock
-
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.archive import Archive
@@ -76,17 +74,8 @@ def _own(home: Home) -> Iterator[None]:
             f"{home.path} belongs to another user, whose daemon could not read what you restore. "
             f"Run this as that user (uid {owner})."
         )
-    lock = filelock.FileLock(home.lock, timeout=0.5, mode=0o600)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise LucyError(
-            f"A daemon is running on {home.path}. Stop it with `lucy stop`, then restore."
-        ) from None
-    try:
+    with home.owned("then restore"):
         yield
-    finally:
-        lock.release()
 
 
 def _in_the_way(home: Home, agent: str | None) -> list[Path]:

@@ -18,6 +18,7 @@ from mcp.client.subscriptions import ListenNotSupportedError
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
 from mcp.shared.message import SessionMessage
 
+from lucy.errors import first_of
 from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolError
@@ -105,8 +106,7 @@ class Session:
 
     def explain(self, error: BaseException) -> str:
         """Never in the error's own words, which may quote an address, a header or an argument."""
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_of(error)
         status = self._status
         if isinstance(error, httpx2.HTTPStatusError):
             status = error.response.status_code

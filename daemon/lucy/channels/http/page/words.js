@@ -1,0 +1,22 @@
+// Numbers and times, as people read them.
+
+export const number = (value) => value.toLocaleString("en");
+
+export const counted = (count, one, many = `${one}s`) =>
+  `${number(count)} ${count === 1 ? one : many}`;
+
+export const clock = (time) =>
+  new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" });
+
+export function when(time) {
+  const date = new Date(time);
+  const today = new Date();
+  if (date.toDateString() === today.toDateString()) return clock(date);
+  const year = date.getFullYear() === today.getFullYear() ? undefined : "numeric";
+  return `${date.toLocaleDateString([], { day: "numeric", month: "short", year })}, ${clock(date)}`;
+}
+
+export const clipped = (text, most) => (text.length > most ? `${text.slice(0, most)}…` : text);
+
+export const speaker = (item) =>
+  ({ user: "You", assistant: "Lucy" })[item.speaker] ?? item.speaker ?? item.kind;

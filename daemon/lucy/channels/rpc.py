@@ -1,0 +1,88 @@
+"""JSON-RPC 2.0 over anything that can write lines: the way to the one table of methods."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, ExitStack, suppress
+
+import anyio
+import structlog
+from anyio.abc import TaskGroup
+from pydantic_core import from_json, to_json
+
+from lucy.errors import LucyError, QueuedError
+from lucy.model.messages import Json
+from lucy.service.daemon import Daemon
+from lucy.service.methods import invoke
+
+log = structlog.get_logger()
+
+LONGEST_REQUEST = 16 * 1024 * 1024
+PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
+GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
+
+
+class Caller:
+    """The other end of a connection. `write` raises one of `GONE` once it has left."""
+
+    def __init__(
+        self, daemon: Daemon, write: Callable[[bytes], Awaitable[None]], tasks: TaskGroup
+    ) -> None:
+        self.tasks = tasks
+        self.until_finished = ExitStack()
+        self._daemon = daemon
+        self._write_line = write
+        self._writing = anyio.Lock(fast_acquire=True)
+
+    async def answer(self, line: bytes) -> None:
+        try:
+            async with AsyncExitStack() as until_answered:
+                if response := await self._respond(line, until_answered):
+                    await self._write(response)
+                else:
+                    raise anyio.BrokenResourceError  # a notification: nobody takes the result
+        except GONE:
+            pass
+        except Exception:
+            log.error("request.failed", exc_info=True)
+
+    async def refuse(self, reason: str) -> None:
+        await self._write(_error(None, INVALID_REQUEST, reason))
+
+    async def notify(self, method: str, params: Json) -> None:
+        with suppress(*GONE):
+            await self._write({"method": method, "params": params})
+
+    async def _respond(self, line: bytes, until_answered: AsyncExitStack) -> Json | None:
+        try:
+            request = from_json(line, allow_inf_nan=False)
+        except ValueError as error:
+            return _error(None, PARSE_ERROR, f"Not JSON: {error}.")
+        if not isinstance(request, dict):
+            return _error(None, INVALID_REQUEST, "Send one request object a line.")
+        id, method, params = request.get("id"), request.get("method"), request.get("params")
+        if isinstance(id, bool | list | dict):
+            return _error(None, INVALID_REQUEST, "id must be a string or a number.")
+        if request.get("jsonrpc") != "2.0" or not isinstance(method, str):
+            return _error(id, INVALID_REQUEST, 'A request needs "jsonrpc": "2.0" and a method.')
+        try:
+            params = {} if params in (None, []) else params
+            result = await invoke(self._daemon, self, until_answered, method, params)
+            response = {"id": id, "result": result}
+        except QueuedError as error:
+            response = _error(id, error.code, str(error), {"queued": True, "id": error.id})
+        except LucyError as error:
+            response = _error(id, error.code, str(error))
+        except Exception:
+            log.error("request.failed", method=method, exc_info=True)
+            response = _error(id, INTERNAL_ERROR, "Internal error: see the daemon's log.")
+        return response if "id" in request else None
+
+    async def _write(self, message: Json) -> None:
+        async with self._writing:
+            await self._write_line(to_json({"jsonrpc": "2.0"} | message) + b"\n")
+
+
+def _error(id: object, code: int, message: str, data: Json | None = None) -> Json:
+    return {
+        "id": id,
+        "error": {"code": code, "message": message} | ({"data": data} if data else {}),
+    }

@@ -1,0 +1,46 @@
+"""What arrives from a queue or a webhook: plain text, or JSON of `{text, id?, agent?}`."""
+
+from dataclasses import dataclass
+
+from pydantic_core import from_json
+
+from lucy.errors import InvalidInputError
+from lucy.model.messages import Json
+from lucy.service.limits import LONGEST_LABEL, LONGEST_TEXT
+
+NOT_TEXT = "It is not UTF-8 text."
+
+
+@dataclass(frozen=True)
+class Envelope:
+    text: str
+    id: str | int | None
+    fields: Json  # of any JSON object, an envelope or not
+    is_envelope: bool
+
+
+def open_envelope(body: bytes, fallback_id: str | None = None) -> Envelope:
+    try:
+        whole = body.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInputError(NOT_TEXT) from None
+    if len(whole) > LONGEST_TEXT:
+        raise InvalidInputError(f"It is longer than {LONGEST_TEXT:,} characters.")
+    fields = _fields(whole)
+    envelope = fields if isinstance(fields.get("text"), str) else {}  # elsewhere, an id is any id
+    id, text = envelope.get("id"), envelope.get("text", whole)
+    id = fallback_id if id in (None, "") else id
+    if not text.strip():
+        raise InvalidInputError("Its text is blank.")
+    if not isinstance(id, str | int | None) or len(str(id)) > LONGEST_LABEL:
+        raise InvalidInputError(f"Its id is not a number, or up to {LONGEST_LABEL} characters.")
+    has_more = envelope.keys() - {"text", "id", "agent"}
+    return Envelope(whole if has_more else text, id, fields, bool(envelope))
+
+
+def _fields(text: str) -> Json:
+    try:
+        value = from_json(text)
+    except ValueError:
+        return {}
+    return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else {}
