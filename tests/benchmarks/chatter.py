@@ -5,7 +5,7 @@ import os
 import random
 import re
 from collections import Counter, deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.benchmarks import harness
@@ -61,17 +61,26 @@ def talking(home, chatter):
 
 
 class Meter:
+    """Of the daemon and its children together."""
+
     def __init__(self, client):
-        self._folder = Path("/proc", str(client.status()["pid"]))
+        self._pid = str(client.status()["pid"])
 
     def cpu_seconds(self):
-        user, system = (self._folder / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        ticks = sum(int(field) for _, stat in self._family() for field in stat[11:15])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self, field="VmRSS"):
-        """Resident now, or with VmHWM at its peak."""
-        kibibytes = re.search(rf"{field}:\s*(\d+)", (self._folder / "status").read_text())[1]
-        return int(kibibytes) * 1024 / 1e6
+        """Resident now, or with VmHWM at each one's peak."""
+        statuses = "".join((folder / "status").read_text() for folder, _ in self._family())
+        return sum(map(int, re.findall(rf"{field}:\s*(\d+)", statuses))) * 1024 / 1e6
+
+    def _family(self):
+        for folder in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):  # it has just ended
+                stat = (folder / "stat").read_text().rpartition(")")[2].split()
+                if self._pid in (folder.name, stat[1]):
+                    yield folder, stat
 
 
 def complaints(home):

@@ -30,7 +30,7 @@ def serving(home, **variables):
         try:
             while not _is_up(client):
                 assert daemon.poll() is None, (home / "lucy.log").read_text()
-                time.sleep(0.1)
+                time.sleep(0.02)
             yield client
         finally:
             daemon.terminate()

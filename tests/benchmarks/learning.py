@@ -2,8 +2,8 @@
 
 python -m tests.benchmarks.learning FOLDER [ARM...]
 
-FOLDER keeps the homes and the results, so the same command resumes. Once `learn` has finished,
-the other arms can run side by side.
+FOLDER keeps the homes and the results, so the same command resumes. Arms that share no home can
+run side by side.
 """
 
 import json
@@ -19,46 +19,54 @@ from tests.benchmarks.harness import read_lines, serving
 SUITE = shipped("config", "suites", "operations")
 LEARNED_FROM = 4  # of the ten tasks of each family
 MAX_STEPS = 6
-KINDS = ["example", "insight", "workflow"]
-ARMS = {
-    "retry": {"kinds": [], "retries": 1},  # its first tries are the arm with no memory
-    "learn": {"retries": 2},
-    "examples": {"kinds": ["example"]},
-    "insights": {"kinds": ["insight"]},
-    "all": {"kinds": KINDS},
+# The home that practises, the kinds of lesson that it draws, and those that the test may use.
+LEARNERS = {
+    "default": ("default", "", None),
+    "all": ("all", "example,insight,workflow", None),
+    "insights": ("all", "example,insight,workflow", ["insight"]),
 }
-SETTINGS = {
-    "LUCY_HEARTBEAT__EVERY": "off",
-    "LUCY_SKILLS__SHARED": "false",
-    "LUCY_LEARNING__KINDS": ",".join(KINDS),
-}
+ARMS = ["retry", *LEARNERS, "code", "evolve"]
+SETTINGS = {"LUCY_HEARTBEAT__EVERY": "off", "LUCY_SKILLS__SHARED": "false"}
 
 
-def part(folder, name):
-    if not (suite := folder / name).exists():
+def part(folder, name, wanted):
+    if not (suite := folder / "suites" / name).exists():
         suite.mkdir(parents=True)
         shutil.copy(SUITE / "tools.py", suite)
-        tasks = [
-            task
-            for task in read_lines(SUITE / "tasks.jsonl")
-            if (int(task["id"].partition("-")[2]) <= LEARNED_FROM) == (name == "seen")
-        ]
+        tasks = [task for task in read_lines(SUITE / "tasks.jsonl") if wanted(task["id"])]
         (suite / "tasks.jsonl").write_text("\n".join(map(json.dumps, tasks)))
     return str(suite)
 
 
+def is_seen(id):
+    return int(id.partition("-")[2]) <= LEARNED_FROM
+
+
+def once(folder, name, method, suite, /, *, home=None, learning="", **params):
+    """Keeps the result as NAME.json. With no `learning`, the kinds of lesson are the default."""
+    if not (result := folder / f"{name}.json").exists():
+        (home := folder / (home or name)).mkdir(parents=True, exist_ok=True)
+        with serving(home, **SETTINGS, LUCY_LEARNING__KINDS=learning) as client:
+            found = client.call(method, suite=suite, max_steps=MAX_STEPS, **params)
+        result.write_text(json.dumps(found))
+
+
 def run(folder, arm):
-    home, result = folder / arm, folder / f"{arm}.json"
-    if result.exists():
-        return
-    if arm not in ("retry", "learn") and not home.exists():
-        run(folder, "learn")
-        shutil.copytree(folder / "learn", home)
-    home.mkdir(parents=True, exist_ok=True)
-    method, tasks = ("practice", "seen") if arm == "learn" else ("eval", "unseen")
-    with serving(home, **SETTINGS) as client:
-        found = client.call(method, suite=part(folder, tasks), max_steps=MAX_STEPS, **ARMS[arm])
-    result.write_text(json.dumps(found))
+    seen = part(folder, "seen", is_seen)
+    unseen = part(folder, "unseen", lambda id: not is_seen(id))
+    if arm == "retry":  # its first tries are the arm with no memory
+        once(folder, arm, "eval", unseen, kinds=[], retries=1)
+    elif arm == "code":
+        long = part(folder, arm, lambda id: id in ("restart-1", "ticket-1"))
+        once(folder, arm, "practice", long, learning="code", retries=0)
+    elif arm == "evolve":
+        hard = part(folder, arm, lambda id: id.startswith("ship") and is_seen(id))
+        draft = "Shipping parcels."
+        once(folder, arm, "skills.evolve", hard, name="shipping", draft=draft)
+    else:
+        home, learning, used = LEARNERS[arm]
+        once(folder, f"{home}-practice", "practice", seen, home=home, learning=learning)
+        once(folder, arm, "eval", unseen, home=home, learning=learning, kinds=used)
 
 
 def interval(pairs, measure):
@@ -78,9 +86,14 @@ def percent_more(what):
 
 def report(folder):
     found = {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
-    if learned := found.pop("learn", None):
-        first = sum(task["passed"] and task["tries"] == 1 for task in learned["tasks"])
-        print(f"practice: {learned['passed']} of {len(learned['tasks'])}, {first} at the first try")
+    for name in [name for name in found if name.endswith("-practice")]:
+        tasks = found.pop(name)["tasks"]
+        passes = [task["tries"] for task in tasks if task["passed"]]
+        print(f"{name}: {len(passes)} of {len(tasks)}, {passes.count(1)} at the first try")
+    for task in found.pop("code", {}).get("tasks", ()):
+        print("code:", task["id"], task["code"])
+    if evolved := found.pop("evolve", None):
+        print("evolve:", json.dumps(evolved, indent=1))
     if "retry" not in found:
         return
     base = found["retry"]["first"]

@@ -99,7 +99,7 @@ async def main(folder):
                 async for found in other_rankings(mind, embedder, messages, questions):
                     score(name, *found)
                 tasks.cancel_scope.cancel()
-            mind.close()
+            await mind.aclose()
 
     columns = sorted(shares["search"], key=lambda c: (c != "all", c in [d[0] for d in data], c))
     print("| |", " | ".join(f"{c} ({len(shares['search'][c])})" for c in columns), "|")
