@@ -8,7 +8,7 @@ import click
 from lucy.cli import output
 from lucy.cli.connection import connect
 from lucy.cli.export import write_privately
-from lucy.cli.options import ID, LESSON_KIND, PATH, agent_option, json_option
+from lucy.cli.options import ID, LESSON_KIND, PATH, agent_option, json_option, limit_option
 from lucy.cli.send import decode
 from lucy.client import Json
 from lucy.errors import LucyError
@@ -38,13 +38,7 @@ def lessons(context: click.Context, as_json: bool) -> None:
 @lessons.command("list")
 @click.option("--kind", "kinds", type=LESSON_KIND, multiple=True, help="May be repeated.")
 @click.option("--state", "states", type=_STATES, multiple=True, help="May be repeated.")
-@click.option(
-    "--limit",
-    type=click.IntRange(1, 10_000),
-    default=100,
-    show_default=True,
-    help="The most to list.",
-)
+@limit_option(default=100, most=10_000)
 @agent_option
 @json_option
 def list_lessons(

@@ -8,7 +8,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new, connect
-from lucy.cli.options import ID, agent_option, json_option
+from lucy.cli.options import ID, agent_option, json_option, limit_option
 from lucy.client import Json
 from lucy.errors import LucyError
 
@@ -21,13 +21,7 @@ def _item(text: str | None) -> int | str | None:
 def _listing(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
         click.option("--all", "past", is_flag=True, help="Include what is no longer current."),
-        click.option(
-            "--limit",
-            type=click.IntRange(1, 1000),
-            default=100,
-            show_default=True,
-            help="The most to list.",
-        ),
+        limit_option(default=100, most=1000),
         click.option("--before", type=ID, metavar="ID", help="Only older items."),
         agent_option,
         json_option,
@@ -185,9 +179,7 @@ def archive(as_json: bool, **options: Any) -> None:
 
 @memory.command()
 @click.argument("item", metavar="[BLOCK|ID]", required=False)
-@click.option(
-    "--limit", type=click.IntRange(1, 1000), default=20, show_default=True, help="The most to list."
-)
+@limit_option(default=20, most=1000)
 @agent_option
 @json_option
 def history(item: str | None, limit: int, as_json: bool) -> None:

@@ -1,5 +1,6 @@
 """Options and types that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +42,11 @@ def named_agent() -> str | None:
 
 def chosen_agent() -> str:
     return named_agent() or DEFAULT_AGENT
+
+
+def limit_option(default: int, most: int, help: str = "The most to list.") -> Callable[..., Any]:
+    kind = click.IntRange(1, most)
+    return click.option("--limit", type=kind, default=default, show_default=True, help=help)
 
 
 agent_option = click.option(

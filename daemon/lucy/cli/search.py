@@ -6,7 +6,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import agent_option, json_option
+from lucy.cli.options import agent_option, json_option, limit_option
 from lucy.cli.progress import watching
 from lucy.client import Json
 
@@ -15,9 +15,7 @@ _LONGEST_SHOWN = 600
 
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
-@click.option(
-    "--limit", type=click.IntRange(1, 200), default=10, show_default=True, help="The most hits."
-)
+@limit_option(default=10, most=200, help="The most hits.")
 @agent_option
 @json_option
 def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:

@@ -42,9 +42,8 @@ class Purse:
         self._ledger = ledger
         self._settings = settings
         self._clock = clock
-        self.settled: defaultdict[tuple[str, str], Charge] = defaultdict(
-            Charge
-        )  # by purpose, model
+        # Since the daemon started, by purpose and model.
+        self.spent: defaultdict[tuple[str, str], Charge] = defaultdict(Charge)
         self._held: set[Hold] = set()
         self._settled = anyio.Event()
 
@@ -64,7 +63,7 @@ class Purse:
             yield hold
         finally:
             self._held.remove(hold)
-            self.settled[purpose, model] += hold.charge
+            self.spent[purpose, model] += hold.charge
             self._settled.set()
             self._settled = anyio.Event()
             with suppress(StorageError):  # the worst case stands, and the answer is still good

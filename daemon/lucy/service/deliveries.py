@@ -61,7 +61,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
             log.warning("delivery.refused", queue=queue.label)
             event.kind, event.state, event.error = "refused", "parked", refusal
             event.key, event.route = f"refused/{event.key}", route
-        elif inbox.find(event.key):
+        elif inbox.state_of(event.key):
             log.info("delivery.repeated", queue=queue.label)
         else:
             await agent.room(queue.max_pending)

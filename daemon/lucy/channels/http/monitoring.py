@@ -61,7 +61,7 @@ class Metrics(Collector):
         calls = CounterMetricFamily("lucy_model_calls", "Calls to models.", labels=labels)
         usd = CounterMetricFamily("lucy_spend_usd", "What they cost.", labels=labels)
         tokens = CounterMetricFamily("lucy_tokens", "Their tokens.", labels=[*labels, "type"])
-        for about, charge in self._daemon.purse.settled.items():
+        for about, charge in self._daemon.purse.spent.items():
             calls.add_metric(about, charge.calls)
             usd.add_metric(about, charge.usd)
             for kind in ("prompt", "completion", "cached"):

@@ -29,7 +29,7 @@ async def receive(daemon: Daemon, request: Request) -> Response:
     )
     async with daemon.agent(name, create=True) as agent:
         inbox = agent.desk.store.inbox
-        repeated = inbox.find(event.key) is not None
+        repeated = inbox.state_of(event.key) is not None
         if not repeated and inbox.count("pending") >= MOST_PENDING:
             reason = f"{MOST_PENDING:,} events are waiting already. Send it again later."
             return refusal(429, reason, headers={"Retry-After": "60"})

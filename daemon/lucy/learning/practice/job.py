@@ -8,7 +8,7 @@ import anyio
 from pydantic import TypeAdapter
 
 from lucy.agent.desk import Desk
-from lucy.errors import LucyError
+from lucy.errors import LucyError, first_of
 from lucy.events import Progress
 
 T = TypeVar("T")
@@ -50,7 +50,7 @@ class Job:
                 for _ in range(1 if self._desk.model.profile.embedded else AT_ONCE):
                     workers.start_soon(worker)
         except* LucyError as failures:
-            raise failures.exceptions[0] from None
+            raise first_of(failures) from None
         return [results[at] for at in range(len(works))]
 
     def forget(self) -> None:

@@ -67,7 +67,7 @@ def _restart_summary(mind: Mind) -> None:
     """It is written afresh, when idle, from the latest messages that are outside the context."""
     store = mind.store
     store.window.remove([entry.id for entry in store.window.entries(evicted=True)])
-    shown = [entry.record_id for entry in store.window.entries() if entry.record_id]
+    shown = store.window.record_ids()
     earlier = store.records.newest(["message"], min(shown, default=None), _RESUMMARISED)
     for record in reversed(earlier):
         if record.thread == CHAT_THREAD and record.role:

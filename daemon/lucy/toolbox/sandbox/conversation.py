@@ -10,6 +10,7 @@ import anyio
 from anyio.abc import UNIXSocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
+from lucy.errors import first_of
 from lucy.toolbox.sandbox.process import Outcome, execute
 
 LONGEST_LINE = 2**20
@@ -31,7 +32,7 @@ async def converse(
                 outcome = await execute(line, folder, variables, math.inf, [theirs.fileno()])
                 tasks.cancel_scope.cancel()
         except* OSError as failures:
-            raise failures.exceptions[0] from None
+            raise first_of(failures) from None
     return outcome
 
 
