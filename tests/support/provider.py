@@ -13,7 +13,7 @@ import json
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import strict
@@ -35,6 +35,9 @@ class Reply:
     text: str = ""
     calls: tuple = ()
     reasoning: str = ""
+    refusal: str = ""  # in place of text, as OpenAI declines a request
+    finish: str | None = None  # any finish reason, such as "content_filter"
+    piece: int | None = None  # characters in each piece of the stream
     cut_off: bool = False  # ends as if max_tokens had been reached
     dropped: bool = False  # the connection breaks before the stream ends
     hang: bool = False  # says nothing until `provider.release()`
@@ -46,6 +49,8 @@ class Fail:
     status: int
     message: str = "The stand-in was told to fail."
     content_type: str = "application/json"
+    headers: dict = field(default_factory=dict)
+    body: dict | str | None = None  # sent as it is, in place of an error that holds `message`
 
 
 @dataclass(frozen=True)
@@ -157,14 +162,15 @@ class Provider:
 
     def _deltas(self, reply):
         yield {"role": "assistant", "content": ""}
-        yield from ({"reasoning_content": piece} for piece in _pieces(reply.reasoning))
-        yield from ({"content": piece} for piece in _pieces(reply.text))
+        yield from ({"reasoning_content": piece} for piece in _pieces(reply, reply.reasoning))
+        yield from ({"refusal": piece} for piece in _pieces(reply, reply.refusal))
+        yield from ({"content": piece} for piece in _pieces(reply, reply.text))
         for index, made in enumerate(reply.calls):
             id = f"call_{next(self._ids)}" if made.id is None else made.id
             function = {"name": made.name, "arguments": ""}
             opening = {"index": index, "id": id, "type": "function", "function": function}
             yield {"tool_calls": [opening]}
-            for piece in _pieces(made.arguments):
+            for piece in _pieces(reply, made.arguments):
                 yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
 
     def _usage(self, request, reply):
@@ -175,8 +181,8 @@ class Provider:
         return dict(zip(names, counts, strict=True))
 
 
-def _pieces(text):
-    size = max(8, len(text) // 12)
+def _pieces(reply, text):
+    size = reply.piece or max(8, len(text) // 12)
     return [text[at : at + size] for at in range(0, len(text), size)]
 
 
@@ -196,8 +202,9 @@ class _Handler(BaseHTTPRequestHandler):
         provider.requests.append(request)
         with suppress(ConnectionError):
             if isinstance(answer, Fail):
-                self._begin(answer.status, answer.content_type)
-                self._chunk(json.dumps({"error": {"message": answer.message, "type": "error"}}))
+                self._begin(answer.status, answer.content_type, answer.headers)
+                body = answer.body or {"error": {"message": answer.message, "type": "error"}}
+                self._chunk(body if isinstance(body, str) else json.dumps(body))
                 self._chunk("")
                 return
             if answer.hang:
@@ -212,13 +219,16 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.dropped:
             return
         finish = "length" if reply.cut_off else "tool_calls" if reply.calls else "stop"
+        finish = reply.finish or finish
         self._event(choices=[{"index": 0, "delta": {}, "finish_reason": finish}])
         self._event(choices=[], usage=provider._usage(request, reply))
         self._chunk("data: [DONE]\n\n")
         self._chunk("")
 
-    def _begin(self, status, content_type):
+    def _begin(self, status, content_type, headers=None):
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", content_type)
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
