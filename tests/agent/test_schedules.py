@@ -49,7 +49,7 @@ def test_times_are_read_as_people_and_crontabs_mean_them(text, due, repeats):
 
 @pytest.mark.parametrize(
     "text",
-    ["soon", "01/02/2028", "2020-01-01", "at 25:00", "0 0 30 2 *", "10", "in twenty five minutes"],
+    ["soon", "01/02/2028", "2020-01-01", "at 25:00", "0 0 30 2 *", "10", "in 5 or 10 minutes"],
 )
 def test_a_time_that_is_unclear_impossible_or_past_is_refused(text):
     with pytest.raises(InvalidInputError):

@@ -5,22 +5,23 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from dateutil.relativedelta import relativedelta
-
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
+from lucy.memory.search.time_words import (
+    MONTH,
+    NUMBER,
+    SEASONS,
+    WEEKDAY,
+    WEEKDAYS,
+    month_number,
+    number,
+    step,
 )
-WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 
-_MONTH = rf"(?P<month>{'|'.join(MONTHS)}|jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)\.?"
+_MONTH = rf"(?P<month>{MONTH})\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = r"(?P<unit>day|week|month|year)"
-_COUNT = rf"(?P<count>\d{{1,3}}|an?|{'|'.join(_COUNTS)})"
-_SEASON = rf"(?P<season>{'|'.join(_SEASONS)})"
+_COUNT = rf"(?P<count>\d{{1,3}}|an?|{NUMBER})"
+_SEASON = rf"(?P<season>{'|'.join(SEASONS)})"
 _CUE = r"(?P<cue>in|during|last|this|of|early|late|mid)[ -]"
 
 Parts = dict[str, str]
@@ -46,30 +47,22 @@ def find_period(text: str, now: datetime) -> Period | None:
     return None
 
 
-def _step(unit: str, count: int) -> relativedelta:
-    steps = {"day": (0, 1), "week": (0, 7), "month": (1, 0), "year": (12, 0)}
-    months, days = steps[unit]
-    return relativedelta(months=months * count, days=days * count)
-
-
 def _calendar(parts: Parts, today: datetime) -> Span:
     """Without a year, the latest such date that has begun; after "last", that has ended."""
-    name = parts.get("month", "1")
-    month = int(name) if name.isdigit() else [m[:3] for m in MONTHS].index(name[:3]) + 1
-    length = _step("day" if "day" in parts else "month" if "month" in parts else "year", 1)
+    month = month_number(parts.get("month", "1"))
+    length = step("day" if "day" in parts else "month" if "month" in parts else "year", 1)
     if "season" in parts:
-        month, length = _SEASONS[parts["season"]], _step("month", 3)
+        month, length = SEASONS[parts["season"]], step("month", 3)
     year = int(parts.get("year", today.year))
     start = today.replace(year=year, month=month, day=int(parts.get("day", 1)))
     ended = parts.get("cue") == "last"
     while "year" not in parts and (start + length if ended else start) > today:
-        start -= _step("year", 1)
+        start -= step("year", 1)
     return start, start + length
 
 
 def _count(parts: Parts) -> int:
-    word = parts.get("count", "0" if parts.get("cue") == "this" else "1")
-    return int(word) if word.isdigit() else _COUNTS.index(word) if word in _COUNTS else 1
+    return number(parts.get("count", "0" if parts.get("cue") == "this" else "1"))
 
 
 def _ago(parts: Parts, today: datetime) -> Span:
@@ -80,12 +73,12 @@ def _ago(parts: Parts, today: datetime) -> Span:
         "month": today.replace(day=1),
         "year": today.replace(month=1, day=1),
     }
-    start = beginnings[unit] - _step(unit, _count(parts))
-    return start, start + _step(unit, 1)
+    start = beginnings[unit] - step(unit, _count(parts))
+    return start, start + step(unit, 1)
 
 
 def _past(parts: Parts, today: datetime) -> Span:
-    return today - _step(parts["unit"], _count(parts)), today + timedelta(days=1)
+    return today - step(parts["unit"], _count(parts)), today + timedelta(days=1)
 
 
 def _days_back(days: int, today: datetime) -> Span:
@@ -120,6 +113,6 @@ _READERS: list[tuple[str, Callable[[Parts, datetime], Span]]] = [
     (rf"past {_UNIT}", _past),
     (rf"(?P<cue>last|this) {_UNIT}", _ago),
     ("(?:last|past) weekend", _weekend),
-    (rf"(?:last|on) (?P<weekday>{'|'.join(WEEKDAYS)})", _weekday),
+    (rf"(?:last|on) (?P<weekday>{WEEKDAY})", _weekday),
 ]
 _FORMS = [(re.compile(rf"\b(?:{pattern})\b"), read) for pattern, read in _READERS]
