@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Prompts, config and units are copied at install time, so an edit to one reinstalls.
 SOURCES := pyproject.toml $(shell find prompts config systemd -type f)
 
-.PHONY: install chat test test-model lint references bench
+.PHONY: install chat test test-slow test-model lint references bench
 
 install: .venv/installed
 
@@ -23,10 +23,13 @@ chat: install
 	@$(BIN)/lucy chat
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -m 'not slow and not model'
+
+test-slow: install
+	$(BIN)/pytest -m 'slow and not model'
 
 test-model: install
-	$(BIN)/pytest -m model -s
+	$(BIN)/pytest -m model -n0 -s
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,8 +8,12 @@ import structlog
 
 from lucy.agent.tools import built_in_tools
 from lucy.home import Home
+from lucy.model.embeddings import make_embedder
+from lucy.model.embeddings.files import download, on_disk
+from lucy.settings.schema import EmbeddingSettings
 from lucy.toolbox.functions import usable
 from tests.support.daemon import ManualClock, environment, running
+from tests.support.light import LightEmbedder
 from tests.support.provider import Provider
 
 PROVIDER_PREFIXES = ("LUCY_", "OPENAI_", "ANTHROPIC_", "AZURE_", "OLLAMA_", "GEMINI_", "LITELLM_")
@@ -74,7 +78,19 @@ def clock():
 
 
 @pytest.fixture
-def start(home, env, clock, configure):
+def light_embedder(request, monkeypatch):
+    """Takes the default embedder's place, unless the test is marked `meaning` or `model`."""
+
+    def make(settings, *rest):
+        default = settings == EmbeddingSettings()
+        return LightEmbedder() if default else make_embedder(settings, *rest)
+
+    if not any(map(request.node.get_closest_marker, ("meaning", "model"))):
+        monkeypatch.setattr("lucy.service.daemon.make_embedder", make)
+
+
+@pytest.fixture
+def start(home, env, clock, configure, light_embedder):
     """`async with start(window=4096) as lucy` runs a daemon in this process, on `clock`."""
 
     def start(**settings):
@@ -104,3 +120,14 @@ def add_tools(monkeypatch):
 def pytest_configure(config):
     # litellm raises this one for every chunk of a stream.
     config.addinivalue_line("filterwarnings", "ignore::pydantic.PydanticDeprecatedSince211")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_sessionstart(session):
+    """The real embedder is fetched before the workers start, so that no test races its download."""
+    name = EmbeddingSettings().local
+    if not hasattr(session.config, "workerinput") and not on_disk(name):
+        try:
+            download(name, lambda done, total: None)
+        except Exception as error:
+            print(f"Cannot download {name} ({type(error).__name__}). Tests that need it will fail.")

@@ -10,7 +10,7 @@ from tests.benchmarks import many_skills
 from tests.support.needs import program
 from tests.support.provider import call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
 
 def head(request):

@@ -68,6 +68,7 @@ def archive(other, tmp_path):
     return file
 
 
+@pytest.mark.meaning
 async def test_a_backup_taken_under_load_restores_into_a_new_home_where_search_works(
     start, home, other, provider, clock, tmp_path
 ):

@@ -102,6 +102,7 @@ async def test_bad_settings_and_stores_are_each_named_with_a_remedy(doctor, home
     assert not [*home.path.rglob("*-wal")]
 
 
+@pytest.mark.slow
 async def test_a_chroma_server_and_brokers_are_tried(doctor, home, tmp_path):
     from tests.store.test_chroma_server import Server
 

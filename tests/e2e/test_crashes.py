@@ -12,7 +12,7 @@ from tests.support.brokers import Redis, attach
 from tests.support.daemon import Remote, environment, until
 from tests.support.forked import bells, fork_daemon, note_ring_and_reply
 
-pytestmark = [pytest.mark.anyio, pytest.mark.timeout(1500)]
+pytestmark = [pytest.mark.anyio, pytest.mark.slow, pytest.mark.timeout(1500)]
 
 
 @pytest.fixture

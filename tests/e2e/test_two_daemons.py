@@ -13,7 +13,7 @@ from tests.support.daemon import Remote, environment, until
 from tests.support.forked import fork_daemon
 from tests.support.provider import Reply, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 @pytest.fixture

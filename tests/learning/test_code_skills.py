@@ -11,7 +11,7 @@ from lucy.store.tables import Lesson
 from tests.support.needs import lacking, program
 from tests.support.provider import call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
 TOOLS = '''
 from lucy import ToolContext, ToolError, tool

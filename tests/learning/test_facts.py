@@ -5,7 +5,7 @@ import pytest
 from lucy.learning.answers import json_in
 from tests.support.provider import Fail, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
 
 @pytest.fixture

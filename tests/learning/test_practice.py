@@ -11,7 +11,7 @@ from lucy.learning.practice.suite import read_suite
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, Reply, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
 OPERATIONS = shipped("config", "suites", "operations")
 

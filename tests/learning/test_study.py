@@ -10,7 +10,7 @@ from lucy.learning import trust
 from lucy.store.tables import Episode, InboxEvent
 from tests.support.provider import Fail, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from tests.support.daemon import until
 from tests.support.needs import program
 from tests.support.provider import Fail, Reply, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 expect.set_options(timeout=60_000)
 
 TABS = ("Core", "Search", "Lessons", "Skills", "Schedules", "Approvals", "Spend")

@@ -11,7 +11,7 @@ from tests.support.brokers import PASSWORD, attach
 from tests.support.daemon import until
 from tests.support.provider import Reply
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 def only(kind):

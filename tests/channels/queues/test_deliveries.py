@@ -9,7 +9,11 @@ from lucy.settings.schema import check_settings
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, call
 
-pytestmark = [pytest.mark.anyio, pytest.mark.parametrize("queue", ["nats"], indirect=True)]
+pytestmark = [
+    pytest.mark.anyio,
+    pytest.mark.slow,
+    pytest.mark.parametrize("queue", ["nats"], indirect=True),
+]
 
 
 async def test_other_json_reaches_the_agent_as_it_is_and_its_id_means_nothing(queue, start):
