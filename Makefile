@@ -54,5 +54,6 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.many_skills
 	$(BIN)/python -m tests.benchmarks.hands
 	$(BIN)/python -m tests.benchmarks.facts
+	$(BIN)/python -m tests.benchmarks.everyday frozen
 	$(BIN)/python -m tests.benchmarks.nested_keys
 	$(BIN)/python -m tests.benchmarks.answers $(DATA)
