@@ -21,6 +21,9 @@ in two hours; in a couple of hours; in about 2 hrs; 2h; in two hours' time | 202
 in an hour and a half; in one and a half hours; in 1 hour and 30 minutes | 2026-12-29 15:30
 in twenty-five mins; in twenty five minutes; 25 minutes from now | 2026-12-29 14:25
 a quarter of an hour from now | 2026-12-29 14:15
+this time tomorrow | 2026-12-30 14:00
+New Year's Eve at 9 | 2026-12-31 09:00
+weekday at 9 | 2026-12-30 09:00
 in a fortnight | 2027-01-12 14:00
 in 3 months | 2027-03-29 14:00
 in 3 days at 5pm; Friday at 5; the end of the week at 5 | 2027-01-01 17:00
@@ -89,12 +92,14 @@ Remind me in two hours to buy 2 lemons. | in 2 hours
 I may call, so ping me at 5 p.m. about bus 42 | at 5 pm
 At 6 remind me to run for 20 minutes; Remind me at six about tomorrow's lunch | at 6
 Remind me on Friday morning to send my weekly report | on friday morning
+Wake me at 6 tomorrow | at 6 tomorrow in the morning
 Set a timer for ten minutes | 10 minutes
 Every Monday and Thursday, tell me to water the ferns at 7am | every monday and thursday at 7am
 Remind me to make dinner tonight | tonight
 Remind me on the first of every month to pay rent | on the 1st of every month
 my flight is at 9, remind me at 6; Remind me tomorrow that my flight is at 9 | None
 buy 2 lemons; bus 42; I may call; look at 2 flats; she lives at 12 Elm Street; Good morning | None
+call Sam at 555 1234; remind me in March at 5pm; I'm tired today, remind me at 9am | None
 I sat in the sun; a table for 2; it is on the 3rd floor; that was 2 days ago | None
 Remind me an hour before 5pm; remind me at 9 EST; every day except Sunday; at 5 or 6 | None
 """

@@ -6,6 +6,7 @@ from datetime import datetime
 from lucy.agent.when.phrases import normalise, phrases, slots_of
 from lucy.agent.when.reading import read_timing
 from lucy.errors import InvalidInputError
+from lucy.memory.search.time_words import MONTH
 
 _NEARBY = 40
 _LONGEST_MESSAGE = 4000
@@ -27,7 +28,8 @@ _OF_AN_EVENT = re.compile(
 _CHANGED_BY = re.compile(r"\b(?:before|after|until|till|except|not|between|since) (?:on |at )?$")
 _CHANGES = re.compile(
     r"\b(?:(?:day|night|evening|morning|week|hour|min(?:ute)?)s? (?:before|earlier|ahead)"
-    r"|utc|gmt|bst|ces?t|[ecmp][sd]t|eastern|pacific|twice|yesterday at|christmas (?:day|eve))\b"
+    r"|utc|gmt|bst|ces?t|[ecmp][sd]t|eastern|pacific|twice|yesterday at)\b"
+    rf"|\bin {MONTH}\b|\bon (?:payday|easter|\S+ (?:birthday|anniversary))"
     r"|\d(?: ?[ap]m)? (?:or|and|-) \d|\d-\d\d? ?[ap]m|\bevery\b.* for (?:the next )?\d"
 )
 
@@ -59,11 +61,21 @@ def find_when(message: str, now: datetime) -> str | None:
     if sum("hour" in found.groupdict() for run in runs for found in phrases(run)) > 1:
         return None
     words = " ".join(dict.fromkeys(runs))
+    if re.search(r"\b(?:wake me|get me up)\b", text):
+        words = _in_the_morning(words)
     try:
-        read_timing(words, now)
+        due = read_timing(words, now).due
     except InvalidInputError:
         return None
-    return words
+    return None if due <= now and len(runs) > 1 else words  # Such runs do not belong together.
+
+
+def _in_the_morning(words: str) -> str:
+    """A bare hour on a later day is when to get up. Today it may be the end of a nap."""
+    named = {name for phrase in phrases(words) for name in slots_of(phrase)}
+    later = "tomorrow" in words or named & {"weekdays", "every", "date"}
+    bare = "hour" in named and not named & {"half", "part"}
+    return f"{words} in the morning" if later and bare else words
 
 
 def _sets_alarm(before: str) -> bool:
@@ -82,11 +94,15 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool) -> b
     if "bare" in slots or slots.get("by", "").isdigit():
         if re.search(r"\b(?:look\w*|aim\w*|oven|heating|thermostat) at $", before):
             return False
+        if re.match(r"\d{3}", phrase[0]) and not goes_on:
+            return False
         if "at " in lead:
             return goes_on or not _COUNTS_THINGS.match(after)
         if lead.endswith(("by ", "around ", "round ")) or _sets_alarm(before):
             return goes_on
         return bool(re.match(" (?:tonight|in the (?:mor|aft|eve)| ?ish)", after))
+    if "by" in slots and not lead:
+        return goes_on
     if "numeric" in slots:
         return joined or bool(lead)
     if slots.keys() == {"part"} and slots["part"] == phrase[0]:

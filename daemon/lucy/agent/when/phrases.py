@@ -97,6 +97,12 @@ _SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (rf"\b(\d+)(?: and a half ({_UNIT})| ({_UNIT}s?) and a half\b)", r"\1.5 \2\3"),
     (r"\b(\d+ hours?) and a quarter\b", r"\1 15 minutes"),
     (r"(?:(?<=\d)|(?<=[ap]m)|(?<=noon))[ -]?ish\b", " ish"),
+    (r"\b(?:at )?(?:this|(?:the )?same) time tomorrow\b", "in 1 day"),
+    (r"\b(?:at )?(?:this|(?:the )?same) time next (week|month|year)\b", r"in 1 \1"),
+    (r"\bchristmas eve\b", "24 december"),
+    (r"\bchristmas day\b|(?<=on )christmas\b", "25 december"),
+    (r"\bnew year'?s eve\b", "31 december"),
+    (r"\bnew year'?s day\b", "1 january"),
     (r"@ ?(?=\d)", "at "),
 ]
 _PHRASES = [
@@ -115,6 +121,7 @@ _PHRASES = [
     rf"(?P<weekdays>{WEEKDAY}(?:{_AND}{WEEKDAY}){{1,6}})",
     rf"(?:(?P<which>this|next|this coming|coming) )?(?P<weekdays>{WEEKDAY})",
     rf"(?P<weekdays>{WEEKDAY}) (?P<which>week|after next)",
+    r"(?P<weekdays>weekday|weekend)(?= at )",
     r"(?:over )?(?:the|(?P<which>this|next|this coming)) (?P<weekdays>weekend)",
     rf"(?:(?P<every>every) |the )?(?P<nth>[1-4]{_TH}|last) (?P<weekdays>{WEEKDAY}) {_OF_MONTH}",
     r"(?P<day>today|tomorrow|(?:the )?day after tomorrow)",

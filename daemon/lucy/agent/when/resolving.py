@@ -86,7 +86,7 @@ def _times(slots: Slots, clock: Slots, dated: bool) -> list[timedelta]:
     elif hour <= 5 or hour == 12:
         hours = [pm] if dated else [pm, am]
     else:
-        hours = [pm, am] if hour == 6 and "colon" not in clock else [am, pm]
+        hours = [pm, am] if hour == 6 and "minute" not in clock else [am, pm]
     return [timedelta(hours=h, minutes=minute) for h in hours]
 
 
@@ -201,7 +201,7 @@ def _dates(slots: Slots, today: date) -> list[date]:
 
 def _named_days(slots: Slots, today: date) -> list[date]:
     wanted = _weekdays(slots["weekdays"])
-    if len(wanted) > 1 and slots["weekdays"] != "weekend":
+    if len(wanted) > 1 and slots["weekdays"] not in ("weekday", "weekend"):
         raise UnclearError('it names several days without "every"')
     which, period = slots.get("which", ""), slots.get("period", "")
     if "nth" in slots or period.endswith(("month", "year")):
