@@ -1,4 +1,4 @@
-"""A strict stand-in for an OpenAI-compatible provider, over real HTTP on loopback.
+"""A strict stand-in for the providers of models, over real HTTP on loopback.
 
     provider.script("Hello.", call("send_message", message="Hi."), Fail(500), Reply(hang=True))
     provider.default = lambda request: f"You said: {request.last}"
@@ -6,6 +6,8 @@
 Turns and heartbeats take their answers from the script, then from `default`. Requests that offer
 no tools (summaries, probes) take theirs from `aside`. An answer is a string, a Call, a list of
 Calls, a Reply, a Fail, or a function from the Request to one of those.
+
+It is an OpenAI-compatible server at `url`, and speaks the other providers' formats at `base(name)`.
 """
 
 import itertools
@@ -13,10 +15,11 @@ import json
 import threading
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import strict
+from tests.support.formats import format_at
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class Reply:
     hang: bool = False  # says nothing until `provider.release()`
     pause: float = 0  # seconds between pieces
 
+    def split(self, text):
+        size = self.piece or max(8, len(text) // 12)
+        return [text[at : at + size] for at in range(0, len(text), size)]
+
 
 @dataclass(frozen=True)
 class Fail:
@@ -55,7 +62,9 @@ class Fail:
 
 @dataclass(frozen=True)
 class Request:
-    body: dict
+    body: dict  # in the shape of OpenAI's chat, whatever the format
+    sent: dict = field(default_factory=dict)  # as it came
+    path: str = ""
 
     @property
     def messages(self):
@@ -78,6 +87,12 @@ class Request:
         return "\n".join(map(strict.text_of, self.messages))
 
     @property
+    def reasoning(self):
+        """What the model gets back of its own, whether it came as text or as a signature."""
+        given = (m.get("reasoning_content", "").strip() for m in self.messages)
+        return [text for text in given if text]
+
+    @property
     def results(self):
         return [strict.text_of(m) for m in self.messages if m["role"] == "tool"]
 
@@ -95,6 +110,7 @@ class Provider:
         self.requests = []
         self.refusals = []
         self.port = 0
+        self._signed = {}
         self._script = deque()
         self._ids = itertools.count(1)
         self._released = threading.Event()
@@ -103,6 +119,17 @@ class Provider:
     @property
     def url(self):
         return f"http://127.0.0.1:{self.port}/v1"
+
+    def base(self, name):
+        """The `api_base` for a model such as "anthropic/claude-haiku-4-5"."""
+        return f"http://127.0.0.1:{self.port}/{name.partition('/')[0]}"
+
+    @property
+    def variables(self):
+        """Points each provider's usual variables here, for a fallback from another provider."""
+        names = ("openai", "anthropic", "gemini", "deepseek", "openrouter", "groq", "ollama")
+        bases = {f"{name.upper()}_API_BASE": self.base(name) for name in names}
+        return bases | {f"{name.upper()}_API_KEY": self.key for name in names}
 
     @property
     def turns(self):
@@ -139,10 +166,11 @@ class Provider:
     def __exit__(self, *_):
         self.stop()
 
-    def _answer(self, request, authorization):
-        if authorization != f"Bearer {self.key}":
-            return Fail(401, f"Incorrect API key provided: {authorization}.")
+    def _answer(self, request, format, key):
+        if key != self.key:
+            return Fail(401, f"Incorrect API key provided: {key}.")
         try:
+            format.check()
             strict.check(request.body, self.window, self.inflation)
         except strict.RefusalError as refusal:
             self.refusals.append(str(refusal))
@@ -155,35 +183,28 @@ class Provider:
             answer = self._script.popleft() if self._script else self.default
         answer = answer(request) if callable(answer) else answer
         if isinstance(answer, str):
-            return Reply(answer)
-        if isinstance(answer, Call | list):
-            return Reply(calls=answer if isinstance(answer, list) else [answer])
-        return answer
+            answer = Reply(answer)
+        elif isinstance(answer, Call | list):
+            answer = Reply(calls=answer if isinstance(answer, list) else [answer])
+        return answer if isinstance(answer, Fail) else self._as_written(answer, request, format)
 
-    def _deltas(self, reply):
-        yield {"role": "assistant", "content": ""}
-        yield from ({"reasoning_content": piece} for piece in _pieces(reply, reply.reasoning))
-        yield from ({"refusal": piece} for piece in _pieces(reply, reply.refusal))
-        yield from ({"content": piece} for piece in _pieces(reply, reply.text))
-        for index, made in enumerate(reply.calls):
-            id = f"call_{next(self._ids)}" if made.id is None else made.id
-            function = {"name": made.name, "arguments": ""}
-            opening = {"index": index, "id": id, "type": "function", "function": function}
-            yield {"tool_calls": [opening]}
-            for piece in _pieces(reply, made.arguments):
-                yield {"tool_calls": [{"index": index, "function": {"arguments": piece}}]}
+    def _as_written(self, reply, request, format):
+        """Calls get ids. Reasoning can be switched off, and counts against the reply's limit."""
+        calls = [
+            replace(made, id=f"{format.id_prefix}{next(self._ids)}") if made.id is None else made
+            for made in reply.calls
+        ]
+        reply = replace(reply, calls=calls, reasoning=reply.reasoning if format.thinks() else "")
+        most, needed = strict.reply_limit(request.body), strict.tokens(reply.reasoning)
+        if most and needed >= most:
+            begun = reply.reasoning[: len(reply.reasoning) * most // needed]
+            return Reply(reasoning=begun, cut_off=True)
+        return reply
 
     def _usage(self, request, reply):
         prompt = int(strict.prompt_tokens(request.body) * self.inflation)
-        written = strict.tokens(reply.text + "".join(made.arguments for made in reply.calls))
-        counts = (prompt, written, prompt + written) if self.reports_usage else (0, 0, 0)
-        names = ("prompt_tokens", "completion_tokens", "total_tokens")
-        return dict(zip(names, counts, strict=True))
-
-
-def _pieces(reply, text):
-    size = reply.piece or max(8, len(text) // 12)
-    return [text[at : at + size] for at in range(0, len(text), size)]
+        written = reply.reasoning + reply.text + "".join(made.arguments for made in reply.calls)
+        return (prompt, strict.tokens(written)) if self.reports_usage else (0, 0)
 
 
 class _Server(ThreadingHTTPServer):
@@ -197,33 +218,33 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.server.provider
         released = provider._released
-        request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        answer = provider._answer(request, self.headers["Authorization"])
+        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not (kind := format_at(self.path)):
+            self.send_error(404)
+            return
+        format = kind(self.path, sent, provider._signed)
+        request = Request(format.read(), sent, self.path)
+        answer = provider._answer(request, format, format.key(self.headers))
         provider.requests.append(request)
         with suppress(ConnectionError):
             if isinstance(answer, Fail):
                 self._begin(answer.status, answer.content_type, answer.headers)
-                body = answer.body or {"error": {"message": answer.message, "type": "error"}}
+                body = answer.body or format.error(answer)
                 self._chunk(body if isinstance(body, str) else json.dumps(body))
                 self._chunk("")
                 return
             if answer.hang:
                 released.wait()
-            self._stream(provider, request, answer, released)
+            self._stream(format, answer, provider._usage(request, answer), released)
 
-    def _stream(self, provider, request, reply, released):
-        self._begin(200, "text/event-stream")
-        for delta in provider._deltas(reply):
-            self._event(choices=[{"index": 0, "delta": delta, "finish_reason": None}])
+    def _stream(self, format, reply, usage, released):
+        self._begin(200, format.content_type)
+        for piece in format.pieces(reply):
+            self._chunk(piece)
             released.wait(reply.pause)
-        if reply.dropped:
-            return
-        finish = "length" if reply.cut_off else "tool_calls" if reply.calls else "stop"
-        finish = reply.finish or finish
-        self._event(choices=[{"index": 0, "delta": {}, "finish_reason": finish}])
-        self._event(choices=[], usage=provider._usage(request, reply))
-        self._chunk("data: [DONE]\n\n")
-        self._chunk("")
+        if not reply.dropped:
+            for piece in (*format.ending(reply, *usage), ""):
+                self._chunk(piece)
 
     def _begin(self, status, content_type, headers=None):
         self.send_response(status)
@@ -233,10 +254,6 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Transfer-Encoding", "chunked")
         self.send_header("Connection", "close")
         self.end_headers()
-
-    def _event(self, **fields):
-        head = {"id": "chat-1", "object": "chat.completion.chunk", "created": 1, "model": "any"}
-        self._chunk(f"data: {json.dumps(head | fields)}\n\n")
 
     def _chunk(self, text):
         data = text.encode()

@@ -38,11 +38,16 @@ def prompt_tokens(body):
     for part in (*body.get("tools", ()), body.get("response_format")):
         total += tokens(json.dumps(part, ensure_ascii=False)) if part else 0
     for message in body["messages"]:
-        total += 4 + tokens(text_of(message)) + tokens(message.get("tool_call_id", ""))
+        total += 4 + tokens(text_of(message)) + tokens(message.get("tool_call_id") or "")
+        total += tokens(message.get("reasoning_content", "").strip())
         for call in message.get("tool_calls", ()):
             function = call["function"]
             total += 3 + sum(map(tokens, (call["id"], function["name"], function["arguments"])))
     return total
+
+
+def reply_limit(body):
+    return body.get("max_tokens") or body.get("max_completion_tokens") or 0
 
 
 def check(body, window, inflation=1.0):
@@ -51,7 +56,7 @@ def check(body, window, inflation=1.0):
     for tool in body.get("tools", ()):
         _check_name(tool["function"]["name"])
     prompt = int(prompt_tokens(body) * inflation)
-    wanted = prompt + (body.get("max_tokens") or body.get("max_completion_tokens") or 0)
+    wanted = prompt + reply_limit(body)
     if wanted > window:
         raise RefusalError(
             f"This model's maximum context length is {window} tokens. "
