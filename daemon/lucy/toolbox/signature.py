@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from lucy.model.messages import Json, ToolSpec
 from lucy.tool_api import BlockName, Tool, ToolContext
+from lucy.toolbox.portable import Portable
 from lucy.toolbox.schemas import lean
 
 THOUGHT = "thought"
@@ -36,7 +37,8 @@ class Signature:
         }
         config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
         self._model: type[BaseModel] = create_model("Arguments", __config__=config, **fields)
-        schema = lean(self._model.model_json_schema())
+        self._portable = Portable(lean(self._model.model_json_schema()))
+        schema = self._portable.schema
         self._own = set(schema["properties"])
         if thoughtful:
             schema["properties"].setdefault(THOUGHT, {"type": "string"})
@@ -49,7 +51,7 @@ class Signature:
         """Raises pydantic's ValidationError. A null counts as left out, as models intend it."""
         given = {
             name: value
-            for name, value in arguments.items()
+            for name, value in self._portable.restore(arguments).items()
             if value is not None and (name in self._own or name not in (THOUGHT, CONTINUE))
         }
         return {name.removeprefix("p_"): value for name, value in self._model.model_validate(given)}
