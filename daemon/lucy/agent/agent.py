@@ -18,7 +18,7 @@ from lucy.agent.speech import explain_the_cap
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
 from lucy.memory.forgetting.erase import scrub
-from lucy.model.failures import CapError, OutageError, SetupError
+from lucy.model.failures import BusyError, CapError, OutageError, SetupError
 from lucy.store.database import StorageError
 from lucy.store.mail import Letter
 from lucy.store.tables import InboxEvent
@@ -142,6 +142,8 @@ class Agent:
         """Back off. A wrong key is retried far less eagerly than a server that is down."""
         first, factor, most = (15, 4, 86400) if isinstance(error, SetupError) else (2, 2, 300)
         seconds = min(first * factor ** min(self._stalls, 20), most)
+        if isinstance(error, BusyError):
+            seconds = max(seconds, error.retry_after or 0)
         self._stalls += 1
         until = self._now() + timedelta(seconds=seconds)
         if isinstance(error, CapError):

@@ -178,7 +178,11 @@ def _squeeze(
                 for call in message.calls
             )
             text = layout.excerpt(message.text, limit, records.get(message.call_id or ""))
-            messages.append(replace(message, text=text, calls=calls))
+            state = message.reasoning_state  # it is signed, so it goes whole or not at all
+            state = (
+                state if state and state.tokens <= max(limit, room // 2 if limit else 0) else None
+            )
+            messages.append(replace(message, text=text, calls=calls, reasoning_state=state))
         if sum(map(layout.dialect.cost, messages)) <= room:
             return messages
         if limit:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from lucy.model.messages import Message, ToolCall
+from lucy.model.messages import Message, ReasoningState, ToolCall
 from lucy.store.tables import Entry
 
 
@@ -27,7 +27,9 @@ class Exchange:
         calls = self.calls
         texts = {id: entry.text for id, entry in self.results.items()}
         results = [Message("tool", texts.get(call.id, missing), call_id=call.id) for call in calls]
-        return [Message(self.first.role, self.first.text, calls), *results]
+        kept = self.first.reasoning_state
+        state = ReasoningState(**kept) if kept else None
+        return [Message(self.first.role, self.first.text, calls, reasoning_state=state), *results]
 
 
 def exchanges(entries: Sequence[Entry]) -> list[Exchange]:

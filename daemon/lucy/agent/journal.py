@@ -77,7 +77,9 @@ class Journal:
             runnable = [] if output.cut_off else calls
             if record or runnable:
                 shown = self._excerpt(record) if record else ""
-                self._show("assistant", shown, record, calls=[asdict(call) for call in runnable])
+                made, state = [asdict(call) for call in runnable], output.reasoning_state
+                kept = asdict(state) if state and runnable else None
+                self._show("assistant", shown, record, calls=made, reasoning_state=kept)
             if not calls and (text or not output.cut_off):
                 silent = not event.acted and event.steps == 1
                 self.close(desk.prompts("notices/empty") if silent else "")
@@ -155,12 +157,14 @@ class Journal:
         """Its entries leave the context, where they might spoil every later request too."""
         with self._commit():
             self._desk.store.window.park(self._event.id)
+            self._desk.store.window.drop_reasoning()
             self._desk.mind.core.refresh_head()
             self._event.state = "parked"
 
     def _close(self) -> None:
         desk, event = self._desk, self._event
         event.state, event.text, event.error = "done", "", None
+        desk.store.window.drop_reasoning()
         self._use_up_approval()
         episodes.note_end(desk, event)
         idle_beats = desk.store.state().idle_beats + (not event.acted) if self._is_beat else 0

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -52,6 +52,10 @@ class Profile:
     idle_after: float
     hosted: bool
     prices: Prices
+    effort: str | None  # litellm's word for model.reasoning; None leaves it to the model
+    least_effort: str | None
+    thinks: bool  # as far as is known
+    budgeted_thinking: bool  # an older Claude's: all or nothing for a turn, and a fixed size
 
 
 def profile_of(settings: Settings) -> Profile:
@@ -64,6 +68,8 @@ def profile_of(settings: Settings) -> Profile:
     guided = model.tool_mode == "guided" if model.tool_mode else embedded
     timeout = model.timeout or timedelta(seconds=600 if embedded else 120)
     idle_after = settings.background.idle_after or timedelta(seconds=2 if embedded else 10)
+    least_effort = None if embedded else _least_effort(name, known)
+    effort = least_effort if model.reasoning == "off" or embedded else model.reasoning
     return Profile(
         name=name,
         embedded=embedded,
@@ -76,7 +82,36 @@ def profile_of(settings: Settings) -> Profile:
         idle_after=idle_after.total_seconds(),
         hosted=not embedded and is_hosted(name, model.api_base),
         prices=Prices(0, 0, 0) if embedded else Prices.of(name),
+        effort=effort,
+        least_effort=least_effort,
+        thinks=effort != "none" if effort else _thinks_unasked(name, known),
+        budgeted_thinking="claude" in name and not known.get("supports_adaptive_thinking"),
     )
+
+
+def _least_effort(name: str, known: dict[str, Any]) -> str:
+    """Some models cannot stop reasoning, and refuse or ignore being told to."""
+    always = known.get("thinking_always_on") and not known.get("supports_between_tools_thinking")
+    refuses = known.get("supports_none_reasoning_effort") is False
+    return "low" if always or refuses or "gpt-oss" in name else "none"
+
+
+def _thinks_unasked(name: str, known: dict[str, Any]) -> bool:
+    if "claude" in name:
+        return bool(known.get("thinking_on_by_default") or known.get("thinking_always_on"))
+    return bool(known.get("supports_reasoning")) and known.get("default_reasoning_effort") != "none"
+
+
+def is_listed(name: str) -> bool:
+    return bool(_listing(name))
+
+
+def retirement(name: str) -> date | None:
+    """The day on which its provider stops serving the model, if litellm knows of one."""
+    try:
+        return date.fromisoformat(_listing(name).get("deprecation_date", ""))
+    except ValueError:
+        return None
 
 
 def is_hosted(name: str, api_base: str | None) -> bool:

@@ -3,6 +3,7 @@
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Protocol
 
+from lucy.model.catalog import is_listed
 from lucy.model.messages import Json
 from lucy.settings.schema import ModelSettings
 
@@ -24,6 +25,11 @@ class NamedEndpoint:
         if name.startswith(("ollama/", "ollama_chat/")):
             # Only Ollama's chat route has tools, and without num_ctx it cuts prompts silently.
             self._route |= {"model": f"ollama_chat/{name.partition('/')[2]}", "num_ctx": window}
+        elif name.startswith("openai/") and not is_listed(name):
+            # litellm would drop model.reasoning, for a model that it does not know to reason.
+            self._route["allowed_openai_params"] = ["reasoning_effort"]
+        if "gemini" in name:  # in a call's id it would be counted as text, and reach other models
+            self._route["thought_signature_in_tool_call_id"] = False
 
     async def start(self) -> None:
         pass

@@ -1,7 +1,9 @@
 """Why a model call failed, sorted by what to do about it."""
 
 import re
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 
 from lucy.errors import LucyError
 
@@ -23,12 +25,28 @@ class RejectedError(ModelError):
     """The provider works, but not for this request."""
 
 
+class ReasoningError(RejectedError):
+    """It objects to the reasoning that was asked for or sent back."""
+
+    complaint = ""  # the provider's whole text
+
+
+class ToolSchemaError(RejectedError):
+    """It objects to one tool's definition."""
+
+    tool: str | int = ""  # its name, or its place in the request
+
+
 class OutageError(ModelError):
     """Nothing would work now: keep the message and wait."""
 
 
 class SetupError(OutageError):
-    """A wrong key or name, or no credit. Waiting is unlikely to help."""
+    """A wrong key or name. Waiting is unlikely to help."""
+
+
+class CreditError(SetupError):
+    """The account is out of credit, or at a spending limit that was set with the provider."""
 
 
 class CapError(OutageError):
@@ -41,6 +59,8 @@ class CapError(OutageError):
 
 class BusyError(OutageError):
     """Often gone a moment later, as a rate limit is."""
+
+    retry_after: float | None = None  # the seconds that the provider asked for
 
 
 class ServerError(BusyError):
@@ -61,15 +81,51 @@ _OVERFLOW = re.compile(
 )
 _UNREACHABLE = re.compile(r"connection error|cannot connect|connection refused|connecterror", re.I)
 _SETUP = re.compile(
-    r"provider not provided|api.?key|credentials|credit|billing|insufficient_quota"
+    r"provider not provided|api.?key|credentials|billing"
     r"|not support (tools|function)|invalid model",
     re.I,
 )
+_CREDIT = re.compile(
+    r"insufficient.(account )?(quota|balance|credit|funds)|credit.balance|exceeded.current.quota"
+    r"|(out of|no|enough|more|available|prepayment) credits?\b|spend(ing)?.(limit|cap|alert)"
+    r"|API usage limits|hard.limit|budget.{0,12}exceeded|exceeded.{0,12}budget|key limit exceeded"
+    # Gemini says this of a mere rate limit too.
+    r"|\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
+    re.I | re.S,
+)
+_TOOL = re.compile(
+    r"schema for (?:function|tool) \W{1,3}(?P<name>[\w-]+)|declarations\[(?P<declared>\d+)\]"
+    r"|\btools[.\[](?P<place>\d+)\]?\.(?:custom|function\b|input_schema|parameters|name)"
+)
+_REASONING = re.compile(
+    r"reasoning[_.'`]|\bthink(ing)?\b|thought.signature|encrypted.content|\beffort\b", re.I
+)
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the body
+LONGEST_WAIT = 86400
 
 
 def classify(error: Exception, model: str, secret: str | None) -> ModelError:
+    failure = _sorted(error, model, secret)
+    if isinstance(failure, BusyError):
+        failure.retry_after = _retry_after(error)
+    return failure
+
+
+def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
     kind, status, text = type(error).__name__, getattr(error, "status_code", None), str(error)
     detail = _detail(text.replace(secret, "***") if secret else text)
+    if status in (400, 422) and (found := _TOOL.search(text)):
+        refused = ToolSchemaError(f"{model} rejected the definition of a tool.", detail)
+        refused.tool = found["name"] or int(found["declared"] or found["place"])
+        return refused
+    # A limit that comes with a time to try again is a rate limit, whatever it says of money.
+    about_money = _CREDIT.search(f"{text} {getattr(error, 'body', '')}")
+    if status == 402 or (about_money and status in (400, 403, 429) and not _retry_after(error)):
+        return CreditError(
+            f"The account for {model} is out of credit, or has reached its spending limit. "
+            "Add credit or raise the limit with the provider.",
+            detail,
+        )
     if isinstance(error, WebPageError):
         return OutageError(f"The server of {model} answered with a web page. Check model.api_base.")
     if kind == "ContextWindowExceededError" or status == 413:
@@ -80,8 +136,7 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
             "model.api_key or the provider's variable, then run `lucy stop` to restart."
         )
     # The text of a mere rate limit often mentions the key, or billing.
-    unusable = "insufficient_quota" in text if status == 429 else _SETUP.search(text)
-    if status in (402, 404) or unusable:
+    if status == 404 or (status != 429 and _SETUP.search(text)):
         return SetupError(
             f"{model} cannot be used. Check model.name, model.api_base, the key and the account.",
             detail,
@@ -89,6 +144,10 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     if status in (400, 422):
         if _OVERFLOW.search(text):
             return ContextOverflowError(f"The request is too long for {model}.", detail)
+        if _REASONING.search(text):
+            objection = ReasoningError(f"{model} rejected the request.", detail)
+            objection.complaint = text
+            return objection
         return RejectedError(f"{model} rejected the request.", detail)
     if isinstance(error, TimeoutError) or status == 408:
         return SilenceError(f"{model} timed out. If it is only slow, raise model.timeout.")
@@ -101,6 +160,21 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     if kind == "MidStreamFallbackError":
         return ServerError(f"The answer of {model} broke off.")
     return ServerError(f"{model} is unavailable (error {status or kind}).", detail)
+
+
+def _retry_after(error: Exception) -> float | None:
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    in_body = _RETRY_DELAY.search(str(error))
+    given = headers.get("retry-after") or (in_body[1] if in_body else "")
+    seconds = 0.0
+    with suppress(ValueError):
+        moment = parsedate_to_datetime(given)
+        seconds = (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+    with suppress(ValueError):
+        seconds = float(given)
+    with suppress(ValueError):
+        seconds = float(headers.get("retry-after-ms", "")) / 1000
+    return min(seconds, LONGEST_WAIT) if seconds > 0 else None
 
 
 def _detail(text: str) -> str:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import datetime, timedelta
+from math import ceil
 
 import anyio
 import structlog
 
+from lucy.clock import Clock, system_clock
 from lucy.model.catalog import Profile
 from lucy.model.endpoint import Endpoint
 from lucy.model.failures import (
@@ -13,14 +16,17 @@ from lucy.model.failures import (
     ContextOverflowError,
     ModelError,
     OutageError,
+    ReasoningError,
     SilenceError,
+    ToolSchemaError,
     classify,
 )
 from lucy.model.guided import Guided
-from lucy.model.library import load_litellm
-from lucy.model.messages import Completion, Dialect, Json, Request
+from lucy.model.library import load_litellm, unstored
+from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec
 from lucy.model.native import Native
 from lucy.model.priority import Priority
+from lucy.model.reasoning import Reasoning
 from lucy.model.spend import Hold, Purse
 from lucy.model.stream import stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
@@ -31,11 +37,17 @@ log = structlog.get_logger()
 
 MARGIN = 0.92
 QUICK_RETRIES = (0.5, 1.5)
+SHORT_WAIT = 5  # seconds; a longer Retry-After is not sat out within a call
 
 
 class Gateway:
     def __init__(
-        self, profile: Profile, endpoint: Endpoint, prompts: Prompts, purse: Purse
+        self,
+        profile: Profile,
+        endpoint: Endpoint,
+        prompts: Prompts,
+        purse: Purse,
+        clock: Clock = system_clock,
     ) -> None:
         self.profile = profile
         self.dialect: Dialect = (
@@ -47,19 +59,26 @@ class Gateway:
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
         self._purse = purse
+        self._clock = clock
         self._priority = Priority()
+        self._reasoning = Reasoning(profile)
+        self._set_aside: dict[str, ToolSpec] = {}  # tools whose definition the provider refused
+        self._not_before: datetime | None = None  # as the provider asked
         self._inflation = 1.0  # the provider's count over ours, as it reports it
         self._ceiling = self.nominal_budget  # lowered when the provider refuses a request's size
 
     @property
     def budget(self) -> int:
         """The most tokens, by our count, that a request may hold."""
-        return min(self._ceiling, int(self.nominal_budget / self._inflation))
+        free = self.nominal_budget - self._reasoning.reserve * MARGIN
+        return min(self._ceiling, int(free / self._inflation))
 
     def cost(self, request: Request) -> int:
         head = 2 * MESSAGE_OVERHEAD + count(request.instructions) + count(request.memory)
         tools = self.dialect.tools_cost([*request.tools, *request.hinted]) if request.tools else 0
-        return head + tools + sum(map(self.dialect.cost, request.messages))
+        return (
+            head + tools + sum(map(self.dialect.cost, self._reasoning.replayed(request).messages))
+        )
 
     async def prepare(self) -> None:
         """Do the slow first-time work: imports, downloads, starting a server."""
@@ -86,43 +105,88 @@ class Gateway:
 
         if self.profile.embedded:
             rank = self._priority.first if request.account == "turn" else self._priority.when_quiet
-            return await rank(lambda: self._call(request, agent, show))
+            return await rank(lambda: self._answer(request, agent, show))
         for pause in QUICK_RETRIES if request.purpose == "turn" else ():
             try:
-                return await self._call(request, agent, show)
-            except BusyError:
-                if shown:
+                return await self._answer(request, agent, show)
+            except BusyError as busy:
+                if shown or (busy.retry_after or 0) > SHORT_WAIT:
                     raise
-                await anyio.sleep(pause)
-        return await self._call(request, agent, show)
+                await anyio.sleep(0 if busy.retry_after else pause)
+        return await self._answer(request, agent, show)
+
+    async def _answer(
+        self, request: Request, agent: str, show: Callable[[Completion], None]
+    ) -> Completion:
+        """Asks again, differently, for as long as a refusal or an answer teaches how."""
+        await self._wait_as_asked()
+        while True:
+            tools = [tool for tool in request.tools if self._set_aside.get(tool.name) != tool]
+            sent = self._reasoning.replayed(replace(request, tools=tools))
+            most = self._max_tokens(sent)
+            try:
+                raw = await self._call(sent, most, agent, show)
+            except ToolSchemaError as refusal:
+                if not self._set_tool_aside(tools, refusal.tool):
+                    raise
+            except ReasoningError as refusal:
+                if not self._reasoning.adapt(request, refusal.complaint):
+                    raise
+            else:
+                raw = self._reasoning.heard(raw)
+                roomier = self._max_tokens(sent) > most * 5 // 4
+                if not (again := self._reasoning.second_try(request, raw, roomier=roomier)):
+                    return self.dialect.decode(request, raw)
+                request = again
+
+    async def _wait_as_asked(self) -> None:
+        wait = (self._not_before - self._clock()).total_seconds() if self._not_before else 0
+        if wait > SHORT_WAIT:
+            busy = BusyError(f"{self.profile.name} is rate-limited for another {ceil(wait)} s.")
+            busy.retry_after = wait
+            raise busy
+        if wait > 0:
+            await anyio.sleep(wait)
+
+    def _set_tool_aside(self, tools: list[ToolSpec], which: str | int) -> bool:
+        refused = [tool for at, tool in enumerate(tools) if which in (at, tool.name)]
+        if not refused or len(tools) == 1:
+            return False
+        self._set_aside[refused[0].name] = refused[0]
+        log.warning("tool.set_aside", tool=refused[0].name, model=self.profile.name)
+        return True
+
+    def _max_tokens(self, request: Request) -> int:
+        reply = request.max_tokens or self.profile.reply_tokens
+        spare = self.profile.window - reply - ceil(self.cost(request) * self._inflation / MARGIN)
+        return reply + self._reasoning.room(request, spare)
 
     async def _call(
-        self, request: Request, agent: str, show: Callable[[Completion], None]
+        self, request: Request, most: int, agent: str, show: Callable[[Completion], None]
     ) -> Completion:
         await self.prepare()
         profile, started = self.profile, anyio.current_time()
         estimate = self.cost(request)
-        most = request.max_tokens or profile.reply_tokens
         worst = profile.prices.charge(int(estimate * self._inflation / MARGIN), most)
         holding = self._purse.hold(
             agent, request.account, profile.name, worst, hosted=profile.hosted
         )
         async with holding as hold:
-            raw = await self._stream(request, hold, show)
+            raw = await self._stream(request, most, hold, show)
             written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
             hold.charge = profile.prices.charge(
                 raw.usage.prompt or estimate,
                 raw.usage.completion or count(written),
                 raw.usage.cached,
             )
-        self.outage = None
+        self.outage = self._not_before = None
         self._calibrate(request, raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
-        return self.dialect.decode(request, _without_inline_reasoning(raw))
+        return _without_inline_reasoning(raw)
 
     async def _stream(
-        self, request: Request, hold: Hold, show: Callable[[Completion], None]
+        self, request: Request, most: int, hold: Hold, show: Callable[[Completion], None]
     ) -> Completion:
         """A call that was cancelled, timed out or broke off may be billed, so it stays charged."""
         litellm, began = await load_litellm(), False
@@ -133,8 +197,9 @@ class Gateway:
             show(raw)
 
         async with self._endpoint.route(aside=not request.tools) as route:
-            arguments = route | self._arguments(request)
+            arguments = route | self._arguments(request, most)
             try:
+                arguments = unstored(litellm, arguments)
                 return await stream_completion(litellm, arguments, self.profile.timeout, grown)
             except Exception as error:  # litellm's errors share no base class
                 failure = classify(error, self.profile.name, route.get("api_key"))
@@ -143,18 +208,20 @@ class Gateway:
                     hold.charge = Charge()
                 raise failure from None
 
-    def _arguments(self, request: Request) -> Json:
+    def _arguments(self, request: Request, most: int) -> Json:
         arguments = self.dialect.encode(request)
-        arguments["max_tokens"] = request.max_tokens or self.profile.reply_tokens
+        arguments["max_tokens"] = most
         if request.temperature is not None:
             arguments["temperature"] = request.temperature
         if request.answer_schema:
             schema = {"name": "answer", "schema": request.answer_schema}
             arguments["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return arguments
+        return arguments | self._reasoning.arguments(request, most)
 
     def _note_failure(self, request: Request, failure: ModelError) -> None:
         log.warning("model.failed", purpose=request.purpose, reason=failure.summary)
+        if isinstance(failure, BusyError) and failure.retry_after:
+            self._not_before = self._clock() + timedelta(seconds=failure.retry_after)
         if isinstance(failure, OutageError):
             self.outage = failure
         elif isinstance(failure, ContextOverflowError):

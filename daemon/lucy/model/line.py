@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lucy.model.failures import CapError, ModelError, OutageError, SetupError
+from lucy.model.failures import BusyError, CapError, ModelError, OutageError, SetupError
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import count
@@ -46,6 +46,8 @@ class Line:
                 if model is self.main and not isinstance(failure, OutageError):
                     raise
                 failures[model] = failure
+        if isinstance(busy := failures[self.main], BusyError) and len(failures) > 1:
+            busy.retry_after = None  # its gateway still waits, but another may be back sooner
         raise failures[self.main]
 
     async def probe(self, ping: str) -> None:

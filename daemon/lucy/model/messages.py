@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 Json = dict[str, Any]
@@ -32,12 +32,23 @@ class ToolCall:
         return value if isinstance(value, dict) else None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ReasoningState:
+    """A step's reasoning and signatures, which go back to their model within the turn."""
+
+    model: str = ""
+    tokens: int = 0  # what the provider makes of it
+    fields: Json = field(default_factory=dict)  # of the message, under litellm's names
+    call_fields: Sequence[Json] = ()  # of its calls, in their order
+
+
 @dataclass(frozen=True)
 class Message:
     role: str  # user, assistant, tool
     text: str
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None
+    reasoning_state: ReasoningState | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +62,7 @@ class Request:
     answer_schema: Json | None = None
     max_tokens: int | None = None
     temperature: float | None = None
+    brief: bool = False  # with as little reasoning as the model allows
     practice: bool = False  # no person waits for it, whatever its purpose
     purpose: str = "turn"  # or heartbeat, summary, warm-up
 
@@ -71,6 +83,7 @@ class Usage:
 class Completion:
     text: str = ""
     reasoning: str = ""
+    reasoning_state: ReasoningState | None = None
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
     usage: Usage = Usage()

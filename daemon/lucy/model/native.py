@@ -3,9 +3,19 @@
 import json
 import re
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 
-from lucy.model.messages import SPEAK, Completion, Json, Message, Request, ToolCall, ToolSpec
+from lucy.model.messages import (
+    SPEAK,
+    Completion,
+    Json,
+    Message,
+    ReasoningState,
+    Request,
+    ToolCall,
+    ToolSpec,
+)
 from lucy.model.stray_calls import before_any_call, recover_call, unfinished_json
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 
@@ -39,6 +49,8 @@ class Native:
 
     def cost(self, message: Message) -> int:
         cost = MESSAGE_OVERHEAD + count(message.text)
+        if message.reasoning_state:
+            cost += message.reasoning_state.tokens
         for call in message.calls:
             cost += count(json.dumps(_call(call), ensure_ascii=False))
         return cost + count(message.call_id) if message.call_id else cost
@@ -50,12 +62,16 @@ def _tool(spec: ToolSpec) -> Json:
 
 
 def _message(message: Message) -> Json:
+    state = message.reasoning_state or ReasoningState()
     if message.calls:
         calls = [_call(call) for call in message.calls]
-        return {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+        for call, fields in zip(calls, state.call_fields, strict=False):
+            call |= fields
+        step = {"role": "assistant", "content": message.text or None, "tool_calls": calls}
+        return step | deepcopy(state.fields)  # litellm edits what it is given
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    return {"role": message.role, "content": message.text}
+    return {"role": message.role, "content": message.text} | state.fields
 
 
 def _call(call: ToolCall) -> Json:

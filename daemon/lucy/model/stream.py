@@ -9,6 +9,7 @@ import anyio
 
 from lucy.model.failures import WebPageError
 from lucy.model.messages import Completion, Json, ToolCall, Usage
+from lucy.model.signatures import Signatures
 
 # Each report costs as much as the whole output so far. Waiting until that has grown by a fixed
 # share keeps the sum of them in proportion to its length.
@@ -64,6 +65,7 @@ class _Output:
         self.size = 0  # characters of text and arguments, which are what can be shown
         self._text: list[str] = []
         self._reasoning: list[str] = []
+        self._signatures = Signatures()
         self._calls: dict[int, _Call] = {}
         self._finish: str | None = None
         self._usage = Usage()
@@ -81,6 +83,7 @@ class _Output:
             self.size += len(delta.content)
         if reasoning := getattr(delta, "reasoning_content", None):
             self._reasoning.append(reasoning)
+        self._signatures.add(delta)
         for part in delta.tool_calls or ():
             self._add_to_call(part)
 
@@ -94,6 +97,7 @@ class _Output:
         return Completion(
             text=joined(*self._text),
             reasoning=joined(*self._reasoning) if finished else "",
+            reasoning_state=self._signatures.state() if finished else None,
             calls=tuple(
                 ToolCall(joined(call.id), joined(call.name), joined(*call.arguments))
                 for call in calls

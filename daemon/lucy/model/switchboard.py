@@ -2,6 +2,7 @@
 
 from anyio.abc import TaskGroup
 
+from lucy.clock import Clock
 from lucy.events import Publish
 from lucy.model.catalog import profile_of
 from lucy.model.embedded.supervisor import EmbeddedEndpoint
@@ -17,13 +18,20 @@ EMBEDDED = "embedded"
 
 class Switchboard:
     def __init__(
-        self, settings: Settings, prompts: Prompts, purse: Purse, tasks: TaskGroup, publish: Publish
+        self,
+        settings: Settings,
+        prompts: Prompts,
+        purse: Purse,
+        tasks: TaskGroup,
+        publish: Publish,
+        clock: Clock,
     ) -> None:
         self._settings = settings
         self._prompts = prompts
         self._purse = purse
         self._tasks = tasks
         self._publish = publish
+        self._clock = clock
         self._gateways: dict[str, Gateway] = {}
 
     def line(self, agent: str, own_model: str | None) -> Line:
@@ -44,7 +52,9 @@ class Switchboard:
                 if profile.embedded
                 else NamedEndpoint(settings.model, profile.window)
             )
-            self._gateways[name] = Gateway(profile, endpoint, self._prompts, self._purse)
+            self._gateways[name] = Gateway(
+                profile, endpoint, self._prompts, self._purse, self._clock
+            )
         return self._gateways[name]
 
     def _model_settings(self, name: str) -> ModelSettings:
@@ -56,4 +66,4 @@ class Switchboard:
         )
         if same_provider or name == (main.name or EMBEDDED):
             return main.model_copy(update={"name": chosen})
-        return ModelSettings(name=chosen)
+        return ModelSettings(name=chosen, reasoning=main.reasoning)

@@ -89,7 +89,7 @@ class Daemon:
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
         self.purse = Purse(store.ledger, settings.budget, clock)
-        self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast)
+        self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast, clock)
         self.model = self.models.gateway()
         self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.purse)
         self.chroma = ChromaServer.named_in(settings.chroma, home)

@@ -28,6 +28,7 @@ class ModelSettings(Section):
     api_key: SecretStr | None = None
     context_window: Count | None = None
     reply_tokens: Count | None = None
+    reasoning: Annotated[Literal["off", "low", "medium", "high"] | None, AnyCase] = None
     tool_mode: Annotated[Literal["native", "guided"] | None, AnyCase] = None
     timeout: Duration | None = None
     fallbacks: Words = ()

@@ -59,6 +59,13 @@ class Recalled(SQLModel, table=True):
     score: float
 
 
+class KeptReasoning(TypedDict):
+    model: str
+    tokens: int
+    fields: dict[str, Any]
+    call_fields: list[dict[str, Any]]
+
+
 class Entry(SQLModel, table=True):
     id: int = Field(default=None, primary_key=True)
     event_id: int | None = None
@@ -69,6 +76,9 @@ class Entry(SQLModel, table=True):
     call_id: str | None = None
     evicted: bool = False
     parked: bool = False
+    reasoning_state: KeptReasoning | None = Field(
+        default=None, sa_column=Column(JSON(none_as_null=True))
+    )
 
 
 class Outgoing(SQLModel, table=True):

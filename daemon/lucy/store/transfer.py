@@ -121,6 +121,8 @@ def _entries(connection: Connection, name: str) -> Generator[dict[str, Any], Non
             # These describe the running daemon, not the agent, and settle by themselves.
             if name == "block":
                 row["shown"] = row["text"]
+            elif name == "entry":
+                del row["reasoning_state"]
             elif name == "state":
                 row["scrubbing"] = False
             yield {"table": name, "row": row} | extra

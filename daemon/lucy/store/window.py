@@ -10,7 +10,17 @@ from lucy.store.database import Database
 from lucy.store.driver import among
 from lucy.store.tables import Entry
 
-_COLUMNS = ("id", "event_id", "record_id", "role", "text", "calls", "call_id", "evicted")
+_COLUMNS = (
+    "id",
+    "event_id",
+    "record_id",
+    "role",
+    "text",
+    "calls",
+    "call_id",
+    "evicted",
+    "reasoning_state",
+)
 _ENTRIES = f"SELECT {', '.join(_COLUMNS)} FROM entry WHERE evicted = ? AND NOT parked"
 
 
@@ -51,6 +61,12 @@ class Window:
         with self._transaction() as session:
             session.exec(update(Entry).where(col(Entry.event_id) == event_id).values(parked=True))
 
+    def drop_reasoning(self) -> None:
+        """It serves only the turn that is running."""
+        holding = col(Entry.reasoning_state).is_not(None)
+        with self._transaction() as session:
+            session.exec(update(Entry).where(holding).values(reasoning_state=None))
+
     def parked(self) -> list[Entry]:
         with self._transaction() as session:
             return list(session.exec(select(Entry).where(Entry.parked).order_by(col(Entry.id))))
@@ -79,4 +95,5 @@ class Window:
 def _entry(row: tuple[Any, ...]) -> Entry:
     values = dict(zip(_COLUMNS, row, strict=True))
     values.update(calls=json.loads(values["calls"]), evicted=bool(values["evicted"]))
+    values.update(reasoning_state=json.loads(values["reasoning_state"] or "null"))
     return Entry(**values)

@@ -13,6 +13,7 @@ from lucy.cli import output
 from lucy.cli.checks.finding import Verdict, trying
 from lucy.clock import system_clock
 from lucy.home import Home
+from lucy.model.catalog import retirement
 from lucy.model.embedded.place import place_of_weights
 from lucy.model.embeddings import make_embedder
 from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
@@ -31,13 +32,15 @@ async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdi
     names = [None, *model.fallbacks, *filter(None, [model.background])]
     with _purse(home, settings) as purse:
         async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
-            models = Switchboard(settings, prompts, purse, tasks, lambda _: None)
+            models = Switchboard(settings, prompts, purse, tasks, lambda _: None, system_clock)
         gateways = dict.fromkeys(map(models.gateway, names))
         Layout.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
         for gateway in gateways:
             if gateway.profile.embedded:
                 yield _embedded(settings)
             else:
+                for warning in _retiring(gateway.profile.name):
+                    yield warning
                 _announce(gateway.profile.name)
                 probe = Line("", gateway, (), None).probe(prompts("probe"))
                 yield await trying(gateway.profile.name, probe)
@@ -46,6 +49,8 @@ async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdi
 async def embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     local = settings.embedding.local
     if name := settings.embedding.name:
+        for warning in _retiring(name):
+            yield warning
         _announce(name)
         with _purse(home, settings) as purse:
             hosted = make_embedder(settings.embedding, lambda _: None, purse)
@@ -70,6 +75,12 @@ def _embedded(settings: Settings) -> Verdict:
     if place_of_weights(settings.embedded).exists():
         return "ok", f"The weights of the embedded model, {name}, are on disk."
     return "note", f"The embedded model, {name}, is downloaded at the first message."
+
+
+def _retiring(name: str) -> Iterator[Verdict]:
+    if day := retirement(name):
+        when = "was retired" if day <= system_clock().date() else "will be retired"
+        yield "note", f"{name} {when} on {day}, by litellm's list. Choose a current model."
 
 
 def _announce(name: str) -> None:

@@ -31,6 +31,7 @@ def erase(mind: Mind, plan: Plan) -> None:
                 event.route = {k: None if plan.holds(str(v)) else v for k, v in event.route.items()}
             store.inbox.save(event)
         store.window.remove([entry.id for entry in plan.entries])
+        store.window.drop_reasoning()  # encrypted, it could hold anything that the model had read
         store.schedules.remove(plan.schedules)
         store.approvals.remove(plan.approvals)
         store.lessons.remove(plan.lessons)
