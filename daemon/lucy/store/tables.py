@@ -72,7 +72,7 @@ class Entry(SQLModel, table=True):
     record_id: int | None = None
     role: str  # user, assistant, tool
     text: str
-    calls: list[dict[str, str]] = Field(default_factory=list, sa_type=JSON)
+    calls: list[dict[str, str]] = Field(default=[], sa_type=JSON)
     call_id: str | None = None
     evicted: bool = False
     parked: bool = False
@@ -156,7 +156,7 @@ class SkillVersion(SQLModel, table=True):
     number: int = Field(default=None, primary_key=True, ge=1, lt=2**31)
     description: str
     body: str
-    files: dict[str, str] = Field(default_factory=dict, sa_type=JSON)
+    files: dict[str, str] = Field(default={}, sa_type=JSON)
     time: datetime
     author: str
     reason: str
@@ -182,9 +182,9 @@ class Episode(SQLModel, table=True):
     time: datetime
     source: str  # an event's, or practice
     task: str
-    steps: list[Step] = Field(default_factory=list, sa_type=JSON)
+    steps: list[Step] = Field(default=[], sa_type=JSON)
     answer: str = ""
-    shown: list[int] = Field(default_factory=list, sa_type=JSON)
+    shown: list[int] = Field(default=[], sa_type=JSON)
     verdict: str | None = None  # success, failure
     judge: str | None = None  # checker, owner, model
     note: str = ""  # what the owner or the checker said
@@ -203,7 +203,7 @@ class Lesson(SQLModel, table=True):
     applies: str = ""
     text: str
     cue: str = ""  # what a new task is matched against
-    details: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)  # particular to its kind
+    details: dict[str, Any] = Field(default={}, sa_type=JSON)  # particular to its kind
     state: str = "candidate"  # proposed, candidate, trusted, retired
     reason: str = ""  # for the state; it never quotes anything
     pinned: bool = False
