@@ -120,13 +120,16 @@ def add_tools(monkeypatch):
 def pytest_configure(config):
     # litellm raises this one for every chunk of a stream.
     config.addinivalue_line("filterwarnings", "ignore::pydantic.PydanticDeprecatedSince211")
+    # And this one for each of its own types, in every worker.
+    config.addinivalue_line("filterwarnings", "ignore:Item .* is using the `ReadOnly` qualifier")
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_sessionstart(session):
     """The real embedder is fetched before the workers start, so that no test races its download."""
     name = EmbeddingSettings().local
-    if not hasattr(session.config, "workerinput") and not on_disk(name):
+    # Workers look too: that settles where the hub's cache is, before a test moves HOME.
+    if not on_disk(name) and not hasattr(session.config, "workerinput"):
         try:
             download(name, lambda done, total: None)
         except Exception as error:

@@ -10,7 +10,7 @@ from tests.benchmarks import many_skills
 from tests.support.needs import program
 from tests.support.provider import call
 
-pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
+pytestmark = pytest.mark.anyio
 
 
 def head(request):
@@ -25,6 +25,7 @@ def add_skill(home, name, description, body="Do it well.", **files):
         (folder / file).write_text(text)
 
 
+@pytest.mark.meaning
 async def test_a_bare_home_stays_within_the_fixed_prompt_and_hints_at_the_workspace(
     lucy, provider, home
 ):
@@ -48,6 +49,7 @@ async def test_a_tool_can_be_kept_at_the_head(start, provider):
     }
 
 
+@pytest.mark.meaning
 async def test_a_new_skill_is_named_at_once_and_disclosed_step_by_step(lucy, provider, home):
     program("bwrap")
     await lucy.send("Hi!")
@@ -105,7 +107,7 @@ async def test_a_skill_in_use_survives_compaction_until_its_turn_ends(start, pro
     assert not provider.refusals
 
 
-@pytest.mark.parametrize("mode", ["native", "guided"])
+@pytest.mark.parametrize("mode", [pytest.param("native", marks=pytest.mark.meaning), "guided"])
 async def test_a_thousand_skills_and_two_hundred_tools_fit_and_are_found(
     start, provider, home, mode
 ):

@@ -1,7 +1,6 @@
 """The daemon as a real process: signals, crashes, logs, and commands beside it."""
 
 import json
-import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -11,11 +10,20 @@ import pytest
 
 from lucy.store.tables import InboxEvent
 from tests.support.daemon import Remote, RpcError, until
+from tests.support.forked import fork_daemon
 from tests.support.provider import Fail, Reply, call
 
 pytestmark = pytest.mark.anyio
 
 LUCY = [sys.executable, "-m", "lucy"]
+
+
+async def answering(home, is_alive, log):
+    while is_alive():
+        with suppress(OSError):
+            return await Remote(home).status()
+        await anyio.sleep(0.05)
+    pytest.fail(log.read_text())
 
 
 @pytest.fixture
@@ -25,12 +33,8 @@ def serve(home, env, tmp_path):
     async def serve():
         with (tmp_path / "log").open("a") as log:
             processes.append(process := subprocess.Popen([*LUCY, "serve"], stderr=log))
-        while process.poll() is None:
-            with suppress(OSError):
-                await Remote(home).status()
-                return process
-            await anyio.sleep(0.05)
-        pytest.fail((tmp_path / "log").read_text())
+        await answering(home, lambda: process.poll() is None, tmp_path / "log")
+        return process
 
     yield serve
     for process in processes:
@@ -38,29 +42,46 @@ def serve(home, env, tmp_path):
         process.wait()
 
 
-async def test_a_turn_resumes_at_its_last_step_after_sigterm_and_after_a_kill(
-    serve, home, provider
-):
+@pytest.fixture
+def fork(home, env):
+    """As `serve`, without the seconds that its imports take."""
+    processes = []
+
+    async def fork():
+        home.create()
+        home.config.touch(mode=0o600)
+        processes.append(process := fork_daemon(home, env))
+        await answering(home, process.is_alive, home.log)
+        return process
+
+    yield fork
+    for process in processes:
+        process.kill()
+        process.join()
+
+
+async def test_a_turn_resumes_at_its_last_step_after_sigterm_and_after_a_kill(fork, home, provider):
     lucy = Remote(home)
     provider.script(
         *(call("archival_memory_insert", content="The first note."), Reply(hang=True)),
         *(call("archival_memory_insert", content="The second note."), Reply(hang=True)),
         "Both saved.",
     )
-    process = await serve()
+    process = await fork()
     async with lucy.connect() as wire:
         await wire.write("send", text="Take two notes.", id="notes", agent="ann")
         await until(lambda: len(provider.turns) == 2)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(60) == 0
+        process.terminate()
+        process.join(60)
+        assert process.exitcode == 0
     assert not home.socket.exists()
 
-    process = await serve()
+    process = await fork()
     await until(lambda: len(provider.turns) == 4)
     process.kill()
-    process.wait()
+    process.join()
 
-    await serve()
+    await fork()
     await until(lambda: len(provider.turns) == 5)
     assert await lucy.send("Take two notes.", id="notes", agent="ann") == ["Both saved."]
     status = await lucy.status(agent="ann")
@@ -69,16 +90,16 @@ async def test_a_turn_resumes_at_its_last_step_after_sigterm_and_after_a_kill(
     assert not provider.refusals
 
 
-async def test_a_message_that_kills_the_daemon_three_times_is_parked(serve, start, provider):
+async def test_a_message_that_kills_the_daemon_three_times_is_parked(fork, start, provider):
     provider.script(*[Reply(hang=True)] * 3)
     async with start() as lucy:
         deadly = InboxEvent(key="x", kind="message", text="Deadly.", time=lucy.daemon.clock())
         (await lucy.agent()).take(deadly)
     for tries in (1, 2, 3):
-        process = await serve()
+        process = await fork()
         await until(lambda tries=tries: len(provider.turns) == tries)
         process.kill()
-        process.wait()
+        process.join()
     async with start() as lucy:
         assert await lucy.send("Hello.") == ["OK."]
         assert (await lucy.status())["parked"] == 1

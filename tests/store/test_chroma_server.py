@@ -1,3 +1,4 @@
+import json
 import shutil
 import signal
 import subprocess
@@ -5,8 +6,8 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.request import urlopen
 
-import httpx
 import pytest
 
 from lucy.errors import LucyError
@@ -32,7 +33,7 @@ class Server:
         command = [Path(sys.executable).with_name("chroma"), "run", *place]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
         while self.process.poll() is None:
-            with suppress(httpx.TransportError):
+            with suppress(OSError):
                 return self.get("")
             time.sleep(0.05)
         raise AssertionError("chroma did not start")
@@ -43,7 +44,8 @@ class Server:
 
     def get(self, path):
         database = "api/v2/tenants/default_tenant/databases/default_database"
-        return httpx.get(f"{self.url}/{database}/collections{path}").json()
+        with urlopen(f"{self.url}/{database}/collections{path}", timeout=60) as response:
+            return json.load(response)
 
     def counts(self):
         """By collection id, leaving out the empty ones."""

@@ -27,6 +27,9 @@ def serve(env, log, commits, fatal):
 
     The process kills itself at `fatal`: such a name, then "before" or "after".
     """
+    # The fork server has the settings of whichever test started it.
+    for name in [name for name in os.environ if name.startswith("LUCY_")]:
+        del os.environ[name]
     os.environ.update(env)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), 2)
     reached = Counter()
