@@ -12,6 +12,7 @@ from lucy.channels.http import serve_http
 from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
 from lucy.clock import system_clock
+from lucy.model.library import load_litellm
 from lucy.service.daemon import run_daemon
 
 
@@ -147,6 +148,7 @@ class Running(Remote):
 @asynccontextmanager
 async def running(home, clock=system_clock):
     """Settings come from the home and the environment, as they do for `lucy serve`."""
+    await load_litellm()  # on a busy machine, the import would use up a test's patience
     async with (
         run_daemon(home, clock) as daemon,
         serve_http(daemon),
