@@ -221,3 +221,17 @@ async def test_openai_is_asked_to_store_nothing(using, provider, model, path):
         await (await lucy.agent()).desk.model.probe("Ping.")
     assert provider.turns[0].path.endswith(path)
     assert [request.sent["store"] for request in provider.requests] == [False, False]
+
+
+async def test_ollama_s_tags_are_read_like_any_others(using, provider):
+    provider.script("<think>They want the hour, briefly.</think>At nine.", "Use <think> tags.")
+    async with using(OLLAMA) as lucy:
+        assert await lucy.send("When?") == ["At nine."]
+        assert await lucy.send("How?") == ["Use <think> tags."]
+
+
+@pytest.mark.parametrize("model", [CLAUDE, GEMINI])
+async def test_a_refusal_is_recognised_in_each_format(using, provider, model):
+    provider.script(Reply("Well,", finish="content_filter"))
+    async with using(model) as lucy:
+        assert "refused to answer" in (await lucy.send("Go."))[0]

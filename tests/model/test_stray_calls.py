@@ -1,8 +1,17 @@
 import pytest
 
-from lucy.model.stray_calls import before_any_call, recover_call
+from lucy.model.messages import ToolSpec
+from lucy.model.stray_calls import before_any_call, recover_calls
 
-TOOLS = {"send_message"}
+PROPERTIES = {"message": {"type": "string"}, "page": {"type": "integer"}}
+TOOLS = [ToolSpec("send_message", "", {"type": "object", "properties": PROPERTIES})]
+INVOKE = '<invoke name="send_message">\n<parameter name="message">Hi</parameter>\n</invoke>'
+DSML = (
+    '<|DSML|tool_calls>\n<|DSML|invoke name="send_message">\n'
+    '<|DSML|parameter name="message" string="true">Hi</|DSML|parameter>\n'
+    "</|DSML|invoke>\n</|DSML|tool_calls>"
+)
+HI = '{"message": "Hi"}'
 CALL = '{"name": "send_message", "arguments": {"message": "Hi"}}'
 WRITTEN = [
     CALL,
@@ -14,12 +23,29 @@ WRITTEN = [
     '{"tool": "send_message", "message": "Hi"}',
     'send_message({"message": "Hi"})',
     'send_message(message="Hi")',
+    INVOKE,
+    INVOKE.removesuffix("</invoke>"),
+    f"<function_calls>\n{INVOKE}\n</function_calls>",
+    f"<minimax:tool_call>\n{INVOKE}\n</minimax:tool_call>",
+    f"```xml\n{INVOKE}\n```",
+    *(DSML.replace("|", bar) for bar in ("|", "｜", "｜｜", "‖")),
+    f'<｜DSML｜invoke name="send_message">{HI}</｜DSML｜invoke>',
+    "<tool_call>\n<function=send_message>\n<parameter=message>\nHi\n</parameter>\n</function>",
+    f"<function=send_message>{HI}</function>",
+    "<tool_call>send_message\n<arg_key>message</arg_key><arg_value>Hi</arg_value></tool_call>",
+    "<invoke><tool_name>send_message</tool_name><parameters><message>Hi</message></parameters>",
+    f"<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>send_message<｜tool▁sep｜>{HI}<｜tool▁call▁end｜>",
+    f"<｜tool▁call▁begin｜>function<｜tool▁sep｜>send_message\n```json\n{HI}\n```",
+    f"<|tool_call_begin|>functions.send_message:0<|tool_call_argument_begin|>{HI}",
+    f"[TOOL_CALLS]send_message[ARGS]{HI}",
+    f"<|channel|>commentary to=functions.send_message <|constrain|>json<|message|>{HI}<|call|>",
+    f"<|python_tag|>{CALL}",
 ]
 
 
 @pytest.mark.parametrize("text", WRITTEN)
 def test_a_call_written_as_text_is_recovered(text):
-    prose, call = recover_call(text, TOOLS)
+    prose, (call,) = recover_calls(text, TOOLS)
     assert (prose, call.name, call.parsed()) == ("", "send_message", {"message": "Hi"})
 
 
@@ -28,17 +54,42 @@ def test_no_part_of_it_is_streamed(text):
     assert {before_any_call(text[:end]) for end in range(len(text) + 1)} == {""}
 
 
-def test_prose_before_a_call_is_kept():
-    prose, call = recover_call(f"One moment.\n{CALL}", TOOLS)
-    assert (prose, call.name) == ("One moment.", "send_message")
+@pytest.mark.parametrize("written", [CALL, INVOKE, DSML, f"<tool_call>{CALL}</tool_call>"])
+def test_prose_before_several_calls_is_kept(written):
+    text = f"One moment.\n{written}\n{written.replace('Hi', 'Bye')}"
+    prose, calls = recover_calls(text, TOOLS)
+    assert (prose, [call.parsed()["message"] for call in calls]) == ("One moment.", ["Hi", "Bye"])
+    assert all("One moment.\n".startswith(before_any_call(text[:n])) for n in range(len(text)))
 
 
-@pytest.mark.parametrize("text", ['Try {"name": "Ann"}.', "print(1)", "I use send_message a lot."])
+def test_the_schema_says_whether_a_tagged_value_is_text():
+    text = INVOKE.replace("Hi</parameter>", '42</parameter><parameter name="page">2</parameter>')
+    assert recover_calls(text, TOOLS)[1][0].parsed() == {"message": "42", "page": 2}
+
+
+@pytest.mark.parametrize("text", [INVOKE[:-23], DSML[:40], "<tool_call>\nSay hi</tool_call>"])
+def test_a_broken_call_is_neither_shown_nor_run(text):
+    prose, (call,) = recover_calls(text, TOOLS)
+    assert (prose, call.parsed()) == ("", None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Try {"name": "Ann"}.',
+        "print(1)",
+        "I use send_message a lot.",
+        "Qwen wraps each call in <tool_call> tags.",
+        'A call begins with `<invoke name="send_message">` there.',
+        'The <invoke name="send_message"> tag begins a call.',
+        f"It looks like this:\n```xml\n{INVOKE}\n```",
+    ],
+)
 def test_text_that_calls_no_tool_is_left_alone(text):
-    assert recover_call(text, TOOLS) == (text, None)
+    assert recover_calls(text, TOOLS) == (text, ())
 
 
 @pytest.mark.parametrize("arguments", ["message=open('x')", "'Hi'", "message={1}", "((("])
 def test_arguments_that_are_not_plain_values_are_not_evaluated(arguments):
-    _, call = recover_call(f"send_message({arguments})", TOOLS)
+    _, (call,) = recover_calls(f"send_message({arguments})", TOOLS)
     assert call.parsed() is None

@@ -25,6 +25,14 @@ class RejectedError(ModelError):
     """The provider works, but not for this request."""
 
 
+class RefusedError(RejectedError):
+    """A content filter, or the model itself, declined what was said."""
+
+    @classmethod
+    def by(cls, model: str, detail: str) -> "RefusedError":
+        return cls(f"{model} refused to answer, under its provider's content policy.", detail)
+
+
 class ReasoningError(RejectedError):
     """It objects to the reasoning that was asked for or sent back."""
 
@@ -100,6 +108,11 @@ _TOOL = re.compile(
 _REASONING = re.compile(
     r"reasoning[_.'`]|\bthink(ing)?\b|thought.signature|encrypted.content|\beffort\b", re.I
 )
+_MODERATED = re.compile(
+    r"moderation|flagged|guardrail|content.?(policy|filter|management)|safety system"
+    r"|usage polic|prohibited.content|inappropriate content|content exists risk|request blocked:",
+    re.I,
+)
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the body
 LONGEST_WAIT = 86400
 
@@ -118,6 +131,9 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
         refused = ToolSchemaError(f"{model} rejected the definition of a tool.", detail)
         refused.tool = found["name"] or int(found["declared"] or found["place"])
         return refused
+    is_moderated = status in (400, 403, 422, 451) and _MODERATED.search(text)
+    if is_moderated or kind == "ContentPolicyViolationError":
+        return RefusedError.by(model, detail)
     # A limit that comes with a time to try again is a rate limit, whatever it says of money.
     about_money = _CREDIT.search(f"{text} {getattr(error, 'body', '')}")
     if status == 402 or (about_money and status in (400, 403, 429) and not _retry_after(error)):

@@ -10,6 +10,7 @@ import structlog
 
 from lucy.clock import Clock, system_clock
 from lucy.model.catalog import Profile
+from lucy.model.draft import Draft
 from lucy.model.endpoint import Endpoint
 from lucy.model.failures import (
     BusyError,
@@ -17,6 +18,7 @@ from lucy.model.failures import (
     ModelError,
     OutageError,
     ReasoningError,
+    RefusedError,
     SilenceError,
     ToolSchemaError,
     classify,
@@ -28,6 +30,7 @@ from lucy.model.native import Native
 from lucy.model.priority import Priority
 from lucy.model.reasoning import Reasoning
 from lucy.model.spend import Hold, Purse
+from lucy.model.stray_reasoning import StrayReasoning, separate
 from lucy.model.stream import stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
@@ -61,6 +64,7 @@ class Gateway:
         self._purse = purse
         self._clock = clock
         self._priority = Priority()
+        self._stray = StrayReasoning()
         self._reasoning = Reasoning(profile)
         self._set_aside: dict[str, ToolSpec] = {}  # tools whose definition the provider refused
         self._not_before: datetime | None = None  # as the provider asked
@@ -92,16 +96,24 @@ class Gateway:
     async def complete(
         self, request: Request, agent: str, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
-        shown = ""
+        """`on_speech` gets the reply in pieces. An empty piece voids those before it."""
+        draft = Draft(on_speech) if on_speech else None
+        try:
+            output = await self._persist(request, agent, draft)
+        except ModelError:
+            if draft:
+                draft.retract()
+            raise
+        if draft:
+            draft.show(output.text.strip())
+        return output
 
+    async def _persist(self, request: Request, agent: str, draft: Draft | None) -> Completion:
         def show(raw: Completion) -> None:
-            nonlocal shown
-            speech = (
-                self.dialect.speech(_without_inline_reasoning(raw)).lstrip() if on_speech else ""
-            )
-            if on_speech and len(speech) > len(shown) and speech.startswith(shown):
-                on_speech(speech[len(shown) :])
-                shown = speech
+            if draft:
+                answer = replace(raw, text=self._stray.answer_so_far(raw.text).lstrip())
+                speech = separate(self.dialect.speech(answer), finished=False).answer
+                draft.show(speech.lstrip())
 
         if self.profile.embedded:
             rank = self._priority.first if request.account == "turn" else self._priority.when_quiet
@@ -110,7 +122,7 @@ class Gateway:
             try:
                 return await self._answer(request, agent, show)
             except BusyError as busy:
-                if shown or (busy.retry_after or 0) > SHORT_WAIT:
+                if (draft and draft.shown) or (busy.retry_after or 0) > SHORT_WAIT:
                     raise
                 await anyio.sleep(0 if busy.retry_after else pause)
         return await self._answer(request, agent, show)
@@ -136,7 +148,7 @@ class Gateway:
                 raw = self._reasoning.heard(raw)
                 roomier = self._max_tokens(sent) > most * 5 // 4
                 if not (again := self._reasoning.second_try(request, raw, roomier=roomier)):
-                    return self.dialect.decode(request, raw)
+                    return self._stray.remove(self.dialect.decode(request, raw))
                 request = again
 
     async def _wait_as_asked(self) -> None:
@@ -183,7 +195,9 @@ class Gateway:
         self._calibrate(request, raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
-        return _without_inline_reasoning(raw)
+        if raw.refusal is not None:
+            raise RefusedError.by(profile.name, raw.refusal)
+        return self._stray.remove(raw)
 
     async def _stream(
         self, request: Request, most: int, hold: Hold, show: Callable[[Completion], None]
@@ -233,11 +247,3 @@ class Gateway:
         self._ceiling = min(self._ceiling, self.nominal_budget)
         if request.tools and 0.5 < ratio < 3:
             self._inflation = max(1.0, ratio, 0.9 * self._inflation + 0.1 * ratio)
-
-
-def _without_inline_reasoning(raw: Completion) -> Completion:
-    """Some servers leave a reasoning model's <think> block in the text."""
-    if not raw.text.lstrip().startswith("<think>"):
-        return raw
-    thought, _, text = raw.text.lstrip().removeprefix("<think>").partition("</think>")
-    return replace(raw, text=text, reasoning=raw.reasoning + thought)

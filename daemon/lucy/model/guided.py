@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from lucy.model.messages import SPEAK, Completion, Json, Message, Request, ToolCall, ToolSpec
-from lucy.model.stray_calls import before_any_call, recover_call, unfinished_json
+from lucy.model.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 
@@ -43,8 +43,8 @@ class Guided:
             return raw
         text = raw.text.strip().removeprefix("```json").strip("` \n")
         if not text.startswith("{"):  # the provider ignored the schema
-            text, stray = recover_call(raw.text, {spec.name for spec in request.tools})
-            return replace(raw, text=text, calls=(stray,) if stray else raw.calls)
+            text, stray = recover_calls(raw.text, request.tools)
+            return replace(raw, text=text, calls=stray or raw.calls)
         call = unfinished_json(text) if raw.cut_off else ToolCall("", "", text).parsed()
         if not call:
             return replace(raw, text="", calls=(ToolCall("", "", text),))

@@ -43,6 +43,37 @@ def unstored(litellm: Any, arguments: Json) -> Json:
     return arguments | more
 
 
+def refusals_in(stream: Any) -> list[str]:
+    """A list that gathers the pieces of a refusal. litellm drops chunks that hold nothing else."""
+    pieces: list[str] = []
+    convert = stream.chunk_creator
+
+    def noting(chunk: Any) -> Any:
+        for choice in getattr(chunk, "choices", None) or ():
+            if refusal := getattr(getattr(choice, "delta", None), "refusal", None):
+                pieces.append(refusal)
+        return convert(chunk=chunk)
+
+    stream.chunk_creator = noting
+    return pieces
+
+
+def keep_tags(stream: Any) -> None:
+    """litellm deletes <think> tags from Ollama's text, but leaves most of what stood in them."""
+    source = stream.completion_stream
+    if type(source).__name__ != "OllamaChatCompletionResponseIterator":
+        return
+    parse = source.chunk_parser
+
+    def verbatim(chunk: Json) -> Any:
+        parsed, message = parse(chunk), chunk["message"]
+        delta = parsed.choices[0].delta
+        delta.content, delta.reasoning_content = message.get("content"), message.get("thinking")
+        return parsed
+
+    source.chunk_parser = verbatim
+
+
 @cache
 def _import() -> Any:
     # Without these it fetches a price list and reads any .env file it finds.

@@ -3,7 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lucy.model.failures import BusyError, CapError, ModelError, OutageError, SetupError
+from lucy.model.failures import (
+    BusyError,
+    CapError,
+    ModelError,
+    OutageError,
+    RefusedError,
+    SetupError,
+)
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import count
@@ -23,6 +30,10 @@ class Line:
     def refused(self) -> bool:
         """Every model turned its key or name down, so only a person's message is worth a try."""
         return all(isinstance(g.outage, SetupError) for g in (self.main, *self._fallbacks))
+
+    @property
+    def has_fallbacks(self) -> bool:
+        return bool(self._fallbacks)
 
     async def prepare(self) -> None:
         try:
@@ -44,6 +55,8 @@ class Line:
                 return await model.complete(request, self._agent, on_speech)
             except ModelError as failure:
                 if model is self.main and not isinstance(failure, OutageError):
+                    raise
+                if model is not cheaper and isinstance(failure, RefusedError):
                     raise
                 failures[model] = failure
         if isinstance(busy := failures[self.main], BusyError) and len(failures) > 1:

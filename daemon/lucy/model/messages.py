@@ -86,6 +86,7 @@ class Completion:
     reasoning_state: ReasoningState | None = None
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
+    refusal: str | None = None  # why the provider declined; empty if it did not say
     usage: Usage = Usage()
 
 

@@ -16,7 +16,7 @@ from lucy.model.messages import (
     ToolCall,
     ToolSpec,
 )
-from lucy.model.stray_calls import before_any_call, recover_call, unfinished_json
+from lucy.model.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 
 
@@ -34,10 +34,10 @@ class Native:
         return {"messages": messages, "tools": [_tool(spec) for spec in request.tools]}
 
     def decode(self, request: Request, raw: Completion) -> Completion:
-        if raw.calls or not request.tools:
+        if not request.tools:
             return raw
-        text, call = recover_call(raw.text, {spec.name for spec in request.tools})
-        return replace(raw, text=text, calls=(call,) if call else ())
+        text, calls = recover_calls(raw.text, request.tools)
+        return replace(raw, text=text, calls=raw.calls or calls)
 
     def speech(self, raw: Completion) -> str:
         if raw.text or not raw.calls or raw.calls[0].name != SPEAK:

@@ -8,6 +8,7 @@ from typing import Any
 import anyio
 
 from lucy.model.failures import WebPageError
+from lucy.model.library import keep_tags, refusals_in
 from lucy.model.messages import Completion, Json, ToolCall, Usage
 from lucy.model.signatures import Signatures
 
@@ -36,6 +37,8 @@ async def stream_completion(
             headers = stream._hidden_params.get("additional_headers") or {}
             if "html" in headers.get("llm_provider-content-type", ""):
                 raise WebPageError
+            output.refusal = refusals_in(stream)
+            keep_tags(stream)
             async for chunk in stream:
                 silence.deadline = anyio.current_time() + timeout
                 output.add(chunk)
@@ -63,6 +66,7 @@ class _Output:
 
     def __init__(self) -> None:
         self.size = 0  # characters of text and arguments, which are what can be shown
+        self.refusal: list[str] = []
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._signatures = Signatures()
@@ -94,6 +98,7 @@ class _Output:
             return text if finished else text.removesuffix("\ufffd")
 
         calls = (self._calls[at] for at in sorted(self._calls, key=lambda at: (at >= 0, abs(at))))
+        is_refused = self.refusal or self._finish == "content_filter"
         return Completion(
             text=joined(*self._text),
             reasoning=joined(*self._reasoning) if finished else "",
@@ -103,6 +108,7 @@ class _Output:
                 for call in calls
             ),
             cut_off=self._finish == "length",
+            refusal=joined(*self.refusal) if is_refused else None,
             usage=self._usage,
         )
 

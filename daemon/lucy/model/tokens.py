@@ -54,6 +54,28 @@ def clip(text: str, limit: int) -> str:
     return prefix
 
 
+def both_ends(text: str, limit: int, gap: str = " … ") -> str:
+    """At most `limit` tokens of the start and the end, as a question may stand at either."""
+    if clip(text, limit) == text:
+        return text
+    for room in range(limit - count(gap), 1, -2):  # the parts may count as more when joined
+        start = clip(text, room // 2)
+        joined = start + gap + _end(text[len(start) :], room - room // 2)
+        if count(joined) <= limit:
+            return joined
+    return clip(text, limit)
+
+
+def _end(text: str, limit: int) -> str:
+    kept = b""
+    for at in range(len(text), 0, -_PIECE):
+        piece = _encoding().encode_ordinary(text[max(0, at - _PIECE) : at])[-limit:]
+        kept = _encoding().decode_bytes(piece) + kept
+        if (limit := limit - len(piece)) <= 0:
+            break
+    return kept.decode(errors="ignore")
+
+
 def pages(text: str, limit: int) -> Iterator[str]:
     """Pieces of at most `limit` tokens that join back into the text."""
     at = 0
