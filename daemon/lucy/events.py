@@ -15,6 +15,14 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Retract:
+    """The pieces streamed so far are void: a fallback begins anew, or they were reasoning."""
+
+    in_reply_to: str
+    type: Literal["retract"] = "retract"
+
+
+@dataclass(frozen=True)
 class Reply:
     """A whole reply, committed, to a sender who is waiting for it."""
 
@@ -90,5 +98,5 @@ class Progress:
     type: Literal["progress"] = "progress"
 
 
-Event = Text | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
+Event = Text | Retract | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
 Publish = Callable[[Event], None]

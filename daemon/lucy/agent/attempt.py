@@ -10,7 +10,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import LucyError
-from lucy.model.failures import CapError, OutageError, ServerError, SilenceError
+from lucy.model.failures import CapError, OutageError, RefusedError, ServerError, SilenceError
 from lucy.store.database import StorageError
 from lucy.store.mail import Inbox
 from lucy.store.tables import InboxEvent
@@ -41,6 +41,8 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
     event = inbox.get(event.id)
     try:
         await Turn(desk, event).run()
+    except RefusedError as refusal:
+        Journal(desk, event).refuse(str(refusal))
     except (ServerError, SilenceError) as error:
         inbox.note_error(event.id, error.summary)
         raise

@@ -9,13 +9,14 @@ from collections.abc import Sequence
 
 import structlog
 
+from lucy.agent.background import complete_whole
 from lucy.agent.context import Context
 from lucy.agent.desk import Desk
 from lucy.agent.exchanges import Exchange, exchanges
 from lucy.events import Activity
-from lucy.model.failures import ModelError
-from lucy.model.messages import Message, Request
-from lucy.model.tokens import clip, count
+from lucy.model.failures import ModelError, RefusedError
+from lucy.model.messages import Completion, Message, Request
+from lucy.model.tokens import both_ends, clip, count
 from lucy.store.tables import Entry
 
 log = structlog.get_logger()
@@ -23,6 +24,7 @@ log = structlog.get_logger()
 WARN_AT = 0.7
 COMPACT_WHEN_IDLE_AT = 0.8
 _BACKLOG_AT_ONCE = 2000
+_MOST_SKIPPED = 4
 
 
 def oldest_half(context: Context, running: int | None = None) -> list[Entry]:
@@ -54,15 +56,24 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
     """
     backlog = desk.store.window.entries(evicted=True, limit=_BACKLOG_AT_ONCE)
     waiting = exchanges([*backlog, *leaving])
+    paired = {entry.id for exchange in waiting for entry in exchange.entries}
+    orphans = [entry.id for entry in backlog if entry.id not in paired]  # results without a call
+    most, skipped = len(waiting), 0
     while waiting:
-        request, taken = _next_piece(desk, waiting)
+        request, taken = _next_piece(desk, waiting[:most])
         try:
-            summary = (await desk.model.complete(request)).text.strip()
+            summary = _summary_in(desk, await complete_whole(desk, request))
+        except RefusedError:
+            most = taken // 2 or len(waiting)
+            if taken > 1:  # look for the exchange that the provider objects to
+                continue
+            if (skipped := skipped + 1) > _MOST_SKIPPED:  # it may be the old summary, then
+                return False
+            log.warning("summary.skipped", reason="The provider refused an exchange.")
+            desk.store.window.park_entries([entry.id for entry in waiting.pop(0).entries])
+            continue
         except ModelError as error:
             log.warning("summary.failed", reason=error.summary)
-            return False
-        if not summary:
-            log.warning("summary.failed", reason="The model returned nothing.")
             return False
         folded = [entry.id for exchange in waiting[:taken] for entry in exchange.entries]
         with desk.store.transaction():
@@ -72,8 +83,20 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
         log.info("context.summarised", entries=len(folded))
         desk.publish(Activity("summarised", len(folded)))
         del waiting[:taken]
-    desk.store.window.remove([entry.id for entry in backlog])  # results cut off from their call
+    desk.store.window.remove(orphans)
     return True
+
+
+def _summary_in(desk: Desk, output: Completion) -> str:
+    if output.cut_off and desk.model.profile.embedded:
+        # Each try takes it minutes, and would end the same way. The messages stay in recall.
+        log.warning("summary.skipped", reason="The summary was cut off twice.")
+        return desk.store.state().summary
+    if output.cut_off:
+        raise ModelError("The summary was cut off twice.")
+    if not output.text.strip():
+        raise ModelError("The model returned nothing.")
+    return output.text.strip()
 
 
 def _next_piece(desk: Desk, waiting: Sequence[Exchange]) -> tuple[Request, int]:
@@ -81,7 +104,7 @@ def _next_piece(desk: Desk, waiting: Sequence[Exchange]) -> tuple[Request, int]:
     template = "guided/summary_line" if desk.layout.guided else "summary_line"
     lines: list[str] = []
     for exchange in waiting:
-        line = clip(desk.prompts(template, entries=exchange.entries), whole // 2)
+        line = both_ends(desk.prompts(template, entries=exchange.entries), whole // 2)
         room -= count(line) + 2
         if lines and room < 0:
             break

@@ -7,7 +7,7 @@ from lucy.agent.exchanges import Exchange, exchanges
 from lucy.agent.layout import Layout
 from lucy.agent.offer import Offer
 from lucy.model.messages import Message, Request
-from lucy.model.tokens import clip, count, within
+from lucy.model.tokens import both_ends, clip, count, within
 from lucy.store.tables import Block, Entry
 from lucy.toolbox.toolbox import unwrapped
 
@@ -190,4 +190,4 @@ def _squeeze(
         elif steps:
             limit, steps = room, []
         else:
-            return [Message("user", clip(request.text, room // 4))]
+            return [Message("user", both_ends(request.text, room // 4))]

@@ -81,9 +81,11 @@ class Hands(ToolContext):
         limit: int = 10,
     ) -> list[Memory]:
         mind = self.desk.mind
+        parked = mind.store.window.parked_record_ids()  # they may spoil a request
         if not query or not query.strip():
             kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
-            return [_memory(r) for r in mind.store.records.by_time(kinds, since, until, limit)]
+            records = mind.store.records.by_time(kinds, since, until, limit)
+            return [_memory(record) for record in records if record.id not in parked]
         hits = await search(
             mind.index,
             query,
@@ -92,7 +94,7 @@ class Hands(ToolContext):
             kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
             since=since,
             until=until,
-            exclude=[self.event.record_id or 0],  # the question is not its own answer
+            exclude=[self.event.record_id or 0, *parked],  # the question is not its own answer
         )
         if not (since or until):
             hits = with_updates(mind, hits)[:limit]

@@ -15,13 +15,14 @@ from lucy.agent.exchanges import exchanges
 from lucy.agent.hands import Hands
 from lucy.agent.speech import post, post_to_owner
 from lucy.events import Event, Thought, ToolUse
-from lucy.model.messages import Completion, ToolCall
+from lucy.model.messages import SPEAK, Completion, ToolCall
 from lucy.store.tables import Approval, Entry, InboxEvent, Record
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import Result, unwrapped
 
 # A message that follows a longer silence is shown with its time.
 _GAP = timedelta(hours=1)
+_MOST_RETRIES = 2  # of output that is cut off
 
 
 class Journal:
@@ -59,6 +60,8 @@ class Journal:
         """Store what the model said and the calls it made, before any of them runs."""
         desk, event = self._desk, self._event
         text = output.text.strip()
+        if text and output.cut_off and not (output.calls or self._is_beat):
+            text = desk.prompts("notices/unfinished", text=text)
         with self._commit():
             event.steps += 1
             event.attempts = 1
@@ -80,13 +83,17 @@ class Journal:
                 made, state = [asdict(call) for call in runnable], output.reasoning_state
                 kept = asdict(state) if state and runnable else None
                 self._show("assistant", shown, record, calls=made, reasoning_state=kept)
-            if not calls and (text or not output.cut_off):
-                silent = not event.acted and event.steps == 1
-                self.close(desk.prompts("notices/empty") if silent else "")
+            if text and not calls:
+                self.close()
+                return
+            if not (calls or output.cut_off):
+                self._after_empty_answer()
                 return
             if output.cut_off:
                 self._show("user", desk.prompts("notices/cut_off"), None)
             self._note_repetition(runnable)
+            if output.cut_off and event.repeats >= _MOST_RETRIES:
+                self.close(desk.prompts("notices/too_long"))
 
     def unanswered(self) -> list[ToolCall]:
         steps = [e for e in exchanges(self._desk.store.window.of_event(self._event.id)) if e.calls]
@@ -160,6 +167,32 @@ class Journal:
             self._desk.store.window.drop_reasoning()
             self._desk.mind.core.refresh_head()
             self._event.state = "parked"
+
+    def refuse(self, reason: str) -> None:
+        """The provider would refuse every later request that held this turn, so none will."""
+        desk, event = self._desk, self._event
+        with self._commit():
+            request = desk.store.records.get(event.record_id or 0)
+            scheduled = request.text if request and event.kind == "schedule" else ""
+            self.close(desk.prompts("notices/refused", reason=reason, scheduled=scheduled))
+            desk.store.window.park(event.id)
+            desk.mind.core.refresh_head()
+            desk.store.facts.mark_read([event.record_id or 0])
+            if episode := desk.store.episodes.of_event(event.id):
+                desk.store.episodes.remove([episode.id])
+
+    def _after_empty_answer(self) -> None:
+        """It is silence if nobody waits, or if the step before it gave the reply."""
+        desk, event = self._desk, self._event
+        steps = exchanges(desk.store.window.of_event(event.id))
+        calls = steps[-1].calls if steps else ()
+        has_replied = not event.failed and bool(calls) and unwrapped(calls[-1]).name == SPEAK
+        if event.kind in ("heartbeat", "schedule") or has_replied:
+            self.close()
+        elif calls:
+            self._show("user", desk.prompts("notices/reply_now"), None)
+        else:
+            self.close(desk.prompts("notices/empty", after_calls=any(s.calls for s in steps)))
 
     def _close(self) -> None:
         desk, event = self._desk, self._event

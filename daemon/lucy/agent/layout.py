@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from lucy.errors import LucyError
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Dialect, Request, ToolSpec
-from lucy.model.tokens import clip, count
+from lucy.model.tokens import both_ends, clip, count
 from lucy.prompts import Prompts
 from lucy.store.tables import Block
 
@@ -108,5 +108,7 @@ class Layout:
     def excerpt(self, text: str, limit: int, record_id: int | None = None) -> str:
         if clip(text, limit) == text:
             return text
-        notice = count(self.prompts("excerpt", text="", id=record_id)) + 2
-        return self.prompts("excerpt", text=clip(text, limit - notice), id=record_id)
+        notice = self.prompts("excerpt", id=record_id)
+        if count(notice) + 4 > limit:
+            return notice
+        return both_ends(text, limit, f"\n{notice}\n")

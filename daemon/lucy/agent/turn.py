@@ -10,7 +10,7 @@ from lucy.agent.execution import execute
 from lucy.agent.hints import hint
 from lucy.agent.journal import Journal
 from lucy.agent.offer import Offer
-from lucy.events import Step, Text
+from lucy.events import Retract, Step, Text
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Completion
 from lucy.store.tables import InboxEvent
@@ -118,4 +118,4 @@ class Turn:
         return self._desk.context(self._offer, self._event.record_id, beside, self._advice.example)
 
     def _stream(self, text: str) -> None:
-        self._desk.publish(Text(text, self._event.key))
+        self._desk.publish(Text(text, self._event.key) if text else Retract(self._event.key))

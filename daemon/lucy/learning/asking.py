@@ -8,6 +8,7 @@ import structlog
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
+from lucy.agent.background import complete_whole
 from lucy.agent.desk import Desk
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Message, Request
@@ -36,10 +37,11 @@ async def ask(desk: Desk, template: str, shape: type[Shape], **values: object) -
         purpose="learning",
     )
     try:
-        answer = (await desk.model.complete(request)).text
+        output = await complete_whole(desk, request)
     except (RejectedError, ContextOverflowError) as error:  # must not block all later ones
         log.warning("learning.rejected", step=template, reason=error.summary)
         return None
+    answer = "" if output.cut_off else output.text
     with suppress(ValueError, ValidationError):
         return shape.model_validate(from_json(answer[answer.index("{") : answer.rindex("}") + 1]))
     log.warning("learning.unreadable", step=template)

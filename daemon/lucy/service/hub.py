@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
-from lucy.events import Event, Publish, Reply, Text, Thought, Unprompted
+from lucy.events import Event, Publish, Reply, Retract, Text, Thought, Unprompted
 from lucy.service.post import Post
 from lucy.store.mail import Outbox
 
@@ -73,7 +73,9 @@ class Hub:
     def publish(self, agent: str, outbox: Outbox, event: Event) -> None:
         for observe in self.observers:
             observe(event)
-        if isinstance(event, Text | Reply) and not self.is_awaited(agent, event.in_reply_to):
+        if isinstance(event, Text | Retract | Reply) and not self.is_awaited(
+            agent, event.in_reply_to
+        ):
             if isinstance(event, Reply):
                 self.deliver(agent, outbox)
             return

@@ -50,7 +50,8 @@ class Window:
         return [self._shown.get(row) or _entry(row) for row in rows]
 
     def record_ids(self) -> set[int]:
-        query = "SELECT record_id FROM entry WHERE evicted = 0 AND NOT parked AND record_id"
+        """What need not be recalled, as it is shown, and what must not be, as it is parked."""
+        query = "SELECT record_id FROM entry WHERE (evicted = 0 OR parked) AND record_id"
         return {id for (id,) in self._rows(query)}
 
     def evict(self, ids: Collection[int]) -> None:
@@ -66,6 +67,15 @@ class Window:
         holding = col(Entry.reasoning_state).is_not(None)
         with self._transaction() as session:
             session.exec(update(Entry).where(holding).values(reasoning_state=None))
+
+    def park_entries(self, ids: Collection[int]) -> None:
+        with self._transaction() as session:
+            session.exec(update(Entry).where(among(Entry.id, ids)).values(parked=True))
+
+    def parked_record_ids(self) -> set[int]:
+        return {
+            id for (id,) in self._rows("SELECT record_id FROM entry WHERE parked AND record_id")
+        }
 
     def parked(self) -> list[Entry]:
         with self._transaction() as session:

@@ -163,3 +163,26 @@ async def test_a_request_cut_short_by_a_stop_is_told_to_try_again(url, start, cl
     async with anyio.create_task_group() as tasks, start():
         tasks.start_soon(refused)
         await until(lambda: provider.turns)
+
+
+async def test_a_fallback_in_mid_stream_gives_one_clean_reply(url, start, client, provider):
+    provider.script(Reply("It is very nearly, I would say, ", dropped=True, pause=0.4), "Noon.")
+    async with start(model__fallbacks="openai/spare"):
+        assert await ask(client, history("The time?"), stream=True) == "Noon."
+
+
+async def test_reasoning_with_no_opening_tag_is_not_streamed(lucy, client, provider):
+    provider.script("Nine, I believe.</think>At nine.")
+    assert await ask(client, history("When?"), stream=True) == "At nine."
+
+
+async def test_a_slow_reply_is_streamed_while_it_is_written(lucy, client, provider, said):
+    provider.script(Reply("Once upon a time. " * 100, piece=8, pause=0.5))
+    stream = await client.chat.completions.create(
+        model="main", messages=history("A story?"), stream=True
+    )
+    while not (await anext(stream)).choices[0].delta.content:
+        pass
+    assert await said(lucy) == ["A story?"]
+    provider.release()
+    await stream.close()

@@ -1,25 +1,39 @@
-"""A turn's replies in OpenAI's two forms: one completion, or a stream of its chunks."""
+"""A turn's replies in OpenAI's two forms: one completion, or a stream of its chunks.
 
+A stream cannot take text back. So the start of each reply is held for a moment, in case it proves
+void, and the whole of it is held if a fallback model could still replace it.
+"""
+
+import math
+
+import anyio
 from pydantic_core import to_json
 
 from lucy.channels.http.responses import Outlet, problem
 from lucy.errors import LucyError, QueuedError
-from lucy.events import Event, Reply, Step, Text
+from lucy.events import Event, Reply, Retract, Step, Text
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.store.tables import InboxEvent
 
 BETWEEN_REPLIES = "\n\n"
+HOLD = 1.0  # seconds
 
 
 class Answer:
-    def __init__(self, agent: str, event: InboxEvent, outlet: Outlet, *, with_usage: bool) -> None:
+    def __init__(
+        self, agent: str, event: InboxEvent, outlet: Outlet, *, with_usage: bool, replaceable: bool
+    ) -> None:
         created = int(event.time.timestamp())
         self._head = {"id": f"chatcmpl-{event.key}", "created": created, "model": agent}
         self._key, self._question = event.key, event.text
         self._outlet = outlet
         self._with_usage = with_usage
-        self._draft = ""  # what has been streamed of the reply under way
+        self._hold = math.inf if replaceable else HOLD
+        self._held: list[str] = []
+        self.release_at = math.inf  # when `release` is due, on anyio's clock
+        self._draft: list[str] = []  # what has been streamed of the reply under way
+        self._has_spoken = False
         self._from_the_start = False  # a repeated request may join in the middle of a reply
         self._streamed: list[str] = []
 
@@ -32,11 +46,17 @@ class Answer:
     async def follow(self, event: Event) -> None:
         match event:
             case Text(text, self._key) if self._from_the_start:
-                await self._extend(text)
+                await self._take(text)
             case Reply(text, self._key):
                 await self._complete(text)
-            case Step():  # a step that failed is begun again, and what it said cannot be taken back
-                self._draft, self._from_the_start = "", True
+            case Step() | Retract(self._key):
+                self._held, self._draft, self.release_at = [], [], math.inf
+                self._from_the_start = True
+
+    async def release(self) -> None:
+        held, self._held, self.release_at = self._held, [], math.inf
+        for text in held:
+            await self._extend(text)
 
     async def finish(self, replies: list[str]) -> None:
         """A request that repeats an earlier one has missed some replies, or all."""
@@ -54,17 +74,31 @@ class Answer:
         code = "queued" if isinstance(error, QueuedError) else None
         await self._data(problem(500, str(error), code))
 
+    async def _take(self, text: str) -> None:
+        if self._draft:
+            await self._extend(text)
+            return
+        if not self._held:
+            self.release_at = anyio.current_time() + self._hold
+        self._held.append(text)
+        if not self._outlet.begun:
+            await self._delta({})
+
     async def _complete(self, reply: str) -> None:
-        if not reply.startswith(self._draft.rstrip()):
-            self._draft = ""
-        if rest := reply[len(self._draft) :]:
+        if reply.startswith("".join(self._held)):
+            await self.release()
+        sent = "".join(self._draft)
+        if not reply.startswith(sent.rstrip()):
+            self._draft, sent = [], ""
+        if rest := reply[len(sent) :]:
             await self._extend(rest)
-        self._draft = ""
+        self._held, self._draft, self.release_at = [], [], math.inf
         self._streamed.append(reply)
 
     async def _extend(self, text: str) -> None:
-        gap = BETWEEN_REPLIES if self._outlet.begun and not self._draft else ""
-        self._draft += text
+        gap = BETWEEN_REPLIES if self._has_spoken and not self._draft else ""
+        self._draft.append(text)
+        self._has_spoken = True
         await self._delta({"content": gap + text})
 
     async def _delta(self, delta: Json, finish_reason: str | None = None) -> None:

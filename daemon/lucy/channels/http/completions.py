@@ -67,7 +67,8 @@ async def complete(daemon: Daemon, request: Request) -> Response:
 async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: Outlet) -> None:
     async with daemon.agent(name, create=True) as agent:
         event = event_for(agent, chat.messages, retried=retried)
-        answer = Answer(name, event, outlet, with_usage=chat.wants_usage)
+        replaceable = agent.desk.model.has_fallbacks
+        answer = Answer(name, event, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
         if chat.stream:
             await _stream(daemon, name, event, answer)
         else:
@@ -79,9 +80,12 @@ async def _stream(daemon: Daemon, name: str, event: InboxEvent, answer: Answer) 
     followed = anyio.Event()
 
     async def follow() -> None:
-        with events, suppress(anyio.BrokenResourceError):
-            async for news in events:
-                await answer.follow(news)
+        with events, suppress(anyio.BrokenResourceError, anyio.EndOfStream):
+            while True:
+                news = None
+                with anyio.CancelScope(deadline=answer.release_at):
+                    news = await events.receive()
+                await (answer.follow(news) if news else answer.release())
         followed.set()
 
     with ExitStack() as listening:

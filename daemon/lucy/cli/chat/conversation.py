@@ -94,6 +94,8 @@ class Conversation:
         match event["type"]:
             case "text" if ours:
                 screen.draft += event["text"]
+            case "retract" | "step":
+                screen.draft = ""
             case "reply" if ours:
                 screen.draft = ""
                 screen.agent(event["text"])

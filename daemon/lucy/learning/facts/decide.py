@@ -9,11 +9,13 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from lucy.agent.background import complete_whole
 from lucy.agent.desk import Desk
 from lucy.learning.answers import json_in
 from lucy.learning.facts.claims import Claim
 from lucy.learning.facts.vocabulary import vocabulary, words
 from lucy.memory.search import search
+from lucy.model.failures import RejectedError
 from lucy.model.messages import Message, Request
 from lucy.model.tokens import clip
 from lucy.store.tables import Fact
@@ -79,10 +81,11 @@ async def _by_model(desk: Desk, claim: Claim, neighbours: list[Fact]) -> Decisio
         messages=[Message("user", clip(text, desk.layout.room))],
         purpose="facts",
     )
-    answer = json_in((await desk.model.complete(request)).text)
     try:
+        output = await complete_whole(desk, request)
+        answer = None if output.cut_off else json_in(output.text)
         verdict = _Verdict.model_validate(answer[0] if isinstance(answer, list) and answer else {})
-    except ValidationError:
+    except (RejectedError, ValidationError):
         return _keep_both(claim)
     fact = next((fact for fact in shown if fact.id == verdict.id), None)
     if fact and verdict.action != "ADD":

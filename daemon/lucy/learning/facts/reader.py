@@ -1,9 +1,12 @@
 """Reading new messages for facts, in idle time. Interrupted, it picks up at the same messages."""
 
 import re
+from collections import Counter
+from weakref import WeakKeyDictionary
 
 import structlog
 
+from lucy.agent.background import complete_whole
 from lucy.agent.desk import Desk
 from lucy.events import Activity
 from lucy.learning.facts.claims import Claim, extraction, read_claims
@@ -11,29 +14,29 @@ from lucy.learning.facts.decide import Decision, decide
 from lucy.learning.facts.vocabulary import vocabulary
 from lucy.memory.cause import Cause
 from lucy.memory.search.english import FIRST_PERSON
-from lucy.model.failures import RejectedError
+from lucy.model.failures import ModelError, RefusedError, RejectedError
 from lucy.model.tokens import clip, count
+from lucy.store.facts import Facts
 from lucy.store.tables import Fact, Record
 
 log = structlog.get_logger()
 
 BATCH = 20
+MOST_ROUNDS = 3
 LONGEST_READ = 400  # tokens; past that a message is a paste, not someone talking
 _QUESTION = re.compile(r"(?:^|(?<=[.!\n。]))[^.!?\n。]*[?？]")
 
 
+# For each agent, in how many rounds of idle work a message's list of facts was cut off.
+_cut_off: WeakKeyDictionary[Facts, Counter[int]] = WeakKeyDictionary()
+
+
 async def read_for_facts(desk: Desk) -> None:
-    while desk.settings.background.facts and (batch := _next_batch(desk)):
-        worth = {m.id: text for m in batch if (text := _statements(desk, m))}
-        messages = [message for message in batch if message.id in worth]
-        claims = []
-        if messages:
-            said = [(message.speaker or "user", worth[message.id]) for message in messages]
-            try:
-                answer = (await desk.model.complete(extraction(desk, said))).text
-                claims = read_claims(answer, messages, vocabulary())
-            except RejectedError as error:  # these messages must not block all later ones
-                log.warning("facts.rejected", reason=error.summary)
+    most = 1 if desk.layout.guided else BATCH
+    while desk.settings.background.facts and (batch := _next_batch(desk, most)):
+        if (claims := await _claims(desk, batch)) is None:
+            most = len(batch) // 2
+            continue
         changed = 0
         for claim in claims:
             changed += _apply(desk, claim, await decide(desk, claim))
@@ -42,10 +45,35 @@ async def read_for_facts(desk: Desk) -> None:
             desk.publish(Activity("learned", changed))
 
 
-def _next_batch(desk: Desk) -> list[Record]:
+async def _claims(desk: Desk, batch: list[Record]) -> list[Claim] | None:
+    """None if fewer messages should be read at once. No message may block all later ones."""
+    worth = {m.id: text for m in batch if (text := _statements(desk, m))}
+    if not (messages := [message for message in batch if message.id in worth]):
+        return []
+    request = extraction(desk, [(m.speaker or "user", worth[m.id]) for m in messages])
+    several = len(messages) > 1
+    try:
+        output = await (desk.model.complete(request) if several else complete_whole(desk, request))
+    except RejectedError as error:
+        log.warning("facts.rejected", reason=error.summary)
+        return None if several and isinstance(error, RefusedError) else []
+    if not output.cut_off:
+        return read_claims(output.text, messages, vocabulary())
+    if several:
+        return None
+    rounds = _cut_off.setdefault(desk.store.facts, Counter())
+    rounds[messages[0].id] += 1
+    if rounds[messages[0].id] < MOST_ROUNDS and not desk.model.profile.embedded:
+        raise ModelError("The list of facts was cut off.")  # idle work comes back to it
+    del rounds[messages[0].id]
+    log.warning("facts.cut_off")
+    return read_claims(output.text[: output.text.rfind("}") + 1], messages, vocabulary())
+
+
+def _next_batch(desk: Desk, most: int) -> list[Record]:
     batch: list[Record] = []
     room = desk.budget - desk.layout.fixed
-    for message in desk.store.facts.unread(1 if desk.layout.guided else BATCH):
+    for message in desk.store.facts.unread(most):
         room -= count(_statements(desk, message)) + 10
         if batch and room < 0:
             break

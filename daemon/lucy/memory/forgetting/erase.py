@@ -68,10 +68,11 @@ def _restart_summary(mind: Mind) -> None:
     """It is written afresh, when idle, from the latest messages that are outside the context."""
     store = mind.store
     store.window.remove([entry.id for entry in store.window.entries(evicted=True)])
-    shown = store.window.record_ids()
+    parked = store.window.parked_record_ids()
+    shown = store.window.record_ids() - parked
     earlier = store.records.newest(["message"], min(shown, default=None), _RESUMMARISED)
     for record in reversed(earlier):
-        if record.thread == CHAT_THREAD and record.role:
+        if record.thread == CHAT_THREAD and record.role and record.id not in parked:
             text = clip(record.text, _LONGEST_RESUMMARISED)
             place: dict[str, Any] = {"event_id": record.event_id, "record_id": record.id}
             store.window.add(Entry(role=record.role, text=text, evicted=True, **place))

@@ -104,6 +104,8 @@ export function hear(event) {
   } else if (event.type === "text") {
     draft ??= message("hers.draft", "Lucy", "");
     draft.querySelector(".text").append(event.text);
+  } else if (event.type === "retract") {
+    draft?.querySelector(".text").replaceChildren();
   } else if (["done", "offline", "subscribed"].includes(event.type)) {
     $("#stop").hidden = true;
     draft?.classList.add("finished");
