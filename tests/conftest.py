@@ -101,6 +101,19 @@ def start(home, env, clock, configure, light_embedder):
 
 
 @pytest.fixture
+def using(start, provider, monkeypatch):
+    """`async with using("gemini/…") as lucy` reaches the stand-in in that provider's format."""
+    for name, value in provider.variables.items():
+        monkeypatch.setenv(name, value)
+
+    def using(model, at=None, **settings):
+        named = {"model__name": model, "model__api_base": provider.base(at or model)}
+        return start(**{"window": 32000} | named | settings)
+
+    return using
+
+
+@pytest.fixture
 async def lucy(start):
     async with start() as lucy:
         yield lucy

@@ -68,6 +68,12 @@ async def test_each_named_model_is_tried_and_a_small_window_is_found(doctor, pro
     assert "Raise model.context_window" in failure
 
 
+async def test_a_retired_model_gets_a_warning(doctor):
+    notes = await doctor("note", model__fallbacks="openai/gpt-4-0613")
+    [warning] = [note for note in notes if "retired" in note]
+    assert "openai/gpt-4-0613 was retired on 2026-10-23" in warning
+
+
 async def test_local_models_are_looked_for_and_never_fetched(doctor, monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     notes = await doctor("note", model__fallbacks="embedded", embedding__local="nobody/nothing")

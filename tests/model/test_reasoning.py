@@ -20,18 +20,9 @@ THINKERS = [CLAUDE, OLDER_CLAUDE, GEMINI, ROUTED_GEMINI, DEEPSEEK, RESPONSES, OL
 THINKERS += ["openrouter/anthropic/claude-sonnet-5.5"]
 
 
-@pytest.fixture
-def using(start, provider, monkeypatch):
-    """Starts a daemon on that model. Every provider's usual address is the stand-in's."""
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
     monkeypatch.setattr("lucy.model.gateway.QUICK_RETRIES", ())
-    for name, value in provider.variables.items():
-        monkeypatch.setenv(name, value)
-
-    def using(model, at=None, **settings):
-        base = provider.base(at or ("google" if model == GOOGLES_CHAT else model))
-        return start(**{"window": 32000, "model__name": model, "model__api_base": base} | settings)
-
-    return using
 
 
 def step(reasoning, *notes):
@@ -53,7 +44,8 @@ async def stalled(lucy, provider, *steps):
 @pytest.mark.parametrize("model", THINKERS)
 async def test_reasoning_goes_back_once_within_the_turn_and_not_after(using, provider, model):
     provider.script(step("First, two notes 🙂.", "A", "B"), step("Then another."), "Done.")
-    async with using(model, model__reasoning="medium") as lucy:
+    at = "google" if model == GOOGLES_CHAT else None
+    async with using(model, at, model__reasoning="medium") as lucy:
         assert await lucy.send("Take notes.") == ["Done."]
         assert await lucy.send("Thanks.") == ["OK."]
         assert kept_states(await lucy.agent()) == 0
@@ -98,7 +90,8 @@ async def test_it_is_counted_once_and_a_signature_not_at_all(using, provider, mo
 )
 async def test_a_fallback_in_mid_turn_gets_none_of_it(using, provider, main, fallback):
     provider.script(step("Mine alone."), Fail(503), step("The fallback's."), "Done.")
-    async with using(main, model__fallbacks=fallback, model__reasoning="low") as lucy:
+    at = "google" if main == GOOGLES_CHAT else None
+    async with using(main, at, model__fallbacks=fallback, model__reasoning="low") as lucy:
         assert await lucy.send("Take notes.") == ["Done."]
     assert not provider.refusals
     assert provider.turns[2].reasoning == []

@@ -96,12 +96,12 @@ def look(query: Query, span: tuple[int, str], année: int, tags: list) -> str:
     "model", ["anthropic/claude-haiku-4-5", "gemini/gemini-3.8-flash", "openai/gpt-5.3-codex"]
 )
 async def test_a_plug_in_with_an_awkward_signature_works_with_each_provider(
-    start, provider, home, model
+    using, provider, home, model
 ):
     home.tools.mkdir(parents=True)
     (home.tools / "look.py").write_text(PLUG_IN)
     provider.script(call("look", query={"search": "x"}, span=[1, "d"], annee=2001, tags=["a", 1]))
-    async with start(window=32000, model__name=model, model__api_base=provider.base(model)) as lucy:
+    async with using(model) as lucy:
         assert await lucy.send("Look it up.") == ["OK."]
     assert "('x', (1, 'd'), 2001, ['a', 1])" in provider.turns[1].results[0]
     assert not provider.refusals
