@@ -105,3 +105,13 @@ async def test_a_plug_in_with_an_awkward_signature_works_with_each_provider(
         assert await lucy.send("Look it up.") == ["OK."]
     assert "('x', (1, 'd'), 2001, ['a', 1])" in provider.turns[1].results[0]
     assert not provider.refusals
+
+
+@pytest.mark.anyio
+async def test_more_tools_than_a_provider_takes_are_found_by_search(start, provider, home):
+    home.tools.mkdir(parents=True)
+    functions = "".join(f"@tool\ndef t{n}(): ...\n" for n in range(140))
+    (home.tools / "many.py").write_text(f"from lucy import tool\n{functions}")
+    async with start(window=200_000) as lucy:
+        assert await lucy.send("Hello.") == ["OK."]
+    assert "tool_search" in [each["function"]["name"] for each in provider.turns[0].body["tools"]]

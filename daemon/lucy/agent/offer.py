@@ -18,6 +18,8 @@ from lucy.toolbox.usable import Usable
 
 SHORT = 50  # tokens of a description, where there is no room for all of it
 
+MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 128
+
 
 @dataclass(frozen=True, kw_only=True)
 class Offer:
@@ -48,7 +50,11 @@ def standing_offer(
     others = [t for t in tools if t.showing != "with_others" and t not in core]
     favoured = [tool for tool in others if matches(tool.name, always)]
     wanted = [tool for tool in others if tool.showing == "if_room" or tool in favoured]
-    fitting = (some for some in (wanted, favoured) if _cost(layout, some) <= layout.tool_share)
+    fitting = (
+        some
+        for some in (wanted, favoured)
+        if len(some) <= MOST_LISTED and _cost(layout, some) <= layout.tool_share
+    )
     listed = next(fitting, [])
     index, unlisted_skills = _index(layout, skills)
 

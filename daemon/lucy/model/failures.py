@@ -106,7 +106,7 @@ _TOOL = re.compile(
     r"|\btools[.\[](?P<place>\d+)\]?\.(?:custom|function\b|input_schema|parameters|name)"
 )
 _REASONING = re.compile(
-    r"reasoning[_.'`]|\bthink(ing)?\b|thought.signature|encrypted.content|\beffort\b", re.I
+    r"reasoning|\bthink(ing)?\b|thought.signature|encrypted.content|\beffort\b", re.I
 )
 _MODERATED = re.compile(
     r"moderation|flagged|guardrail|content.?(policy|filter|management)|safety system"
@@ -171,6 +171,8 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
         return OutageError(
             f"Cannot connect to the server of {model}. Check that it is up, and model.api_base."
         )
+    if "overloaded_error" in text:  # litellm reports Anthropic's 529 as a 500
+        status = 529
     if status in (429, 503, 529):
         return BusyError(f"{model} is overloaded or rate-limited (error {status}).", detail)
     if kind == "MidStreamFallbackError":
@@ -194,6 +196,7 @@ def _retry_after(error: Exception) -> float | None:
 
 
 def _detail(text: str) -> str:
-    line = text.strip().partition("\n")[0]
+    quoted = re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', text)  # where it is a whole JSON body
+    line = quoted[1] if quoted else text.strip().partition("\n")[0]
     line = re.sub(r"^(?:[\w.]+(?:Error|Exception)(?::| -) *)+", "", line)
     return re.sub(r"\b(sk-|Bearer )\S+|://[^/\s]+@", "***", line)[:200]

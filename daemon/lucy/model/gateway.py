@@ -170,8 +170,10 @@ class Gateway:
 
     def _max_tokens(self, request: Request) -> int:
         reply = request.max_tokens or self.profile.reply_tokens
+        if not (room := self._reasoning.room(request)):
+            return reply
         spare = self.profile.window - reply - ceil(self.cost(request) * self._inflation / MARGIN)
-        return reply + self._reasoning.room(request, spare)
+        return reply + max(0, min(room, spare))
 
     async def _call(
         self, request: Request, most: int, agent: str, show: Callable[[Completion], None]

@@ -22,7 +22,11 @@ _STALE = re.compile(r"signature|thinking.{0,30}block|encrypted.content|type 'rea
 _TEXT_WANTED = re.compile(
     r"reasoning_content.{0,60}(passed back|missing|required)|missing.{0,9}reasoning_content", re.I
 )
-_EFFORT = re.compile(r"think|reasoning|effort", re.I)
+_EFFORT = re.compile(
+    r"(support|invalid|unknown|unrecognized).{0,40}(think|reasoning|effort)"
+    r"|(think|reasoning|effort).{0,60}(support|invalid|permitted|mandatory|cannot be|must be)",
+    re.I,
+)
 
 
 class Reasoning:
@@ -39,12 +43,12 @@ class Reasoning:
         """The part of the window that no prompt may take."""
         return min(self._room, self._profile.window // 4) if self._thinks else 0
 
-    def room(self, request: Request, spare: int) -> int:
-        """The tokens to allow beyond the reply's, when the window has `spare` left."""
+    def room(self, request: Request) -> int:
+        """The tokens to allow beyond the reply's, as far as the window has them."""
         # On Ollama a model that can think does so unasked, and nothing lists which ones can.
         likely = self._profile.name.startswith("ollama") and self._effort != "none"
         needed = (self._thinks or likely) and request.purpose not in ("probe", "warm-up")
-        return max(0, min(self._room, spare)) if needed else 0
+        return self._room if needed else 0
 
     @property
     def _room(self) -> int:
