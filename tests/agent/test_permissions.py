@@ -93,6 +93,16 @@ async def test_by_default_a_queue_is_denied_and_a_heartbeat_must_ask(start, prov
     assert paid == [3]
 
 
+async def test_the_owner_can_be_asked_on_behalf_of_any_source(start, provider, rules, paid):
+    sources = ["queue", "webhook", "agent"]
+    rules({"tool": "pay", "source": sources, "action": "ask"})
+    async with start() as lucy:
+        for source in sources:
+            provider.script(call("pay"))
+            await arrive(lucy, source, f"Pay, says the {source}.")
+        assert [approval["source"] for approval in await waiting(lucy)] == sources
+
+
 async def test_the_last_matching_rule_decides_by_agent_and_source(start, rules, paid):
     rules(
         {"tool": "*", "source": "queue", "action": "ask"},
