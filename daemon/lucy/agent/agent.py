@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import anyio
 import structlog
 
-from lucy.agent import approvals, schedules
+from lucy.agent import approvals, loops, schedules
 from lucy.agent.attempt import attempt
 from lucy.agent.desk import Desk
 from lucy.agent.heartbeat import beat, next_beat
@@ -57,8 +57,11 @@ class Agent:
         with self._store.transaction():
             if self._store.inbox.state_of(event.key):
                 return
+            is_loop = loops.park_if_looping(self.desk, event)
             self._store.inbox.save(event)
             self._store.set_state(last_woken=self._now(), idle_beats=0)
+        if is_loop:
+            loops.tell_owner(self.desk, "replies")
         self._interrupt_own_business()
         self._explain_any_cap()
 

@@ -33,7 +33,7 @@ def settle(desk: Desk, approval: Approval, answer: str) -> InboxEvent:
         kind="allowed" if answer == "allowed" else "denied",
         text=desk.prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id),
         time=desk.mind.clock(),
-        **asker.model_dump(include={"source", "queue", "route", "hops"}),
+        **asker.model_dump(include={"source", "queue", "route", "hops", "depth", "origin"}),
     )
     with store.transaction():
         store.inbox.save(event)

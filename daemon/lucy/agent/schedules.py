@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
+from lucy.agent import loops
 from lucy.agent.desk import Desk
 from lucy.agent.when import When, next_after, read_when
 from lucy.errors import InvalidInputError
@@ -44,10 +45,14 @@ def fire_soonest(desk: Desk) -> None:
         text = desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
         key = f"schedule-{schedule.id}-{schedule.due.isoformat()}"
         event = InboxEvent(key=key, kind="schedule", text=text, time=now, source=schedule.source)
+        loops.inherit(desk, event, schedule)
+        is_loop = loops.park_if_looping(desk, event)
         store.inbox.save(event)
         when = When(schedule.due, schedule.zone, schedule.every, schedule.cron)
-        if again := next_after(when, now):
+        if not is_loop and (again := next_after(when, now)):
             schedule.due = again.astimezone(UTC)
             store.schedules.save(schedule)
         else:
             store.schedules.remove([schedule.id])
+    if is_loop:
+        loops.tell_owner(desk, "schedules")

@@ -31,6 +31,7 @@ class Reading:
     agent: str
     text: str
     id: str | int | None = None
+    hops: int = 0
 
 
 async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str:
@@ -53,6 +54,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
             text=reading.text,
             time=daemon.clock(),
             source="queue",
+            hops=reading.hops,
             queue=queue.label,
             route=route if delivery.reply_to or queue.reply_to else None,
             receipt=digest if id is None else None,
@@ -100,7 +102,7 @@ def read(queue: QueueSettings, delivery: Delivery) -> Reading:
         raise InvalidInputError("It asks for the reply on the queue that Lucy reads.")
     # In any JSON, an agent counts wherever there is a choice of them.
     wanted = opened.fields.get("agent") if opened.is_envelope or queue.agent_prefix else None
-    return Reading(_granted(queue, wanted), opened.text, opened.id)
+    return Reading(_granted(queue, wanted), opened.text, opened.id, opened.hops)
 
 
 def _granted(queue: QueueSettings, wanted: object) -> str:

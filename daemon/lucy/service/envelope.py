@@ -18,6 +18,14 @@ class Envelope:
     fields: Json  # of any JSON object, an envelope or not
     is_envelope: bool
 
+    @property
+    def hops(self) -> int:
+        """An agent's reply is one hop further than the delivery that it answered."""
+        if not (self.is_envelope and "in_reply_to" in self.fields):
+            return 0
+        given = str(self.fields.get("hops"))  # a Redis stream holds only strings
+        return 1 + (int(given) if given.isdecimal() and len(given) < 10 else 0)
+
 
 def open_envelope(body: bytes, fallback_id: str | None = None) -> Envelope:
     try:

@@ -36,6 +36,21 @@ class Inbox:
         with self._transaction() as session:
             return session.get_one(InboxEvent, id)
 
+    def lookup(self, id: int | None) -> InboxEvent | None:
+        with self._transaction() as session:
+            return session.get(InboxEvent, id) if id else None
+
+    def runs_from(self, origin: int | None, beyond: int, since: datetime) -> int:
+        """The events of that origin and of a greater depth, other than parked ones."""
+        query = select(func.count()).where(
+            InboxEvent.origin == origin,
+            InboxEvent.time > since,
+            InboxEvent.depth > beyond,
+            InboxEvent.state != "parked",
+        )
+        with self._transaction() as session:
+            return session.exec(query).one()
+
     def count_attempt(self, id: int, change: int) -> None:
         with driver(self._database) as db:
             db.execute("UPDATE event SET attempts = attempts + ? WHERE id = ?", (change, id))
@@ -114,6 +129,7 @@ class Parcel:
     time: datetime
     interim: bool
     route: Mapping[str, Any] | None
+    hops: int
 
 
 class Outbox:
@@ -134,17 +150,32 @@ class Outbox:
     def unnotified(self) -> list[Letter]:
         return self._letters("delivered = 0 AND queue IS NULL AND NOT notified")
 
+    def hops_of(self, said: str, since: datetime) -> int | None:
+        """Of the turn that last said just this. None if it is not among the latest messages."""
+        latest = select(Outgoing.id).order_by(col(Outgoing.id).desc()).limit(50)
+        query = (
+            select(func.coalesce(InboxEvent.hops, 0))
+            .select_from(Outgoing)
+            .join(Record, col(Record.id) == Outgoing.record_id)
+            .outerjoin(InboxEvent, col(InboxEvent.id) == Outgoing.event_id)
+            .where(col(Outgoing.id).in_(latest), Record.text == said, Record.time > since)
+            .order_by(col(Outgoing.id).desc())
+        )
+        with self._transaction() as session:
+            return session.exec(query).first()
+
     def next_parcel(self, queue: str) -> Parcel | None:
         query = (
-            select(Outgoing, Record.text, Record.time, InboxEvent.route)
+            select(Outgoing, Record.text, Record.time, InboxEvent)
             .join(Record, col(Record.id) == Outgoing.record_id)
             .outerjoin(InboxEvent, col(InboxEvent.id) == Outgoing.event_id)
             .where(_UNDELIVERED, Outgoing.queue == queue)
             .order_by(col(Outgoing.id))
         )
         with self._transaction() as session:
-            for outgoing, said, time, route in session.exec(query.limit(1)):
-                return Parcel(outgoing.id, said, time, outgoing.interim, route)
+            for outgoing, said, time, event in session.exec(query.limit(1)):
+                route, hops = (event.route, event.hops) if event else (None, 0)
+                return Parcel(outgoing.id, said, time, outgoing.interim, route, hops)
         return None
 
     def count(self, *, parcels: bool) -> int:

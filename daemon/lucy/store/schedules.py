@@ -24,6 +24,10 @@ class Schedules:
         with self._transaction() as session:
             return list(session.exec(_SOONEST, params={"limit": -1 if limit is None else limit}))
 
+    def has(self, id: int) -> bool:
+        with self._transaction() as session:
+            return session.get(Schedule, id) is not None
+
     def count(self) -> int:
         with self._transaction() as session:
             return session.exec(select(func.count()).select_from(Schedule)).one()

@@ -36,7 +36,9 @@ class InboxEvent(SQLModel, table=True):
     route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
     receipt: str | None = None
     source: str = "owner"  # or queue, webhook, heartbeat, agent: whose rights it has
-    hops: int = 0
+    hops: int = 0  # how many agents have passed it on
+    depth: int = 0  # how many schedules in a row led to it
+    origin: int | None = None  # the first of those, or 0 for any heartbeat
 
 
 class Record(SQLModel, table=True):

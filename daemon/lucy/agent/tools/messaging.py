@@ -2,6 +2,7 @@
 
 import hashlib
 
+from lucy.agent import loops
 from lucy.agent.hands import Hands
 from lucy.errors import LucyError
 from lucy.home import agent_name
@@ -14,6 +15,7 @@ async def message_agent(hands: Hands, agent: str, message: str) -> str:
     """Send another agent a message, and get its reply."""
     desk, event = hands.desk, hands.event
     if event.hops >= desk.settings.agents.max_hops:
+        loops.tell_owner(desk, "agents")
         raise ToolError(f"this request has been passed on {event.hops} times. Answer it yourself.")
     if not message.strip():
         raise ToolError("message is empty.")

@@ -26,6 +26,7 @@ async def receive(daemon: Daemon, request: Request) -> Response:
         text=envelope.text,
         time=daemon.clock(),
         source="webhook",
+        hops=envelope.hops,
     )
     async with daemon.agent(name, create=True) as agent:
         inbox = agent.desk.store.inbox

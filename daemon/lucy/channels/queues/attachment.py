@@ -90,6 +90,8 @@ class Attachment:
             fields["agent"] = agent
         if parcel.interim:
             fields["queued"] = True
+        if parcel.hops:
+            fields["hops"] = parcel.hops
         identity = f"{agent} {parcel.id} {parcel.time.isoformat()}"
         return Outbound(
             address=address,
