@@ -3,7 +3,7 @@ import pytest
 from lucy.model.messages import ToolSpec
 from lucy.model.stray_calls import before_any_call, recover_calls
 
-PROPERTIES = {"message": {"type": "string"}, "page": {"type": "integer"}}
+PROPERTIES = {"message": {"type": "string"}, "page": {"anyOf": [{"type": "integer"}, False]}}
 TOOLS = [ToolSpec("send_message", "", {"type": "object", "properties": PROPERTIES})]
 INVOKE = '<invoke name="send_message">\n<parameter name="message">Hi</parameter>\n</invoke>'
 DSML = (
@@ -23,7 +23,11 @@ WRITTEN = [
     '{"tool": "send_message", "message": "Hi"}',
     'send_message({"message": "Hi"})',
     'send_message(message="Hi")',
+    '[send_message(message="Hi")]',
+    '```tool_code\nsend_message(message="Hi")\n```',
+    '{"arguments": {"message": "Hi"}, "name": "send_message"}',
     INVOKE,
+    INVOKE.replace("invoke name=", "invoke  name = "),
     INVOKE.removesuffix("</invoke>"),
     f"<function_calls>\n{INVOKE}\n</function_calls>",
     f"<minimax:tool_call>\n{INVOKE}\n</minimax:tool_call>",
@@ -67,7 +71,16 @@ def test_the_schema_says_whether_a_tagged_value_is_text():
     assert recover_calls(text, TOOLS)[1][0].parsed() == {"message": "42", "page": 2}
 
 
-@pytest.mark.parametrize("text", [INVOKE[:-23], DSML[:40], "<tool_call>\nSay hi</tool_call>"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        INVOKE[:-23],
+        DSML[:40],
+        "<tool_call>\nSay hi</tool_call>",
+        '<|tool_call>call:send_message{message:<|"|>Hi<|"|>}<tool_call|>',
+        '<|tool_call_start|>[send_message(message="Hi")]<|tool_call_end|>',
+    ],
+)
 def test_a_broken_call_is_neither_shown_nor_run(text):
     prose, (call,) = recover_calls(text, TOOLS)
     assert (prose, call.parsed()) == ("", None)

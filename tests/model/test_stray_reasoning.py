@@ -8,6 +8,8 @@ LEAKS = [
     "keep it brief.</think>@",
     "Okay, the user asks about the pool.\n</think>\n\n@",
     "The user wrote <think> by mistake. Be brief.</think>@",
+    "they want the hour, so keep it short </think> @",
+    "I should answer as follows:\n</think>\n\n@",
     "<think>Be brief.</think>@",
     "\n<think>\n\n</think>\n\n@",
     "<think> be brief </think> @",
@@ -67,6 +69,9 @@ def test_only_the_answer_is_streamed(text):
         "<response>\n<answer>42</answer>\n</response>",
         "Use <final>your answer</final> at the end.",
         '[{"attribute": "motto", "value": "Stop.</think>Go."}]',
+        "- <think> opens the block\n- </think> closes it",
+        "There are two.\n1. <think>: opens\n2. </think>: closes",
+        "The closing tag is </think>\n\nAll after it is the answer.",
         "I think 1 < 2.",
     ],
 )

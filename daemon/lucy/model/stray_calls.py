@@ -16,14 +16,17 @@ CODE = r"(?s:(?P<fence>`{3,8}|~{3,8}).*?(?:(?P=fence)|\Z))|``[^`\n]+``|`[^`\n]+`
 _BAR = r"[|｜‖]{1,2}"
 _NS = rf"(?:\s?{_BAR}\s?DSML\s?{_BAR}\s?|\w{{1,12}}:)?"  # DeepSeek's, or an XML namespace
 _NAME = r"(?:functions\.)?(?P<name>[\w.-]{1,80})"
+_NAMED = r"\s{1,4}name ?= ?[\"']?"
 _ENVELOPE = rf"{_NS}(?:(?:tool|function)_(?:calls?|use)|(?<=[|｜‖ ])calls)"
 _TOKEN = rf"<{_BAR}(?:tool[▁_]calls?[▁_](?:section_)?(?:begin|end)|python_tag|call|eom_id){_BAR}>"
-_WRAPPER = rf"</?{_ENVELOPE}>|{_TOKEN}|\[TOOL_CALLS\]|<\|start\|>assistant"
+_WRAPPER = (
+    rf"</?{_ENVELOPE}>|{_TOKEN}|\[TOOL_CALLS\]|<\|start\|>assistant|<\|tool_call(?:_start\|)?>"
+)
 # Each form, up to where its arguments begin.
 _HEADS = [
     re.compile(head)
     for head in (
-        rf"<{_NS}(?:invoke|function|tool_call|tool) name=[\"']?{_NAME}[\"']?\s?/?>",  # Claude
+        rf"<{_NS}(?:invoke|function|tool_call|tool){_NAMED}{_NAME}[\"']?\s?/?>",  # Claude
         rf"<function={_NAME}>",  # Qwen Coder, Llama
         rf"<tool_call>\s*{_NAME}\s*(?=<arg_key>|</tool_call>)",  # GLM
         rf"<(?:tool_name|name)>{_NAME}</(?:tool_name|name)>\s*<(?:parameters|arguments)>",
@@ -36,9 +39,12 @@ _HEADS = [
 ]
 _AS_JSON = re.compile(
     r'\{\s*(?:"type":\s*"function",\s*)?(?:"function":\s*\{\s*)?'
+    r'(?:"(?:arguments|parameters)":\s*\{[^{}]*\},\s*)?'
     r'"(?:name|tool|function)":\s*"(?P<name>[\w-]+)"'
 )
-_AS_CODE = re.compile(r"\s*(?P<name>\w+)\((?P<arguments>.*)\)\s*", re.DOTALL)
+# Python's form: bare, in Llama's brackets, or in Gemini's fence.
+_CODE_LEAD = r"(?:\[|```tool_(?:code|call)\s+)?"
+_AS_CODE = re.compile(rf"{_CODE_LEAD}(?P<name>\w+)\((?P<arguments>.*)\)\s*(?:\]|```)?", re.DOTALL)
 _PARAMETER = re.compile(
     rf"\s*(?:<{_NS}param(?:eter)?(?: name)?=[\"']?(?P<key>[\w.-]+)[\"']?(?P<marks>[^<>]*)>"
     rf"(?P<value>.*?)</{_NS}param(?:eter)?>"
@@ -50,7 +56,7 @@ _TAIL = re.compile(rf"\s*</{_NS}(?:invoke|function|tool_call|tool|parameters|arg
 _REST = r"[^<>]{0,90}(?:>|\Z)"
 # Markup that only a call would begin with, unless it is a word of a sentence.
 _MARKUP = re.compile(
-    rf"{CODE}|(?P<markup>(?:{_WRAPPER}|<{_NS}invoke(?: name={_REST}|>)|<function={_REST}"
+    rf"{CODE}|(?P<markup>(?:{_WRAPPER}|<{_NS}invoke(?:{_NAMED}{_REST}|>)|<function={_REST}"
     rf"|</?{_BAR}\s?DSML{_REST}|<\|channel\|>\w+ to=)(?! [a-z]|[,.;:)…]))"
 )
 _LEAD = re.compile(rf"(?:{_WRAPPER}|<invoke>|```\w*|\[)\Z")
@@ -72,7 +78,7 @@ def recover_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[str, tuple[Tool
     What follows them was written without their results, and so is left out.
     """
     specs = {spec.name: spec for spec in tools}
-    if (code := _AS_CODE.fullmatch(text)) and code["name"] in specs:
+    if (code := _AS_CODE.fullmatch(text.strip())) and code["name"] in specs:
         return "", (ToolCall("", code["name"], _keywords_as_json(code["arguments"])),)
     markup = _markup(text)
     calls: list[_Written] = []
@@ -92,7 +98,7 @@ def recover_calls(text: str, tools: Sequence[ToolSpec]) -> tuple[str, tuple[Tool
 
 def before_any_call(text: str) -> str:
     """The streamed text that cannot turn out to be the start of a call."""
-    if re.match(r"\s*[a-z_]*$|\s*\w+_\w+\(", text.lstrip()[:200]):
+    if re.match(rf"[a-z_]*$|{_CODE_LEAD}\w+_\w+\(", text.lstrip()[:200]):
         return ""
     starts = [head.start() for head in _heads(text)[:1]]
     if (markup := _markup(text)) is not None:
@@ -174,7 +180,7 @@ def _parameters(text: str, at: int, schemas: Json) -> Iterator[tuple[str, object
         value: object = written.removeprefix("\n").removesuffix("\n")
         schema = schemas.get(key)
         options = [schema, *schema.get("anyOf", ())] if isinstance(schema, dict) else []
-        takes_text = any("string" in option.get("type", "") for option in options)
+        takes_text = any(isinstance(o, dict) and "string" in o.get("type", "") for o in options)
         marks = found["marks"] or ""
         if 'string="false"' in marks or not (takes_text or 'string="true"' in marks):
             with suppress(ValueError, RecursionError):

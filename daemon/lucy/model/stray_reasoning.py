@@ -30,11 +30,13 @@ _JSON_VALUE = r'": ?"(?:[^"\\\n]|\\.)*'
 _IN_ANSWER = re.compile(f"{CODE}|{_JSON_VALUE}|{_TAG}", re.IGNORECASE)
 _IN_THOUGHT = re.compile(f"`[^`\n]{{1,40}}`|{_TAG}", re.IGNORECASE)
 
-_WORDS_BEFORE = re.compile(r"(?:[\w,] |:\s*|[(\"'“‘*/])\Z")
+_LIST_MARK = r"(?:\A|\n) *(?:[-*•]|\d\d?[.)]) \Z"
+_WORDS_BEFORE = re.compile(rf"(?:[\w,] |:\s*|[(\"'“‘*/])\Z|{_LIST_MARK}")
 _WORDS_AFTER = re.compile(r" [a-z(]|[,.;:)?!…/]|[\"'”’*]+(?:[\s,.]|\Z)")
 _EXPLAINED = re.compile(r" (?:is|are|tags?|blocks?|pairs?|marks?|wraps?|holds?)\b")
 _LIKE_REASONING = re.compile(
-    r"[a-z]|.{0,40}?(?:\b[Tt]he user\b|用户)|We need to|Hmm|Okay, (?:so|let|the)|Thinking Process"
+    r"[a-z]|.{0,40}?(?:\b[Tt]he user\b|用户)|(?:We|I) (?:need to|should)|Hmm"
+    r"|Okay, (?:so|let|the)|Thinking Process"
 )
 _LONGEST_SUSPECT = 4000  # characters
 
@@ -122,7 +124,7 @@ class _Reader:
         return False
 
     def _close(self, tag: re.Match[str]) -> bool:
-        if self._quoting or self._is_named(tag):
+        if self._quoting or (self._is_named(tag) and not self._ends_reasoning(tag)):
             self._quoting = False
             return False
         if self._has_calls or self.result.answer or self._text[tag.end() :].strip():
@@ -178,8 +180,16 @@ class _Reader:
         is_glued = self._text[tag.end() : tag.end() + 1].isalnum()
         return bool(before and not is_glued) or bool(_EXPLAINED.match(self._text, tag.end()))
 
+    def _ends_reasoning(self, tag: re.Match[str]) -> bool:
+        """Whether a new sentence follows text that reads like reasoning and names no other tag."""
+        following = self._text[tag.end() : tag.end() + 8]
+        starts_anew = following[:1].isspace() and following.lstrip()[:1].isupper()
+        return starts_anew and not self._about_tags and bool(_LIKE_REASONING.match(self._text))
+
     def _between_sentences(self) -> bool:
         before = self.pending[-200:]
+        if re.search(_LIST_MARK, before):
+            return False
         last = before.rstrip()[-1:]
         return not last or last in ".!?。！？" or (before.endswith("\n") and last not in ":>")
 
