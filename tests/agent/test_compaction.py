@@ -152,14 +152,15 @@ async def test_a_hungrier_tokenizer_is_learnt_from_reported_usage(start, provide
 
 
 async def test_an_oversized_message_is_kept_whole_and_can_be_paged_through(start, provider):
-    text = "Start. " + "The middle goes on. " * 1200 + "The password is quince."
+    filler = "The middle goes on. " * 600
+    text = f"Start. {filler}The password is quince. {filler}Finis."
     async with start(window=4096) as lucy:
         await lucy.send(text)
         assert "quince" not in provider.turns[-1].text
         assert "retrieve_message(id=1)" in provider.turns[-1].last
         assert text in await lucy.search("password quince")
         pages = []
-        while "quince" not in "".join(pages):
+        while "Finis." not in "".join(pages):
             provider.script(call("retrieve_message", id=1, page=len(pages) + 1))
             await lucy.send("Go on.")
             pages.append(provider.turns[-1].last.partition(": ")[2])

@@ -62,7 +62,7 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
     while waiting:
         request, taken = _next_piece(desk, waiting[:most])
         try:
-            summary = _summary_in(desk, await complete_whole(desk, request))
+            summary = _summary_in(desk, await complete_whole(desk, request, desk.layout.summary))
         except RefusedError:
             most = taken // 2 or len(waiting)
             if taken > 1:  # look for the exchange that the provider objects to
