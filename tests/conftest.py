@@ -134,7 +134,7 @@ def pytest_configure(config):
     # litellm raises this one for every chunk of a stream.
     config.addinivalue_line("filterwarnings", "ignore::pydantic.PydanticDeprecatedSince211")
     # And this one for each of its own types, in every worker.
-    config.addinivalue_line("filterwarnings", "ignore:Item .* is using the `ReadOnly` qualifier")
+    config.addinivalue_line("filterwarnings", "ignore:Items? .* using the `ReadOnly` qualifier")
 
 
 @pytest.hookimpl(tryfirst=True)

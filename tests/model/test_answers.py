@@ -11,6 +11,8 @@ from tests.support.provider import Fail, Reply, call
 
 pytestmark = pytest.mark.anyio
 
+FLAGGED = Fail(403, 'This model requires moderation. Your input was flagged for "violence".')
+
 
 @pytest.mark.parametrize("through_a_tool", [False, True])
 async def test_a_long_reply_is_streamed_whole_without_being_reread_for_each_chunk(
@@ -84,7 +86,7 @@ async def test_an_empty_answer_after_a_call_is_asked_again_and_then_told(lucy, p
     [
         Reply("Well, one", finish="content_filter"),
         Reply(refusal="I cannot help with that."),
-        Fail(403, 'This model requires moderation. Your input was flagged for "violence".'),
+        FLAGGED,
         Fail(400, "The prompt triggered Azure OpenAI's content management policy."),
     ],
 )
@@ -103,6 +105,18 @@ async def test_a_refused_message_is_told_so_and_spoils_nothing_later(
         assert not any("dynamite" in request.text for request in provider.requests[asked:])
         assert "Hello." in provider.turns[-1].text
         assert "I keep dynamite in my garden shed." in await lucy.search("dynamite")
+
+
+async def test_a_reply_that_is_refused_later_does_not_cost_the_next_message(lucy, provider):
+    def moderated(answer):
+        return lambda request: FLAGGED if "dynamite" in request.text else answer
+
+    provider.script("Fine.", "With dynamite.")
+    provider.default, provider.aside = moderated("OK."), moderated("They spoke of stumps.")
+    await lucy.send("I have a stump.")
+    await lucy.send("How do I move it?")
+    assert await lucy.send("And the roots?") == await lucy.send("Thanks.") == ["OK."]
+    assert "They spoke of stumps." in provider.turns[-1].system
 
 
 async def test_a_question_after_a_long_paste_is_seen(start, provider):
@@ -129,6 +143,13 @@ async def test_a_summary_that_is_cut_off_is_asked_for_shorter_and_never_kept(luc
     assert not await compaction.summarise(desk)
     assert (desk.store.state().summary, len(provider.asides)) == ("Old.", 2)
     provider.aside = lambda request: "Hm.</think>New." if "half the" in request.last else cut
+    assert await compaction.summarise(desk)
+    assert desk.store.state().summary == "New."
+
+
+async def test_a_summary_too_long_for_its_place_is_asked_for_shorter(lucy, provider):
+    desk = await evicted(lucy, "Hello.")
+    provider.aside = lambda request: "New." if "half the" in request.last else "And so on. " * 900
     assert await compaction.summarise(desk)
     assert desk.store.state().summary == "New."
 

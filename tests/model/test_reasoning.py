@@ -180,6 +180,7 @@ async def test_a_model_that_never_stops_thinking_is_asked_to_answer_without(usin
         (GEMINI, "high", '"thinkingLevel": "high"'),
         (DEEPSEEK, "off", '"thinking": {"type": "disabled"}'),
         (RESPONSES, "medium", '"effort": "medium"'),
+        ("lm_studio/unlisted", "off", '"reasoning_effort": "none"'),
         ("openai/unlisted", "LOW", '"reasoning_effort": "low"'),
     ],
 )
@@ -191,6 +192,19 @@ async def test_the_setting_reaches_each_provider_in_its_own_words(
         await (await lucy.agent()).desk.model.probe("Ping.")
     assert expected in json.dumps(provider.turns[0].sent)
     assert not provider.refusals
+
+
+async def test_a_model_listed_as_unable_to_think_gives_up_no_room(using, provider):
+    async with using("openai/gpt-4o-mini", model__reasoning="high") as lucy:
+        await lucy.send("Hi.")
+    assert provider.turns[0].body["max_tokens"] == 4000
+
+
+async def test_no_more_room_is_asked_for_than_the_model_can_write(using, provider):
+    settings = {"model__reasoning": "high", "model__reply_tokens": 62_000}
+    async with using(OLDER_CLAUDE, window=200_000, **settings) as lucy:
+        await lucy.send("Hi.")
+    assert provider.turns[0].body["max_tokens"] == 64_000
 
 
 async def test_a_model_that_cannot_think_is_asked_to_only_once(using, provider):
@@ -221,10 +235,3 @@ async def test_ollama_s_tags_are_read_like_any_others(using, provider):
     async with using(OLLAMA) as lucy:
         assert await lucy.send("When?") == ["At nine."]
         assert await lucy.send("How?") == ["Use <think> tags."]
-
-
-@pytest.mark.parametrize("model", [CLAUDE, GEMINI])
-async def test_a_refusal_is_recognised_in_each_format(using, provider, model):
-    provider.script(Reply("Well,", finish="content_filter"))
-    async with using(model) as lucy:
-        assert "refused to answer" in (await lucy.send("Go."))[0]

@@ -42,6 +42,7 @@ class Reply:
     finish: str | None = None  # any finish reason, such as "content_filter"
     piece: int | None = None  # characters in each piece of the stream
     cut_off: bool = False  # ends as if max_tokens had been reached
+    error: "Fail | None" = None  # sent in the stream, in place of its ending
     dropped: bool = False  # the connection breaks before the stream ends
     hang: bool = False  # says nothing until `provider.release()`
     pause: float = 0  # seconds between pieces
@@ -243,7 +244,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._chunk(piece)
             released.wait(reply.pause)
         if not reply.dropped:
-            for piece in (*format.ending(reply, *usage), ""):
+            end = [format.failure(reply.error)] if reply.error else format.ending(reply, *usage)
+            for piece in (*end, ""):
                 self._chunk(piece)
 
     def _begin(self, status, content_type, headers=None):

@@ -6,11 +6,20 @@ from weakref import WeakKeyDictionary
 import anyio
 import structlog
 
+from lucy.agent import compaction
 from lucy.agent.desk import Desk
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import LucyError
-from lucy.model.failures import CapError, OutageError, RefusedError, ServerError, SilenceError
+from lucy.model.failures import (
+    CapError,
+    ModelError,
+    OutageError,
+    RefusedError,
+    ServerError,
+    SilenceError,
+)
+from lucy.model.tokens import both_ends
 from lucy.store.database import StorageError
 from lucy.store.mail import Inbox
 from lucy.store.tables import InboxEvent
@@ -42,7 +51,10 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
     try:
         await Turn(desk, event).run()
     except RefusedError as refusal:
-        Journal(desk, event).refuse(str(refusal))
+        if await _clear_refused_history(desk, event):
+            inbox.count_attempt(event.id, -1)
+        else:
+            Journal(desk, event).refuse(str(refusal))
     except (ServerError, SilenceError) as error:
         inbox.note_error(event.id, error.summary)
         raise
@@ -69,6 +81,26 @@ async def _rule_out_outage(desk: Desk, event: InboxEvent) -> None:
     except OutageError:
         desk.store.inbox.count_attempt(event.id, -event.attempts)
         raise
+
+
+async def _clear_refused_history(desk: Desk, event: InboxEvent) -> bool:
+    """True if the provider objects to an earlier turn, such as its own last reply.
+
+    Every later message would be refused for it. The summary leaves out the exchange at fault.
+    """
+    earlier = [entry for entry in desk.store.window.entries() if entry.event_id != event.id]
+    if not earlier:
+        return False
+    transcript = desk.prompts("summary_line", entries=earlier)
+    try:
+        await desk.model.ping(desk.prompts("probe"), both_ends(transcript, desk.layout.room))
+    except RefusedError:
+        compaction.evict(desk, earlier)
+        await compaction.summarise(desk)
+        return True
+    except ModelError as error:
+        log.warning("refusal.unexplained", reason=error.summary)
+    return False
 
 
 def _describe(error: Exception) -> str:

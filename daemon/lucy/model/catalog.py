@@ -47,6 +47,7 @@ class Profile:
     guided: bool
     window: int
     reply_tokens: int
+    most_output: int  # reply and reasoning together; the provider refuses to be asked for more
     timeout: float
     max_steps: int
     idle_after: float
@@ -70,6 +71,7 @@ def profile_of(settings: Settings) -> Profile:
     idle_after = settings.background.idle_after or timedelta(seconds=2 if embedded else 10)
     least_effort = None if embedded else _least_effort(name, known)
     effort = least_effort if model.reasoning == "off" or embedded else model.reasoning
+    may_think = not known or bool(known.get("supports_reasoning"))
     return Profile(
         name=name,
         embedded=embedded,
@@ -77,6 +79,7 @@ def profile_of(settings: Settings) -> Profile:
         window=window,
         reply_tokens=model.reply_tokens
         or min(window // (12 if embedded else 8), known.get("max_output_tokens", 4096)),
+        most_output=known.get("max_output_tokens") or window,
         timeout=timeout.total_seconds(),
         max_steps=settings.agents.max_steps or (12 if embedded else 50),
         idle_after=idle_after.total_seconds(),
@@ -84,7 +87,7 @@ def profile_of(settings: Settings) -> Profile:
         prices=Prices(0, 0, 0) if embedded else Prices.of(name),
         effort=effort,
         least_effort=least_effort,
-        thinks=effort != "none" if effort else _thinks_unasked(name, known),
+        thinks=may_think and effort != "none" if effort else _thinks_unasked(name, known),
         budgeted_thinking="claude" in name and not known.get("supports_adaptive_thinking"),
     )
 

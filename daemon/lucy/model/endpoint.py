@@ -7,6 +7,8 @@ from lucy.model.catalog import is_listed
 from lucy.model.messages import Json
 from lucy.settings.schema import ModelSettings
 
+_OPENAI_FORMAT = ("openai", "lm_studio", "llamafile", "groq", "together_ai")
+
 
 class Endpoint(Protocol):
     async def start(self) -> None:
@@ -25,7 +27,7 @@ class NamedEndpoint:
         if name.startswith(("ollama/", "ollama_chat/")):
             # Only Ollama's chat route has tools, and without num_ctx it cuts prompts silently.
             self._route |= {"model": f"ollama_chat/{name.partition('/')[2]}", "num_ctx": window}
-        elif name.startswith("openai/") and not is_listed(name):
+        elif name.partition("/")[0] in _OPENAI_FORMAT and not is_listed(name):
             # litellm would drop model.reasoning, for a model that it does not know to reason.
             self._route["allowed_openai_params"] = ["reasoning_effort"]
         if "gemini" in name:  # in a call's id it would be counted as text, and reach other models

@@ -74,6 +74,10 @@ class BusyError(OutageError):
 class ServerError(BusyError):
     """The provider broke, perhaps on this request alone."""
 
+    @classmethod
+    def broken_off(cls, model: str) -> "ServerError":
+        return cls(f"The answer of {model} broke off.")
+
 
 class SilenceError(OutageError):
     """The provider took the request and did not answer in time."""
@@ -125,13 +129,15 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
 
 
 def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
-    kind, status, text = type(error).__name__, getattr(error, "status_code", None), str(error)
+    kind, status = type(error).__name__, getattr(error, "status_code", None)
+    text = str(error).partition("Received Chunk")[0]  # a chunk's own words are no complaint
     detail = _detail(text.replace(secret, "***") if secret else text)
     if status in (400, 422) and (found := _TOOL.search(text)):
         refused = ToolSchemaError(f"{model} rejected the definition of a tool.", detail)
         refused.tool = found["name"] or int(found["declared"] or found["place"])
         return refused
-    is_moderated = status in (400, 403, 422, 451) and _MODERATED.search(text)
+    in_mid_stream = kind == "MidStreamFallbackError"
+    is_moderated = (in_mid_stream or status in (400, 403, 422, 451)) and _MODERATED.search(text)
     if is_moderated or kind == "ContentPolicyViolationError":
         return RefusedError.by(model, detail)
     # A limit that comes with a time to try again is a rate limit, whatever it says of money.
@@ -175,8 +181,8 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
         status = 529
     if status in (429, 503, 529):
         return BusyError(f"{model} is overloaded or rate-limited (error {status}).", detail)
-    if kind == "MidStreamFallbackError":
-        return ServerError(f"The answer of {model} broke off.")
+    if in_mid_stream:
+        return ServerError.broken_off(model)
     return ServerError(f"{model} is unavailable (error {status or kind}).", detail)
 
 
@@ -196,7 +202,9 @@ def _retry_after(error: Exception) -> float | None:
 
 
 def _detail(text: str) -> str:
-    quoted = re.search(r'"message": ?"((?:[^"\\]|\\.)+)"', text)  # where it is a whole JSON body
+    quoted = re.search(
+        r'"(?:message|error)": ?"((?:[^"\\]|\\.)+)"', text
+    )  # where it is a whole JSON body
     line = quoted[1] if quoted else text.strip().partition("\n")[0]
     line = re.sub(r"^(?:[\w.]+(?:Error|Exception)(?::| -) *)+", "", line)
     return re.sub(r"\b(sk-|Bearer )\S+|://[^/\s]+@", "***", line)[:200]

@@ -19,6 +19,7 @@ from lucy.model.failures import (
     OutageError,
     ReasoningError,
     RefusedError,
+    ServerError,
     SilenceError,
     ToolSchemaError,
     classify,
@@ -173,7 +174,7 @@ class Gateway:
         if not (room := self._reasoning.room(request)):
             return reply
         spare = self.profile.window - reply - ceil(self.cost(request) * self._inflation / MARGIN)
-        return reply + max(0, min(room, spare))
+        return reply + max(0, min(room, spare, self.profile.most_output - reply))
 
     async def _call(
         self, request: Request, most: int, agent: str, show: Callable[[Completion], None]
@@ -199,6 +200,10 @@ class Gateway:
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
         if raw.refusal is not None:
             raise RefusedError.by(profile.name, raw.refusal)
+        if raw.broke_off:
+            failure = ServerError.broken_off(profile.name)
+            self._note_failure(request, failure)
+            raise failure
         return self._stray.remove(raw)
 
     async def _stream(

@@ -2,12 +2,14 @@
 
 import gc
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from typing import Any
 
 import anyio.to_thread
+from pydantic import BaseModel
 
 from lucy.model.messages import Json
 
@@ -43,29 +45,35 @@ def unstored(litellm: Any, arguments: Json) -> Json:
     return arguments | more
 
 
-def refusals_in(stream: Any) -> list[str]:
-    """A list that gathers the pieces of a refusal. litellm drops chunks that hold nothing else."""
-    pieces: list[str] = []
-    convert = stream.chunk_creator
+def overhear(stream: Any, listener: Callable[[Json], None]) -> None:
+    """Shows each chunk as the provider wrote it, before litellm drops or renames parts of it."""
+    source = stream.completion_stream
+    has_parser = hasattr(source, "chunk_parser")  # OpenAI's own client has parsed them already
+    holder, name = (source, "chunk_parser") if has_parser else (stream, "chunk_creator")
+    convert = getattr(holder, name)
 
-    def noting(chunk: Any) -> Any:
-        for choice in getattr(chunk, "choices", None) or ():
-            if refusal := getattr(getattr(choice, "delta", None), "refusal", None):
-                pieces.append(refusal)
+    def converting(chunk: Any) -> Any:
+        plain = chunk.model_dump(warnings=False) if isinstance(chunk, BaseModel) else chunk
+        if isinstance(plain, dict):
+            listener(plain)
         return convert(chunk=chunk)
 
-    stream.chunk_creator = noting
-    return pieces
+    setattr(holder, name, converting)
 
 
-def keep_tags(stream: Any) -> None:
-    """litellm deletes <think> tags from Ollama's text, but leaves most of what stood in them."""
+def mend_ollama(stream: Any) -> None:
+    """litellm deletes <think> tags from Ollama's text, but leaves most of what stood in them.
+
+    It also takes an error in mid-stream for a bad request, which no fallback would answer.
+    """
     source = stream.completion_stream
     if type(source).__name__ != "OllamaChatCompletionResponseIterator":
         return
     parse = source.chunk_parser
 
     def verbatim(chunk: Json) -> Any:
+        if "error" in chunk:
+            raise OSError(chunk["error"])
         parsed, message = parse(chunk), chunk["message"]
         delta = parsed.choices[0].delta
         delta.content, delta.reasoning_content = message.get("content"), message.get("thinking")

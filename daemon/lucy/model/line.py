@@ -63,13 +63,17 @@ class Line:
             busy.retry_after = None  # its gateway still waits, but another may be back sooner
         raise failures[self.main]
 
+    async def ping(self, instructions: str, text: str) -> None:
+        """A request whose only use is to see how it fails."""
+        messages = [Message("user", text)]
+        await self.complete(
+            Request(instructions=instructions, messages=messages, max_tokens=16, purpose="probe")
+        )
+
     async def probe(self, ping: str) -> None:
         """Raise an OutageError if even a trivial request fails."""
-        request = Request(
-            instructions=ping, messages=[Message("user", ping)], max_tokens=16, purpose="probe"
-        )
         try:
-            await self.complete(request)
+            await self.ping(ping, ping)
         except CapError:
             raise
         except ModelError as error:

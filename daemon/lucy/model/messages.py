@@ -9,6 +9,11 @@ Json = dict[str, Any]
 SPEAK = "send_message"
 
 
+def joined(*pieces: str) -> str:
+    """A streamed piece may end within a surrogate pair, and a lone half cannot be stored."""
+    return "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
@@ -86,6 +91,7 @@ class Completion:
     reasoning_state: ReasoningState | None = None
     calls: tuple[ToolCall, ...] = ()
     cut_off: bool = False
+    broke_off: bool = False  # the provider failed on the way, and said so only as it finished
     refusal: str | None = None  # why the provider declined; empty if it did not say
     usage: Usage = Usage()
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from lucy.model.messages import Json, ReasoningState
+from lucy.model.messages import Json, ReasoningState, joined
 
 # litellm's names for the lists of Anthropic, OpenRouter and OpenAI's Responses.
 _LISTS = ("thinking_blocks", "reasoning_details", "reasoning_items")
@@ -51,8 +51,7 @@ def _add_piece(blocks: list[tuple[Json, list[str]]], piece: Json) -> None:
 def _whole(block: Json, pieces: list[str]) -> Json:
     if not (key := _STREAMED.get(block.get("type", ""))):
         return block
-    text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return block | {key: text}
+    return block | {key: joined(*pieces)}
 
 
 def _can_go_back(block: Json) -> bool:

@@ -1,5 +1,6 @@
 """One streamed litellm call, gathered into a Completion."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -8,13 +9,17 @@ from typing import Any
 import anyio
 
 from lucy.model.failures import WebPageError
-from lucy.model.library import keep_tags, refusals_in
-from lucy.model.messages import Completion, Json, ToolCall, Usage
+from lucy.model.library import mend_ollama, overhear
+from lucy.model.messages import Completion, Json, ToolCall, Usage, joined
 from lucy.model.signatures import Signatures
 
 # Each report costs as much as the whole output so far. Waiting until that has grown by a fixed
 # share keeps the sum of them in proportion to its length.
 _GROWTH = 1 + 1 / 48
+# Finish reasons, from DeepSeek, OpenRouter, GLM and Gemini, that litellm reports as a normal stop.
+_FAILED = re.compile(
+    r"error|insufficient_system_resource|malformed|(unexpected|too_many)_tool_call", re.IGNORECASE
+)
 
 
 async def stream_completion(
@@ -37,8 +42,9 @@ async def stream_completion(
             headers = stream._hidden_params.get("additional_headers") or {}
             if "html" in headers.get("llm_provider-content-type", ""):
                 raise WebPageError
-            output.refusal = refusals_in(stream)
-            keep_tags(stream)
+            await stream.fetch_stream()  # Gemini's is not opened before it is read
+            mend_ollama(stream)
+            overhear(stream, output.note)
             async for chunk in stream:
                 silence.deadline = anyio.current_time() + timeout
                 output.add(chunk)
@@ -66,13 +72,24 @@ class _Output:
 
     def __init__(self) -> None:
         self.size = 0  # characters of text and arguments, which are what can be shown
-        self.refusal: list[str] = []
+        self._refusal: list[str] = []
+        self._failed = False
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._signatures = Signatures()
         self._calls: dict[int, _Call] = {}
         self._finish: str | None = None
         self._usage = Usage()
+
+    def note(self, raw: Json) -> None:
+        """Takes from the provider's own chunk what `add` will not find in litellm's."""
+        if raw.get("type") == "response.refusal.delta":
+            self._refusal.append(raw["delta"])
+        for choice in raw.get("choices") or raw.get("candidates") or ():
+            if refusal := (choice.get("delta") or {}).get("refusal"):
+                self._refusal.append(refusal)
+            if finish := choice.get("finish_reason") or choice.get("finishReason"):
+                self._failed |= bool(_FAILED.search(finish))
 
     def add(self, chunk: Any) -> None:
         if usage := getattr(chunk, "usage", None):
@@ -82,7 +99,7 @@ class _Output:
             return
         delta = chunk.choices[0].delta
         self._finish = self._finish or chunk.choices[0].finish_reason
-        if delta.content:
+        if delta.content and not self._refusal:
             self._text.append(delta.content)
             self.size += len(delta.content)
         if reasoning := getattr(delta, "reasoning_content", None):
@@ -92,23 +109,22 @@ class _Output:
             self._add_to_call(part)
 
     def completion(self, *, finished: bool) -> Completion:
-        def joined(*pieces: str) -> str:
-            """A chunk may end within a surrogate pair, and a lone half cannot be stored."""
-            text = "".join(pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-            return text if finished else text.removesuffix("\ufffd")
+        def whole(pieces: list[str]) -> str:
+            return joined(*pieces) if finished else joined(*pieces).removesuffix("\ufffd")
 
         calls = (self._calls[at] for at in sorted(self._calls, key=lambda at: (at >= 0, abs(at))))
-        is_refused = self.refusal or self._finish == "content_filter"
+        is_refused = self._refusal or self._finish == "content_filter"
         return Completion(
-            text=joined(*self._text),
+            text=whole(self._text),
             reasoning=joined(*self._reasoning) if finished else "",
             reasoning_state=self._signatures.state() if finished else None,
             calls=tuple(
-                ToolCall(joined(call.id), joined(call.name), joined(*call.arguments))
+                ToolCall(joined(call.id), joined(call.name), whole(call.arguments))
                 for call in calls
             ),
             cut_off=self._finish == "length",
-            refusal=joined(*self.refusal) if is_refused else None,
+            broke_off=self._failed,
+            refusal=joined(*self._refusal) if is_refused else None,
             usage=self._usage,
         )
 

@@ -71,8 +71,13 @@ class Anthropic(Format):
         for at, message in enumerate(sent["messages"]):
             for block in _blocks(message["content"]):
                 self._check_block(at, block)
-        if (thinking := sent.get("thinking", {})).get("type") == "enabled":
-            self._check_budgeted(thinking["budget_tokens"])
+        kind = sent.get("thinking", {}).get("type")
+        if kind in (("enabled", "disabled") if self._is_recent else ("adaptive", "between_tools")):
+            raise RefusalError(f'"thinking.type.{kind}" is not supported for this model.')
+        if self.thinks() and sent.get("temperature", 1) != 1:
+            raise RefusalError("`temperature` may only be set to 1 when thinking is enabled.")
+        if kind == "enabled":
+            self._check_budgeted(sent["thinking"]["budget_tokens"])
 
     def _check_block(self, at, block):
         if block["type"] == "text" and not block["text"].strip():
@@ -95,8 +100,6 @@ class Anthropic(Format):
     def _check_budgeted(self, budget):
         if not 1024 <= budget < self.sent["max_tokens"]:
             raise RefusalError("`max_tokens` must be greater than `thinking.budget_tokens`.")
-        if self.sent.get("temperature", 1) != 1:
-            raise RefusalError("`temperature` may only be set to 1 when thinking is enabled.")
         opening = None
         for message in self.sent["messages"]:
             first = _blocks(message["content"])[0]["type"]

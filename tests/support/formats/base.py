@@ -50,6 +50,10 @@ class Format:
     def error(self, fail):
         return {"error": {"message": fail.message, "type": "error"}}
 
+    def failure(self, fail):
+        """An error after the stream has begun."""
+        return event(self.error(fail))
+
     def sign(self, reasoning, prefix=None):
         signature = base64.b64encode(os.urandom(3000)).decode()  # real ones are as long
         self.signed[signature] = Signed(self.model, reasoning, prefix)

@@ -39,6 +39,10 @@ class Chat(Format):
         yield self._event(choices=[], usage=usage | {"total_tokens": prompt + written})
         yield "data: [DONE]\n\n"
 
+    def failure(self, fail):
+        choice = {"index": 0, "delta": {"content": ""}, "finish_reason": "error"}
+        return self._event(choices=[choice], error={"code": fail.status, "message": fail.message})
+
     def _deltas(self, reply):
         yield {"role": "assistant", "content": ""}
         yield from self._reasoning(reply)

@@ -60,6 +60,9 @@ class Ollama(Format):
     def error(self, fail):
         return {"error": fail.message}
 
+    def failure(self, fail):
+        return json.dumps(self.error(fail)) + "\n"
+
     def _line(self, message, **fields):
         message = {"role": "assistant", "content": ""} | message
         return json.dumps({"model": self.model, "message": message, "done": False} | fields) + "\n"

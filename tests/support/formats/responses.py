@@ -38,6 +38,8 @@ class Responses(Format):
         schemas.check_openai(self.read().get("tools", ()))
         if self.sent.get("max_output_tokens", 16) < 16:
             raise RefusalError("Invalid 'max_output_tokens': integer below minimum value.")
+        if "temperature" in self.sent and self.thinks():
+            raise RefusalError("Unsupported parameter: 'temperature' is not supported.")
         items = self.sent["input"]
         for item, following in zip(items, [*items[1:], {"role": "user"}], strict=True):
             if len(item.get("call_id", "")) > 64:
@@ -90,6 +92,10 @@ class Responses(Format):
             )
         else:
             yield self._response("completed", "completed", usage=usage)
+
+    def failure(self, fail):
+        code = "server_error" if fail.status >= 500 else "invalid_prompt"
+        return self._response("failed", "failed", error={"code": code, "message": fail.message})
 
     def _response(self, kind, status, **fields):
         response = {"id": "resp_1", "object": "response", "created_at": 1, "model": self.model}
