@@ -5,6 +5,8 @@ import os
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 import tarfile
 from contextlib import closing
 from itertools import count
@@ -315,3 +317,33 @@ def test_a_backup_that_fails_leaves_the_earlier_one(other, archive, tmp_path):
         run(other, "backup", archive)
     assert archive.read_bytes() == earlier
     assert [*tmp_path.iterdir()] == [archive]
+
+
+KILLED_BACKUP = """
+import os, signal, sys, tarfile
+from lucy.cli import main
+if sys.argv.pop() == "named":
+    del os.O_TMPFILE
+def add(self, entry, content=None, add=tarfile.TarFile.addfile):
+    add(self, entry, content)
+    if entry.name.endswith("agent.db"):
+        os.kill(os.getpid(), signal.SIGKILL)
+tarfile.TarFile.addfile = add
+main()
+"""
+
+
+@pytest.mark.parametrize("drafts", ["nameless", "named"])
+def test_a_killed_backup_leaves_no_copy_or_one_that_the_next_clears(other, tmp_path, drafts):
+    furnish(other, "saved")
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_BACKUP, "backup", tmp_path, drafts],
+        env=os.environ | {"LUCY_HOME": str(other.path)},
+    )
+    assert killed.returncode == -9
+    assert len([*tmp_path.iterdir()]) == (drafts == "named")
+
+    (tmp_path / ".lucy-backup-of1adb3ab").mkdir()
+    (tmp_path / ".lucy-backup-of1adb3ab/copy").write_text("saved")
+    run(other, "backup", file := tmp_path / "next.tar.gz")
+    assert [*tmp_path.iterdir()] == [file]

@@ -1,5 +1,3 @@
-import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -11,6 +9,7 @@ from lucy.cli.connection import connect
 from lucy.cli.options import PATH, agent_option
 from lucy.client import Client
 from lucy.errors import LucyError
+from lucy.store.disk import replacing
 
 
 class Exporter(Client):
@@ -49,12 +48,5 @@ def export(file: Path) -> None:
 
 
 def write_privately(path: Path, pages: Iterator[str]) -> None:
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".lucy-export-")  # mode 0600
-    try:
-        with os.fdopen(descriptor, "wb") as draft:
-            draft.writelines(page.encode() for page in pages)
-            draft.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with replacing(path) as draft:
+        draft.writelines(page.encode() for page in pages)

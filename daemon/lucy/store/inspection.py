@@ -1,13 +1,16 @@
 """Reading a SQLite file from outside the daemon, which may be writing it. Nothing is migrated."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.database import MIGRATIONS, StorageError
+from lucy.store.disk import draft_in
 
 
 class NewerFormatError(LucyError):
@@ -23,11 +26,22 @@ def databases(home: Home) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def snapshot(path: Path, copy: Path) -> None:
-    """The file as of one commit. In one step, since a copy in several restarts at every write."""
-    with _reading(path) as source, closing(sqlite3.connect(copy)) as target:
-        target.execute("PRAGMA synchronous=OFF")
-        source.backup(target)
+@contextmanager
+def snapshot(path: Path, folder: Path) -> Iterator[BinaryIO]:
+    """The file as of one commit. In one step, since a copy in several restarts at every write.
+
+    The copy lies in `folder`, but has lost its name before it holds anything.
+    """
+    copy = draft_in(folder)
+    with os.fdopen(os.open(copy, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600), "rb") as content:
+        try:
+            with _reading(path) as source, closing(sqlite3.connect(copy)) as target:
+                target.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=OFF")
+                copy.unlink(missing_ok=True)
+                source.backup(target)
+        finally:
+            copy.unlink(missing_ok=True)
+        yield content
 
 
 def verify(path: Path) -> None:

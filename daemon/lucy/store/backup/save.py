@@ -7,16 +7,17 @@ import stat
 import tarfile
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.contents import FORMAT, MANIFEST, Manifest, is_database, is_left_out
 from lucy.store.database import StorageError
-from lucy.store.disk import flush
+from lucy.store.disk import replacing
 from lucy.store.inspection import snapshot
 
 _NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
@@ -31,15 +32,13 @@ class Saved:
 def save(home: Home, agent: str | None, file: Path, now: datetime) -> Saved:
     """The file is replaced once the backup is complete and on disk."""
     home.require_whole()
-    with tempfile.TemporaryDirectory(dir=file.parent, prefix=".lucy-backup-") as scratch:
-        draft = Path(scratch) / "draft"
-        draft.touch(mode=0o600)
-        with tarfile.open(draft, "w:gz", compresslevel=3) as tar:
+    with replacing(file) as draft:
+        with tarfile.open("", "w:gz", draft, compresslevel=3) as tar:
             manifest = Manifest(format=FORMAT, time=now, agent=agent).model_dump_json().encode()
             entry = tarfile.TarInfo(MANIFEST)
             entry.size, entry.mode, entry.mtime = len(manifest), 0o600, int(now.timestamp())
             tar.addfile(entry, io.BytesIO(manifest))
-            packer = _Packer(tar, home.path.resolve(), agent, Path(scratch) / "copy")
+            packer = _Packer(tar, home.path.resolve(), agent, file.parent)
             with _opened(home.path.resolve()) as folder:
                 packer.add_entries(folder, PurePosixPath())
         if agent and agent not in packer.saved.agents:
@@ -47,9 +46,6 @@ def save(home: Home, agent: str | None, file: Path, now: datetime) -> Saved:
                 f"{home.agent(agent)} is behind a link, and links are not followed. "
                 "Stop the daemon and copy the folder instead."
             )
-        flush(draft)
-        draft.replace(file)
-    flush(file.parent)
     return packer.saved
 
 
@@ -60,7 +56,7 @@ class _Packer:
     tar: tarfile.TarFile
     root: Path
     agent: str | None
-    copy: Path
+    scratch: Path
     saved: Saved = field(default_factory=Saved)
 
     def add_entries(self, folder: int, within: PurePosixPath) -> None:
@@ -94,28 +90,26 @@ class _Packer:
                 self.add_entries(inner, path)
         elif stat.S_ISREG(found.st_mode):
             # A tar header states the size, so only a copy that holds still can be added.
-            self.copy.unlink(missing_ok=True)
-            if is_database(path):
-                self._copy_database(path)
-            else:
-                _copy_file(path.name, folder, self.copy)
-            entry.size = self.copy.stat().st_size
-            with self.copy.open("rb") as content:
+            with ExitStack() as stack:
+                if is_database(path):
+                    content = self._copy_database(path, stack)
+                else:
+                    content = stack.enter_context(tempfile.TemporaryFile(dir=self.scratch))
+                    with os.fdopen(os.open(path.name, _NO_LINKS, dir_fd=folder), "rb") as source:
+                        shutil.copyfileobj(source, content)
+                entry.size = content.seek(0, os.SEEK_END)
+                content.seek(0)
                 self.tar.addfile(entry, content)
 
-    def _copy_database(self, path: PurePosixPath) -> None:
+    def _copy_database(self, path: PurePosixPath, stack: ExitStack) -> IO[bytes]:
         try:
-            snapshot(self.root / path, self.copy)
+            copy = stack.enter_context(snapshot(self.root / path, self.scratch))
         except StorageError:
             (self.root / path).stat()  # raises if the reason is that its agent was just deleted
             raise
         if path.parent.name:
             self.saved.agents.append(path.parent.name)
-
-
-def _copy_file(name: str, folder: int, copy: Path) -> None:
-    with os.fdopen(os.open(name, _NO_LINKS, dir_fd=folder), "rb") as source, copy.open("wb") as to:
-        shutil.copyfileobj(source, to)
+        return copy
 
 
 @contextmanager
