@@ -17,6 +17,7 @@ from lucy.store.records import Records
 from lucy.store.schedules import Schedules
 from lucy.store.skills import SkillRows
 from lucy.store.tables import State
+from lucy.store.tombstones import Tombstones
 from lucy.store.transcript import Transcript
 from lucy.store.window import Window
 
@@ -43,6 +44,7 @@ class AgentStore:
         self.facts = Facts(self.database)
         self.approvals = Approvals(self.database)
         self.skills = SkillRows(self.database)
+        self.tombstones = Tombstones(self.database)
         self._state: tuple[object, State] | None = None  # with the row that it was made from
 
     def state(self) -> State:

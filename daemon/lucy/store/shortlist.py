@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 
-from lucy.store.keywords import as_words
+from lucy.store.folding import as_words
 
 
 class Shortlist:

@@ -171,6 +171,11 @@ class SkillPin(SQLModel, table=True):
     name: str = Field(primary_key=True)
 
 
+class Tombstone(SQLModel, table=True):
+    digest: str = Field(primary_key=True)
+    salt: str
+
+
 class Step(TypedDict):
     tool: str
     arguments: dict[str, Any]

@@ -37,6 +37,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     tables.Link,
     tables.SkillVersion,
     tables.SkillPin,
+    tables.Tombstone,
 )
 # Built again from the others. A virtual table stands for its shadow tables too.
 DERIVED = (

@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 
-from lucy.store.keywords import fold
+from lucy.store.folding import fold
 
 _SENTENCE = re.compile(r".+?(?:[.!?。！？](?:[ \t]+|$)|$)", re.MULTILINE)
 

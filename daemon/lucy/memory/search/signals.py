@@ -11,7 +11,7 @@ from lucy.memory.search.query import Query
 from lucy.memory.search.tokens import closeness, spelling
 from lucy.model.embeddings import Embedding
 from lucy.store.chunks import Chunk
-from lucy.store.keywords import fold
+from lucy.store.folding import fold
 
 Values = NDArray[np.float64]
 Signals = dict[str, Values]

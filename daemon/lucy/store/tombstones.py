@@ -1,0 +1,42 @@
+"""Salted digests, by which an import recognises what was forgotten without its text being kept."""
+
+import hashlib
+import secrets
+from collections.abc import Collection
+
+from lucy.store.database import Database
+from lucy.store.driver import EACH, driver, each
+
+
+class Tombstones:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __bool__(self) -> bool:
+        return bool(self._salt())
+
+    def add(self, keys: Collection[str]) -> None:
+        salt = self._salt() or secrets.token_hex(8)
+        rows = [(_digest(salt, key), salt) for key in keys]
+        with driver(self._database) as db:
+            db.executemany("INSERT OR IGNORE INTO tombstone VALUES (?, ?)", rows)
+
+    def among(self, keys: Collection[str]) -> set[str]:
+        salt = self._salt()
+        digests = {_digest(salt, key): key for key in keys}
+        query = f"SELECT digest FROM tombstone WHERE digest IN {EACH}"
+        return {digests[digest] for (digest,) in self._database.rows(query, each(digests))}
+
+    def remove(self, keys: Collection[str]) -> None:
+        salt = self._salt()
+        digests = each(_digest(salt, key) for key in keys)
+        with driver(self._database) as db:
+            db.execute(f"DELETE FROM tombstone WHERE digest IN {EACH}", [digests])
+
+    def _salt(self) -> str:
+        found = self._database.rows("SELECT salt FROM tombstone LIMIT 1")
+        return found[0][0] if found else ""
+
+
+def _digest(salt: str, key: str) -> str:
+    return hashlib.sha256(f"{salt}\0{key}".encode(errors="replace")).hexdigest()[:32]
