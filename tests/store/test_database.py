@@ -42,7 +42,7 @@ def test_the_migrations_create_the_tables_that_the_classes_describe(store, tmp_p
             assert dict(found) == {c.name: not c.nullable for c in table.columns}, name
 
 
-def test_commits_are_durable(store):
+def test_a_plain_connection_commits_durably(store):
     assert rows(store.database, "PRAGMA journal_mode") == [("wal",)]
     assert rows(store.database, "PRAGMA synchronous") == [(2,)]
 

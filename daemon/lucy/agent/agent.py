@@ -128,7 +128,9 @@ class Agent:
             async with self._working:
                 if not (due := self.next_wake()) or due > self._now() or (handled and give_way()):
                     return
-                if event := self._store.inbox.next():
+                if self._store.database.is_locked():
+                    await self._store.database.writable()
+                elif event := self._store.inbox.next():
                     await self._handle(event)
                     handled = True
                 elif due == schedules.next_due(self.desk):

@@ -49,6 +49,8 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
     inbox.count_attempt(event.id, +1)
     event = inbox.get(event.id)
     try:
+        await desk.store.database.sync()
+        await desk.store.database.writable()
         await Turn(desk, event).run()
     except RefusedError as refusal:
         if await _clear_refused_history(desk, event):

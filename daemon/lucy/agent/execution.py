@@ -35,8 +35,11 @@ async def execute(desk: Desk, journal: Journal, event: InboxEvent, made: ToolCal
         if desk.store.approvals.holds_up(event.id):  # it may build on the call that waits
             return journal.result(call, Result(desk.prompts("results/held"), ends_turn=True))
         journal.intend(call)
+        await desk.store.database.sync()
     hands = Hands(desk, event)
-    return journal.result(call, await toolbox.run(tool, arguments, hands), hands)
+    result = await toolbox.run(tool, arguments, hands)
+    await desk.store.database.writable()
+    return journal.result(call, result, hands)
 
 
 async def execute_within(hands: Hands, tool: Usable, arguments: Json) -> Result:

@@ -75,6 +75,7 @@ class Turn:
             # One memory that a provider objects to must not block its topic.
             self._recalled, self._advice = briefing.Recollection(), Advice()
             return await self._ask(shrinks)
+        await desk.store.database.writable()
         if self._warning:
             desk.store.set_state(warned=True)
         return output

@@ -43,6 +43,7 @@ class Index:
         self, store: AgentStore, embedder: Embedder, server: ChromaServer | None = None
     ) -> None:
         self.embedder = embedder
+        self._database = store.database
         self.chunks = Chunks(store.database)
         self.vectors = Vectors(store.database)
         self.sketch = Sketch(self.vectors)
@@ -81,6 +82,7 @@ class Index:
                     worked = await self._embed_some()
                     with suppress(UnavailableError):  # the sketch stands in, so all is found
                         worked |= await self._feed_chroma()
+                    await self._database.sync()
             except Exception as error:
                 self._failed(error)
                 self._rest()
@@ -113,6 +115,7 @@ class Index:
         # Left unsealed by a full disk, Chroma is rebuilt.
         with anyio.CancelScope(shield=True), suppress(StorageError):
             if sealed := await run_sync(self.chroma.close):
+                await self._database.after_upkeep()
                 self.vectors.set_state(seal=sealed[0], sealed_through=sealed[1])
 
     async def embed_query(self, text: str, patience: float) -> Embedding | None:
@@ -187,6 +190,7 @@ class Index:
             self._embedder_failing = self._probe = True
             raise
         self._embedder_failing = False
+        await self._database.writable()
         return embeddings
 
     async def _feed_chroma(self) -> bool:
@@ -214,7 +218,7 @@ class Index:
 
     async def _open_chroma(self, seal: str, through: int) -> None:
         # A seal is good for one opening: if Chroma fails on this folder, the next try erases it.
-        self.vectors.set_state(seal="")
+        await self._break_seal()
         try:
             await run_sync(self.chroma.open, seal, through)
         except UnavailableError:
@@ -223,9 +227,14 @@ class Index:
         self._flush |= not self.chroma.through
 
     async def _erase_chroma(self) -> None:
-        self.vectors.set_state(seal="")
+        await self._break_seal()
         await run_sync(self.chroma.erase)
         self.sketch.clear()
+
+    async def _break_seal(self) -> None:
+        await self._database.writable()
+        self.vectors.set_state(seal="")
+        await self._database.sync()
 
     def _failed(self, error: Exception) -> None:
         known = isinstance(error, LucyError)

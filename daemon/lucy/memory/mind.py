@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Collection, Sequence
-from contextlib import closing
 from typing import Any
 
 from lucy.clock import Clock
@@ -75,5 +74,7 @@ class Mind:
         return {"messages": counts.get("message", 0), "archived": archived}
 
     async def aclose(self) -> None:
-        with closing(self.store):
+        try:
             await self.index.close()
+        finally:
+            await self.store.database.aclose()

@@ -54,12 +54,14 @@ class Purse:
     async def hold(
         self, agent: str, purpose: str, model: str, worst: Charge, *, hosted: bool
     ) -> AsyncIterator[Hold]:
+        await self._ledger.writable()
         while not self._has_room(agent, purpose, worst, hosted):
             await self._settled.wait()
         day, hold = self.today(), Hold(agent, worst, worst)
         self._ledger.add(day, agent, purpose, model, worst)
         self._held.add(hold)
         try:
+            await self._ledger.sync()
             yield hold
         finally:
             self._held.remove(hold)

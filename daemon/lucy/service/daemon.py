@@ -101,6 +101,7 @@ class Daemon:
         self.layout = cache(partial(Layout.plan, tools=core_specs(), prompts=prompts))
         self.layout(self.model)  # refuses a window that is too small
         self._store = store
+        self._deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
         self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
@@ -121,28 +122,39 @@ class Daemon:
     ) -> AsyncIterator[list[str]]:
         """An event's replies. They count as delivered only if the sender was there to take them."""
         async with self.agent(name, create=create) as agent:
-            outbox = agent.desk.store.outbox
+            outbox, database = agent.desk.store.outbox, agent.desk.store.database
             try:
                 with self.hub.awaiting(name, event.key):
                     agent.take(event)
                     agent.retry_now()
                     self.pool.wake(name)
-                    letters = await agent.answer(event.key)
+                    try:
+                        letters = await agent.answer(event.key)
+                    finally:
+                        await database.sync()
                     yield [letter.text for letter in letters]
+                    await database.writable()
                     outbox.mark_delivered([letter.id for letter in letters])
             finally:
                 self.hub.deliver(name, outbox)
 
-    def create_agent(self, name: str, model: str | None) -> None:
-        with closing(AgentStore(self.home.agent(name))) as store:
-            store.set_state(model=model)
+    async def create_agent(self, name: str, model: str | None) -> None:
+        def create() -> None:
+            with closing(AgentStore(self.home.agent(name))) as store:
+                store.set_state(model=model)
+
+        if self.has_agent(name) or self.pool.has(name):
+            raise InvalidInputError(f"There is already an agent named {name}.")
+        async with self.pool.closed(name):
+            await run_sync(create)
 
     async def delete_agent(self, name: str) -> None:
         """The folder is moved aside first, so that a crash leaves no half of an agent."""
         self.existing(name)
         if name == DEFAULT_AGENT:
             raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
-        async with self.pool.closed(name):
+        async with self._deleting, self.pool.closed(name):
+            self.existing(name)
             self.pool.timers.set(name, None)
             self._store.drop_wake(name)
             if self.chroma:
@@ -183,8 +195,15 @@ class Daemon:
             await run_sync(CHROMA_PROCESS.rest)
             give_back_memory()
 
-    def _open_agent(self, name: str) -> Agent:
-        store = AgentStore(self.home.agent(name))
+    async def _open_agent(self, name: str) -> Agent:
+        store = await run_sync(AgentStore, self.home.agent(name))
+        try:
+            return self._assemble(name, store)
+        except BaseException:
+            await store.database.aclose()
+            raise
+
+    def _assemble(self, name: str, store: AgentStore) -> Agent:
         model = self.models.line(name, store.state().model)
         kinds = self.settings.learning.kinds_for(guided=model.profile.guided)
         shelves: list[Shelf] = [self.toolbox]

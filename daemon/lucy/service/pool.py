@@ -1,6 +1,6 @@
 """The open agents: opened on demand, each with its own task, and closed when room is needed."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -22,7 +22,10 @@ log = structlog.get_logger()
 
 @dataclass
 class Seat:
-    agent: Agent
+    name: str
+    agent: Agent | None = None  # while it is open
+    failure: Exception | None = None  # why it would not open
+    opened: anyio.Event = field(default_factory=anyio.Event)  # or failed to
     users: int = 0
     working: bool = True
     alarm: anyio.Event = field(default_factory=anyio.Event)
@@ -32,7 +35,7 @@ class Seat:
 class Pool:
     def __init__(
         self,
-        open_agent: Callable[[str], Agent],
+        open_agent: Callable[[str], Awaitable[Agent]],
         size: int,
         store: HomeStore,
         tasks: TaskGroup,
@@ -44,6 +47,7 @@ class Pool:
         self._tasks = tasks
         self._clock = clock
         self._seats: dict[str, Seat] = {}  # least recently used first
+        self._kept_closed: set[str] = set()
         self._queue = anyio.Lock()
         self._unseated = 0  # callers in the queue whose agent was not open
         self._crowded = False  # one of them waits, and every open agent is busy
@@ -51,27 +55,29 @@ class Pool:
         self.timers = Timers(self.wake)
 
     def agents(self) -> list[Agent]:
-        return [seat.agent for seat in self._seats.values()]
+        return [seat.agent for seat in self._seats.values() if seat.agent]
+
+    def has(self, name: str) -> bool:
+        return name in self._seats or name in self._kept_closed
 
     @asynccontextmanager
     async def use(self, name: str, *, brings_work: bool = False) -> AsyncIterator[Agent]:
-        """More work for an open agent waits behind those that have no seat, lest they starve."""
-        seat = self._seats.get(name)
-        if not seat or seat.scope.cancel_called:
-            self._unseated += 1
-            try:
-                seat = await self._seat(name)
-            finally:
-                self._unseated -= 1
-        elif brings_work and self._unseated:
-            seat = await self._seat(name)
+        """What the block has committed is on disk once it has ended."""
+        seat = await self._take_seat(name, brings_work)
         self._seats[name] = self._seats.pop(name)
         seat.users += 1
         try:
+            if not seat.opened.is_set():
+                await seat.opened.wait()
+            if not seat.agent:
+                raise seat.failure or LucyError("The daemon is stopping. Try again.")
+            database = seat.agent.desk.store.database
+            await (database.writable() if brings_work else database.after_upkeep())
             yield seat.agent
         finally:
             seat.users -= 1
             self._announce_change()
+        await database.sync()
 
     def wake(self, name: str) -> None:
         """Have the agent look for work, opening it if need be."""
@@ -85,13 +91,19 @@ class Pool:
     @asynccontextmanager
     async def closed(self, name: str) -> AsyncIterator[None]:
         """Close an agent, and keep it from being opened."""
-        async with self._queue:
+        while name in self._kept_closed:
+            await self._changed.wait()
+        self._kept_closed.add(name)
+        try:
             while seat := self._seats.get(name):
                 if seat.users:
                     raise LucyError(f"{name} is in use. Try again when its senders are answered.")
                 seat.scope.cancel()
                 await self._changed.wait()
             yield
+        finally:
+            self._kept_closed.remove(name)
+            self._announce_change()
 
     async def _open_to_work(self, name: str) -> None:
         try:
@@ -101,24 +113,40 @@ class Pool:
             log.error("agent.unopenable", agent=name, exc_info=True)
             self.timers.set(name, self._clock() + timedelta(minutes=5))
 
-    async def _seat(self, name: str) -> Seat:
-        async with self._queue:
-            while True:
-                seat = self._seats.get(name)
-                if seat and not seat.scope.cancel_called:
+    async def _take_seat(self, name: str, brings_work: bool) -> Seat:
+        """More work for an open agent waits behind those that have no seat, lest they starve."""
+        while True:
+            while self._is_closing(name):  # outside the queue, where it would hold up the others
+                await self._changed.wait()
+            seat = self._seats.get(name)
+            if seat and not (brings_work and self._unseated):
+                return seat
+            unseated = not seat
+            self._unseated += unseated
+            try:
+                if seat := await self._queue_for_seat(name):
                     return seat
-                if not seat and len(self._seats) < self._size:
-                    break
+            finally:
+                self._unseated -= unseated
+
+    async def _queue_for_seat(self, name: str) -> Seat | None:
+        async with self._queue:
+            while not self._is_closing(name):
+                if name not in self._seats and len(self._seats) < self._size:
+                    self._seats[name] = Seat(name)
+                    self._tasks.start_soon(self._host, self._seats[name])
+                if seat := self._seats.get(name):
+                    return seat
                 self._crowded = not self._close_one()
                 try:
                     await self._changed.wait()
                 finally:
                     self._crowded = False
-            # If the daemon dies while this agent is open, the next one opens it at once.
-            self._store.set_wake(name, self._clock())
-            seat = self._seats[name] = Seat(self._open_agent(name))
-            self._tasks.start_soon(self._host, seat)
-            return seat
+        return None
+
+    def _is_closing(self, name: str) -> bool:
+        seat = self._seats.get(name)
+        return seat.scope.cancel_called if seat else name in self._kept_closed
 
     def _close_one(self) -> bool:
         """Whether a seat is on its way to being free."""
@@ -135,36 +163,54 @@ class Pool:
             return False
         self._crowded = False
         seat.scope.cancel()
-        self.wake(seat.agent.name)
+        self.wake(seat.name)
         return True
 
     async def _host(self, seat: Seat) -> None:
-        agent = seat.agent
         structlog.contextvars.clear_contextvars()
-        structlog.contextvars.bind_contextvars(agent=agent.name)
+        structlog.contextvars.bind_contextvars(agent=seat.name)
         try:
             with seat.scope:
+                seat.agent = agent = await self._open(seat.name)
+                seat.opened.set()
                 async with anyio.create_task_group() as tasks:
                     tasks.start_soon(agent.desk.mind.index.run)
-                    await self._serve(seat)
-        except Exception:
-            log.error("agent.crashed", exc_info=True)
+                    await self._serve(seat, agent)
+        except Exception as error:
+            seat.failure = error
+            if seat.agent:
+                log.error("agent.crashed", exc_info=True)
         finally:
             seat.scope.cancel()  # nobody may take the seat while it closes
-            with suppress(StorageError):
-                owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
-                self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
-            with suppress(StorageError):
-                await agent.desk.mind.aclose()
-            del self._seats[agent.name]
+            seat.opened.set()
+            if seat.agent:
+                with anyio.CancelScope(shield=True):
+                    await self._close(seat.agent)
+            del self._seats[seat.name]
             self._announce_change()
 
-    async def _serve(self, seat: Seat) -> None:
-        agent = seat.agent
+    async def _open(self, name: str) -> Agent:
+        # If the daemon dies while this agent is open, the next one opens it at once.
+        await self._store.database.writable()
+        self._store.set_wake(name, self._clock())
+        await self._store.database.sync()
+        return await self._open_agent(name)
+
+    async def _close(self, agent: Agent) -> None:
+        with suppress(StorageError):
+            await agent.desk.store.database.sync()
+            await self._store.database.after_upkeep()
+            owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
+            self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
+        with suppress(StorageError):
+            await agent.desk.mind.aclose()
+
+    async def _serve(self, seat: Seat, agent: Agent) -> None:
         while True:
             seat.alarm = anyio.Event()
             try:
                 await agent.work(partial(self._give_way, seat))
+                await agent.desk.store.database.sync()
                 wake = agent.next_wake()
             except Exception as error:  # one agent's trouble is not the daemon's
                 log.error("agent.failed", exc_info=True)

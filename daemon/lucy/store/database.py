@@ -1,47 +1,76 @@
-"""One SQLite file: opened durably, migrated, and used through transactions."""
+"""One SQLite file: migrated, used through transactions, and synced off the event loop."""
 
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import QueuePool
+import anyio
+from anyio.to_thread import run_sync
+from sqlalchemy import QueuePool, event
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
 from lucy.errors import LucyError
+from lucy.store.disk import flush
 
 MIGRATIONS = Path(__file__).parent / "migrations"
+LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
+LONG_LOG = 4 << 20  # bytes of write-ahead log at which `sync` makes a checkpoint
+_FULL = "Check that the disk is not full, then try again."
 
 
 class StorageError(LucyError):
-    """The disk is full or failing. The transaction changed nothing."""
+    """The disk is full or failing, or the file is locked. The transaction changed nothing."""
 
 
 class Database:
     """Writes happen on the event loop, with no await inside a transaction, so they never wait
-    for one another. Any thread may read."""
+    for one another. Any thread may read.
+
+    All agents share that loop, so a transaction waits neither for the disk nor for a lock. Await
+    `writable` before writing, and `sync` before telling anyone that something is stored. Opening
+    and `close` do wait for the disk, so the daemon calls them in a thread.
+    """
 
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
+        self._log = Path(f"{path.resolve()}-wal")
         self._current = threading.local()
-        with self.plain_errors(), closing(self.connect()) as connection:
-            _migrate(connection, path, sorted(migrations.glob("*.sql")))
+        self._thread = anyio.CapacityLimiter(1)  # its own, so a slow disk uses up no other's
+        self._syncing = anyio.Lock(fast_acquire=True)  # held to use `_keeper` in that thread
+        self._upkeep: anyio.Event | None = None  # set when `alone` has finished
+        self._synced: int | None = None  # the data version that is on disk
+        self._closed = False
+        with self.plain_errors():
+            self._keeper = self.connect()  # the last to close, which makes a checkpoint
+            try:
+                _migrate(self._keeper, path, sorted(migrations.glob("*.sql")))
+                self._keeper.executescript(
+                    "PRAGMA synchronous=NORMAL; PRAGMA busy_timeout=0;"
+                    f"PRAGMA journal_size_limit={LONG_LOG};"
+                )
+                self._begin_log()
+            except BaseException:
+                self._keeper.close()
+                raise
         self._engine = create_engine(
             "sqlite://",
-            creator=self.connect,
+            creator=self._connect_for_the_loop,
             poolclass=QueuePool,
             pool_size=2,
             max_overflow=-1,
             hide_parameters=True,
             json_serializer=partial(json.dumps, ensure_ascii=False),
         )
+        event.listen(self._engine, "checkout", self._set_patience)
 
     def connect(self) -> sqlite3.Connection:
+        """A connection that waits for locks and for the disk."""
         connection = sqlite3.connect(self.path, check_same_thread=False)
         for pragma in (
             "journal_mode=WAL",
@@ -80,8 +109,98 @@ class Database:
             cursor.execute(query, parameters)
             return cursor.fetchall()
 
+    def is_locked(self) -> bool:
+        """Whether a write would have to wait."""
+        if self._upkeep:
+            return True
+        try:
+            self._keeper.executescript("BEGIN IMMEDIATE; ROLLBACK")
+        except sqlite3.Error as error:
+            return _code(error) == sqlite3.SQLITE_BUSY
+        return False
+
+    async def writable(self) -> None:
+        """Returns at once, or when the write lock is free. Another program has only so long."""
+        await self.after_upkeep()
+        deadline = anyio.current_time() + LOCK_PATIENCE
+        while self.is_locked():
+            if anyio.current_time() > deadline:
+                raise self._locked_out()
+            await anyio.sleep(0.02)
+            await self.after_upkeep()
+
+    async def after_upkeep(self) -> None:
+        while self._upkeep:
+            await self._upkeep.wait()
+
+    async def sync(self) -> None:
+        """A commit survives a kill at once, and a power cut once this has returned."""
+        async with self._syncing:
+            if self._closed:
+                return
+            with self.plain_errors():
+                (version,) = self._keeper.execute("PRAGMA data_version").fetchone()
+            if version == self._synced:
+                return
+            try:
+                await run_sync(flush, self._log, limiter=self._thread)
+            except OSError as error:
+                raise StorageError(f"Cannot use {self.path}: {error.strerror}. {_FULL}") from error
+            self._synced = version
+            is_long = self._log.stat().st_size > LONG_LOG
+        if is_long and not self.is_locked():
+            with suppress(StorageError):  # the log holds it all, and a full disk may clear
+                await self.alone(self._checkpoint)
+
+    async def alone(self, work: Callable[[], object]) -> None:
+        """Do slow work on the file in a thread, while `writable` holds this daemon's writes."""
+
+        def work_and_begin_log() -> None:
+            with self.plain_errors():
+                work()
+            self._begin_log()
+
+        async with self._syncing:
+            self._upkeep = finished = anyio.Event()
+            try:
+                await run_sync(work_and_begin_log, limiter=self._thread)
+            finally:
+                self._upkeep = None
+                finished.set()
+
+    async def aclose(self) -> None:
+        with anyio.CancelScope(shield=True):
+            try:
+                await self.sync()
+            finally:
+                await self.alone(self.close)
+
     def close(self) -> None:
+        self._closed = True
         self._engine.dispose()
+        self._keeper.close()
+
+    def _connect_for_the_loop(self) -> sqlite3.Connection:
+        connection = self.connect()
+        # A checkpoint of its own is a last resort, for a writer that never calls `sync`.
+        connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=50000")
+        return connection
+
+    def _set_patience(self, connection: sqlite3.Connection, *_: object) -> None:
+        """A write that did not await `writable` had better sit out Lucy's own upkeep than fail."""
+        connection.execute(f"PRAGMA busy_timeout={LOCK_PATIENCE * 1000 if self._upkeep else 5}")
+
+    def _checkpoint(self) -> None:
+        self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+
+    def _begin_log(self) -> None:
+        """The first write to an empty log waits for the disk, so it is made here."""
+        with suppress(sqlite3.Error):
+            (version,) = self._keeper.execute("PRAGMA user_version").fetchone()
+            self._keeper.execute(f"PRAGMA user_version = {version}")
+
+    def _locked_out(self) -> StorageError:
+        return StorageError(f"Another program has locked {self.path}. Close it, then try again.")
 
     @contextmanager
     def plain_errors(self) -> Iterator[None]:
@@ -89,14 +208,19 @@ class Database:
             yield
         except (DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
-            code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+            if (code := _code(cause)) == sqlite3.SQLITE_BUSY:
+                raise self._locked_out() from error
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
-                advice = "Check that the disk is not full, then try again."
+                advice = _FULL
             elif code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
                 advice = "Restore it from a backup."
             else:
                 raise
             raise StorageError(f"Cannot use {self.path}: {cause}. {advice}") from error
+
+
+def _code(error: object) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
 
 
 def _migrate(connection: sqlite3.Connection, path: Path, scripts: list[Path]) -> None:

@@ -43,6 +43,7 @@ class Charge:
 class Ledger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.writable, self.sync = database.writable, database.sync
 
     def add(self, day: str, agent: str, purpose: str, model: str, charge: Charge) -> None:
         query = """

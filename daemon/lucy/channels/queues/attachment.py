@@ -68,13 +68,18 @@ class Attachment:
                 self._post.emptied(label, name)
                 continue
             async with self._daemon.agent(name) as agent:
-                outbox = agent.desk.store.outbox
+                outbox, database = agent.desk.store.outbox, agent.desk.store.database
+                if database.is_locked():  # it could not be marked as sent, so others go first
+                    await anyio.sleep(0.02)
+                    continue
                 if not (parcel := outbox.next_parcel(label)):
                     self._post.emptied(label, name)
                     continue
                 if message := self._addressed(name, parcel):
+                    await database.sync()
                     with anyio.fail_after(PATIENCE):
                         await broker.publish(message)
+                    await database.writable()
                     outbox.mark_delivered([parcel.id])
                 else:  # reply_to has since been taken out of the settings
                     outbox.readdress_to_owner(parcel.id)

@@ -23,13 +23,11 @@ async def create(
     model: Label | None = None,
 ) -> Json:
     daemon = call.daemon
-    if daemon.has_agent(call.name):
-        raise InvalidInputError(f"There is already an agent named {call.name}.")
     layout = daemon.layout(daemon.models.gateway(model))
     persona = (persona or "").strip()
     if misfit := layout.misfit(Block(name="persona", position=0, text="", shown=""), persona):
         raise InvalidInputError(misfit)
-    daemon.create_agent(call.name, model)
+    await daemon.create_agent(call.name, model)
     async with call.agent() as agent:
         core = agent.desk.mind.core
         if persona:

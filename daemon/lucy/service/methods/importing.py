@@ -63,6 +63,7 @@ async def import_items(
     async with call.agent(create=True) as agent:
         mind, added, remarks = agent.desk.mind, 0, Json()
         async for run in in_commits(items, lambda item: len(item.text)):
+            await mind.store.database.writable()
             with mind.store.transaction():
                 new = mind.keep_new([item.record(mind.clock()) for item in run])
                 if facts:
