@@ -82,7 +82,7 @@ class Index:
                     worked = await self._embed_some()
                     with suppress(UnavailableError):  # the sketch stands in, so all is found
                         worked |= await self._feed_chroma()
-                    await self._database.sync()
+                    await self._database.shorten_log()
             except Exception as error:
                 self._failed(error)
                 self._rest()

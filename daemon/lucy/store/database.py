@@ -20,7 +20,7 @@ from lucy.store.disk import flush
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
-LONG_LOG = 4 << 20  # bytes of write-ahead log at which `sync` makes a checkpoint
+LONG_LOG = 4 << 20  # bytes of write-ahead log at which a checkpoint is due
 _FULL = "Check that the disk is not full, then try again."
 
 
@@ -147,8 +147,10 @@ class Database:
             except OSError as error:
                 raise StorageError(f"Cannot use {self.path}: {error.strerror}. {_FULL}") from error
             self._synced = version
-            is_long = self._log.stat().st_size > LONG_LOG
-        if is_long and not self.is_locked():
+        await self.shorten_log()
+
+    async def shorten_log(self) -> None:
+        if not self._closed and self._log.stat().st_size > LONG_LOG and not self.is_locked():
             with suppress(StorageError):  # the log holds it all, and a full disk may clear
                 await self.alone(self._checkpoint)
 
@@ -182,7 +184,7 @@ class Database:
 
     def _connect_for_the_loop(self) -> sqlite3.Connection:
         connection = self.connect()
-        # A checkpoint of its own is a last resort, for a writer that never calls `sync`.
+        # A checkpoint of its own is a last resort, for a writer that never shortens the log.
         connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=50000")
         return connection
 
