@@ -74,6 +74,24 @@ async def call(servers, name, /, **arguments):
     return await next(tool for tool in servers.tools if tool.name == name).call(arguments, None)
 
 
+async def test_tools_that_the_entry_switches_off_are_not_offered(connected):
+    async def list_tools(*_):
+        listed = ("read_a", "read_b", "wipe")
+        tools = [types.Tool(name=name, input_schema={"type": "object"}) for name in listed]
+        return types.ListToolsResult(tools=tools)
+
+    async with serving(Server("files", on_list_tools=list_tools).streamable_http_app()) as port:
+        entries = {
+            "a": at(port, disabledTools=["wipe"]),
+            "b": at(port, includeTools=["read_*"], excludeTools=["read_b"]),
+            "c": at(port, enabled_tools=[]),
+            "d": at(port, disabledTools="wipe"),
+        }
+        async with connected(**entries) as servers:
+            assert names(servers) == ["a__read_a", "a__read_b", "b__read_a"]
+            assert "must be a list" in servers.problems["d"]
+
+
 async def pid(servers):
     return json.loads(await call(servers, "shop__about"))["pid"]
 

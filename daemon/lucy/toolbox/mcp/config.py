@@ -6,6 +6,7 @@ import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,19 @@ DEFAULT_TIMEOUT = 60
 MOST_SECONDS = 3600
 VARIABLE = re.compile(r"\$\{(?:(env|input):)?([A-Za-z_][\w.-]*)(?::-([^}]*))?\}")
 KINDS = {"stdio": "stdio", "http": "http", "streamablehttp": "http", "sse": "sse"}
+# Each client has its own names for these lists.
+ONLY_TOOLS = ("includeTools", "enabledTools", "enabled_tools", "allowedTools")
+NEVER_TOOLS = ("excludeTools", "disabledTools", "disabled_tools")
+
+
+@dataclass(frozen=True)
+class ToolFilter:
+    only: tuple[str, ...] = ("*",)
+    never: tuple[str, ...] = ()
+
+    def admits(self, tool: str) -> bool:
+        wanted = any(fnmatchcase(tool, name) for name in self.only)
+        return wanted and not any(fnmatchcase(tool, name) for name in self.never)
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +43,7 @@ class Program:
     env: dict[str, str]
     cwd: Path
     timeout: float
+    tools: ToolFilter = ToolFilter()
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +52,7 @@ class Remote:
     headers: dict[str, str]
     sse: bool
     timeout: float
+    tools: ToolFilter = ToolFilter()
 
 
 Entry = Program | Remote
@@ -105,7 +121,7 @@ def _entry(given: Json, folder: Path) -> Entry:
     if not all(re.fullmatch(r"[\w-]+ [ -~]*", f"{n} {v}", re.ASCII) for n, v in headers.items()):
         raise LucyError('"headers" must be plain ASCII, each on one line.')
     sse = kind == "sse" if kind else path.rstrip("/").endswith("/sse")
-    return Remote(address, headers, sse, _timeout(given))
+    return Remote(address, headers, sse, _timeout(given), _filter(given))
 
 
 def _program(given: Json, folder: Path) -> Program:
@@ -122,7 +138,7 @@ def _program(given: Json, folder: Path) -> Program:
         except ValueError:
             raise LucyError('"command" has an open quote. Move its arguments to "args".') from None
     program, *arguments = (_path(word, "args") for word in words)
-    return Program(program, arguments, _texts(given, "env"), cwd, _timeout(given))
+    return Program(program, arguments, _texts(given, "env"), cwd, _timeout(given), _filter(given))
 
 
 def _kind(given: Json) -> str | None:
@@ -142,6 +158,19 @@ def _timeout(given: Json) -> float:
         return parse_duration(value).total_seconds()
     except ValueError:
         raise LucyError('"timeout" must be a number of seconds, or such as "2m".') from None
+
+
+def _filter(given: Json) -> ToolFilter:
+    only = _names(given, ONLY_TOOLS)
+    return ToolFilter(("*",) if only is None else only, _names(given, NEVER_TOOLS) or ())
+
+
+def _names(given: Json, keys: tuple[str, ...]) -> tuple[str, ...] | None:
+    lists = {key: given[key] for key in keys if given.get(key) is not None}
+    for key, names in lists.items():
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise LucyError(f'"{key}" must be a list of tools, such as ["delete_file"].')
+    return tuple(name for names in lists.values() for name in names) if lists else None
 
 
 def _flag(given: Json, key: str, default: bool) -> bool:

@@ -66,12 +66,12 @@ class Session:
         """Its tools, and why any are missing. `patience` is in seconds a page."""
         found: dict[str, Offer] = {}
         cursors: list[str | None] = []
-        cursor = None
+        cursor, admits = None, self._entry.tools.admits
         while cursor not in cursors and len(cursors) < MAX_PAGES and len(found) <= MAX_TOOLS:
             cursors.append(cursor)
             with anyio.fail_after(patience):
                 page = await self._client.list_tools(cursor=cursor)
-            found |= {tool.name: _offer(tool) for tool in page.tools}
+            found |= {tool.name: _offer(tool) for tool in page.tools if admits(tool.name)}
             cursor = page.next_cursor or None
         listed = list(found.values())[:MAX_TOOLS]
         valid = await anyio.to_thread.run_sync(lambda: [o for o in listed if o.is_valid()])
