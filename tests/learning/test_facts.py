@@ -48,6 +48,15 @@ async def test_a_new_name_is_current_and_the_old_one_is_history(lucy, tell):
     assert old["text"] not in await lucy.search("name Anna")
 
 
+@pytest.mark.parametrize("sentences", [100, 1000])
+async def test_what_is_said_at_the_end_of_a_long_message_is_read(lucy, tell, provider, sentences):
+    await tell(
+        "The week was long. " * sentences + "I live in Hull.", attribute="home", value="Hull"
+    )
+    assert any("facts" in one.system and "in Hull." in one.last for one in provider.asides)
+    assert await standing(lucy) == {"Hull": True}
+
+
 async def test_a_replacement_can_be_undone_and_redone(lucy, tell):
     await tell("I live in Leeds.", attribute="home", value="Leeds")
     await tell("I live in Cardiff.", attribute="city", value="Cardiff")

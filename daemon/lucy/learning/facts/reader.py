@@ -15,7 +15,7 @@ from lucy.learning.facts.vocabulary import vocabulary
 from lucy.memory.cause import Cause
 from lucy.memory.search.english import FIRST_PERSON
 from lucy.model.failures import ModelError, RefusedError, RejectedError
-from lucy.model.tokens import clip, count
+from lucy.model.tokens import both_ends, count
 from lucy.store.facts import Facts
 from lucy.store.tables import Fact, Record
 
@@ -23,7 +23,8 @@ log = structlog.get_logger()
 
 BATCH = 20
 MOST_ROUNDS = 3
-LONGEST_READ = 400  # tokens; past that a message is a paste, not someone talking
+# Tokens. A longer message holds a paste, with what someone says at one end or the other.
+LONGEST_READ, LONGEST_GUIDED_READ = 2000, 400
 _QUESTION = re.compile(r"(?:^|(?<=[.!\n。]))[^.!?\n。]*[?？]")
 
 
@@ -83,7 +84,8 @@ def _next_batch(desk: Desk, most: int) -> list[Record]:
 
 def _statements(desk: Desk, message: Record) -> str:
     """What is worth a model call. A small model turns questions and chatter into false facts."""
-    text = clip(message.text, LONGEST_READ)
+    most = LONGEST_GUIDED_READ if desk.layout.guided else LONGEST_READ
+    text = both_ends(message.text, min(most, desk.layout.room))
     stated = _QUESTION.sub("", text).strip()
     if desk.layout.guided:
         return stated if FIRST_PERSON.search(stated.lower()) else ""
