@@ -109,6 +109,15 @@ def files(desk):
     return sorted(path.name for path in (desk.store.folder / "workspace").glob("*"))
 
 
+async def test_a_command_that_failed_inside_a_skill_is_not_hidden(begin, provider):
+    async with begin() as lucy:
+        inner = function("deploy", "run_command('exit 3')", "return health(service)")
+        await shelve(lucy, inner, function("release", "return deploy(service)"))
+        result = await result_of(lucy, provider, "release")
+    assert result.count("exit code 3: exit 3") == 1
+    assert result.endswith("db is well")
+
+
 async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, provider):
     async with begin() as lucy:
         careless = function("bounce", "drain('web')")

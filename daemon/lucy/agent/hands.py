@@ -29,6 +29,7 @@ class Hands(ToolContext):
         self._cancelled: list[int] = []
         self._skills: list[Draft] = []
         self.said: list[str] = []
+        self.failed_commands: list[tuple[str, int]] = []  # each with its exit code
 
     @property
     def page_tokens(self) -> int:
@@ -47,6 +48,8 @@ class Hands(ToolContext):
             s.name: s.folder for s in desk.mind.skills.all() if skill_place(s.name) in command
         }
         outcome = await desk.sandbox.run(command, self.workspace, skills)
+        if outcome.code:
+            self.failed_commands.append((command, outcome.code))
         seconds = desk.settings.workspace.timeout.total_seconds()
         return desk.prompts("results/command", outcome=outcome, seconds=seconds)
 

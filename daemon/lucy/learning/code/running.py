@@ -86,7 +86,10 @@ async def _run(function: Function, arguments: Json, hands: Hands) -> str:
         chain.depth -= 1
     output = outcome.output.removesuffix("\n")
     if outcome.code == 0 and not chain.failure:
-        return output or chain.last
+        result = output or chain.last
+        if chain.depth or not hands.failed_commands:
+            return result
+        return desk.prompts("learning/code/exited", result=result, failed=hands.failed_commands)
     crash = FlawError("crashed", function.name, output[-500:] or outcome.code)
     chain.failure = chain.failure or crash.told(desk.prompts)
     raise ToolError(desk.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
