@@ -22,6 +22,14 @@ async def test_a_second_daemon_is_refused_and_the_first_carries_on(lucy, start):
     assert await lucy.send("Hello.") == ["OK."]
 
 
+async def test_nothing_is_readable_by_others_in_a_home_that_was_made_open(home, start):
+    home.path.mkdir()
+    home.path.chmod(0o755)
+    async with start() as lucy:
+        await lucy.send("Hello.", agent="divorce")
+        assert [path.name for path in home.path.iterdir() if path.stat().st_mode & 0o077] == []
+
+
 async def test_a_bad_setting_is_refused_by_name(start):
     assert "heartbeat.every" in await refusal(start(heartbeat__every="often"))
 

@@ -26,7 +26,8 @@ _STATE, _SET_STATE = select(State), update(State)
 
 class AgentStore:
     def __init__(self, folder: Path) -> None:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
         self.folder = folder
         self.database = Database(folder / "agent.db", MIGRATIONS / "agent")
         self.transaction = self.database.transaction

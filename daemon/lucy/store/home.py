@@ -1,5 +1,6 @@
 """The home's SQLite file: what spans agents."""
 
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -16,6 +17,8 @@ class Wake(SQLModel, table=True):
 
 class HomeStore:
     def __init__(self, path: Path) -> None:
+        with suppress(OSError):  # it names the agents, and the home may be a folder open to others
+            path.touch(mode=0o600, exist_ok=False)
         self.database = Database(path, MIGRATIONS / "home")
         self.ledger = Ledger(self.database)
 
