@@ -45,11 +45,23 @@ class Client:
         """How the daemon and the agent are."""
         return self.call("status")
 
-    def subscribe(self, *, unprompted: bool = True, thoughts: bool = False) -> Iterator[Json]:
-        """Every event from now until the client is closed. Raises if the daemon stops first."""
-        events = self._exchange("subscribe", {"unprompted": unprompted, "thoughts": thoughts})
+    def subscribe(
+        self, *, unprompted: bool = True, thoughts: bool = False, acknowledge: bool = False
+    ) -> Iterator[Json]:
+        """Every event from now until the client is closed. Raises if the daemon stops first.
+
+        A message counts as delivered once it is yielded; with `acknowledge`, only once you have
+        passed its `id` to the method of that name.
+        """
+        params = {"unprompted": unprompted, "thoughts": thoughts, "acknowledge": True}
+        events = self._exchange("subscribe", params)
         next(events)
-        return events
+        return events if acknowledge else self._acknowledging(events)
+
+    def acknowledge(self, id: int) -> None:
+        """Say that a message has reached its reader. If that fails, it is delivered again."""
+        with suppress(LucyError):
+            self.call("acknowledge", id=id)
 
     def call(self, method: str, /, **params: Any) -> Json:
         """The result of any method of the protocol."""
@@ -68,6 +80,12 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _acknowledging(self, events: Iterator[Json]) -> Iterator[Json]:
+        for event in events:
+            if event["type"] == "message":
+                self.acknowledge(event["id"])
+            yield event
 
     def _exchange(self, method: str, params: Json) -> Generator[Json, None, None]:
         """Yields the result, then the notifications that follow it."""

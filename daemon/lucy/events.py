@@ -37,6 +37,7 @@ class Unprompted:
 
     text: str
     in_reply_to: str | None
+    id: int  # to acknowledge it by
     type: Literal["message"] = "message"
 
 

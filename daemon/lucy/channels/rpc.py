@@ -24,8 +24,9 @@ class Caller:
     """The other end of a connection. `write` raises one of `GONE` once it has left."""
 
     def __init__(
-        self, daemon: Daemon, write: Callable[[bytes], Awaitable[None]], tasks: TaskGroup
+        self, daemon: Daemon, write: Callable[[bytes], Awaitable[None]], tasks: TaskGroup, has_read: Callable[[], bool] | None = None
     ) -> None:
+        self.has_read = has_read
         self.tasks = tasks
         self.until_finished = ExitStack()
         self._daemon = daemon

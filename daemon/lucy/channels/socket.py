@@ -1,15 +1,17 @@
 """JSON-RPC 2.0 on a Unix socket, one object a line."""
 
 import errno
+import fcntl
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+import termios
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 import anyio
 import structlog
-from anyio.abc import ByteStream, SocketListener
+from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lucy.channels.rpc import GONE, LONGEST_REQUEST, Caller
@@ -61,18 +63,54 @@ def _is_bound(path: Path) -> bool:
     return True
 
 
-async def _converse(daemon: Daemon, stream: ByteStream) -> None:
+class Connection(ByteReceiveStream):
+    """A write succeeds even if nobody will ever read it. This asks the kernel what was read."""
+
+    def __init__(self, stream: SocketStream) -> None:
+        self._stream = stream
+        self._socket = stream.extra(SocketAttribute.raw_socket)
+        self._broken = False  # as it is once the peer has closed with something unread
+
+    async def receive(self, max_bytes: int = 65536) -> bytes:
+        with self._noting_breaks():
+            return await self._stream.receive(max_bytes)
+
+    async def send(self, data: bytes) -> None:
+        with self._noting_breaks():
+            await self._stream.send(data)
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    def has_read(self) -> bool:
+        try:
+            unread = any(fcntl.ioctl(self._socket.fileno(), termios.TIOCOUTQ, bytes(4)))
+            self._broken |= bool(self._socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR))
+        except (OSError, ValueError):
+            return False
+        return not (unread or self._broken)
+
+    @contextmanager
+    def _noting_breaks(self) -> Iterator[None]:
+        try:
+            yield
+        except GONE:
+            self._broken = True
+            raise
+
+
+async def _converse(daemon: Daemon, stream: SocketStream) -> None:
     try:
-        async with stream, anyio.create_task_group() as tasks:
-            caller = Caller(daemon, stream.send, tasks)
+        async with Connection(stream) as connection, anyio.create_task_group() as tasks:
+            caller = Caller(daemon, connection.send, tasks, connection.has_read)
             with caller.until_finished:
-                await _answer_all(stream, caller)
+                await _answer_all(connection, caller)
             tasks.cancel_scope.deadline = anyio.current_time() + PARTING_SECONDS
     except Exception:  # one connection's trouble is not the daemon's
         log.error("connection.failed", exc_info=True)
 
 
-async def _answer_all(stream: ByteStream, caller: Caller) -> None:
+async def _answer_all(stream: Connection, caller: Caller) -> None:
     """Requests run side by side. A client that has finished writing still gets its answers."""
     slots = anyio.Semaphore(MOST_IN_FLIGHT)
 
@@ -87,7 +125,7 @@ async def _answer_all(stream: ByteStream, caller: Caller) -> None:
                 requests.start_soon(answer, line)
 
 
-async def _lines(stream: ByteStream, caller: Caller) -> AsyncIterator[bytes]:
+async def _lines(stream: Connection, caller: Caller) -> AsyncIterator[bytes]:
     incoming = BufferedByteReceiveStream(stream)
     oversized = False
     while True:

@@ -75,7 +75,7 @@ def _start_display() -> "Progress":
 def watching(client: Client, *, unprompted: bool = False, thoughts: bool = False) -> Iterator[Bars]:
     """Show the daemon's progress for the length of the block, and whatever else is asked for."""
     bars, listener = Bars(), Client(client.socket, client.agent)
-    events = listener.subscribe(unprompted=unprompted, thoughts=thoughts)
+    events = listener.subscribe(unprompted=unprompted, thoughts=thoughts, acknowledge=True)
 
     def watch() -> None:
         with suppress(LucyError, BrokenPipeError):  # the command meets and reports these itself
@@ -84,6 +84,7 @@ def watching(client: Client, *, unprompted: bool = False, thoughts: bool = False
                     bars.show(event)
                 elif event["type"] == "message":
                     output.result(event["text"])
+                    client.acknowledge(event["id"])
                 elif event["type"] == "thought":
                     output.note(event["text"])
 

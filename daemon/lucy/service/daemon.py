@@ -104,9 +104,9 @@ class Daemon:
         self._deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
-        self.pool = Pool(self._open_agent, settings.agents.max_open, store, tasks, clock)
+        self.pool = Pool(self._open_agent, self.hub.is_owed, settings.agents.max_open, store, tasks, clock)
         if command := settings.notify.command:
-            self.hub.when_unheard = Notifier(command, self.agent, self.hub.is_awaited, tasks)
+            self.hub.when_unheard = Notifier(command, self.agent, self.hub, tasks)
 
     def has_agent(self, name: str) -> bool:
         return name == DEFAULT_AGENT or (self.home.agent(name) / "agent.db").exists()

@@ -1,19 +1,21 @@
 """Who is listening to each agent, and getting its words to them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
 from lucy.events import Event, Publish, Reply, Retract, Text, Thought, Unprompted
 from lucy.service.post import Post
-from lucy.store.mail import Outbox
+from lucy.store.mail import Letter, Outbox
 
 # A listener this far behind misses events, rather than holding up the agent.
 BACKLOG = 10_000
+GRACE = 5  # seconds that listeners have to take a message, before the owner is notified
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Listener:
     stream: MemoryObjectSendStream[Event]
     unprompted: bool
     thoughts: bool
+    offered: dict[int, float] = field(default_factory=dict)  # when it was sent each message
 
     def hear(self, event: Event) -> bool:
         """Runs within the agent's turn, so a reader that lags or has left must raise nothing."""
@@ -38,6 +41,7 @@ class Hub:
         self.when_unheard: Callable[[str], None] | None = None
         self.observers: list[Publish] = []  # of every agent
         self._awaited: Counter[tuple[str, str | None]] = Counter()
+        self._written: list[tuple[str, int, Callable[[], bool]]] = []
 
     @contextmanager
     def listen(
@@ -84,16 +88,39 @@ class Hub:
                 listener.hear(event)
 
     def deliver(self, agent: str, outbox: Outbox) -> None:
-        """Hand over what nobody is waiting for. With no one attached, it stays in the outbox."""
+        """Offer what nobody is waiting for. It stays in the outbox until someone has taken it."""
         self.post.look_in(agent, outbox)
         listeners = [one for one in self._listeners.get(agent, ()) if one.unprompted]
-        if not listeners and self.when_unheard and outbox.unnotified():
+        letters = self.unread(agent, outbox.waiting()) if listeners else []
+        for listener in listeners:
+            for id in listener.offered.keys() - {letter.id for letter in letters}:
+                del listener.offered[id]
+            for letter in letters:
+                if letter.id in listener.offered or self.is_awaited(agent, letter.in_reply_to):
+                    continue
+                if listener.hear(Unprompted(letter.text, letter.in_reply_to, letter.id)):
+                    listener.offered[letter.id] = anyio.current_time()
+        if self.when_unheard and outbox.unnotified():
             self.when_unheard(agent)
-        heard = []
-        for letter in outbox.waiting() if listeners else ():
-            if not self.is_awaited(agent, letter.in_reply_to):
-                message = Unprompted(letter.text, letter.in_reply_to)
-                if sum(listener.hear(message) for listener in listeners):
-                    heard.append(letter.id)
-        if heard:
-            outbox.mark_delivered(heard)
+
+    def grace_ends(self, agent: str, id: int) -> float:
+        """When the listeners have had long enough to take a message."""
+        offers = (one.offered[id] for one in self._listeners.get(agent, ()) if id in one.offered)
+        return min(offers, default=-math.inf) + GRACE
+
+    @contextmanager
+    def written(self, agent: str, id: int, is_read: Callable[[], bool]) -> Iterator[None]:
+        """While a message is on its way, so that it counts from the very moment it is read."""
+        self._written.append(entry := (agent, id, is_read))
+        try:
+            yield
+        finally:
+            self._written.remove(entry)
+
+    def unread(self, agent: str, letters: list[Letter]) -> list[Letter]:
+        read = {id for name, id, is_read in self._written if name == agent and is_read()}
+        return [letter for letter in letters if letter.id not in read]
+
+    def is_owed(self, outbox: Outbox) -> bool:
+        """Whether something waits for a queue, or for the notify command."""
+        return bool(outbox.count_parcels() or (self.when_unheard and outbox.unnotified()))

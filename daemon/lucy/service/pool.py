@@ -16,6 +16,7 @@ from lucy.errors import LucyError
 from lucy.service.timers import Timers
 from lucy.store.database import StorageError
 from lucy.store.home import HomeStore
+from lucy.store.mail import Outbox
 
 log = structlog.get_logger()
 
@@ -36,12 +37,14 @@ class Pool:
     def __init__(
         self,
         open_agent: Callable[[str], Awaitable[Agent]],
+        is_owed: Callable[[Outbox], bool],
         size: int,
         store: HomeStore,
         tasks: TaskGroup,
         clock: Clock,
     ) -> None:
         self._open_agent = open_agent
+        self._is_owed = is_owed
         self._size = size
         self._store = store
         self._tasks = tasks
@@ -200,7 +203,7 @@ class Pool:
         with suppress(StorageError):
             await agent.desk.store.database.sync()
             await self._store.database.after_upkeep()
-            owing = agent.desk.store.outbox.count(parcels=True)  # the next start sends them
+            owing = self._is_owed(agent.desk.store.outbox)  # the next start sends it
             self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
         with suppress(StorageError):
             await agent.desk.mind.aclose()

@@ -178,8 +178,8 @@ class Outbox:
                 return Parcel(outgoing.id, said, time, outgoing.interim, route, hops)
         return None
 
-    def count(self, *, parcels: bool) -> int:
-        whose = col(Outgoing.queue).is_not(None) if parcels else col(Outgoing.queue).is_(None)
+    def count_parcels(self) -> int:
+        whose = col(Outgoing.queue).is_not(None)
         query = select(func.count()).select_from(Outgoing).where(_UNDELIVERED, whose)
         with self._transaction() as session:
             return session.exec(query).one()
@@ -195,6 +195,10 @@ class Outbox:
 
     def mark_delivered(self, ids: Collection[int]) -> None:
         self._update(ids, "delivered = 1")
+
+    def acknowledge(self, id: int) -> None:
+        """As the owner does, who has no say in what is sent to a queue."""
+        self._update([id], "delivered = delivered OR queue IS NULL")
 
     def readdress_to_owner(self, id: int) -> None:
         self._update([id], "queue = NULL")

@@ -27,6 +27,7 @@ class Conversation:
         self._turn: str | None = None  # the id of the message being answered
         self._shown = 0  # how many of its replies
         self._stopped = False
+        self._unconfirmed: list[int] = []  # messages that may have been printed to a dead link
 
     @property
     def busy(self) -> bool:
@@ -43,6 +44,13 @@ class Conversation:
         if self.busy:
             self.screen.doing("leaving after this reply")
 
+    def confirm(self) -> None:
+        """The terminal has just shown a sign of life, so what was printed has reached it."""
+        if self._unconfirmed and self.screen.is_flushed:
+            ids, self._unconfirmed = self._unconfirmed, []
+            # Unlike `in_thread`, this outlasts a Ctrl-D.
+            threading.Thread(target=self._acknowledge, args=[ids]).start()
+
     async def stop_turn(self) -> None:
         turn, self._stopped = self._turn, True
         self.screen.doing("stopping")
@@ -58,6 +66,10 @@ class Conversation:
     async def listen(self, events: Iterator[Json]) -> None:
         while event := await in_thread(lambda: next(events, None)):
             self._hear(event)
+
+    def _acknowledge(self, ids: list[int]) -> None:
+        for id in ids:
+            self.client.acknowledge(id)
 
     async def _exchange(self, text: str) -> None:
         screen = self.screen
@@ -104,6 +116,7 @@ class Conversation:
                 if event["in_reply_to"]:
                     screen.note("in reply to an earlier message")
                 screen.agent(event["text"])
+                self._unconfirmed.append(event["id"])
             case "thought":
                 screen.thought(event["text"])
             case "progress":

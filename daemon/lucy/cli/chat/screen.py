@@ -82,6 +82,10 @@ class Screen:
         status = list(self._status())
         return [*draft, *status, *([("", "\n")] if draft or status else []), _YOU]
 
+    @property
+    def is_flushed(self) -> bool:
+        return not self._unprinted
+
     def flush(self) -> None:
         fragments, self._unprinted = self._unprinted, []
         if app := get_app_or_none():

@@ -25,7 +25,8 @@ def chat_in_terminal(client: Client, status: Json, *, thoughts: bool) -> None:
         screen.problem(news)
     screen.flush()
     try:
-        asyncio.run(_run(Conversation(client, screen), client.subscribe(thoughts=thoughts)))
+        events = client.subscribe(thoughts=thoughts, acknowledge=True)
+        asyncio.run(_run(Conversation(client, screen), events))
     finally:
         screen.flush()
 
@@ -40,6 +41,9 @@ async def _run(chat: Conversation, events: Iterator[Json]) -> None:
         erase_when_done=True,
         refresh_interval=0.1,
     )
+    # After printing, the terminal is asked where its cursor is. A dead SSH link never answers.
+    session.app.after_render += lambda app: chat.confirm() if app.renderer.height_is_known else None
+    session.app.key_processor.before_key_press += lambda _: chat.confirm()
     prompt = asyncio.create_task(session.prompt_async())
     listening = asyncio.create_task(chat.listen(events))
     talking = asyncio.create_task(chat.talk())

@@ -1,13 +1,17 @@
 """Talking to an agent, and listening to it."""
 
 import secrets
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 
 import anyio
 from pydantic import StrictInt
 
+from lucy.errors import LucyError
+from lucy.events import Unprompted
 from lucy.model.messages import Json
-from lucy.service.methods.table import Call, Label, Prose, method
+from lucy.service.methods.table import Call, Id, Label, Prose, method
 from lucy.store.tables import InboxEvent
 
 
@@ -26,7 +30,9 @@ async def cancel(call: Call) -> Json:
 
 
 @method("subscribe")
-async def subscribe(call: Call, unprompted: bool = True, thoughts: bool = False) -> Json:
+async def subscribe(
+    call: Call, unprompted: bool = True, thoughts: bool = False, acknowledge: bool = False
+) -> Json:
     answered = anyio.Event()
     call.until_answered.callback(answered.set)
     listening = call.daemon.hub.listen(call.name, unprompted=unprompted, thoughts=thoughts)
@@ -37,6 +43,8 @@ async def subscribe(call: Call, unprompted: bool = True, thoughts: bool = False)
             await answered.wait()
             async for event in events:
                 await call.peer.notify("event", {"agent": call.name} | asdict(event))
+                if isinstance(event, Unprompted) and call.peer.has_read and not acknowledge:
+                    await _acknowledge_once_read(call, event.id, call.peer.has_read)
 
     call.peer.tasks.start_soon(forward)
     if unprompted and call.daemon.has_agent(call.name):
@@ -45,3 +53,21 @@ async def subscribe(call: Call, unprompted: bool = True, thoughts: bool = False)
             agent.expect_company()
             call.daemon.pool.wake(agent.name)
     return {"subscribed": call.name}
+
+
+@method("acknowledge")
+async def acknowledge_message(call: Call, id: Id) -> Json:
+    async with call.agent() as agent:
+        await agent.desk.store.database.writable()
+        agent.desk.store.outbox.acknowledge(id)
+    return {"acknowledged": id}
+
+
+async def _acknowledge_once_read(call: Call, id: int, has_read: Callable[[], bool]) -> None:
+    """Nothing more is written meanwhile, so an empty connection means that this was read."""
+    pause = 0.001
+    with call.daemon.hub.written(call.name, id, has_read), suppress(LucyError):
+        while not has_read():
+            await anyio.sleep(pause)
+            pause = min(pause * 2, 0.25)
+        await acknowledge_message(call, id)

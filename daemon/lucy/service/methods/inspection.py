@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from lucy.agent.agent import Agent
 from lucy.model.messages import Json
+from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, method
 from lucy.toolbox.permissions import idle_rules
 
@@ -17,7 +18,7 @@ async def status(call: Call) -> Json:
     toolbox = daemon.toolbox
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
-            model, toolbox, details = agent.desk.model.main, agent.desk.toolbox, _describe(agent)
+            model, toolbox, details = agent.desk.model.main, agent.desk.toolbox, _describe(daemon, agent)
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
     tools = [tool.name for tool in (*daemon.toolbox.tools, *toolbox.tools)]
     return {
@@ -42,7 +43,7 @@ async def status(call: Call) -> Json:
     }
 
 
-def _describe(agent: Agent) -> Json:
+def _describe(daemon: Daemon, agent: Agent) -> Json:
     store, mind = agent.desk.store, agent.desk.mind
     paused = store.state().paused_until
     return mind.sizes() | {
@@ -52,8 +53,8 @@ def _describe(agent: Agent) -> Json:
         "parked": store.inbox.count("parked"),
         "approvals": len(store.approvals.pending()),
         "proposed": store.lessons.count("proposed"),
-        "undelivered": store.outbox.count(parcels=False),
-        "unsent": store.outbox.count(parcels=True),
+        "undelivered": len(daemon.hub.unread(agent.name, store.outbox.waiting())),
+        "unsent": store.outbox.count_parcels(),
         "unindexed": mind.index.backlog(),
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),

@@ -34,6 +34,10 @@ class Peer(Protocol):
     def until_finished(self) -> ExitStack:
         """Closed once the peer has made its last request and been answered."""
 
+    @property
+    def has_read(self) -> Callable[[], bool] | None:
+        """Says whether it has read all that it was sent, on a channel where that can be seen."""
+
     async def notify(self, method: str, params: Json) -> None: ...
 
 

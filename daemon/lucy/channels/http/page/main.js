@@ -13,6 +13,7 @@ const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milli
 
 let stale = false;
 let refreshing = false;
+const unconfirmed = []; // messages count as delivered once they are on the page
 
 /** However many events ask for it, one refresh runs at a time. */
 const refresh = guarded(async () => {
@@ -22,7 +23,11 @@ const refresh = guarded(async () => {
   try {
     while (stale) {
       stale = false;
+      const shown = unconfirmed.length;
       await Promise.all(PARTS.map((part) => part.refresh()));
+      if (!document.hidden) {
+        for (const id of unconfirmed.splice(0, shown)) await call("acknowledge", { id });
+      }
       await pause(200);
     }
   } finally {
@@ -30,7 +35,7 @@ const refresh = guarded(async () => {
   }
 });
 
-/** A hidden tab hangs up, or it would take delivery of reminders that nobody sees. */
+/** A hidden tab hangs up, so that reminders go to the notify command at once. */
 async function listen() {
   for (;;) {
     const leaving = new AbortController();
@@ -46,6 +51,7 @@ async function listen() {
       for await (const event of events(signal)) {
         if (event.action === "erased") return location.reload();
         for (const part of PARTS) part.hear?.(event);
+        if (event.type === "message") unconfirmed.push(event.id);
         if (CHANGES.includes(event.type)) refresh();
       }
     } catch (error) {
