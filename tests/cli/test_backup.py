@@ -17,6 +17,7 @@ import pytest
 from click.testing import CliRunner
 
 from lucy.cli import lucy as command
+from lucy.clock import system_clock
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.agent import AgentStore
@@ -134,7 +135,7 @@ async def test_a_moved_agent_brings_its_work_and_is_woken_despite_an_old_wake_ro
     run(home, "backup", "--agent", "ann", file := tmp_path / "ann.tar.gz")
     furnish(other, "theirs", ["main"])
     with closing(HomeStore(other.database)) as store:
-        store.set_wake("ann", None)
+        store.set_wake("ann", None, system_clock())
     untouched = words(other)
 
     run(other, "restore", file)

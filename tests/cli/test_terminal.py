@@ -1,5 +1,6 @@
 """Chat as a person sees it, on a tmux screen."""
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -75,5 +76,27 @@ def test_an_unprompted_message_leaves_the_line_being_typed_whole(cli, terminal):
     terminal.type("half a")
     cli.provider.release()
     terminal.showing("lucy › About earlier.")
+    cli.until(lambda: not cli.client().status()["agent"]["undelivered"])
     terminal.type(" thought")
     terminal.showing("you › half a thought")
+
+
+def test_a_message_is_taken_once_the_terminal_has_answered_and_not_before(cli):
+    """On a bare pseudo-terminal, where output goes nowhere, as it does behind a dead SSH link."""
+    client, (ours, theirs) = cli.client(), os.openpty()
+    cli.provider.script("The bread!")
+    client.call("schedule.add", when="in 1 second", text="Bread.")
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen(cli.command("chat"), env=cli.env | {"TERM": "xterm"}, **ends) as chat:
+        try:
+            shown = b""
+            while b"you" not in shown.partition(b"The bread!")[2]:
+                shown += os.read(ours, 4096)
+            assert client.status()["agent"]["undelivered"] == 1
+            os.write(ours, b"\x04")
+            assert chat.wait(120) == 0
+            assert client.status()["agent"]["undelivered"] == 0
+        finally:
+            chat.kill()
+            os.close(ours)
+            os.close(theirs)

@@ -25,6 +25,13 @@ async def test_the_same_id_gives_the_same_replies_and_no_second_turn(start, prov
     assert len(provider.turns) == 1
 
 
+async def test_a_used_id_with_other_words_is_refused(lucy, provider):
+    await lucy.send("Hello.", id="a")
+    with pytest.raises(RpcError, match="used for other words") as refused:
+        await lucy.send("Goodbye.", id="a")
+    assert (refused.value.code, len(provider.turns)) == (-32602, 1)
+
+
 async def test_messages_sent_together_are_answered_in_order_each_to_its_sender(lucy, provider):
     provider.default = echo
     texts = [f"Number {n}." for n in range(8)]

@@ -15,6 +15,7 @@ from lucy.agent.heartbeat import beat, next_beat
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.agent.speech import explain_the_cap
+from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
 from lucy.memory.forgetting.erase import scrub
@@ -31,6 +32,7 @@ class Stall:
     """Why the inbox is not moving, and when it will be tried again."""
 
     reason: str
+    since: datetime
     until: datetime
     capped: bool = False
 
@@ -47,6 +49,7 @@ class Agent:
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
+        self._last_looked = self._store.state().last_woken  # at the clock
         self.idle = Idle(desk, chores)
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
@@ -108,7 +111,7 @@ class Agent:
 
     def next_wake(self) -> datetime | None:
         if self._store.inbox.has_pending():
-            return self.stall.until if self.stall else self._now()
+            return self._next_try(self.stall) if self.stall else self._now()
         expiry = self._store.approvals.next_expiry()
         times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk), expiry)
         return min((time for time in times if time), default=None)
@@ -126,6 +129,7 @@ class Agent:
             await scrub(self.desk.mind)  # owed if the daemon died while forgetting
         while True:
             async with self._working:
+                self._follow_clock()
                 if not (due := self.next_wake()) or due > self._now() or (handled and give_way()):
                     return
                 if self._store.database.is_locked():
@@ -152,12 +156,26 @@ class Agent:
         self._stalls += 1
         until = self._now() + timedelta(seconds=seconds)
         if isinstance(error, CapError):
-            self.stall = Stall(str(error), error.until, capped=True)
+            self.stall = Stall(str(error), self._now(), error.until, capped=True)
         else:
-            self.stall = Stall(str(error), until)
+            self.stall = Stall(str(error), self._now(), until)
         self._tell_waiters()
         self._explain_any_cap()
         return self.stall.until
+
+    def _next_try(self, stall: Stall) -> datetime:
+        """A schedule that falls due is as good a reason to try again as a new message."""
+        due = None if stall.capped else self._store.schedules.first_due_after(stall.since)
+        return min(stall.until, due or stall.until)
+
+    def _follow_clock(self) -> None:
+        """Whatever was put off while the clock was ahead would otherwise wait for it."""
+        now = self._now()
+        if was_set_back(self._last_looked, now):
+            self.stall, self.idle.due = None, now
+            self._store.set_state(last_woken=now, paused_until=None)
+        self._last_looked = now
+        schedules.follow_clock(self.desk)
 
     def _explain_any_cap(self) -> None:
         if self.stall and self.stall.capped:

@@ -1,11 +1,13 @@
 """Wake-ups set by the agent or its owner. One that falls due becomes an event in the inbox."""
 
+import secrets
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from lucy.agent import loops
 from lucy.agent.desk import Desk
 from lucy.agent.when import When, next_after, read_when
+from lucy.clock import was_set_back
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.store.tables import InboxEvent, Schedule
@@ -18,12 +20,15 @@ LATE_AFTER = timedelta(seconds=2)
 
 def draft(desk: Desk, when: str, text: str, zone: str | None, cause: Cause) -> Schedule:
     """Checked, but not yet saved."""
-    read = read_when(when, zone, desk.mind.clock())
+    read = read_when(when, zone, now := desk.mind.clock())
     if read.every and read.every < (shortest := SHORTEST_INTERVAL[cause.author]):
         raise InvalidInputError(f"The shortest interval is {shortest} s.")
     if desk.store.schedules.count() >= MOST_SCHEDULES:
         raise InvalidInputError(f"There can be {MOST_SCHEDULES} schedules. Cancel one first.")
-    return Schedule(text=text, author=cause.author, event_id=cause.event_id, **vars(read))
+    schedule = Schedule(text=text, author=cause.author, event_id=cause.event_id, **vars(read))
+    if (first := next_after(read, now)) and first.astimezone(UTC) == read.due:  # no later start
+        schedule.reckoned = now
+    return schedule
 
 
 def as_wake_up(schedule: Schedule) -> WakeUp:
@@ -43,16 +48,27 @@ def fire_soonest(desk: Desk) -> None:
         (schedule,) = store.schedules.soonest(1)
         late = now - schedule.due > LATE_AFTER
         text = desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
-        key = f"schedule-{schedule.id}-{schedule.due.isoformat()}"
+        key = f"schedule-{schedule.id}-{secrets.token_hex(8)}"  # a clock set back repeats a time
         event = InboxEvent(key=key, kind="schedule", text=text, time=now, source=schedule.source)
         loops.inherit(desk, event, schedule)
         is_loop = loops.park_if_looping(desk, event)
         store.inbox.save(event)
-        when = When(schedule.due, schedule.zone, schedule.every, schedule.cron)
-        if not is_loop and (again := next_after(when, now)):
-            schedule.due = again.astimezone(UTC)
-            store.schedules.save(schedule)
-        else:
+        if is_loop or not _move_to_next_run(desk, schedule, now):
             store.schedules.remove([schedule.id])
     if is_loop:
         loops.tell_owner(desk, "schedules")
+
+
+def follow_clock(desk: Desk) -> None:
+    """A next run that was worked out while the clock was ahead is worked out again."""
+    now = desk.mind.clock()
+    for schedule in desk.store.schedules.reckoned_after(now):
+        if was_set_back(schedule.reckoned, now):
+            _move_to_next_run(desk, schedule, now)
+
+
+def _move_to_next_run(desk: Desk, schedule: Schedule, now: datetime) -> bool:
+    if again := next_after(When(schedule.due, schedule.zone, schedule.every, schedule.cron), now):
+        schedule.due, schedule.reckoned = again.astimezone(UTC), now
+        desk.store.schedules.save(schedule)
+    return again is not None

@@ -24,7 +24,11 @@ class Caller:
     """The other end of a connection. `write` raises one of `GONE` once it has left."""
 
     def __init__(
-        self, daemon: Daemon, write: Callable[[bytes], Awaitable[None]], tasks: TaskGroup, has_read: Callable[[], bool] | None = None
+        self,
+        daemon: Daemon,
+        write: Callable[[bytes], Awaitable[None]],
+        tasks: TaskGroup,
+        has_read: Callable[[], bool] | None = None,
     ) -> None:
         self.has_read = has_read
         self.tasks = tasks

@@ -8,7 +8,7 @@ from math import ceil
 import anyio
 import structlog
 
-from lucy.clock import Clock, system_clock
+from lucy.clock import Clock, system_clock, was_set_back
 from lucy.model.catalog import Profile
 from lucy.model.draft import Draft
 from lucy.model.endpoint import Endpoint
@@ -69,6 +69,7 @@ class Gateway:
         self._reasoning = Reasoning(profile)
         self._set_aside: dict[str, ToolSpec] = {}  # tools whose definition the provider refused
         self._not_before: datetime | None = None  # as the provider asked
+        self._asked_at: datetime | None = None
         self._inflation = 1.0  # the provider's count over ours, as it reports it
         self._ceiling = self.nominal_budget  # lowered when the provider refuses a request's size
 
@@ -153,6 +154,8 @@ class Gateway:
                 request = again
 
     async def _wait_as_asked(self) -> None:
+        if was_set_back(self._asked_at, self._clock()):
+            self._asked_at = self._not_before = None
         wait = (self._not_before - self._clock()).total_seconds() if self._not_before else 0
         if wait > SHORT_WAIT:
             busy = BusyError(f"{self.profile.name} is rate-limited for another {ceil(wait)} s.")
@@ -242,7 +245,8 @@ class Gateway:
     def _note_failure(self, request: Request, failure: ModelError) -> None:
         log.warning("model.failed", purpose=request.purpose, reason=failure.summary)
         if isinstance(failure, BusyError) and failure.retry_after:
-            self._not_before = self._clock() + timedelta(seconds=failure.retry_after)
+            self._asked_at = self._clock()
+            self._not_before = self._asked_at + timedelta(seconds=failure.retry_after)
         if isinstance(failure, OutageError):
             self.outage = failure
         elif isinstance(failure, ContextOverflowError):

@@ -15,6 +15,8 @@ from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import count
 
+_CHORES = ("summary", "facts", "learning", "aside")  # the background model's purposes
+
 
 class Line:
     def __init__(
@@ -46,7 +48,7 @@ class Line:
         self, request: Request, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
         """Each model in turn, through outages. If all fail, the main one's error is raised."""
-        cheaper = self._background if request.purpose in ("summary", "facts", "learning") else None
+        cheaper = self._background if request.purpose in _CHORES else None
         failures: dict[Gateway, ModelError] = {}
         for model in dict.fromkeys(filter(None, (cheaper, self.main, *self._fallbacks))):
             if model is not self.main and model.cost(request) > model.budget:

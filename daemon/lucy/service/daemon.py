@@ -104,7 +104,9 @@ class Daemon:
         self._deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
-        self.pool = Pool(self._open_agent, self.hub.is_owed, settings.agents.max_open, store, tasks, clock)
+        self.pool = Pool(
+            self._open_agent, self.hub.is_owed, settings.agents.max_open, store, tasks, clock
+        )
         if command := settings.notify.command:
             self.hub.when_unheard = Notifier(command, self.agent, self.hub, tasks)
 
@@ -122,6 +124,12 @@ class Daemon:
     ) -> AsyncIterator[list[str]]:
         """An event's replies. They count as delivered only if the sender was there to take them."""
         async with self.agent(name, create=create) as agent:
+            inbox, is_new = agent.desk.store.inbox, event.id is None
+            if is_new and inbox.state_of(event.key) and not inbox.holds(event.key, event.text):
+                raise InvalidInputError(
+                    "That id was used for other words, or for ones since forgotten. "
+                    "Give each message an id of its own."
+                )
             outbox, database = agent.desk.store.outbox, agent.desk.store.database
             try:
                 with self.hub.awaiting(name, event.key):
@@ -174,7 +182,7 @@ class Daemon:
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
         shutil.rmtree(self.home.trash, ignore_errors=True)
-        wakes = self._store.wakes()
+        wakes = self._store.wakes(self.clock())
         for name in self.home.agents():
             # An agent with no time may have been copied in, or closed while heartbeats were off.
             unknown = name not in wakes or self.settings.heartbeat.every
@@ -241,6 +249,7 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
                 daemon = Daemon(home, store, tasks, clock)
                 tasks.start_soon(daemon.resume)
                 tasks.start_soon(daemon.slim_down)
+                tasks.start_soon(daemon.pool.timers.watch_clock)
                 try:
                     yield daemon
                 finally:

@@ -4,10 +4,13 @@ import hashlib
 import secrets
 from dataclasses import dataclass
 
+import anyio
 import structlog
 
+from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.service import intake
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import NOT_TEXT, open_envelope
 from lucy.settings.queues import QueueSettings
@@ -15,13 +18,16 @@ from lucy.store.tables import InboxEvent
 
 log = structlog.get_logger()
 
+LONGEST_HOLD = 300  # seconds between tries of a failing model, while its inbox is full
+
 
 @dataclass(frozen=True, kw_only=True)
 class Delivery:
     body: bytes
     id: str | None = None  # the broker's, if it has one that survives redelivery
     redelivered: bool = False
-    hint: str = ""  # whatever else tells it from another with the same body
+    hint: str = ""  # whatever else may tell it from another with the same body
+    numbered: bool = False  # the hint always tells it from the next one
     reply_to: str | None = None
     correlation: str | None = None
 
@@ -63,17 +69,23 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
             log.warning("delivery.refused", queue=queue.label)
             event.kind, event.state, event.error = "refused", "parked", refusal
             event.key, event.route = f"refused/{event.key}", route
-        elif inbox.state_of(event.key):
+        elif intake.is_repeat(agent, event):
             log.info("delivery.repeated", queue=queue.label)
         else:
-            await agent.room(queue.max_pending)
-        agent.take(event)
-        daemon.pool.wake(agent.name)
+            await _room(daemon, agent, queue.max_pending)
+        intake.accept(daemon, agent, event)
         return agent.name
 
 
-async def acknowledged(daemon: Daemon, queue: QueueSettings, name: str) -> None:
-    """The broker will not send it again, so the same words once more are a new message."""
+async def _room(daemon: Daemon, agent: Agent, depth: int) -> None:
+    while agent.desk.store.inbox.count("pending") >= depth:
+        intake.retry_now(daemon, agent)
+        with anyio.move_on_after(LONGEST_HOLD):
+            await agent.room(depth)
+
+
+async def drop_receipts(daemon: Daemon, queue: QueueSettings, name: str) -> None:
+    """From now on, the same words with no id are a new message."""
     async with daemon.agent(name) as agent:
         agent.desk.store.inbox.drop_receipts(queue.label)
 

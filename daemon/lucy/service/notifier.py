@@ -68,10 +68,7 @@ class Notifier:
             if not letters and not news.is_set():
                 return
             now = anyio.current_time()
-            due = {
-                one: max(retries.get(one.id, now), self._hub.grace_ends(name, one.id))
-                for one in letters
-            }
+            due = {one: max(retries.get(one.id, now), grace) for one, grace in letters.items()}
             if not (letter := next((one for one in letters if due[one] <= now), None)):
                 with anyio.CancelScope(deadline=min(due.values(), default=math.inf)):
                     await news.wait()
@@ -83,14 +80,19 @@ class Notifier:
                 retries[letter.id] = anyio.current_time() + pause
                 failures[letter.id] += 1
 
-    async def _mark_and_look(self, name: str, sent: list[int]) -> list[Letter]:
+    async def _mark_and_look(self, name: str, sent: list[int]) -> dict[Letter, float]:
+        """The messages that are left, each with the end of its grace."""
         async with self._use_agent(name) as agent:
             outbox = agent.desk.store.outbox
             while sent:
                 outbox.mark_notified(sent[-1])
                 sent.pop()
             unread = self._hub.unread(name, outbox.unnotified())
-            return [one for one in unread if not self._hub.is_awaited(name, one.in_reply_to)]
+            return {
+                one: self._hub.grace_ends(name, one.id)
+                for one in unread
+                if not self._hub.is_awaited(name, one.in_reply_to)
+            }
 
     async def _run(self, name: str, text: str) -> bool:
         code: int | str = "timeout"

@@ -55,7 +55,7 @@ class Pool:
         self._unseated = 0  # callers in the queue whose agent was not open
         self._crowded = False  # one of them waits, and every open agent is busy
         self._changed = anyio.Event()
-        self.timers = Timers(self.wake)
+        self.timers = Timers(self.wake, clock)
 
     def agents(self) -> list[Agent]:
         return [seat.agent for seat in self._seats.values() if seat.agent]
@@ -195,7 +195,7 @@ class Pool:
     async def _open(self, name: str) -> Agent:
         # If the daemon dies while this agent is open, the next one opens it at once.
         await self._store.database.writable()
-        self._store.set_wake(name, self._clock())
+        self._store.set_wake(name, self._clock(), self._clock())
         await self._store.database.sync()
         return await self._open_agent(name)
 
@@ -204,7 +204,8 @@ class Pool:
             await agent.desk.store.database.sync()
             await self._store.database.after_upkeep()
             owing = self._is_owed(agent.desk.store.outbox)  # the next start sends it
-            self._store.set_wake(agent.name, self._clock() if owing else agent.next_wake())
+            now = self._clock()
+            self._store.set_wake(agent.name, now if owing else agent.next_wake(), now)
         with suppress(StorageError):
             await agent.desk.mind.aclose()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sqlmodel import Field, SQLModel, col, delete, select
 
+from lucy.clock import was_set_back
 from lucy.store.database import MIGRATIONS, Database
 from lucy.store.ledger import Ledger, Spend
 
@@ -13,6 +14,7 @@ from lucy.store.ledger import Ledger, Spend
 class Wake(SQLModel, table=True):
     agent: str = Field(primary_key=True)
     time: datetime | None
+    noted: datetime | None = None
 
 
 class HomeStore:
@@ -22,13 +24,17 @@ class HomeStore:
         self.database = Database(path, MIGRATIONS / "home")
         self.ledger = Ledger(self.database)
 
-    def wakes(self) -> dict[str, datetime | None]:
+    def wakes(self, now: datetime) -> dict[str, datetime | None]:
+        """A time that was noted before the clock was set back cannot be trusted."""
         with self.database.transaction() as session:
-            return {wake.agent: wake.time for wake in session.exec(select(Wake))}
+            return {
+                wake.agent: now if was_set_back(wake.noted, now) else wake.time
+                for wake in session.exec(select(Wake))
+            }
 
-    def set_wake(self, agent: str, time: datetime | None) -> None:
+    def set_wake(self, agent: str, time: datetime | None, now: datetime) -> None:
         with self.database.transaction() as session:
-            session.merge(Wake(agent=agent, time=time))
+            session.merge(Wake(agent=agent, time=time, noted=now))
 
     def drop_wake(self, agent: str) -> None:
         with self.database.transaction() as session:

@@ -12,6 +12,8 @@ from lucy.store.database import Database
 from lucy.store.driver import EACH, driver, each
 from lucy.store.tables import InboxEvent, Outgoing, Record
 
+REUSED = " #"  # follows the key of a message whose id was in use for other words
+
 # Spelled as in the partial indexes, or SQLite will not use them.
 _OPEN = text("state != 'done'")
 _UNDELIVERED = text("delivered = 0")
@@ -63,6 +65,14 @@ class Inbox:
         found = self._database.rows("SELECT state FROM event WHERE key = ?", key)
         return found[0][0] if found else None
 
+    def holds(self, key: str, words: str) -> bool:
+        """Whether these very words have come under that id before."""
+        query = """
+            SELECT 1 FROM event LEFT JOIN record ON record.id = record_id
+            WHERE (key = ? OR key BETWEEN ? AND ?) AND ? IN (event.text, record.text) LIMIT 1
+        """
+        return bool(self._database.rows(query, key, key + REUSED, f"{key}{REUSED}~", words))
+
     def has_pending(self) -> bool:
         query = f"SELECT 1 FROM event WHERE {_OPEN.text} AND state = 'pending' LIMIT 1"
         return bool(self._database.rows(query))
@@ -92,6 +102,13 @@ class Inbox:
         query = select(InboxEvent).where(InboxEvent.queue == queue, InboxEvent.receipt == receipt)
         with self._transaction() as session:
             return session.exec(query.order_by(col(InboxEvent.id).desc()).limit(1)).first()
+
+    def count_receipts(self, receipt: str, since: datetime) -> int:
+        """Of the owner's messages."""
+        same = (col(InboxEvent.queue).is_(None), InboxEvent.receipt == receipt)
+        query = select(func.count()).select_from(InboxEvent).where(*same, InboxEvent.time > since)
+        with self._transaction() as session:
+            return session.exec(query).one()
 
     def drop_receipts(self, queue: str) -> None:
         held = (col(InboxEvent.queue) == queue, col(InboxEvent.receipt).is_not(None))

@@ -1,6 +1,7 @@
 """An agent's wake-ups."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlalchemy import bindparam
 from sqlmodel import col, delete, func, select
@@ -9,6 +10,7 @@ from lucy.store.database import Database
 from lucy.store.tables import Schedule
 
 _SOONEST = select(Schedule).order_by(col(Schedule.due), col(Schedule.id)).limit(bindparam("limit"))
+_RECKONED_AFTER = select(Schedule).where(col(Schedule.reckoned) > bindparam("time"))
 
 
 class Schedules:
@@ -27,6 +29,15 @@ class Schedules:
     def has(self, id: int) -> bool:
         with self._transaction() as session:
             return session.get(Schedule, id) is not None
+
+    def first_due_after(self, time: datetime) -> datetime | None:
+        query = select(Schedule.due).where(Schedule.due > time).order_by(col(Schedule.due))
+        with self._transaction() as session:
+            return session.exec(query.limit(1)).first()
+
+    def reckoned_after(self, time: datetime) -> list[Schedule]:
+        with self._transaction() as session:
+            return list(session.exec(_RECKONED_AFTER, params={"time": time}))
 
     def count(self) -> int:
         with self._transaction() as session:

@@ -140,6 +140,7 @@ class Schedule(SQLModel, table=True):
     author: str
     event_id: int | None = None
     source: str = "owner"
+    reckoned: datetime | None = None  # `due` is its first run after this
 
 
 class Approval(SQLModel, table=True):

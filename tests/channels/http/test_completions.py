@@ -21,8 +21,10 @@ def history(*texts):
     return [{"role": roles[at % 2], "content": text} for at, text in enumerate(texts)]
 
 
-async def ask(client, messages, model="main", stream=False):
-    answer = await client.chat.completions.create(model=model, messages=messages, stream=stream)
+async def ask(client, messages, model="main", stream=False, **options):
+    answer = await client.chat.completions.create(
+        model=model, messages=messages, stream=stream, **options
+    )
     if not stream:
         return answer.choices[0].message.content
     return "".join([chunk.choices[0].delta.content or "" async for chunk in answer])
@@ -150,7 +152,9 @@ async def test_a_request_repeated_in_mid_reply_gets_it_whole(lucy, client, provi
         model="main", messages=history("A story?"), stream=True
     )
     await anext(first)
-    assert await ask(client, history("A story?"), stream=True) == story
+    retry = {"x-stainless-retry-count": "1"}
+    assert await ask(client, history("A story?"), stream=True, extra_headers=retry) == story
+    assert len(provider.turns) == 1
     await first.close()
 
 
@@ -186,3 +190,70 @@ async def test_a_slow_reply_is_streamed_while_it_is_written(lucy, client, provid
     assert await said(lucy) == ["A story?"]
     provider.release()
     await stream.close()
+
+
+async def test_two_chats_that_open_alike_at_once_get_a_turn_each(lucy, client, provider):
+    provider.script(Reply("Four.", hang=True), "Six.")
+    inbox, answers = (await lucy.agent()).desk.store.inbox, set()
+
+    async def roll():
+        answers.add(await ask(client, history("Roll a die.")))
+
+    async with anyio.create_task_group() as tasks:
+        for _ in range(2):
+            tasks.start_soon(roll)
+        await until(lambda: inbox.count("pending") == 2 and provider.turns)
+        provider.release()
+    assert answers == {"Four.", "Six."}
+
+
+async def test_a_new_chat_does_not_get_the_reply_that_another_never_took(
+    lucy, client, provider, clock
+):
+    provider.outage = Fail(401)
+    with pytest.raises(openai.InternalServerError):
+        await ask(client, history("Roll a die."))
+    provider.outage = None
+    provider.script("Four.", "Six.")
+    clock.advance(minutes=1)
+    await lucy.settle()
+    assert await ask(client, history("Roll a die.")) == "Six."
+
+
+async def test_two_chats_that_go_on_alike_are_both_heard(lucy, client, provider):
+    provider.script("Hello.", "Hello.", "Four.", "Six.")
+    for _ in range(2):
+        await ask(client, history("Hi."))
+    again = history("Hi.", "Hello.", "Roll a die.")
+    assert [await ask(client, again) for _ in range(3)] == ["Four.", "Six.", "Six."]
+
+
+async def test_what_was_refused_in_a_history_is_passed_over(lucy, client, said):
+    image = {"type": "image_url", "image_url": {"url": "data:,"}}
+    refused = [[image], " ", "x" * 2_000_001, [{"type": "text", "text": "My cat."}, image]]
+    messages = [{"role": "user", "content": content} for content in [*refused, "Never mind."]]
+    assert await ask(client, messages) == "OK."
+    assert await said(lucy) == ["My cat.\n\nNever mind.", "OK."]
+
+
+async def test_a_front_end_s_own_requests_are_answered_and_not_remembered(
+    lucy, client, provider, said
+):
+    chat = "### Chat History:\n<chat_history>\nUSER: <context> quince\n</chat_history>"
+    tools = "Available Tools: []\n\nYour task is to choose and return the correct tool(s) from it."
+    asides = [
+        history(f"### Task:\nGenerate a title.\n{chat}"),
+        history(f"### Task:\nSuggest follow-ups.\n{chat}{' and more' * 20_000}"),
+        history("Provide a concise, 5-word-or-less title for this: quince"),
+        history("quince", "Yes.", "Please generate a four to five word title for it."),
+        [{"role": "system", "content": tools}, *history("Query: quince")],
+    ]
+    for number, messages in enumerate(asides):
+        assert await ask(client, messages, stream=bool(number % 2)) == provider.aside
+        assert "quince" in provider.requests[-1].last
+    assert await said(lucy) == await lucy.search("quince") == provider.refusals == []
+    assert {row["purpose"] for row in (await lucy.call("usage"))["usage"]} == {"aside"}
+
+    question = "### Task:\nRespond to the query.\n<context><chat_history></context>\nIs it ripe?"
+    await ask(client, history(question))
+    assert (await said(lucy))[0] == question

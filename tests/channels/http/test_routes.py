@@ -142,6 +142,35 @@ async def test_a_webhook_is_taken_once_and_answered_to_the_owner(lucy, http, sai
     assert (await lucy.status())["undelivered"] == 3
 
 
+async def test_other_words_under_a_webhook_s_used_id_are_a_new_message(lucy, http, said):
+    posts = [await http.post("/webhook/main", json={"text": text, "id": 1}) for text in "abba"]
+    assert [post.json()["repeated"] for post in posts] == [False, False, True, True]
+    await lucy.settle()
+    assert (await said(lucy))[::2] == ["a", "b"]
+
+
+async def test_a_webhook_after_a_key_failure_is_tried_at_once(lucy, http, provider, said):
+    agent, provider.outage = await lucy.agent(), Fail(401)
+    await http.post("/webhook/main", content="One.")
+    await until(lambda: agent.stall)
+    provider.outage = None
+    await http.post("/webhook/main", content="Two.")
+    await lucy.settle()
+    assert await said(lucy) == ["One.", "OK.", "Two.", "OK."]
+
+
+async def test_a_subscriber_takes_a_message_only_by_acknowledging_it(lucy, http):
+    await http.post("/webhook/main", content="The door is open.")
+    request = {"jsonrpc": "2.0", "id": 1, "method": "subscribe"}
+    async with http.stream("POST", "/rpc", json=request) as response:
+        async for line in response.aiter_lines():
+            if (event := json.loads(line).get("params", {})).get("type") == "message":
+                assert (await lucy.status())["undelivered"] == 1
+                await lucy.call("acknowledge", id=event["id"])
+                break
+    assert (await lucy.status())["undelivered"] == 0
+
+
 async def test_a_webhook_has_a_stranger_s_rights_and_its_token_no_others(
     url, start, http, provider, add_tools
 ):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lucy.channels.queues import attachment, check
+from lucy.channels.queues import attachment, check, mqtt, rabbitmq
 from lucy.errors import LucyError
 from lucy.settings.queues import QueueSettings
 from lucy.store.database import StorageError
@@ -78,6 +78,31 @@ async def test_a_redelivery_makes_no_second_turn_even_without_an_id(
         await queue.put("again", "again", "last")
         await until(lambda: any(turn.last.endswith("last") for turn in provider.turns))
     assert len(admitted) == 4
+    assert [turn.last.splitlines()[-1] for turn in provider.turns] == ["again", "again", "last"]
+
+
+@pytest.mark.parametrize("queue", ["rabbitmq", "mqtt"], indirect=True)
+async def test_an_identical_next_message_outlives_a_break_just_after_an_acknowledgement(
+    queue, start, provider, monkeypatch
+):
+    broker = {"rabbitmq": rabbitmq.Rabbit, "mqtt": mqtt.Session}[queue.kind]
+    receive, broken = broker.receive, []
+
+    async def breaking_once_the_next_is_sent(self):
+        delivery, acknowledge = await receive(self)
+
+        async def acknowledge_and_break():
+            await acknowledge()
+            broken.append(await receive(self))
+            raise ConnectionError
+
+        return delivery, acknowledge if broken else acknowledge_and_break
+
+    monkeypatch.setattr(broker, "receive", breaking_once_the_next_is_sent)
+    async with start() as lucy:
+        await queue.problem(lucy)
+        await queue.put("again", "again", "last")
+        await until(lambda: any(turn.last.endswith("last") for turn in provider.turns))
     assert [turn.last.splitlines()[-1] for turn in provider.turns] == ["again", "again", "last"]
 
 

@@ -72,6 +72,25 @@ async def test_status_names_the_queue_that_replies_are_stranded_for(queue, start
         assert await queue.answers(1) == [("1", "Heard hi")]
 
 
+async def test_other_words_under_a_used_id_are_a_message_of_their_own(queue, start):
+    await queue.put(*({"text": text, "id": "1"} for text in ("a", "b", "b", "a", "c")))
+    async with start():
+        assert await queue.answers(3) == [("1", "Heard a"), ("1", "Heard b"), ("1", "Heard c")]
+
+
+@pytest.mark.parametrize("max_pending", [1, 100])
+async def test_a_delivery_after_a_key_failure_is_tried_at_once(queue, start, provider, max_pending):
+    queue.attach(max_pending=max_pending)
+    provider.outage = Fail(401)
+    async with start() as lucy:
+        agent = await lucy.agent()
+        await queue.put({"text": "one", "id": "1"})
+        await until(lambda: agent.stall)
+        provider.outage = None
+        await queue.put({"text": "two", "id": "2"})
+        assert await queue.answers(2) == [("1", "Heard one"), ("2", "Heard two")]
+
+
 async def test_a_wildcard_over_two_streams_is_refused_rather_than_half_read(queue, start):
     await queue.server.prime("wide.a", None)
     await queue.server.prime("wide.b", None)

@@ -1,5 +1,6 @@
 """OpenAI's chat API, in which each model is an agent."""
 
+import secrets
 from contextlib import ExitStack, suppress
 from functools import partial
 
@@ -9,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lucy.channels.http.answer import Answer
+from lucy.channels.http.asides import answer_aside, is_aside
 from lucy.channels.http.history import Message, event_for
 from lucy.channels.http.responses import Outlet, Written
 from lucy.errors import InvalidInputError, LucyError
@@ -61,12 +63,14 @@ async def complete(daemon: Daemon, request: Request) -> Response:
     name = daemon.existing(chat.model)
     retried = request.headers.get("x-stainless-retry-count", "0") != "0"  # OpenAI's clients send it
     media_type = "text/event-stream" if chat.stream else "application/json"
+    if is_aside(chat.messages):
+        return Written(media_type, partial(_answer_aside, daemon, name, chat))
     return Written(media_type, partial(_answer, daemon, name, chat, retried))
 
 
 async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: Outlet) -> None:
     async with daemon.agent(name, create=True) as agent:
-        event = event_for(agent, chat.messages, retried=retried)
+        event = event_for(agent, daemon.hub, chat.messages, retried=retried)
         replaceable = agent.desk.model.has_fallbacks
         answer = Answer(name, event, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
         if chat.stream:
@@ -74,6 +78,16 @@ async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: 
         else:
             async with daemon.exchange(name, event) as replies:
                 await answer.whole(replies)
+
+
+async def _answer_aside(daemon: Daemon, name: str, chat: Chat, outlet: Outlet) -> None:
+    async with daemon.agent(name) as agent:
+        desk = agent.desk
+    reply = await answer_aside(desk, chat.messages)
+    asked = chat.messages[-1].text
+    unsaved = InboxEvent(key=secrets.token_hex(8), kind="message", text=asked, time=daemon.clock())
+    answer = Answer(name, unsaved, outlet, with_usage=chat.wants_usage, replaceable=False)
+    await (answer.finish if chat.stream else answer.whole)([reply])
 
 
 async def _stream(daemon: Daemon, name: str, event: InboxEvent, answer: Answer) -> None:

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
+from lucy.service.hub import Hub
 from lucy.service.limits import LONGEST_TEXT
 from lucy.store.tables import InboxEvent
 
@@ -26,23 +27,31 @@ class Message(BaseModel):
     content: str | list[Part] | None = None
 
     @property
+    def is_instruction(self) -> bool:
+        return self.role in ("system", "developer")
+
+    @property
     def text(self) -> str:
         if isinstance(self.content, list):
             return "\n".join(part.text for part in self.content if part.type == "text")
         return self.content or ""
 
 
-def event_for(agent: Agent, messages: list[Message], *, retried: bool) -> InboxEvent:
+def event_for(agent: Agent, hub: Hub, messages: list[Message], *, retried: bool) -> InboxEvent:
     """The user's words since the last answer; or, if this request was seen before, its event."""
-    said = [one for one in messages if one.role not in ("system", "developer")]
+    said = [one for one in messages if not one.is_instruction]
     if not said or said[-1].role != "user":
         raise InvalidInputError("The last of the messages must be the user's.")
-    receipts, first = _receipts(said), len(said) - 1
+    _check(said[-1])
+    inbox, receipts, first = agent.desk.store.inbox, _receipts(said), len(said) - 1
     seen = _recent(agent, receipts[-1])
-    if seen and (retried or _is_repeat(agent, seen, said)):
+    if seen and (retried or _is_repeat(agent, hub, seen, said, receipts)):
         return seen
     # A message that was taken but went unanswered is still in the client's history.
-    while first and said[first - 1].role == "user" and not _recent(agent, receipts[first - 1]):
+    while first and said[first - 1].role == "user":
+        earlier = inbox.with_receipt(None, receipts[first - 1])
+        if earlier and (earlier.state == "parked" or _recent(agent, receipts[first - 1])):
+            break
         first -= 1
     return InboxEvent(
         key=secrets.token_hex(8),
@@ -71,21 +80,35 @@ def _recent(agent: Agent, receipt: str) -> InboxEvent | None:
     return None
 
 
-def _is_repeat(agent: Agent, seen: InboxEvent, said: list[Message]) -> bool:
-    """Many conversations open with the same words, so alone they repeat only what is owed."""
+def _is_repeat(
+    agent: Agent, hub: Hub, seen: InboxEvent, said: list[Message], receipts: list[str]
+) -> bool:
+    """Many chats begin alike, and in doubt a message is better answered twice than never."""
     if seen.state == "parked":
         return False
-    owed = any(letter.in_reply_to == seen.key for letter in agent.desk.store.outbox.waiting())
-    return seen.state == "pending" or owed or any(one.role != "user" for one in said)
+    answered = [at for at in range(len(said) - 1) if said[at].role == "user" != said[at + 1].role]
+    if not answered:  # an opening repeats only one that was turned away, and is still waiting
+        return seen.state == "pending" and not hub.is_awaited(agent.name, seen.key)
+    # If more chats got as far as the last answer than have sent this, it comes from another.
+    inbox, since = agent.desk.store.inbox, seen.time - REPEATS_WITHIN
+    got_there = inbox.count_receipts(receipts[answered[-1]], since)
+    return got_there <= inbox.count_receipts(receipts[-1], since)
+
+
+def _check(message: Message) -> None:
+    parts = message.content if isinstance(message.content, list) else []
+    if other := next((part.type for part in parts if part.type != "text"), None):
+        raise InvalidInputError(f"Lucy reads only text. Leave out the {other[:40]} part.")
+    if not message.text.strip():
+        raise InvalidInputError("The message is blank.")
+    if len(message.text) > LONGEST_TEXT:
+        raise InvalidInputError(f"A message may have at most {LONGEST_TEXT:,} characters.")
 
 
 def _words(messages: list[Message]) -> str:
-    parts = [part for one in messages if isinstance(one.content, list) for part in one.content]
-    if other := next((part.type for part in parts if part.type != "text"), None):
-        raise InvalidInputError(f"Lucy reads only text. Leave out the {other[:40]} part.")
-    text = "\n\n".join(one.text for one in messages)
-    if not text.strip():
-        raise InvalidInputError("The message is blank.")
-    if len(text) > LONGEST_TEXT:
-        raise InvalidInputError(f"A message may have at most {LONGEST_TEXT:,} characters.")
-    return text
+    """What was refused in an earlier message stays in the client's history, and is passed over."""
+    words = messages[-1].text
+    for earlier in reversed(messages[:-1]):
+        if earlier.text.strip() and len(joined := f"{earlier.text}\n\n{words}") <= LONGEST_TEXT:
+            words = joined
+    return words

@@ -6,6 +6,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lucy.channels.http.responses import refusal
+from lucy.service import intake
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import open_envelope
 from lucy.store.tables import InboxEvent
@@ -29,11 +30,10 @@ async def receive(daemon: Daemon, request: Request) -> Response:
         hops=envelope.hops,
     )
     async with daemon.agent(name, create=True) as agent:
-        inbox = agent.desk.store.inbox
-        repeated = inbox.state_of(event.key) is not None
-        if not repeated and inbox.count("pending") >= MOST_PENDING:
+        repeated = intake.is_repeat(agent, event)
+        if not repeated and agent.desk.store.inbox.count("pending") >= MOST_PENDING:
+            intake.retry_now(daemon, agent)
             reason = f"{MOST_PENDING:,} events are waiting already. Send it again later."
             return refusal(429, reason, headers={"Retry-After": "60"})
-        agent.take(event)
-        daemon.pool.wake(name)
+        intake.accept(daemon, agent, event)
     return JSONResponse({"id": id, "repeated": repeated}, 202)

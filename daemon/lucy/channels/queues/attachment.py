@@ -8,7 +8,7 @@ import structlog
 
 from lucy.channels.queues.broker import PATIENCE, Broker, Outbound, connector, explain
 from lucy.service.daemon import Daemon
-from lucy.service.deliveries import acknowledged, admit
+from lucy.service.deliveries import admit, drop_receipts
 from lucy.settings.queues import QueueSettings
 from lucy.store.mail import Parcel
 
@@ -55,10 +55,14 @@ class Attachment:
         while True:
             delivery, acknowledge = await broker.receive()
             agent = await admit(self._daemon, self._queue, delivery)
+            # Once the broker may have the acknowledgement, only a number can tell this delivery
+            # from an identical next one. In doubt, it is better answered twice than never.
+            if delivery.id is None and not delivery.numbered:
+                await drop_receipts(self._daemon, self._queue, agent)
             with anyio.fail_after(PATIENCE):
                 await acknowledge()
-            if delivery.id is None:
-                await acknowledged(self._daemon, self._queue, agent)
+            if delivery.id is None and delivery.numbered:
+                await drop_receipts(self._daemon, self._queue, agent)
 
     async def _push(self, broker: Broker) -> None:
         label = self._queue.label

@@ -94,7 +94,9 @@ class Session:
                 await self._answer(self._client.unsubscribe("lucy/nothing")[1])
 
         hint = f"{message.mid} {message.topic}"
-        delivery = Delivery(body=bytes(message.payload), redelivered=message.dup, hint=hint)
+        delivery = Delivery(
+            body=bytes(message.payload), redelivered=message.dup, hint=hint, numbered=True
+        )
         return delivery, acknowledge
 
     async def publish(self, message: Outbound) -> None:

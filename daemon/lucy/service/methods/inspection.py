@@ -18,7 +18,11 @@ async def status(call: Call) -> Json:
     toolbox = daemon.toolbox
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
-            model, toolbox, details = agent.desk.model.main, agent.desk.toolbox, _describe(daemon, agent)
+            model, toolbox, details = (
+                agent.desk.model.main,
+                agent.desk.toolbox,
+                _describe(daemon, agent),
+            )
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
     tools = [tool.name for tool in (*daemon.toolbox.tools, *toolbox.tools)]
     return {

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path, PurePosixPath
 
+from lucy.clock import system_clock
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.archive import Archive
@@ -105,7 +106,7 @@ def _forget_wakes(home: Home, agent: str | None = None) -> None:
     """A daemon opens every agent that it has no time for, and so finds what each has to do."""
     if home.database.exists() and (agent or not home.database.is_symlink()):
         with closing(HomeStore(home.database)) as store:
-            for name in [agent] if agent else store.wakes():
+            for name in [agent] if agent else store.wakes(system_clock()):
                 store.drop_wake(name)
 
 

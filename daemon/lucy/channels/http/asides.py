@@ -1,0 +1,45 @@
+"""What a front end asks for itself, such as a chat's title. The user never said it, so the model
+answers it alone: nothing is recalled for it, and nothing of it is kept."""
+
+import re
+
+from lucy.agent.desk import Desk
+from lucy.channels.http.history import Message
+from lucy.model import messages as model
+from lucy.model.tokens import both_ends
+
+# Nothing marks these requests, so they are known by how the default prompts open.
+_OPENINGS = re.compile(
+    r"""\s*(?:
+      Your\ task\ is\ to\ reflect\ the\ speaker's\ likely\ facial     # Open WebUI
+    | You\ have\ been\ provided\ with\ a\ set\ of\ responses\ from
+    | Create\ a\ concise,\ 3-5\ word\ (?:title|phrase)\ with\ an\ emoji
+    | Provide\ a\ concise,\ 5-word-or-less\ title                     # LibreChat
+    | Please\ generate\ a\ four\ to\ five\ word\ title                # NextChat
+    )""",
+    re.VERBOSE,
+)
+_TOOL_CHOICE = "Your task is to choose and return the correct tool(s)"  # Open WebUI's system prompt
+_TASK_SUBJECT = re.compile(r"<chat_history>|### Chat History|<context>")
+
+
+def is_aside(messages: list[Message]) -> bool:
+    if not messages:
+        return False
+    first, last = messages[0], messages[-1].text
+    if last.lstrip().startswith("### Task:") and (subject := _TASK_SUBJECT.search(last)):
+        return subject[0] != "<context>"  # which holds documents, for the user's own question
+    return bool(_OPENINGS.match(last)) or (first.is_instruction and _TOOL_CHOICE in first.text)
+
+
+async def answer_aside(desk: Desk, messages: list[Message]) -> str:
+    *earlier, last = messages
+    text = "\n\n".join([*(f"{one.role}: {one.text}" for one in earlier), last.text])
+    request = model.Request(
+        instructions=desk.prompts("aside"),
+        messages=[model.Message("user", both_ends(text, desk.budget * 3 // 4))],
+        brief=True,
+        purpose="aside",
+    )
+    await desk.model.prepare()
+    return (await desk.model.complete(request)).text.strip()
