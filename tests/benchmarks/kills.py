@@ -28,7 +28,7 @@ async def main(kills, folder, provider, servers):
     home = Home(folder / "home")
     entry = {"source": "in", "reply_to": "out"}
     attach(home, *(entry | {"url": s.url(), "agent": kind} for kind, s in servers.items()))
-    env, lucy = environment(home, provider), Remote(home)
+    env, lucy = environment(home, provider) | {"LUCY_BUDGET__TOKENS_PER_DAY": "off"}, Remote(home)
     sent, parked = {kind: [] for kind in servers}, []
 
     async def status(**params):

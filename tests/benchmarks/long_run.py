@@ -118,7 +118,7 @@ async def main(turns, window):
         home = Home(Path(folder))
         for name in [name for name in os.environ if name.startswith("LUCY_")]:
             del os.environ[name]
-        os.environ.update(environment(home, provider))
+        os.environ.update(environment(home, provider), LUCY_BUDGET__TOKENS_PER_DAY="off")
         async with running(home) as lucy:
             print(json.dumps(await long_run(lucy, provider, turns), indent=2))
 

@@ -129,8 +129,18 @@ async def test_two_turns_a_minute_apart_share_their_prefix_byte_for_byte(lucy, p
     assert second.messages[:3] == first.messages[:3]
 
 
-def test_only_a_model_elsewhere_gets_the_default_token_cap():
+async def test_a_model_behind_a_loopback_proxy_has_the_default_token_cap(lucy, monkeypatch):
+    monkeypatch.setattr("lucy.model.spend.HOSTED_TOKENS_PER_DAY", 5000)
+    await talk_until_refused(lucy)
+
+
+def test_only_what_is_known_to_run_here_goes_without_the_default_token_cap(monkeypatch):
     assert is_hosted("anthropic/claude-haiku-4-5", None)
     assert is_hosted("openai/x", "https://models.example/v1")
-    assert not is_hosted("openai/x", "http://localhost:8080/v1")
+    assert is_hosted("openai/x", "http://localhost:8080/v1")
+    assert is_hosted("ollama_chat/gpt-oss:120b-cloud", None)
+    assert is_hosted("hosted_vllm/x", "https://models.example/v1")
+    assert not is_hosted("llamafile/x", "http://localhost:8080/v1")
     assert not is_hosted("ollama_chat/qwen3", None)
+    monkeypatch.setenv("OLLAMA_API_BASE", "https://models.example")
+    assert is_hosted("ollama_chat/qwen3", None)

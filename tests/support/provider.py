@@ -44,6 +44,8 @@ class Reply:
     cut_off: bool = False  # ends as if max_tokens had been reached
     error: "Fail | None" = None  # sent in the stream, in place of its ending
     dropped: bool = False  # the connection breaks before the stream ends
+    unanswered: bool = False  # the request is read, and the connection closed without a word
+    usage: object = None  # edits the chat format's true usage; returning None leaves it out
     hang: bool = False  # says nothing until `provider.release()`
     pause: float = 0  # seconds between pieces
 
@@ -236,6 +238,9 @@ class _Handler(BaseHTTPRequestHandler):
                 return
             if answer.hang:
                 released.wait()
+            if answer.unanswered:
+                self.close_connection = True
+                return
             self._stream(format, answer, provider._usage(request, answer), released)
 
     def _stream(self, format, reply, usage, released):

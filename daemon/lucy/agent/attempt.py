@@ -43,7 +43,8 @@ async def attempt(desk: Desk, event: InboxEvent) -> None:
         Journal(desk, event).park()
         return
     await desk.model.prepare()
-    if event.attempts == MOST_ATTEMPTS - 1 and event.error:
+    # Before the last try. In an outage too, since a failed try is charged and a probe is small.
+    if event.attempts in (0, MOST_ATTEMPTS - 1) and event.error:
         await _rule_out_outage(desk, event)
     # Counted beforehand, so that a turn which kills the process is counted too.
     inbox.count_attempt(event.id, +1)

@@ -17,7 +17,8 @@ _FIGURES = ("calls", "prompt", "cached", "completion", "usd")
 def usage(days: int, as_json: bool) -> None:
     """Show tokens, cache hits and cost by day, agent and purpose.
 
-    It covers every agent unless --agent names one. A model with no known price costs $0 here.
+    It covers every agent unless --agent names one. A model with no known price, whose replies
+    state no cost, shows $0.
 
     \b
     Examples:

@@ -1,6 +1,7 @@
 """What is known about a model before it is called, without importing litellm."""
 
 import json
+import os
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cache
@@ -15,6 +16,7 @@ from lucy.store.ledger import Charge
 EMBEDDED_WINDOW = 3072
 UNKNOWN_WINDOW = 8192
 LARGEST_DEFAULT_WINDOW = 32000
+_LOCAL_SERVERS = ("ollama", "lm_studio", "llamafile", "hosted_vllm")  # as litellm prefixes
 
 
 @dataclass(frozen=True)
@@ -118,9 +120,14 @@ def retirement(name: str) -> date | None:
 
 
 def is_hosted(name: str, api_base: str | None) -> bool:
-    if api_base:
-        return urlsplit(api_base).hostname not in ("localhost", "127.0.0.1", "::1")
-    return not name.startswith("ollama")
+    """False only for what is known to run here. Any other address on loopback may be a proxy."""
+    server = name.partition("/")[0].removesuffix("_chat")
+    if server not in _LOCAL_SERVERS or name.endswith(
+        ("-cloud", ":cloud")
+    ):  # Ollama passes those on
+        return True
+    base = api_base or os.environ.get(f"{server.upper()}_API_BASE")
+    return bool(base) and urlsplit(base).hostname not in ("localhost", "127.0.0.1", "::1")
 
 
 def litellm_file(path: str) -> Path:

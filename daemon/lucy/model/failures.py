@@ -119,6 +119,9 @@ _MODERATED = re.compile(
 )
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the body
 LONGEST_WAIT = 86400
+# httpx's errors, by whether the request had left.
+_NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError"}
+_LINE_BROKE = {"ReadError", "WriteError", "RemoteProtocolError"}
 
 
 def classify(error: Exception, model: str, secret: str | None) -> ModelError:
@@ -126,6 +129,29 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     if isinstance(failure, BusyError):
         failure.retry_after = _retry_after(error)
     return failure
+
+
+def may_be_billed(error: Exception) -> bool:
+    """False only if the request never left, or the provider turned it away before any work."""
+    causes = _causes(error)
+    if causes.keys() & _NEVER_SENT:
+        return False
+    if answer := causes.get("HTTPStatusError"):  # litellm's own status may be made up
+        status = vars(answer)["response"].status_code
+        return status in (408, 499) or (status >= 500 and status not in (503, 529))
+    if causes.keys() & (_LINE_BROKE | {"TimeoutError", "Timeout", "MidStreamFallbackError"}):
+        return True
+    return isinstance(_sorted(error, "", None), ServerError)
+
+
+def _causes(error: BaseException | None) -> dict[str, BaseException]:
+    """An error and those that it wraps, by the names of their types."""
+    found: dict[str, BaseException] = {}
+    for _ in range(20):  # a chain may be a circle
+        if error is not None:
+            found[type(error).__name__] = error
+            error = error.__cause__ or error.__context__
+    return found
 
 
 def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
@@ -173,6 +199,8 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
         return RejectedError(f"{model} rejected the request.", detail)
     if isinstance(error, TimeoutError) or status == 408:
         return SilenceError(f"{model} timed out. If it is only slow, raise model.timeout.")
+    if _causes(error).keys() & _LINE_BROKE:
+        return ServerError.broken_off(model)
     if _UNREACHABLE.search(text):
         return OutageError(
             f"Cannot connect to the server of {model}. Check that it is up, and model.api_base."

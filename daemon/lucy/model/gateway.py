@@ -20,19 +20,20 @@ from lucy.model.failures import (
     ReasoningError,
     RefusedError,
     ServerError,
-    SilenceError,
     ToolSchemaError,
     classify,
+    may_be_billed,
 )
 from lucy.model.guided import Guided
 from lucy.model.library import load_litellm, unstored
-from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec
+from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec, Usage
 from lucy.model.native import Native
 from lucy.model.priority import Priority
 from lucy.model.reasoning import Reasoning
 from lucy.model.spend import Hold, Purse
 from lucy.model.stray_reasoning import StrayReasoning, separate
 from lucy.model.stream import stream_completion
+from lucy.model.tariff import Tariff
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 from lucy.store.ledger import Charge
@@ -63,6 +64,7 @@ class Gateway:
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
         self._purse = purse
+        self._tariff = Tariff(profile.name, profile.prices, hosted=profile.hosted)
         self._clock = clock
         self._priority = Priority()
         self._stray = StrayReasoning()
@@ -185,18 +187,13 @@ class Gateway:
         await self.prepare()
         profile, started = self.profile, anyio.current_time()
         estimate = self.cost(request)
-        worst = profile.prices.charge(int(estimate * self._inflation / MARGIN), most)
-        holding = self._purse.hold(
-            agent, request.account, profile.name, worst, hosted=profile.hosted
-        )
-        async with holding as hold:
+        worst = Usage(int(estimate * self._inflation / MARGIN), most)
+        async with self._purse.hold(agent, request.account, self._tariff, worst) as hold:
             raw = await self._stream(request, most, hold, show)
             written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
-            hold.charge = profile.prices.charge(
-                raw.usage.prompt or estimate,
-                raw.usage.completion or count(written),
-                raw.usage.cached,
-            )
+            thought_unseen = profile.thinks and not (raw.reasoning or raw.usage.completion)
+            counted = Usage(estimate, most if thought_unseen else count(written))
+            hold.charge = self._tariff.settle(worst, counted, raw.usage)
         self.outage = self._not_before = None
         self._calibrate(request, raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
@@ -228,7 +225,7 @@ class Gateway:
             except Exception as error:  # litellm's errors share no base class
                 failure = classify(error, self.profile.name, route.get("api_key"))
                 self._note_failure(request, failure)
-                if not began and not isinstance(failure, SilenceError):
+                if not began and not may_be_billed(error):
                     hold.charge = Charge()
                 raise failure from None
 

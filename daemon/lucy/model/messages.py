@@ -82,6 +82,23 @@ class Usage:
     prompt: int = 0
     completion: int = 0
     cached: int = 0
+    usd: float | None = None  # what it cost, where the reply says
+
+    @classmethod
+    def reported(cls, usage: Any, more_usd: object = None) -> "Usage":
+        """From litellm's. A figure that cannot be true counts as absent."""
+        prompt, completion, cached, cost, more = (
+            figure if isinstance(figure, int | float) and 0 <= figure < 1e9 else None
+            for figure in (
+                getattr(usage, "prompt_tokens", None),
+                getattr(usage, "completion_tokens", None),
+                getattr(getattr(usage, "prompt_tokens_details", None), "cached_tokens", None),
+                getattr(usage, "cost", None),
+                more_usd,
+            )
+        )
+        usd = (cost or 0) + more if more else cost
+        return cls(int(prompt or 0), int(completion or 0), int(cached or 0), usd)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,6 +10,8 @@ import anyio
 
 from lucy.clock import Clock
 from lucy.model.failures import CapError
+from lucy.model.messages import Usage
+from lucy.model.tariff import Tariff
 from lucy.settings.schema import BudgetSettings
 from lucy.store.database import StorageError
 from lucy.store.ledger import Charge, Ledger
@@ -27,6 +29,7 @@ class Hold:
     agent: str
     worst: Charge
     charge: Charge
+    doubt: float  # dollars more, if its price is not known yet
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,16 @@ class Purse:
 
     @asynccontextmanager
     async def hold(
-        self, agent: str, purpose: str, model: str, worst: Charge, *, hosted: bool
+        self, agent: str, purpose: str, tariff: Tariff, most: Usage
     ) -> AsyncIterator[Hold]:
         await self._ledger.writable()
-        while not self._has_room(agent, purpose, worst, hosted):
+        while True:
+            tariff.begin(day := self.today(), self._ledger)
+            model, worst = tariff.model, tariff.worst(most)
+            hold = Hold(agent, worst, worst, tariff.doubt(most))
+            if self._has_room(hold, purpose, tariff.hosted):
+                break
             await self._settled.wait()
-        day, hold = self.today(), Hold(agent, worst, worst)
         self._ledger.add(day, agent, purpose, model, worst)
         self._held.add(hold)
         try:
@@ -71,19 +78,20 @@ class Purse:
             with suppress(StorageError):  # the worst case stands, and the answer is still good
                 self._ledger.add(day, agent, purpose, model, hold.charge - worst)
 
-    def _has_room(self, agent: str, purpose: str, worst: Charge, hosted: bool) -> bool:
+    def _has_room(self, hold: Hold, purpose: str, hosted: bool) -> bool:
         """False if calls in flight may yet leave room. Raises if they cannot."""
         room = True
-        for cap in self._caps(agent, hosted):
+        for cap in self._caps(hold.agent, hosted):
             limit = cap.limit * (1 if purpose in FOR_PEOPLE else BACKGROUND_SHARE)
-            wanted = getattr(worst, cap.unit)
+            wanted = getattr(hold.worst, cap.unit)
             spent = getattr(self._ledger.total(self.today(), cap.agent), cap.unit)
-            held = sum(
-                getattr(h.worst, cap.unit) for h in self._held if cap.agent in (None, h.agent)
-            )
+            others = [other for other in self._held if cap.agent in (None, other.agent)]
+            held = sum(getattr(other.worst, cap.unit) for other in others)
             if wanted and spent - held + wanted > limit:
                 raise self._refusal(cap, spent - held, wanted)
             room &= not wanted or spent + wanted <= limit
+            if cap.unit == "usd" and hold.doubt and (doubt := sum(one.doubt for one in others)):
+                room &= spent + doubt + hold.doubt <= limit  # one may always go, to find out
         return room
 
     def _caps(self, agent: str, hosted: bool) -> Iterator[_Cap]:

@@ -51,6 +51,8 @@ async def stream_completion(
                 if output.size >= due:
                     due = int(output.size * _GROWTH) + 1
                     on_growth(output.completion(finished=False))
+            if stream.final_usage() is None:  # litellm has made one up, and left out the tools
+                output.usage = Usage()
         finally:
             # Closing the connection is what stops the server generating.
             with anyio.move_on_after(1, shield=True):
@@ -72,6 +74,7 @@ class _Output:
 
     def __init__(self) -> None:
         self.size = 0  # characters of text and arguments, which are what can be shown
+        self.usage = Usage()
         self._refusal: list[str] = []
         self._failed = False
         self._text: list[str] = []
@@ -79,12 +82,15 @@ class _Output:
         self._signatures = Signatures()
         self._calls: dict[int, _Call] = {}
         self._finish: str | None = None
-        self._usage = Usage()
+        self._upstream_usd: object = None
 
     def note(self, raw: Json) -> None:
         """Takes from the provider's own chunk what `add` will not find in litellm's."""
         if raw.get("type") == "response.refusal.delta":
             self._refusal.append(raw["delta"])
+        if isinstance(usage := raw.get("usage"), dict) and usage.get("is_byok"):
+            # With a key of one's own, OpenRouter's `cost` is only its fee.
+            self._upstream_usd = (usage.get("cost_details") or {}).get("upstream_inference_cost")
         for choice in raw.get("choices") or raw.get("candidates") or ():
             if refusal := (choice.get("delta") or {}).get("refusal"):
                 self._refusal.append(refusal)
@@ -93,8 +99,7 @@ class _Output:
 
     def add(self, chunk: Any) -> None:
         if usage := getattr(chunk, "usage", None):
-            cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0
-            self._usage = Usage(usage.prompt_tokens, usage.completion_tokens, cached)
+            self.usage = Usage.reported(usage, self._upstream_usd)
         if not chunk.choices:
             return
         delta = chunk.choices[0].delta
@@ -125,7 +130,7 @@ class _Output:
             cut_off=self._finish == "length",
             broke_off=self._failed,
             refusal=joined(*self._refusal) if is_refused else None,
-            usage=self._usage,
+            usage=self.usage,
         )
 
     def _add_to_call(self, part: Any) -> None:

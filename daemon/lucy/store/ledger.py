@@ -61,6 +61,12 @@ class Ledger:
         [row] = self._database.rows(query + " AND agent = ?" * (len(scope) - 1), *scope)
         return Charge(prompt=int(row[0]), completion=int(row[1]), usd=row[2])
 
+    def of_model(self, day: str, model: str) -> Charge:
+        query = (
+            "SELECT calls, prompt, completion, cached, usd FROM spend WHERE day = ? AND model = ?"
+        )
+        return sum((Charge(*row) for row in self._database.rows(query, day, model)), Charge())
+
     def since(self, day: str) -> list[Spend]:
         query = select(Spend).where(Spend.day >= day, Spend.calls > 0).order_by(col(Spend.day))
         with self._database.transaction() as session:

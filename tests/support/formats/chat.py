@@ -36,7 +36,9 @@ class Chat(Format):
         )
         yield self._event(choices=[{"index": 0, "delta": {}, "finish_reason": finish}])
         usage = {"prompt_tokens": prompt, "completion_tokens": written}
-        yield self._event(choices=[], usage=usage | {"total_tokens": prompt + written})
+        usage["total_tokens"] = prompt + written
+        if usage := reply.usage(usage) if reply.usage else usage:
+            yield self._event(choices=[], usage=usage)
         yield "data: [DONE]\n\n"
 
     def failure(self, fail):

@@ -8,6 +8,7 @@ import numpy as np
 from lucy.errors import LucyError
 from lucy.model.embeddings.value import Embedding, unit
 from lucy.model.library import load_litellm
+from lucy.model.messages import Usage
 from lucy.settings.schema import EmbeddingSettings
 
 TIMEOUT = 60
@@ -28,6 +29,9 @@ class HostedEmbedder:
         return True
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
+        return (await self._call(texts))[0]
+
+    async def _call(self, texts: Sequence[str]) -> tuple[list[Embedding], Usage]:
         litellm = await load_litellm()
         # For embeddings, litellm reads `max_retries=0` as "use this default".
         litellm.DEFAULT_MAX_RETRIES = 0
@@ -53,4 +57,4 @@ class HostedEmbedder:
                 "Check embedding.name, embedding.api_base and embedding.api_key."
             ) from error
         no_words = np.empty((0, vectors.shape[1]), np.float32)
-        return [Embedding(vector, no_words) for vector in vectors]
+        return [Embedding(vector, no_words) for vector in vectors], Usage.reported(response.usage)

@@ -6,7 +6,10 @@ from lucy.errors import LucyError
 from lucy.model.catalog import Prices, is_hosted
 from lucy.model.embeddings.hosted import HostedEmbedder
 from lucy.model.embeddings.value import Embedding
+from lucy.model.failures import may_be_billed
+from lucy.model.messages import Usage
 from lucy.model.spend import Purse
+from lucy.model.tariff import Tariff
 from lucy.model.tokens import count
 from lucy.settings.schema import EmbeddingSettings
 from lucy.store.ledger import Charge
@@ -16,15 +19,16 @@ class MeteredEmbedder(HostedEmbedder):
     def __init__(self, name: str, settings: EmbeddingSettings, purse: Purse) -> None:
         super().__init__(name, settings)
         self._purse = purse
-        self._hosted = is_hosted(name, settings.api_base)
+        self._tariff = Tariff(name, Prices.of(name), hosted=is_hosted(name, settings.api_base))
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
-        charge = Prices.of(self.name).charge(sum(map(count, texts)))
-        async with self._purse.hold(
-            "", "embedding", self.name, charge, hosted=self._hosted
-        ) as hold:
+        counted = Usage(prompt=sum(map(count, texts)))
+        async with self._purse.hold("", "embedding", self._tariff, counted) as hold:
             try:
-                return await super().embed(texts, query=query)
-            except LucyError:
-                hold.charge = Charge()
+                embeddings, reported = await self._call(texts)
+            except LucyError as failure:
+                if isinstance(cause := failure.__cause__, Exception) and not may_be_billed(cause):
+                    hold.charge = Charge()
                 raise
+            hold.charge = self._tariff.settle(counted, counted, reported)
+        return embeddings
