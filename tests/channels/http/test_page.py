@@ -245,27 +245,46 @@ async def test_waiting_messages_outlive_a_reload_and_forgotten_ones_do_not(page,
     await expect(box).to_have_value("Half a thought")
 
 
-async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lucy):
-    async def hide(hidden):
-        await page.evaluate(
-            """value => {
-                Object.defineProperty(document, "hidden", { value, configurable: true });
-                document.dispatchEvent(new Event("visibilitychange"));
-            }""",
-            hidden,
-        )
+async def hide(page, hidden):
+    await page.evaluate(
+        """value => {
+            Object.defineProperty(document, "hidden", { value, configurable: true });
+            document.dispatchEvent(new Event("visibilitychange"));
+        }""",
+        hidden,
+    )
 
+
+async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lucy):
     await remember(lucy, "My sister Ana lives on Elm Street.")
     await visit(page, lucy)
     await lucy.send("Where does Ana live?")
     await page.locator("summary", has_text="Recalled 1 memory").click()
     await expect(page.locator("blockquote")).to_contain_text("Elm Street")
-    await hide(True)
+    await hide(page, True)
     await until(lambda: not lucy.daemon.hub._listeners["main"])
     await lucy.call("forget", text="Elm Street", erase=True)
     async with page.expect_event("load"):
-        await hide(False)
+        await hide(page, False)
     await expect(page.locator("#log")).to_contain_text("Where does Ana live?")
+    assert "Elm Street" not in await page.content()
+
+
+async def test_a_hidden_tab_drops_what_was_forgotten_before_a_restart(page, start, clock):
+    async with start() as lucy:
+        await remember(lucy, "My sister Ana lives on Elm Street.")
+        await visit(page, lucy)
+        await lucy.send("Where does Ana live?")
+        await page.locator("summary", has_text="Recalled 1 memory").click()
+        await expect(page.locator("blockquote")).to_contain_text("Elm Street")
+        await hide(page, True)
+        await until(lambda: not lucy.daemon.hub._listeners["main"])
+        await lucy.call("forget", text="Elm Street", erase=True)
+    clock.advance(minutes=1)
+    async with start():
+        async with page.expect_event("load"):
+            await hide(page, False)
+        await expect(page.locator("#log")).to_contain_text("Where does Ana live?")
     assert "Elm Street" not in await page.content()
 
 

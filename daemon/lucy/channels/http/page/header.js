@@ -6,7 +6,9 @@ import { counted, when } from "./words.js";
 
 const DOING = { message: "Answering", heartbeat: "In a heartbeat", schedule: "On a schedule" };
 
-let knownErasure;
+let knownErasure, knownStart;
+let wasHidden = document.hidden;
+document.addEventListener("visibilitychange", () => (wasHidden = true));
 
 function say(text, mood) {
   if ($("#state").textContent !== text) $("#state").textContent = text;
@@ -15,10 +17,12 @@ function say(text, mood) {
 }
 
 export async function refresh() {
-  const { agents, model, agent: about, last_erasure: erasure } = await call("status");
+  const { agents, model, started, agent: about, last_erasure: erasure } = await call("status");
   // A tab that was hidden heard of no erasure, and may still hold the text.
   if (erasure && knownErasure !== undefined && erasure !== knownErasure) return location.reload();
-  knownErasure = erasure;
+  // Nor does a daemon know of erasures from before it started.
+  if (wasHidden && knownStart && started !== knownStart) return location.reload();
+  [knownErasure, knownStart, wasHidden] = [erasure, started, document.hidden];
   const names = [...new Set(["main", agent, ...agents])];
   if ($("#agent").length !== names.length) {
     fill($("#agent"), names.map((name) => h("option", { selected: name === agent }, name)));
