@@ -10,6 +10,7 @@ from anyio.to_thread import run_sync
 
 from lucy import Client
 from tests.support.daemon import until
+from tests.support.provider import Fail
 
 pytestmark = pytest.mark.anyio
 
@@ -128,3 +129,11 @@ async def test_what_any_agent_owes_the_command_is_sent_at_the_next_start(
     async with start() as lucy:
         lucy.daemon.pool.timers.check()
         await until(lambda: notified() == ["The bread!"])
+
+
+async def test_a_reminder_whose_turn_is_parked_still_reaches_the_owner(lucy, provider, clock):
+    await lucy.call("schedule.add", when="in 1m", text="Take the bread out.")
+    provider.script(*[Fail(400)] * 3)
+    clock.advance(minutes=1)
+    assert "Take the bread out." in await next_chat(lucy)
+    assert (await lucy.status())["parked"] == 1

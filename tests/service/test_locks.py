@@ -76,6 +76,20 @@ async def test_a_lock_that_lasts_is_named_and_loses_nothing(lucy, home, provider
     assert (await lucy.status())["messages"] == 2
 
 
+async def test_a_lock_that_held_up_only_idle_work_leaves_no_problem_behind(
+    lucy, home, clock, monkeypatch
+):
+    monkeypatch.setattr(database, "LOCK_PATIENCE", 0)
+    await lucy.send("Hello.")
+    agent = await lucy.agent()
+    clock.advance(minutes=1)
+    with locked(home, "main"):
+        lucy.daemon.pool.wake("main")
+        await until(lambda: agent.stall)
+    await lucy.settle()
+    assert not agent.stall
+
+
 async def test_a_turn_waits_for_its_own_slow_disk_and_no_other_does(lucy, provider, disk):
     await lucy.send("Hello.", agent="ann")
     disk.released.clear()

@@ -130,6 +130,8 @@ class Agent:
         while True:
             async with self._working:
                 self._follow_clock()
+                if self.stall and not self._store.inbox.has_pending():
+                    self.stall = None
                 if not (due := self.next_wake()) or due > self._now() or (handled and give_way()):
                     return
                 if self._store.database.is_locked():

@@ -167,6 +167,8 @@ class Journal:
             self._desk.store.window.drop_reasoning()
             self._desk.mind.core.refresh_head()
             self._event.state = "parked"
+            if self._event.kind == "schedule":  # no sender waits to be told
+                self._tell_of_parking()
 
     def refuse(self, reason: str) -> None:
         """The provider would refuse every later request that held this turn, so none will."""
@@ -180,6 +182,13 @@ class Journal:
             desk.store.facts.mark_read([event.record_id or 0])
             if episode := desk.store.episodes.of_event(event.id):
                 desk.store.episodes.remove([episode.id])
+
+    def _tell_of_parking(self) -> None:
+        desk = self._desk
+        opened = desk.store.records.get(self._event.record_id or 0)
+        text = opened.text if opened else self._event.text
+        notice = self._notice(desk.prompts("notices/parked", text=text, agent=desk.name))
+        self._news.append(post_to_owner(desk, notice))
 
     def _after_empty_answer(self) -> None:
         """It is silence if nobody waits, or if the step before it gave the reply."""

@@ -125,7 +125,7 @@ class Daemon:
         """An event's replies. They count as delivered only if the sender was there to take them."""
         async with self.agent(name, create=create) as agent:
             inbox, is_new = agent.desk.store.inbox, event.id is None
-            if is_new and inbox.state_of(event.key) and not inbox.holds(event.key, event.text):
+            if is_new and inbox.state_of(event.key) and not inbox.holds(event):
                 raise InvalidInputError(
                     "That id was used for other words, or for ones since forgotten. "
                     "Give each message an id of its own."

@@ -69,7 +69,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
             log.warning("delivery.refused", queue=queue.label)
             event.kind, event.state, event.error = "refused", "parked", refusal
             event.key, event.route = f"refused/{event.key}", route
-        elif intake.is_repeat(agent, event):
+        elif inbox.holds(event):
             log.info("delivery.repeated", queue=queue.label)
         else:
             await _room(daemon, agent, queue.max_pending)

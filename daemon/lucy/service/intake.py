@@ -8,14 +8,11 @@ from lucy.store.mail import REUSED
 from lucy.store.tables import InboxEvent
 
 
-def is_repeat(agent: Agent, event: InboxEvent) -> bool:
-    return agent.desk.store.inbox.holds(event.key, event.text)
-
-
 def accept(daemon: Daemon, agent: Agent, event: InboxEvent) -> None:
     """Other words under a used id are a new message, since their sender would miss an error."""
-    if not is_repeat(agent, event):
-        if agent.desk.store.inbox.state_of(event.key):
+    inbox = agent.desk.store.inbox
+    if not inbox.holds(event):
+        if inbox.state_of(event.key):
             event.key += REUSED + secrets.token_hex(4)
         agent.take(event)
     retry_now(daemon, agent)

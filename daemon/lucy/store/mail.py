@@ -65,13 +65,16 @@ class Inbox:
         found = self._database.rows("SELECT state FROM event WHERE key = ?", key)
         return found[0][0] if found else None
 
-    def holds(self, key: str, words: str) -> bool:
-        """Whether these very words have come under that id before."""
+    def holds(self, event: InboxEvent) -> bool:
+        """Whether its very words have come under its id before, with the same reply address."""
         query = """
             SELECT 1 FROM event LEFT JOIN record ON record.id = record_id
-            WHERE (key = ? OR key BETWEEN ? AND ?) AND ? IN (event.text, record.text) LIMIT 1
+            WHERE (key = ? OR key BETWEEN ? AND ?) AND ? IN (event.text, record.text)
+            AND json_extract(route, '$.reply_to') IS ? LIMIT 1
         """
-        return bool(self._database.rows(query, key, key + REUSED, f"{key}{REUSED}~", words))
+        keys = (event.key, event.key + REUSED, f"{event.key}{REUSED}~")
+        address = (event.route or {}).get("reply_to")
+        return bool(self._database.rows(query, *keys, event.text, address))
 
     def has_pending(self) -> bool:
         query = f"SELECT 1 FROM event WHERE {_OPEN.text} AND state = 'pending' LIMIT 1"

@@ -105,6 +105,8 @@ async def test_evictions_heartbeats_and_reminders_show_as_they_happen(page, star
         await lucy.settle()
         await expect(page.locator("#happenings")).to_contain_text("Heartbeat")
         await expect(page.locator(".message").last).to_contain_text("Time for tea.")
+        outbox = (await lucy.agent()).desk.store.outbox
+        await until(lambda: not outbox.waiting())
 
 
 async def test_core_memory_is_edited_and_undone_by_keyboard(page, lucy, provider):

@@ -188,11 +188,25 @@ async def test_amqp_replies_follow_reply_to_and_carry_the_correlation_id(queue, 
     async with start() as lucy:
         replies = await queue.server.wait_for("caller", 2)
         assert (await lucy.status())["parked"] == 1
+        async with lucy.connect() as wire:
+            await wire.call("subscribe")
+            assert (await wire.event("message"))["text"] == "Heard gone"
     assert [(r["text"], r["in_reply_to"], r["correlation"]) for r in replies] == [
         ("Heard one", "c-7", "c-7"),
         ("Heard two", "c-7", "c-7"),
     ]
     assert not await queue.server.got(queue.reply_to)
+
+
+@only("rabbitmq")
+async def test_two_callers_that_send_the_same_id_and_words_are_both_answered(queue, start):
+    callers = ("first-caller", "second-caller")
+    for caller in callers:
+        await queue.server.got(caller)
+        await queue.put({"text": "ping", "id": 1}, reply_to=caller)
+    async with start():
+        for caller in callers:
+            assert [r["text"] for r in await queue.server.wait_for(caller, 1)] == ["Heard ping"]
 
 
 @only("rabbitmq")

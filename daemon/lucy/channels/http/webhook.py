@@ -30,8 +30,9 @@ async def receive(daemon: Daemon, request: Request) -> Response:
         hops=envelope.hops,
     )
     async with daemon.agent(name, create=True) as agent:
-        repeated = intake.is_repeat(agent, event)
-        if not repeated and agent.desk.store.inbox.count("pending") >= MOST_PENDING:
+        inbox = agent.desk.store.inbox
+        repeated = inbox.holds(event)
+        if not repeated and inbox.count("pending") >= MOST_PENDING:
             intake.retry_now(daemon, agent)
             reason = f"{MOST_PENDING:,} events are waiting already. Send it again later."
             return refusal(429, reason, headers={"Retry-After": "60"})

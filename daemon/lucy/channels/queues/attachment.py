@@ -2,11 +2,19 @@
 
 import hashlib
 import random
+from contextlib import suppress
 
 import anyio
 import structlog
 
-from lucy.channels.queues.broker import PATIENCE, Broker, Outbound, connector, explain
+from lucy.channels.queues.broker import (
+    PATIENCE,
+    Broker,
+    CallerGoneError,
+    Outbound,
+    connector,
+    explain,
+)
 from lucy.service.daemon import Daemon
 from lucy.service.deliveries import admit, drop_receipts
 from lucy.settings.queues import QueueSettings
@@ -79,15 +87,22 @@ class Attachment:
                 if not (parcel := outbox.next_parcel(label)):
                     self._post.emptied(label, name)
                     continue
-                if message := self._addressed(name, parcel):
-                    await database.sync()
-                    with anyio.fail_after(PATIENCE):
-                        await broker.publish(message)
-                    await database.writable()
+                await database.sync()
+                sent = await self._send(broker, name, parcel)
+                await database.writable()
+                if sent:
                     outbox.mark_delivered([parcel.id])
-                else:  # reply_to has since been taken out of the settings
+                else:
                     outbox.readdress_to_owner(parcel.id)
                     self._daemon.hub.deliver(name, outbox)
+
+    async def _send(self, broker: Broker, agent: str, parcel: Parcel) -> bool:
+        """False if its caller has gone, or reply_to has since been taken out of the settings."""
+        if message := self._addressed(agent, parcel):
+            with suppress(CallerGoneError), anyio.fail_after(PATIENCE):
+                await broker.publish(message)
+                return True
+        return False
 
     def _addressed(self, agent: str, parcel: Parcel) -> Outbound | None:
         route = parcel.route or {}

@@ -21,6 +21,10 @@ PATIENCE = 30  # seconds for a broker to answer
 Acknowledge = Callable[[], Awaitable[None]]
 
 
+class CallerGoneError(Exception):
+    """The reply address that a delivery brought with it no longer exists."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outbound:
     address: str
@@ -34,7 +38,7 @@ class Outbound:
 
 
 class Broker(Protocol):
-    """One connection. Any error ends it; the attachment makes another."""
+    """One connection. Any error but CallerGoneError ends it; the attachment makes another."""
 
     async def subscribe(self) -> None:
         """Create whatever is missing, and resume after the last acknowledged delivery."""

@@ -8,9 +8,9 @@ from urllib.parse import quote
 import aio_pika
 import anyio
 from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractIncomingMessage
-from aio_pika.exceptions import ChannelNotFoundEntity
+from aio_pika.exceptions import ChannelNotFoundEntity, PublishError
 
-from lucy.channels.queues.broker import Acknowledge, Broker, Outbound, login, tls
+from lucy.channels.queues.broker import Acknowledge, Broker, CallerGoneError, Outbound, login, tls
 from lucy.service.deliveries import Delivery
 from lucy.settings.queues import QueueSettings
 
@@ -67,18 +67,23 @@ class Rabbit:
         return delivery, acknowledge
 
     async def publish(self, message: Outbound) -> None:
-        """A caller's own reply queue may have left with the caller, which is no failure."""
-        await self._channel.default_exchange.publish(
-            aio_pika.Message(
-                message.body,
-                content_type="application/json",
-                delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
-                message_id=message.id,
-                correlation_id=message.correlation,
-            ),
-            message.address,
-            mandatory=message.address == self._queue.reply_to,
+        reply = aio_pika.Message(
+            message.body,
+            content_type="application/json",
+            delivery_mode=aio_pika.DeliveryMode.PERSISTENT,
+            message_id=message.id,
+            correlation_id=message.correlation,
         )
+        # A direct reply address is no queue, so the broker may return even what it has delivered.
+        direct = message.address.startswith("amq.rabbitmq.reply-to")
+        try:
+            await self._channel.default_exchange.publish(
+                reply, message.address, mandatory=not direct
+            )
+        except PublishError:
+            if message.address == self._queue.reply_to:
+                raise
+            raise CallerGoneError from None
 
     async def _create_if_missing(self, name: str) -> None:
         """Declaring outright would fail on a queue that was made with other arguments."""

@@ -34,7 +34,7 @@ async def retry(call: Call, id: Id) -> Json:
 
 @method("inbox.drop")
 async def drop(call: Call, id: Id) -> Json:
-    """Its key stays, so that a sender who repeats it starts no turn."""
+    """Its key stays, so that a sender who repeats a turn that had begun starts no other."""
     async with call.agent() as agent:
         event = _parked(agent, id)
         event.state, event.text, event.error = "done", "", None
