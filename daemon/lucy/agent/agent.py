@@ -18,7 +18,7 @@ from lucy.agent.speech import explain_the_cap
 from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
-from lucy.memory.forgetting.erase import scrub
+from lucy.memory.forgetting.scrub import scrub
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
 from lucy.store.database import StorageError
 from lucy.store.mail import Letter
@@ -126,7 +126,8 @@ class Agent:
         """
         handled = False
         async with self._working:
-            await scrub(self.desk.mind)  # owed if the daemon died while forgetting
+            with suppress(StorageError):  # it stays owed, and holds up no message
+                await scrub(self.desk.mind)  # if forgetting was interrupted, or had to wait
         while True:
             async with self._working:
                 self._follow_clock()
@@ -237,3 +238,8 @@ class Agent:
     def _tell_waiters(self) -> None:
         self._progress.set()
         self._progress = anyio.Event()
+
+
+async def retry_scrub(desk: Desk) -> datetime | None:
+    """An agent tries an owed scrub whenever it wakes, so this only has it wake."""
+    return desk.mind.clock() + timedelta(minutes=1) if desk.store.state().scrubbing else None

@@ -15,6 +15,8 @@ from lucy.errors import LucyError
 @click.option("--id", type=ID, help="One item, by the id that search shows.")
 @click.option("--source", metavar="PATH", help="Everything imported from a file or folder.")
 @click.option("--all-agents", is_flag=True, help="In every agent of the home.")
+@click.option("--parts", is_flag=True, help="Also where the text is only part of a word.")
+@click.option("--doubtful", is_flag=True, help="Also what is listed as perhaps derived from it.")
 @click.option("--yes", is_flag=True, help="Erase without asking.")
 @agent_option
 @json_option
@@ -23,14 +25,16 @@ def forget(
     id: int | None,
     source: str | None,
     all_agents: bool,
+    parts: bool,
+    doubtful: bool,
     yes: bool,
     as_json: bool,
 ) -> None:
     """Erase something from memory and from disk, for good.
 
-    It shows what holds the text, in any letter case, and what was derived from that, and asks.
-    Afterwards it searches the bytes of the home. TEXT may be "-" for stdin, which keeps it out of
-    your shell's history.
+    It shows the sentences that hold the text as whole words, in any letter case, and what was
+    derived from them, and asks. Afterwards it searches every file of the home. TEXT may be "-" for
+    stdin, which keeps it out of your shell's history.
 
     \b
     Examples:
@@ -45,10 +49,11 @@ def forget(
         source = str(Path(source).resolve())
     client, _ = connect()
     target = {"text": text, "id": id, "source": source, "all_agents": all_agents}
+    target |= {"parts": parts, "doubtful": doubtful}
     if not yes:
         outcome = client.call("forget", **target)
         _show(outcome, _preview(outcome), as_json)
-        if not outcome["agents"]:
+        if not _found(outcome):
             return
         if not sys.stdin.isatty():
             raise LucyError("Nothing was erased. To erase it, add --yes.")
@@ -71,49 +76,92 @@ class Forgetting:
         if text.lower() in ("", "yes"):
             return ["Say what to forget: /forget TEXT"]
         outcome = self._client.call("forget", text=text)
-        if not outcome["agents"]:
+        if not _found(outcome):
             return _preview(outcome)
         self._previewed = text
         return [*_preview(outcome), "Type /forget yes to erase this for good."]
 
 
+def _found(outcome: Json) -> list[tuple[str, Json]]:
+    copies = [(f"The copy in {found['folder']}", found) for found in outcome["copies"]]
+    return [(found["agent"], found) for found in outcome["agents"]] + copies
+
+
 def _preview(outcome: Json) -> list[str]:
     lines = []
-    for found in outcome["agents"]:
-        lines.append(f"{found['agent']} would forget {_extent(found)}:")
-        lines += [
-            output.one_line(f"#{item['id']} {item['speaker'] or item['kind']}: {item['text']}", 90)
-            for item in found["first_items"]
-        ]
-        if more := found["items"] - len(found["first_items"]):
-            lines.append(f"and {more:,} more")
+    for who, found in _found(outcome):
+        lines.append(f"{who} would forget {_extent(found)}:")
+        for item in found["first_items"]:
+            name = f"#{item['id']} {item['speaker'] or item['kind']}"
+            lines.append(_line(name if item["whole"] else f"{name}, in part", item["text"]))
+        lines += _more(found["items"], found["first_items"])
         if found["lessons"]:
             lines.append(f"Lessons {', '.join(f'#{id}' for id in found['lessons'])}")
-    return lines or ["Nothing in memory matches."]
+    lines = lines or ["Nothing in memory matches."]
+    return lines + _left(outcome, "To erase them too, use `lucy forget --doubtful`")
 
 
 def _report(outcome: Json) -> list[str]:
-    lines = [f"{found['agent']} forgot {_extent(found)}." for found in outcome["agents"]]
+    lines = [f"{who} forgot {_extent(found)}." for who, found in _found(outcome)]
     lines = lines or ["Nothing in memory matches."]
-    if traces := outcome["traces"]:
+    left = _left(outcome, "To erase one, forget its words")
+    traces, unsearched = outcome["traces"], outcome["unsearched"]
+    if traces:
         lines.append(output.one_line(f"The text still occurs in the home, in: {', '.join(traces)}"))
-        forgetful = tuple(f"agents/{name}/" for name in outcome["searched"])
-        if any(t.startswith("agents/") and not t.startswith(forgetful) for t in traces):
-            lines.append("To erase it from other agents too, use `lucy forget --all-agents`.")
-        elif any("workspace" in Path(trace).parts for trace in traces):
-            lines.append("Files in a workspace are left alone. Edit or delete them yourself.")
-        elif any("skills" in Path(trace).parts for trace in traces):
-            lines.append("A skill that a person wrote or edited is left alone. Edit it yourself.")
-        else:
-            lines.append("It may be part of the settings, or a word that the file format uses.")
-    elif traces is not None:
+        lines += _advice(outcome)
+    elif traces is None:
+        lines.append("It had no words that the home could be searched for.")
+    elif not (left or unsearched):
         lines.append("Searched every file of the home: no trace is left.")
-    return lines
+    if unsearched:
+        lines.append(output.one_line(f"These could not be searched: {', '.join(unsearched)}"))
+    return lines + left
+
+
+def _left(outcome: Json, advice_on_doubts: str) -> list[str]:
+    left, lines = outcome["left"], []
+    for kind, heading in (
+        ("parts", "These stay, as the text is only part of a word. Use `lucy forget --parts`"),
+        ("doubtful", f"These stay, but may have come from it. {advice_on_doubts}"),
+    ):
+        lines += [f"{heading}:"] if left[kind] else []
+        for one in left[f"first_{kind}"]:
+            name = f"#{one['id']} {one['place']}" if one["id"] else one["place"]
+            owner = f"{one['agent']} " if len(outcome["searched"]) > 1 else ""
+            lines.append(_line(owner + name, one["text"]))
+        lines += _more(left[kind], left[f"first_{kind}"])
+    if left["paths"]:
+        lines.append("These files stay, as only their path holds it. Use `lucy forget --source`:")
+    return lines + [output.one_line(path) for path in left["paths"]]
+
+
+def _advice(outcome: Json) -> list[str]:
+    traces = [Path(trace).parts for trace in outcome["traces"]]
+    if any(t[0] == "agents" and t[1:] and t[1] not in outcome["searched"] for t in traces):
+        return ["To erase it from other agents too, use `lucy forget --all-agents`."]
+    if any("workspace" in trace for trace in traces):
+        return ["Files in a workspace are left alone. Edit or delete them yourself."]
+    if any("skills" in trace for trace in traces):
+        return ["A skill that a person wrote or edited is left alone. Edit it yourself."]
+    if any(outcome["left"].values()):
+        return []
+    return ["Another item may say the same. Or it is in the settings, or a word of the format."]
+
+
+def _line(name: str, text: str) -> str:
+    return output.one_line(f"{name}: {text}", 90)
+
+
+def _more(count: int, listed: list[Json]) -> list[str]:
+    return [f"and {count - len(listed):,} more"] if count > len(listed) else []
 
 
 def _extent(found: Json) -> str:
+    whole, in_part = found["items"] - found["items_in_part"], found["items_in_part"]
     parts = [
-        found["items"] and output.counted(found["items"], "item"),
+        whole and output.counted(whole, "item"),
+        in_part and f"part of {output.counted(in_part, 'item')}",
+        found["labels"] and f"a name on {output.counted(found['labels'], 'item')}",
         found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
         found["schedules"] and output.counted(found["schedules"], "schedule"),

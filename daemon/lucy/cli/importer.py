@@ -24,9 +24,11 @@ _NOT_IN_CORE = {"unfit": "they do not fit core memory", "taken": "the agent has 
 
 
 class Importer:
-    def __init__(self, stack: ExitStack, *, facts: bool) -> None:
+    def __init__(self, stack: ExitStack, *, facts: bool, forgotten: bool) -> None:
         self._stack = stack
         self._facts = facts
+        self._forgotten = forgotten
+        self._began = time.monotonic()
         self._embedding = True
         self._said: set[str] = set()
 
@@ -59,10 +61,15 @@ class Importer:
         items = reading.items + self._place_blocks(path, reading.blocks, tally)
         bars, label, done = self._bars, f"Importing {path.name}", 0
         for kind, key in (("message", "messages"), ("document", "passages")):
-            for batch in _batches(item for item in items if item.get("kind", "message") == kind):
+            batches = [*_batches(item for item in items if item.get("kind", "message") == kind)]
+            for number, batch in enumerate(batches):
                 if len(items) > _BATCH_ITEMS:
                     bars.update(label, done, len(items))
-                result = self._send(batch)
+                # A forgotten text may run from one batch's passages into the next's.
+                beside = _neighbours(batches, number) if kind == "document" else {}
+                result = self._send(batch, **beside)
+                if "forgotten" in result:
+                    tally.update(forgotten=result["forgotten"])
                 tally.update({key: result["added"]}, added=result["added"], known=result["known"])
                 done += len(batch)
         bars.finish(label)
@@ -76,10 +83,11 @@ class Importer:
         """Returns the passages of those that core memory does not take."""
         left: dict[str, list[Block]] = {}
         for block in blocks:
-            outcome = self._client.call(
-                "internal.import.block", name=block.name, text=block.text, read_only=block.read_only
-            )["outcome"]
-            if outcome not in _NOT_IN_CORE:
+            given = {"name": block.name, "text": block.text, "read_only": block.read_only}
+            result = self._client.call("internal.import.block", **given, **self._on_forgetting())
+            if "forgotten" in result:
+                tally.update(["forgotten"])
+            if (outcome := result["outcome"]) not in _NOT_IN_CORE:
                 tally.update(["added", "blocks"] if outcome == "added" else ["known"])
             elif block.passages:
                 left.setdefault(outcome, []).append(block)
@@ -88,8 +96,12 @@ class Importer:
             output.note(f"{path}: blocks put in the archive, as {_NOT_IN_CORE[outcome]}: {names}.")
         return [item for some in left.values() for block in some for item in block.passages]
 
-    def _send(self, items: list[Json]) -> Json:
-        result = self._client.call("import", items=items, facts=self._facts, wait=self._embedding)
+    def _on_forgetting(self) -> Json:
+        return {"forgotten": self._forgotten, "running_for": time.monotonic() - self._began}
+
+    def _send(self, items: list[Json], **neighbours: Json | None) -> Json:
+        options = {"facts": self._facts, "wait": self._embedding} | self._on_forgetting()
+        result = self._client.call("import", items=items, **options, **neighbours)
         if problem := result.get("problem"):
             self._embedding = False
             self._say(f"{problem} All is stored, but only keyword search works for now.")
@@ -160,6 +172,12 @@ class Importer:
             time.sleep(0.25)
         self._send([])
         self._bars.finish(label)
+
+
+def _neighbours(batches: list[list[Json]], number: int) -> dict[str, Json | None]:
+    before = batches[number - 1][-1] if number else None
+    after = batches[number + 1][0] if number + 1 < len(batches) else None
+    return {"before": before, "after": after}
 
 
 def _batches(items: Iterable[Json]) -> Iterator[list[Json]]:

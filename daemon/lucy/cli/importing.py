@@ -13,9 +13,10 @@ from lucy.errors import InvalidInputError
 @click.command("import")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--facts", is_flag=True, help="Read new messages for facts. This spends model calls.")
+@click.option("--forgotten", is_flag=True, help="Bring back what `lucy forget` erased of them.")
 @agent_option
 @json_option
-def import_files(paths: tuple[Path, ...], facts: bool, as_json: bool) -> None:
+def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json: bool) -> None:
     """Add files and folders to the agent's memory.
 
     Takes text, Markdown, HTML and PDF documents; transcripts, as JSON Lines of {id?, thread?,
@@ -33,7 +34,7 @@ def import_files(paths: tuple[Path, ...], facts: bool, as_json: bool) -> None:
 
     reports, failures = [], list[str]()
     with ExitStack() as stack:
-        importer = Importer(stack, facts=facts)
+        importer = Importer(stack, facts=facts, forgotten=forgotten)
         for path, named in _files(paths, failures):
             try:
                 report = importer.take(path, named=named)
@@ -83,4 +84,6 @@ def _summary(report: Json) -> str:
         parts.append(f"{report['known']:,} already known")
     if report.get("removed"):
         parts.append(f"{report['removed']:,} outdated removed")
+    if report.get("forgotten"):
+        parts.append(f"forgotten text left out of {report['forgotten']:,} (see --forgotten)")
     return ", ".join(parts)

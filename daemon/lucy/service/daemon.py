@@ -2,6 +2,7 @@
 
 import difflib
 import shutil
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import (
     AbstractAsyncContextManager,
@@ -18,7 +19,7 @@ import anyio.abc
 import structlog
 from anyio.to_thread import run_sync
 
-from lucy.agent.agent import Agent
+from lucy.agent.agent import Agent, retry_scrub
 from lucy.agent.desk import Desk
 from lucy.agent.layout import Layout
 from lucy.agent.tools import built_in_tools, core_specs
@@ -30,6 +31,7 @@ from lucy.learning.crowding import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
 from lucy.memory.experience import Experience
+from lucy.memory.forgetting.copies import delete_copies
 from lucy.memory.mind import Mind
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
@@ -45,6 +47,7 @@ from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
 from lucy.service.post import Post
+from lucy.service.transfers import Transfers
 from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
@@ -85,6 +88,7 @@ class Daemon:
         self.fingerprints = fingerprints(raw)
         self.stopping = anyio.Event()
         self.jobs: dict[str, anyio.CancelScope] = {}  # by the agent that is on a suite
+        self.transfers: defaultdict[str, Transfers] = defaultdict(Transfers)  # by agent
         self.hub = Hub(Post(queue.label for queue in settings.queues))
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
@@ -163,12 +167,25 @@ class Daemon:
             raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
         async with self._deleting, self.pool.closed(name):
             self.existing(name)
+            transfers = self.transfers.pop(name, Transfers())
+            async with transfers.without_exports("The agent was deleted."):
+                await run_sync(delete_copies, self.home, name, self.chroma)
+            await run_sync(self._clear_leftovers)
             self.pool.timers.set(name, None)
             self._store.drop_wake(name)
             if self.chroma:
                 await run_sync(self.chroma.discard, self.home.agent(name) / "chroma")
             self.home.agent(name).rename(self.home.trash)
             await run_sync(shutil.rmtree, self.home.trash)
+
+    async def clear_leftovers(self) -> None:
+        async with self._deleting:
+            await run_sync(self._clear_leftovers)
+
+    def _clear_leftovers(self) -> None:
+        """Of a deletion or a restore that was killed. No daemon starts if one needs undoing."""
+        for folder in (self.home.trash, self.home.restoring):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def existing(self, name: str) -> str:
         """The agent's name in its proper form."""
@@ -181,7 +198,7 @@ class Daemon:
 
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
-        shutil.rmtree(self.home.trash, ignore_errors=True)
+        self._clear_leftovers()
         wakes = self._store.wakes(self.clock())
         for name in self.home.agents():
             # An agent with no time may have been copied in, or closed while heartbeats were off.
@@ -200,6 +217,8 @@ class Daemon:
         while True:
             await anyio.sleep(SLIM_EVERY)
             self._embedder.rest()
+            for transfers in self.transfers.values():
+                transfers.expire()
             await run_sync(CHROMA_PROCESS.rest)
             give_back_memory()
 
@@ -232,7 +251,7 @@ class Daemon:
             publish=partial(self.hub.publish, name, store.outbox),
         )
         self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
-        return Agent(desk, chores=[thin_out_core, read_for_facts, study])
+        return Agent(desk, chores=[retry_scrub, thin_out_core, read_for_facts, study])
 
 
 @asynccontextmanager

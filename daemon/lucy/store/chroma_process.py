@@ -13,6 +13,10 @@ from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 from typing import Any
 
+# Chroma writes uninitialised memory into a new graph's files. With these, glibc hands it zeros, and
+# not what the process last read there, which may since have been forgotten.
+_WIPED_HEAP = {"GLIBC_TUNABLES": "glibc.malloc.perturb=255:glibc.malloc.tcache_count=0"}
+
 
 class ChildError(Exception):
     """Says in a few words how Chroma failed."""
@@ -68,7 +72,7 @@ class ChromaProcess:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env={"MALLOC_ARENA_MAX": "2"} | os.environ,
+                env={"MALLOC_ARENA_MAX": "2"} | os.environ | _WIPED_HEAP,
                 start_new_session=True,
             )
         self._child = child, ours

@@ -11,6 +11,7 @@ from sqlmodel import col, delete, exists, func, select, update
 from lucy.store.database import Database
 from lucy.store.driver import EACH, driver, each
 from lucy.store.tables import InboxEvent, Outgoing, Record
+from lucy.store.tombstones import Tombstones, delivery_key
 
 REUSED = " #"  # follows the key of a message whose id was in use for other words
 
@@ -67,6 +68,8 @@ class Inbox:
 
     def holds(self, event: InboxEvent) -> bool:
         """Whether its very words have come under its id before, with the same reply address."""
+        if Tombstones(self._database).among([delivery_key(event.key, event.text)]):
+            return True  # they have, and were forgotten since
         query = """
             SELECT 1 FROM event LEFT JOIN record ON record.id = record_id
             WHERE (key = ? OR key BETWEEN ? AND ?) AND ? IN (event.text, record.text)

@@ -70,6 +70,12 @@ class Records:
         with self._transaction() as session:
             return list(session.exec(query.order_by(col(Record.id).desc()).limit(limit)))
 
+    def of_thread(self, thread: str, before: int | None, limit: int) -> list[Record]:
+        """Newest first."""
+        query = select(Record).where(Record.thread == thread, Record.id < (before or LARGEST_ID))
+        with self._transaction() as session:
+            return list(session.exec(query.order_by(col(Record.id).desc()).limit(limit)))
+
     def set_kind(self, id: int, kind: str) -> Record:
         with self._transaction() as session:
             record = session.get_one(Record, id)

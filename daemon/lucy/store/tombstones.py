@@ -1,4 +1,4 @@
-"""Salted digests, by which an import recognises what was forgotten without its text being kept."""
+"""Salted digests, by which what was forgotten is recognised without its text being kept."""
 
 import hashlib
 import secrets
@@ -6,6 +6,16 @@ from collections.abc import Collection
 
 from lucy.store.database import Database
 from lucy.store.driver import EACH, driver, each
+
+
+def delivery_key(id: str, text: str) -> str:
+    """For a message that its sender may send again by itself."""
+    return f"delivery {id}\0{text}"
+
+
+def history_key(receipt: str) -> str:
+    """For a message that a chat client still has, and sends with each later one."""
+    return f"history {receipt}"
 
 
 class Tombstones:
@@ -22,7 +32,8 @@ class Tombstones:
             db.executemany("INSERT OR IGNORE INTO tombstone VALUES (?, ?)", rows)
 
     def among(self, keys: Collection[str]) -> set[str]:
-        salt = self._salt()
+        if not (salt := self._salt()):
+            return set()
         digests = {_digest(salt, key): key for key in keys}
         query = f"SELECT digest FROM tombstone WHERE digest IN {EACH}"
         return {digests[digest] for (digest,) in self._database.rows(query, each(digests))}

@@ -257,3 +257,17 @@ async def test_a_front_end_s_own_requests_are_answered_and_not_remembered(
     question = "### Task:\nRespond to the query.\n<context><chat_history></context>\nIs it ripe?"
     await ask(client, history(question))
     assert (await said(lucy))[0] == question
+
+
+async def test_a_front_ends_history_does_not_bring_back_what_was_forgotten(lucy, client, said):
+    chat = history("Hi.", "OK.", "I am Quillon.")
+    await ask(client, chat)
+    await lucy.call("forget", text="Quillon", erase=True)
+    with pytest.raises(openai.BadRequestError, match="forgotten"):
+        await ask(client, chat)
+    await ask(client, chat := chat + history("Well?"))
+    chat += [{"role": "assistant", "content": "OK."}, *history("/forget Quillon")]
+    with pytest.raises(openai.BadRequestError, match="lucy forget"):
+        await ask(client, chat)
+    await ask(client, chat + history("Bye."))
+    assert (await said(lucy))[::2] == ["Well?", "Bye."]

@@ -149,6 +149,15 @@ async def test_other_words_under_a_webhook_s_used_id_are_a_new_message(lucy, htt
     assert (await said(lucy))[::2] == ["a", "b"]
 
 
+async def test_a_retried_webhook_does_not_bring_back_what_was_forgotten(lucy, http, said):
+    message = {"text": "The door is open. Quillon came in.", "id": 1}
+    await http.post("/webhook/main", json=message)
+    await lucy.settle()
+    await lucy.call("forget", text="Quillon", erase=True)
+    assert (await http.post("/webhook/main", json=message)).json()["repeated"]
+    assert await said(lucy) == ["The door is open.", "OK."]
+
+
 async def test_a_webhook_after_a_key_failure_is_tried_at_once(lucy, http, provider, said):
     agent, provider.outage = await lucy.agent(), Fail(401)
     await http.post("/webhook/main", content="One.")

@@ -10,8 +10,9 @@ from pydantic import AfterValidator, BaseModel
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.service.hub import Hub
-from lucy.service.limits import LONGEST_TEXT
+from lucy.service.limits import FORGET_COMMAND, LONGEST_TEXT, refuse_forget_command
 from lucy.store.tables import InboxEvent
+from lucy.store.tombstones import history_key
 
 # After this long, the same conversation word for word is somebody asking again.
 REPEATS_WITHIN = timedelta(hours=1)
@@ -47,10 +48,14 @@ def event_for(agent: Agent, hub: Hub, messages: list[Message], *, retried: bool)
     seen = _recent(agent, receipts[-1])
     if seen and (retried or _is_repeat(agent, hub, seen, said, receipts)):
         return seen
+    if len(said) > 1 and _is_forgotten(agent, receipts[-1]):  # an opening may be said afresh
+        raise InvalidInputError("That message was forgotten. To send it again, start a new chat.")
     # A message that was taken but went unanswered is still in the client's history.
     while first and said[first - 1].role == "user":
         earlier = inbox.with_receipt(None, receipts[first - 1])
         if earlier and (earlier.state == "parked" or _recent(agent, receipts[first - 1])):
+            break
+        if _is_forgotten(agent, receipts[first - 1]) or FORGET_COMMAND.match(said[first - 1].text):
             break
         first -= 1
     return InboxEvent(
@@ -80,6 +85,10 @@ def _recent(agent: Agent, receipt: str) -> InboxEvent | None:
     return None
 
 
+def _is_forgotten(agent: Agent, receipt: str) -> bool:
+    return bool(agent.desk.store.tombstones.among([history_key(receipt)]))
+
+
 def _is_repeat(
     agent: Agent, hub: Hub, seen: InboxEvent, said: list[Message], receipts: list[str]
 ) -> bool:
@@ -96,6 +105,7 @@ def _is_repeat(
 
 
 def _check(message: Message) -> None:
+    refuse_forget_command(message.text)
     parts = message.content if isinstance(message.content, list) else []
     if other := next((part.type for part in parts if part.type != "text"), None):
         raise InvalidInputError(f"Lucy reads only text. Leave out the {other[:40]} part.")

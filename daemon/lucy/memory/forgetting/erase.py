@@ -2,37 +2,39 @@
 crash leaves either nothing forgotten or a scrub that the next start finishes."""
 
 import secrets
+from collections import defaultdict
+from datetime import timedelta
 from typing import Any
 
 from lucy.memory.forgetting.plan import Plan
-from lucy.memory.mind import CHAT_THREAD, Mind
+from lucy.memory.forgetting.tombstones import SOMEONE
+from lucy.memory.mind import CHAT_THREAD
+from lucy.memory.search.chunking import pieces_of
 from lucy.model.tokens import clip
+from lucy.prompts import Prompts
+from lucy.store.agent import AgentStore
+from lucy.store.chunks import Chunks
 from lucy.store.erasure import Erasure
 from lucy.store.tables import Entry
 
 _RESUMMARISED = 100
 _LONGEST_RESUMMARISED = 500
+_DATED_AFTER = timedelta(hours=1)
 
 
-def erase(mind: Mind, plan: Plan) -> None:
-    store = mind.store
-    gone = {record.id for record in plan.records}
-    mind.skills.sync()  # a half-written folder is recognised only by the version as it is now
+def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
+    """It may take long, so it belongs in a thread, with the agent's other writes held."""
+    erasure = Erasure(store.database)
     with store.transaction():
-        for event in plan.events:
-            if event.state != "done" and (plan.holds(event.text) or event.record_id in gone):
-                event.state = "done"
-            event.error = event.last_calls = event.receipt = None
-            if event.state == "done":
-                event.text = ""
-            if plan.holds(event.key):
-                event.key = secrets.token_hex(8)
-            if event.route:
-                event.route = {k: None if plan.holds(str(v)) else v for k, v in event.route.items()}
-            store.inbox.save(event)
-        store.window.remove([entry.id for entry in plan.entries])
+        _erase_from_events(store, plan)
+        store.window.remove([id for id, left in plan.entries.items() if not left])
+        for entry in filter(None, plan.entries.values()):
+            erasure.rewrite_entry(entry)
         store.window.drop_reasoning()  # encrypted, it could hold anything that the model had read
-        store.schedules.remove(plan.schedules)
+        store.schedules.remove([one.id for one in plan.schedules if not one.text])
+        for schedule in plan.schedules:
+            if schedule.text:
+                store.schedules.save(schedule)
         store.approvals.remove(plan.approvals)
         store.lessons.remove(plan.lessons)
         store.episodes.remove(plan.episodes)
@@ -41,39 +43,60 @@ def erase(mind: Mind, plan: Plan) -> None:
             store.skills.rewrite(name, versions)
         for name in plan.pins:
             store.skills.unpin(name)
-        mind.drop(gone)
+        _erase_from_records(store, plan)
         for block in plan.blocks:
-            block.text = plan.strike(block.text)
             store.blocks.save(block)
         for version in plan.versions:
-            version.text = plan.strike(version.text or "")
             store.changes.save(version)
-        mind.core.refresh_head()
+        store.blocks.show_current()
         if plan.summary:
-            _restart_summary(mind)
+            _restart_summary(store, prompts)
+        store.tombstones.add(plan.tombstones)
         store.set_state(scrubbing=True)
 
 
-async def scrub(mind: Mind) -> None:
-    """Holds the event loop while SQLite is rewritten, since no write may run beside that."""
-    if mind.store.state().scrubbing:
-        mind.skills.sync()
-        Erasure(mind.store.database).scrub()
-        mind.discard_drafts()
-        await mind.index.discard_chroma()
-        mind.store.set_state(scrubbing=False)
+def _erase_from_events(store: AgentStore, plan: Plan) -> None:
+    """One that still waits keeps its id and its way back, or its sender would get no answer."""
+    is_named_in = plan.target.is_named_in
+    for event in plan.events:
+        settled = event.state != "pending"
+        if settled and event.route:
+            event.route = {k: None if is_named_in(str(v)) else v for k, v in event.route.items()}
+        store.inbox.save(event)
+        if settled and is_named_in(event.key):
+            Erasure(store.database).rename_event(event.id, secrets.token_hex(8))
 
 
-def _restart_summary(mind: Mind) -> None:
+def _erase_from_records(store: AgentStore, plan: Plan) -> None:
+    erasure, chunks = Erasure(store.database), Chunks(store.database)
+    left, labels = plan.found.cuts.left, plan.found.labels
+    gone = {id for id, text in left.items() if not text}
+    edited = {*left, *labels} - gone
+    indexed = erasure.indexed(edited)
+    chunks.remove(gone | indexed)
+    store.records.remove(gone)
+    threads: defaultdict[str | None, str] = defaultdict(lambda: secrets.token_hex(8))
+    for row in erasure.rows("id", edited):
+        blank = {"speaker": SOMEONE, "thread": threads[row.thread], "source_id": None}
+        renamed = {column: blank[column] for column in labels.get(row.id, ())}
+        erasure.rewrite(row.id, text=left.get(row.id, row.text), **renamed)
+    chunks.add((record, pieces_of(record)) for record in erasure.records("id", indexed))
+
+
+def _restart_summary(store: AgentStore, prompts: Prompts) -> None:
     """It is written afresh, when idle, from the latest messages that are outside the context."""
-    store = mind.store
     store.window.remove([entry.id for entry in store.window.entries(evicted=True)])
     parked = store.window.parked_record_ids()
     shown = store.window.record_ids() - parked
-    earlier = store.records.newest(["message"], min(shown, default=None), _RESUMMARISED)
+    earlier = store.records.of_thread(CHAT_THREAD, min(shown, default=None), _RESUMMARISED)
+    dated = None
     for record in reversed(earlier):
-        if record.thread == CHAT_THREAD and record.role and record.id not in parked:
+        if record.role and record.id not in parked:
             text = clip(record.text, _LONGEST_RESUMMARISED)
+            # A small model is given only the user's messages, so the dates go on those.
+            if record.role == "user" and (not dated or abs(record.time - dated) > _DATED_AFTER):
+                dated = record.time
+                text = f"{prompts('notices/gap', time=dated.astimezone())}\n{text}"
             place: dict[str, Any] = {"event_id": record.event_id, "record_id": record.id}
             store.window.add(Entry(role=record.role, text=text, evicted=True, **place))
     store.set_state(summary="")

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from lucy.memory.forgetting.needle import Needle
 from lucy.store.agent import AgentStore
-from lucy.store.erasure import Erasure
-from lucy.store.tables import Lesson, Record
+from lucy.store.erasure import Erasure, Row
+from lucy.store.tables import Lesson
 
 
 def plan_experience(
-    store: AgentStore, needle: Needle | None, turns: Collection[int], records: Collection[Record]
+    store: AgentStore, needle: Needle | None, turns: Collection[int], records: Collection[Row]
 ) -> tuple[list[int], list[Lesson]]:
     erasure, lessons = Erasure(store.database), store.lessons
     events = {*turns, *(record.event_id for record in records if record.event_id)}

@@ -1,48 +1,82 @@
-"""Recognising a text in any letter case and spacing, and inside JSON."""
+"""Finding a text as whole words, however it is spelled, spaced or marked up."""
 
-import json
 import re
-import unicodedata
+from itertools import pairwise
 
-from lucy.store.folding import fold
+from lucy.memory.forgetting.words import LETTER, TITLES, WORD, Span, cut, folded, origins, unmarked
 
-_SENTENCE = re.compile(r".+?(?:[.!?。！？](?:[ \t]+|$)|$)", re.MULTILINE)
-
-
-def folded(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-def spellings(text: str) -> set[str]:
-    """As typed, and as a tool call's JSON would hold it."""
-    forms = {text, text.lower(), text.upper(), text.title()}
-    return forms | {json.dumps(f, ensure_ascii=a)[1:-1] for f in forms for a in (True, False)}
+_LONG_NUMBER = 7  # digits: a telephone or card number, which people group as they please
+_GAP = f"[^{LETTER}\0]"
+_SIGNS = "+#$@%"  # at either end, they make "C++" or "$500" what it is
 
 
 class Needle:
-    """Typed without accents, it matches with or without them, as search does."""
+    """Typed without accents, it matches with or without them, as search does.
 
-    def __init__(self, text: str) -> None:
-        self._forms = {folded(form) for form in spellings(text.strip())}
-        self._bare = text.isascii()
+    With `parts` it also matches inside words, without its accents, and across a full stop.
+    """
+
+    def __init__(self, text: str, *, parts: bool = False) -> None:
+        self.text = text = text.strip()
+        self._accents = not parts and folded(text, accents=True) != folded(text)
+        typed = dict.fromkeys(folded(one, accents=self._accents) for one in (text, unmarked(text)))
+        patterns, clues = zip(*(_pattern(one, parts=parts) for one in typed), strict=True)
+        self._pattern = re.compile("|".join(patterns))
+        self._clues: tuple[str, ...] = clues
 
     def __call__(self, text: str) -> bool:
-        text = folded(text)
-        if self._bare and not text.isascii():
-            text += f"\0{fold(text)}"
-        return any(form in text for form in self._forms)
+        return any(self._find(one) for one in dict.fromkeys((text, unmarked(text))))
 
-    def strike(self, text: str) -> str:
+    @property
+    def is_distinctive(self) -> bool:
+        """Whether it would not turn up by chance in a random id."""
+        return any(map(str.isalpha, self.text)) or _has_long_number(self.text)
+
+    def spans(self, text: str) -> list[Span]:
+        spans: list[Span] = []
+        for unmark, one in enumerate(dict.fromkeys((text, unmarked(text)))):
+            if found := self._find(one):
+                places = origins(text, unmark=bool(unmark), accents=self._accents)
+                spans += ((places[start], places[stop - 1] + 1) for start, stop in found)
+        return spans
+
+    def strike(self, text: str, *, wrapped: bool = False) -> str:
         """The text without the sentences that hold the needle."""
-        if not self(text):
-            return text
-        lines = []
-        for line in text.splitlines():
-            kept = "".join(s for s in _SENTENCE.findall(line) if not self(s)).rstrip()
-            if not self(line) or (kept and not self(kept)):
-                lines.append(kept if self(line) else line)
-        while self("\n".join(lines)):  # it runs over several lines: drop the shortest such run
-            end = next(n for n in range(len(lines)) if self("\n".join(lines[: n + 1])))
-            start = next(n for n in range(end, -1, -1) if self("\n".join(lines[n : end + 1])))
-            del lines[start : end + 1]
-        return "\n".join(lines)
+        while (left := cut(text, self.spans(text), wrapped=wrapped)) != text:
+            text = left  # what is left may have closed up into another match
+        return text
+
+    def _find(self, text: str) -> list[Span]:
+        text = folded(text, accents=self._accents)
+        if not any(clue in text for clue in self._clues):  # far quicker than the pattern
+            return []
+        return [match.span() for match in self._pattern.finditer(text)]
+
+
+def _pattern(typed: str, *, parts: bool) -> tuple[str, str]:
+    """A regular expression for a folded text, and a piece that every match holds."""
+    if not (found := list(WORD.finditer(typed))):
+        return (re.escape(typed.strip()) or "(?!)"), typed.strip()
+    grouped = _has_long_number(typed)
+
+    def spelled(word: str) -> str:
+        return re.sub(r"(?<=\d)(?=\d)", "[ ().-]{0,2}", word) if grouped else word
+
+    pattern = spelled(found[0][0])
+    for last, word in pairwise(found):
+        between = typed[last.end() : word.start()]
+        in_number = grouped and last[0][-1].isdigit() and word[0][0].isdigit()
+        may_stop = parts or between.strip() or "\n" in between or last[0] in (*TITLES, "st")
+        pattern += _GAP if may_stop else rf"(?:(?![.!?]\s){_GAP})"
+        pattern += ("*" if in_number or (parts and between.strip()) else "+") + spelled(word[0])
+    lead, trail = typed[: found[0].start()], typed[found[-1].end() :]
+    lead = re.escape(lead[len(lead.rstrip(_SIGNS)) :]) if not grouped else ""
+    trail = re.escape(trail[: len(trail) - len(trail.lstrip(_SIGNS))])
+    if not parts:  # "Don" is not in "don't"
+        lead, trail = lead or f"(?<![{LETTER}])", trail or f"(?![{LETTER}]|'t(?![{LETTER}]))"
+    pieces = (piece for word in found for piece in re.split(r"\d" if grouped else " ", word[0]))
+    return lead + pattern + trail, max(pieces, key=len)
+
+
+def _has_long_number(text: str) -> bool:
+    return sum(map(str.isdigit, text)) >= _LONG_NUMBER

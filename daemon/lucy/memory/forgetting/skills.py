@@ -1,10 +1,11 @@
 """What is left of an agent's own skills once a text, and some turns, are forgotten."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
-from lucy.memory.forgetting.needle import Needle
+from lucy.memory.forgetting.cuts import Strike
 from lucy.store.tables import SkillVersion
 
 
@@ -14,27 +15,34 @@ class SkillPlan:
     lines: set[str] = field(default_factory=set)  # that the turns wrote
 
 
+def texts_of(version: SkillVersion) -> list[str]:
+    return [version.description, version.body, *version.files.values(), *version.files]
+
+
 def plan_skills(
     versions: list[SkillVersion],
-    needle: Needle | None,
+    strike: Callable[[str, str], str],
     turns: Collection[int],
     whole: Collection[str],
 ) -> SkillPlan:
-    """A version from one of the turns goes, and the lines that it added leave the later ones."""
+    """A version from one of the turns goes, and the lines that it added leave the later ones.
+
+    `strike` takes a skill's name and one of its texts.
+    """
     plan = SkillPlan()
     for name, group in groupby(versions, lambda version: version.name):
         history, kept = list(group), []
         written: set[str] = set()
         earlier: set[str] = set()
         for version in history:
-            texts = [version.description, version.body, *version.files.values(), *version.files]
+            texts = texts_of(version)
             lines = {line for text in texts for line in text.split("\n") if line.strip()}
             if version.event_id in turns:
                 written |= lines - earlier
-            elif (left := _struck(version, needle, written)).description.strip():
+            elif (left := _struck(version, partial(strike, name), written)).description.strip():
                 kept.append(left)
             earlier = lines
-        if name in whole or (needle and needle(name)):
+        if name in whole:
             kept = []
         if [one.model_dump() for one in kept] != [one.model_dump() for one in history]:
             plan.histories[name] = kept
@@ -42,12 +50,11 @@ def plan_skills(
     return plan
 
 
-def _struck(version: SkillVersion, needle: Needle | None, written: set[str]) -> SkillVersion:
-    def strike(text: str) -> str:
-        kept = "\n".join(line for line in text.split("\n") if line not in written)
-        return needle.strike(kept) if needle else kept
+def _struck(version: SkillVersion, strike: Strike, written: set[str]) -> SkillVersion:
+    def rest(text: str) -> str:
+        return strike("\n".join(line for line in text.split("\n") if line not in written))
 
     left = SkillVersion(**version.model_dump())
-    left.description, left.body = strike(version.description), strike(version.body)
-    left.files = {path: strike(text) for path, text in left.files.items() if strike(path) == path}
+    left.description, left.body = rest(version.description), rest(version.body)
+    left.files = {path: rest(text) for path, text in left.files.items() if rest(path) == path}
     return left

@@ -11,12 +11,14 @@ from pydantic import StrictInt
 from lucy.errors import LucyError
 from lucy.events import Unprompted
 from lucy.model.messages import Json
+from lucy.service.limits import refuse_forget_command
 from lucy.service.methods.table import Call, Id, Label, Prose, method
 from lucy.store.tables import InboxEvent
 
 
 @method("send")
 async def send(call: Call, text: Prose, id: Label | StrictInt | None = None) -> Json:
+    refuse_forget_command(text)
     key = secrets.token_hex(8) if id is None else str(id)
     event = InboxEvent(key=key, kind="message", text=text, time=call.daemon.clock())
     exchange = call.daemon.exchange(call.name, event, create=True)

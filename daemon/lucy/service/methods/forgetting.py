@@ -1,8 +1,11 @@
-"""Previewing what would be forgotten, and erasing it."""
+"""Previewing what would be forgotten, erasing it, and searching the home for what is left."""
 
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 import anyio
@@ -10,19 +13,27 @@ from anyio.to_thread import run_sync
 from pydantic import Field
 
 from lucy.agent.agent import Agent
-from lucy.errors import InvalidInputError
+from lucy.errors import InvalidInputError, LucyError
 from lucy.events import Activity
+from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_copy
+from lucy.memory.forgetting.cuts import said_in
+from lucy.memory.forgetting.echoes import is_code, terms
 from lucy.memory.forgetting.erase import erase as erase_rows
-from lucy.memory.forgetting.erase import scrub
-from lucy.memory.forgetting.needle import spellings
-from lucy.memory.forgetting.plan import Plan, Target, plan
-from lucy.memory.forgetting.traces import find_traces
+from lucy.memory.forgetting.plan import Plan, plan
+from lucy.memory.forgetting.scrub import scrub
+from lucy.memory.forgetting.target import MOST_LISTED, Target
+from lucy.memory.forgetting.traces import Search, Traces, find_traces
+from lucy.memory.forgetting.words import sentences, words
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, Id, Label, method
+from lucy.store.agent import AgentStore
+from lucy.store.database import StorageError
+from lucy.store.inspection import DamageError
 
-_PREVIEWED = 20
-_SAMPLE = 200  # characters of an erased item to look for afterwards
+_PATIENCE = 5  # seconds for which another program may hold up the scrub
+_MOST_DOUBTS = 200
+_LONGEST_SHOWN = 500
 
 
 @method("forget")
@@ -33,46 +44,90 @@ async def forget(
     source: Label | None = None,
     erase: bool = False,
     all_agents: bool = False,
+    parts: bool = False,
+    doubtful: bool = False,
 ) -> Json:
     if [text, id, source].count(None) != 2:
         raise InvalidInputError("Give exactly one of text, id and source.")
     if id and all_agents:
         raise InvalidInputError("An id belongs to one agent. Leave out all_agents.")
-    daemon, target = call.daemon, Target(text=text, id=id, source=source)
-    found, sample = [], text
-    names = daemon.home.agents() if all_agents else [call.name]
+    daemon, home = call.daemon, call.daemon.home
+    target = Target(text=text, id=id, source=source, parts=parts, doubtful=doubtful)
+    names = home.agents() if all_agents else [call.name]
+    plans: dict[Path, Plan] = {}
+    found, problems = [], list[str]()
     for name in names:
         async with daemon.agent(name) as agent:
-            doomed = await (_erase(daemon, agent, target) if erase else _plan(agent, target))
+            if erase:
+                doomed = await _erase(daemon, agent, target, problems)
+            else:
+                doomed = await run_sync(plan, agent.desk.store, target)
             daemon.pool.wake(name)
+        plans[home.agent(name)] = doomed
         if doomed:
-            found.append({"agent": name} | _describe(doomed))
-            asked = (r.text for r in doomed.records if r.id == id or (source and r.source))
-            sample = sample or max(asked, key=len, default="")[:_SAMPLE]
-    if not found and not text:
+            found.append({"agent": name} | await run_sync(_describe, doomed))
+    left = _left(plans)
+
+    if id:
+        held = (row.text for doomed in plans.values() for row in doomed.matched)
+        target = replace(target, id_holds=next(held, ""))
+    copies, damaged = [], []
+    for folder in copies_of(home, None if all_agents else call.name):
+        work = partial(forget_in_copy, home, folder, target, daemon.chroma, for_good=erase)
+        try:
+            plans[folder] = doomed = await run_sync(work)
+        except DamageError:
+            damaged.append(folder)
+        except LucyError as error:
+            problems.append(str(error))
+        else:
+            if doomed:
+                place = {"agent": folder.name, "folder": str(folder.relative_to(home.path))}
+                copies.append(place | await run_sync(_describe, doomed))
+    if not (found or copies or text):
         raise InvalidInputError(
             f"Nothing in memory has that {'id' if id else 'source'}. `lucy search` shows both."
         )
-    traces = (
-        await find_traces(daemon.home.path, spellings(sample.strip())) if erase and sample else None
-    )
-    return {"erased": erase, "searched": names, "agents": found, "traces": traces}
+    if erase and problems:
+        raise StorageError(
+            f"It is erased, but not yet from every file. {problems[0]} Then forget it again."
+        )
+    traces = await _search(daemon, target, plans, damaged) if erase else None
+    return {"erased": erase, "searched": names, "agents": found, "copies": copies} | {
+        "left": left,
+        "traces": traces and traces.holding,
+        "unsearched": traces and traces.unsearched,
+    }
 
 
-async def _plan(agent: Agent, target: Target) -> Plan:
-    return await run_sync(plan, agent.desk.store, target)
+async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[str]) -> Plan:
+    desk, transfers, done = agent.desk, daemon.transfers[agent.name], list[Plan]()
 
-
-async def _erase(daemon: Daemon, agent: Agent, target: Target) -> Plan:
-    async with agent.held_still(), _off_suites(daemon, agent.name):
-        shutil.rmtree(agent.desk.mind.scratch, ignore_errors=True)
-        if doomed := await _plan(agent, target):
-            erase_rows(agent.desk.mind, doomed)
-            daemon.last_erasure = daemon.clock()
-            agent.desk.publish(Activity("erased", len(doomed.records)))
+    def plan_and_erase(store: AgentStore) -> None:
+        shutil.rmtree(desk.mind.scratch, ignore_errors=True)
+        done.append(doomed := plan(store, target))
+        if doomed:
+            erase_rows(store, doomed, desk.prompts)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
-            agent.desk.store.set_state(scrubbing=True)
-        await scrub(agent.desk.mind)
+            store.set_state(scrubbing=True)
+
+    async with (
+        agent.held_still(),
+        _off_suites(daemon, agent.name),
+        transfers.without_exports("Something was forgotten during the export. Export again."),
+    ):
+        await desk.store.database.writable()
+        desk.mind.skills.sync()  # a half-written folder is known only by the version as it is now
+        transfers.note_forgotten(target)
+        await desk.store.database.alone(partial(plan_and_erase, desk.store))
+        desk.mind.index.wake()
+        if doomed := done[0]:
+            daemon.last_erasure = daemon.clock()
+            desk.publish(Activity("erased", len(doomed.found.cuts.rows)))
+        try:
+            await scrub(desk.mind, _PATIENCE)
+        except StorageError as error:  # the agent carries on, and keeps trying
+            problems.append(str(error))
     return doomed
 
 
@@ -89,15 +144,75 @@ async def _off_suites(daemon: Daemon, name: str) -> AsyncIterator[None]:
         del daemon.jobs[name]
 
 
-def _describe(doomed: Plan) -> Json:
-    records = sorted(doomed.records, key=lambda record: record.kind in ("call", "result"))
+async def _search(
+    daemon: Daemon, target: Target, plans: dict[Path, Plan], damaged: Sequence[Path]
+) -> Traces | None:
+    """None if what was erased has no words by which to know it."""
+    home = daemon.home
+    await daemon.clear_leftovers()
+    scrubbed = [str(folder.relative_to(home.path) / "agent.db") for folder in plans]
+    search = Search(str(home.path), target.text, target.parts, scrubbed=scrubbed)
+    if not target.text:
+        search.sentences = await run_sync(_telling, [*plans.values()])
+        if not search.sentences:
+            return None
+    traces = await find_traces(search)
+    holding = {(home.path / path).parent for path in traces.holding if "/agent.db" in path}
+    if hopeless := holding.intersection(damaged):
+        for folder in hopeless:
+            await run_sync(discard_memory, folder, daemon.chroma)
+        traces = await find_traces(search)
+    with suppress(OSError):
+        if any(home.unwanted_collections.iterdir()):  # their server is down, and still has them
+            traces.unsearched.append(home.unwanted_collections.name)
+    return traces
+
+
+def _telling(plans: Sequence[Plan]) -> list[str]:
+    """The erased sentences that could hardly stand elsewhere by chance, and their codes."""
+    said = {
+        sentence
+        for doomed in plans
+        for row in doomed.matched
+        for sentence in sentences(said_in(row.kind, row.text))
+        if terms(sentence)
+    }
+    telling = {sentence for sentence in said if len(words(sentence)) > 3} or said
+    return [*telling, *{word for one in said for word in words(one) if is_code(word)}]
+
+
+def _left(plans: dict[Path, Plan]) -> Json:
+    """What is like the target, and stays unless it is asked for."""
+    doubts = [(folder.name, one) for folder, doomed in plans.items() for one in doomed.doubts]
+    parts = [(folder.name, one) for folder, doomed in plans.items() for one in doomed.found.parts]
+    paths = {path for doomed in plans.values() for path in doomed.found.paths}
+    listed = {
+        name: [{"agent": a} | asdict(one) | {"text": one.text[:_LONGEST_SHOWN]} for a, one in some]
+        for name, some in (("doubtful", doubts[:_MOST_DOUBTS]), ("parts", parts[:MOST_LISTED]))
+    }
     return {
-        "items": len(records),
+        "doubtful": len(doubts),
+        "first_doubtful": listed["doubtful"],
+        "parts": sum(doomed.found.part_count for doomed in plans.values()),
+        "first_parts": listed["parts"],
+        "paths": sorted(paths)[:MOST_LISTED],
+    }
+
+
+def _describe(doomed: Plan) -> Json:
+    cuts = doomed.found.cuts
+    rows = sorted(cuts.rows.values(), key=lambda row: (row.kind in ("call", "result"), row.id))
+    return {
+        "items": len(rows),
+        "items_in_part": sum(map(bool, cuts.left.values())),
         "first_items": [
-            record.model_dump(include={"id", "kind", "speaker", "time"})
-            | {"text": record.text[:500]}
-            for record in records[:_PREVIEWED]
+            {"id": row.id, "kind": row.kind, "speaker": row.speaker, "time": row.moment}
+            | {"text": (" ".join(cuts.lost(row.id)) if left else row.text)[:_LONGEST_SHOWN]}
+            | {"whole": not left}
+            for row in rows[:MOST_LISTED]
+            for left in [cuts.left[row.id]]
         ],
+        "labels": len(doomed.found.labels),
         "blocks": [block.name for block in doomed.blocks],
         "versions": len(doomed.versions),
         "schedules": len(doomed.schedules),
@@ -108,5 +223,5 @@ def _describe(doomed: Plan) -> Json:
         "lessons": doomed.lessons,
         "progress": doomed.progress,
         "summary": doomed.summary,
-        "pending": sum(event.state != "done" for event in doomed.events),
+        "pending": doomed.unanswered,
     }

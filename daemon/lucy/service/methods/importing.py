@@ -5,15 +5,17 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal, TypeVar
 
 import anyio
+from anyio.to_thread import run_sync
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lucy.agent.desk import Desk
 from lucy.errors import InvalidInputError, LucyError
 from lucy.memory.cause import Cause
+from lucy.memory.forgetting.tombstones import admit
 from lucy.model.messages import Json
 from lucy.service.limits import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
-from lucy.store.documents import outdated_passages
+from lucy.store.documents import hand_down_recalls, outdated_passages, recalled_successors
 from lucy.store.tables import Record
 
 T = TypeVar("T")
@@ -58,18 +60,34 @@ async def import_items(
     items: Annotated[list[Item], Field(max_length=1000)],
     facts: bool = False,
     wait: bool = True,
+    forgotten: bool = False,
+    running_for: Annotated[float, Field(ge=0)] | None = None,
+    before: Item | None = None,
+    after: Item | None = None,
 ) -> Json:
     """Answers once the items are searchable, which also paces a client with more to send."""
+    transfers = call.daemon.transfers[call.name]
+    began = transfers.import_began(running_for or 0 if forgotten else running_for)
+    beside, done, left_out, dropped = [before, *items, after], 0, 0, 0
     async with call.agent(create=True) as agent:
         mind, added, remarks = agent.desk.mind, 0, Json()
         async for run in in_commits(items, lambda item: len(item.text)):
             await mind.store.database.writable()
             with mind.store.transaction():
-                new = mind.keep_new([item.record(mind.clock()) for item in run])
+                around = beside[done : done + len(run) + 2]
+                records = [item.record(mind.clock()) for item in around if item]
+                own = slice(first := int(around[0] is not None), first + len(run))
+                targets = transfers.forgotten_since(began)
+                admitted = admit(mind, records, own, targets, asked=forgotten)
+                new = mind.keep_new(admitted.records)
                 if facts:
                     said = (r for r in new if r.kind == "message" and r.role != "assistant")
                     mind.store.facts.queue([record.id for record in said])
-            added += len(new)
+            added += len(new) + admitted.restored
+            done, left_out = done + len(run), left_out + admitted.forgotten
+            dropped += len(run) - len(admitted.records)
+        if left_out:
+            remarks["forgotten"] = left_out
         if facts:
             remarks["extracting"] = agent.desk.settings.background.facts
             agent.idle.after_a_while()
@@ -79,15 +97,20 @@ async def import_items(
                 await mind.index.settle()
             except LucyError as error:
                 remarks["problem"] = str(error)
-    return {"added": added, "known": len(items) - added} | remarks
+    return {"added": added, "known": len(items) - added - dropped} | remarks
 
 
 @method("internal.import.prune")
 async def prune(call: Call, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
     async with call.agent(create=True) as agent:
-        outdated = outdated_passages(agent.desk.store.database, source, version)
+        database = agent.desk.store.database
+        outdated = outdated_passages(database, source, version)
+        successors = await run_sync(recalled_successors, database, source, outdated)
+        await database.writable()
+        hand_down_recalls(database, successors)
         async for run in in_commits(outdated, lambda _: 0):
+            await database.writable()
             agent.desk.mind.drop(run)
     return {"removed": len(outdated)}
 
@@ -98,10 +121,19 @@ async def import_block(
     name: Label,
     text: Annotated[str, Field(max_length=LONGEST_TEXT)],
     read_only: bool = False,
+    forgotten: bool = False,
+    running_for: float = 0,
 ) -> Json:
+    transfers = call.daemon.transfers[call.name]
+    began = transfers.import_began(running_for)
     async with call.agent(create=True) as agent:
-        with agent.desk.store.transaction():
-            return {"outcome": _adopt(agent.desk, name, text, read_only)}
+        mind = agent.desk.mind
+        with mind.store.transaction():
+            whole = [Record(kind="block", text=text, time=mind.clock())]
+            left = admit(mind, whole, slice(1), transfers.forgotten_since(began), asked=forgotten)
+            text = "".join(record.text for record in left.records)
+            outcome = _adopt(agent.desk, name, text, read_only)
+    return {"outcome": outcome} | ({"forgotten": 1} if left.forgotten else {})
 
 
 def _adopt(desk: Desk, name: str, text: str, read_only: bool) -> str:

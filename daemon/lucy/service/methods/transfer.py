@@ -6,12 +6,11 @@ is never half restored, and can be talked to meanwhile.
 
 import secrets
 import shutil
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated
 
 import anyio
-from anyio.to_thread import run_sync
 from pydantic import BaseModel, Field
 
 from lucy.errors import InvalidInputError, LucyError
@@ -25,8 +24,6 @@ from lucy.store.agent import AgentStore
 from lucy.store.chunks import Chunks
 from lucy.store.tables import Record, SkillVersion
 from lucy.store.transfer import VERSION, Transfer, export_lines, validate
-
-_PAGE = 200_000  # characters
 
 
 class Line(BaseModel):
@@ -52,10 +49,10 @@ async def export(call: Call) -> Json:
     call.until_answered.callback(answered.set)
 
     async def send_pages() -> None:
-        await answered.wait()
-        with closing(lines):
+        with call.daemon.transfers[call.name].export(lines) as export:
+            await answered.wait()
             try:
-                while page := await run_sync(_next_page, lines):
+                while page := await export.next_page():
                     await call.peer.notify("export", {"text": page})
                 await call.peer.notify("export", {"finished": True})
             except Exception as error:
@@ -67,14 +64,6 @@ async def export(call: Call) -> Json:
 
     call.peer.tasks.start_soon(send_pages)
     return {"version": VERSION}
-
-
-def _next_page(lines: Generator[str, None, None]) -> str:
-    page, size = [], 0
-    while size < _PAGE and (line := next(lines, None)):
-        page.append(line)
-        size += len(line)
-    return "".join(page)
 
 
 @method("internal.restore.begin")

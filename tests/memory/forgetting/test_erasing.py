@@ -1,30 +1,19 @@
 import json
-import subprocess
-import sys
 
 import pytest
 
 from lucy.memory.forgetting.erase import erase
-from lucy.memory.forgetting.needle import Needle
-from lucy.memory.forgetting.plan import Target, plan
+from lucy.memory.forgetting.plan import plan
+from lucy.memory.forgetting.target import Target
+from lucy.prompts import Prompts
+from lucy.store.chroma import Chroma
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, call
+from tests.support.traces import files_holding
 
 pytestmark = pytest.mark.anyio
 
 SECRET = "Zanzibar-Quokka-7731"
-
-
-def files_holding(home, text):
-    """From another process: opening a live SQLite file here would drop the daemon's locks."""
-    script = (
-        "import pathlib, sys; needle = sys.argv[2].lower().encode(); "
-        "print(*(p.name for p in pathlib.Path(sys.argv[1]).rglob('*') "
-        "if p.is_file() and needle in p.read_bytes().lower()))"
-    )
-    return subprocess.check_output(
-        [sys.executable, "-c", script, home.path, text], text=True
-    ).split()
 
 
 def background(request):
@@ -57,6 +46,7 @@ async def spread_the_secret(lucy, provider, clock):
     assert (await lucy.call("memory.list", kinds=["fact"]))["items"]
 
 
+@pytest.mark.meaning
 async def test_a_secret_said_summarised_and_extracted_is_in_no_file_once_forgotten(
     start, home, provider, clock
 ):
@@ -74,11 +64,16 @@ async def test_a_secret_said_summarised_and_extracted_is_in_no_file_once_forgott
         await lucy.send("What pet do I have?")
         assert "vault" not in provider.turns[-1].text
         assert "Likes figs." in provider.turns[-1].system
+        await (await lucy.agent()).desk.mind.index.settle()
         assert (await lucy.search("feline companion"))[0] == "My cat is called Miso."
         assert provider.refusals == []
 
 
-async def test_chroma_keeps_no_stray_process_memory_in_its_files(start, home):
+@pytest.mark.parametrize("blanked", [True, False])
+async def test_chroma_keeps_no_stray_process_memory_in_its_files(start, home, monkeypatch, blanked):
+    """Nor does it write any in the moment before the daemon blanks them."""
+    if not blanked:
+        monkeypatch.setattr(Chroma, "_blank_unsaved_graphs", lambda _: None)
     for _ in range(3):  # each opening has Chroma lay the files out again
         async with start() as lucy:
             await lucy.call("memory.add", text="Bins go out on Monday.")
@@ -102,7 +97,7 @@ async def test_a_crash_between_erasing_and_scrubbing_is_finished_at_the_next_sta
     async with start(window=4096, background__facts=True) as lucy:
         await spread_the_secret(lucy, provider, clock)
         mind = (await lucy.agent()).desk.mind
-        erase(mind, plan(mind.store, Target(text=SECRET)))
+        erase(mind.store, plan(mind.store, Target(text=SECRET)), Prompts(home.prompts))
     assert files_holding(home, "quokka")
     async with start() as lucy:
         store = (await lucy.agent()).desk.store
@@ -153,19 +148,3 @@ async def test_text_that_json_escapes_is_found_in_tool_calls(lucy, provider, hom
     await lucy.send("Look for him.")
     assert (await lucy.call("forget", text='ünal "q" çelik', erase=True))["traces"] == []
     assert files_holding(home, "elik") == []
-
-
-@pytest.mark.parametrize(
-    ("text", "needle", "left"),
-    [
-        ("Tall. PIN is 42x. Kind.", "42X", "Tall. Kind."),
-        ("a\nmail: jo@ex.org\nb", "jo@ex.org", "a\nb"),
-        ("a\n12 Elm\nStreet\nb", "elm street", "a\nb"),
-        ("Sees Dr. Who. Kind.\nb", "dr. who", "b"),
-        ("Met Renée.\nb", "renee", "b"),
-        ("Met Renee.", "renée", "Met Renee."),
-        ("Straße 5", "STRASSE", ""),
-    ],
-)
-def test_a_block_loses_only_the_sentences_that_hold_the_text(text, needle, left):
-    assert Needle(needle).strike(text) == left

@@ -1,0 +1,67 @@
+"""The copies of agents that a restore has moved aside. Every function blocks."""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from lucy.clock import system_clock
+from lucy.home import Home
+from lucy.memory.forgetting.erase import erase
+from lucy.memory.forgetting.plan import Plan, plan
+from lucy.memory.forgetting.target import Target
+from lucy.memory.skills import Skills
+from lucy.prompts import Prompts
+from lucy.store.agent import AgentStore
+from lucy.store.chroma_server import ChromaServer
+from lucy.store.erasure import Erasure
+from lucy.store.inspection import verify
+
+
+def copies_of(home: Home, name: str | None) -> list[Path]:
+    """Their folders, or with no name every agent's. A link may lead to one that is in use."""
+    folders = (
+        folder
+        for place in home.replaced.glob("*")
+        for pattern in ("agents/{}/agent.db", "{}/agent.db")
+        for folder in (path.parent for path in place.glob(pattern.format(name or "*")))
+    )
+    inside = home.replaced.resolve()
+    return sorted(one for one in folders if (one / "agent.db").resolve().is_relative_to(inside))
+
+
+def forget_in_copy(
+    home: Home, folder: Path, target: Target, server: ChromaServer | None, *, for_good: bool
+) -> Plan:
+    verify(folder / "agent.db")
+    with closing(AgentStore(folder)) as store:
+        doomed = plan(store, target)
+        if for_good:
+            skills = Skills(store, None, system_clock)
+            skills.sync()
+            if doomed:
+                erase(store, doomed, Prompts(home.prompts))
+                skills.sync()
+            _discard_derived(folder, server)
+            Erasure(store.database).scrub(patience=5)
+            store.set_state(scrubbing=False)
+    return doomed
+
+
+def discard_memory(folder: Path, server: ChromaServer | None) -> None:
+    """For a damaged database, from which nothing can be erased alone."""
+    _discard_derived(folder, server)
+    for path in folder.glob("agent.db*"):
+        path.unlink()
+
+
+def delete_copies(home: Home, name: str, server: ChromaServer | None) -> None:
+    for folder in copies_of(home, name):
+        _discard_derived(folder, server)
+        shutil.rmtree(folder)
+
+
+def _discard_derived(folder: Path, server: ChromaServer | None) -> None:
+    if server:
+        server.discard(folder / "chroma")
+    for name in ("chroma", "restoring", "practising"):
+        shutil.rmtree(folder / name, ignore_errors=True)

@@ -1,0 +1,151 @@
+"""What is left of each record, reading only what was said in it and not Lucy's own framing."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from lucy.memory.forgetting.words import cut, lost, sentence_spans, words
+from lucy.store.erasure import Row
+
+Strike = Callable[[str], str]
+
+# How the search tools head each item that they quote.
+_HEADING = re.compile(r"^(#(\d+) \d{4}-\d\d-\d\d (.*?): )", re.MULTILINE)
+# What Lucy itself puts before a fact, a reminder or a question for the owner.
+_FRAMES = {"fact": re.compile(r"(?:user's )?"), "notice": re.compile(r"(?:\[.*?: )?")}
+
+
+@dataclass(frozen=True)
+class Spared:
+    """A sentence that is listed, and erased only on request."""
+
+    place: str  # a record's kind, or such as "block human"
+    id: int | None
+    text: str
+
+
+class Sentences:
+    """Some sentences, recognised whatever their case and punctuation."""
+
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._texts: dict[str, str] = {}
+        for text in texts:
+            self.add(text)
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
+
+    @property
+    def texts(self) -> Iterable[str]:
+        return self._texts.values()
+
+    def add(self, text: str) -> None:
+        self._texts[_plain(text)] = text
+
+    def strike(self, text: str) -> str:
+        spans = sentence_spans(text) if self._texts else ()
+        return cut(text, [span for span in spans if _plain(text[slice(*span)]) in self._texts])
+
+
+def _plain(sentence: str) -> str:
+    return " ".join(words(sentence)) or sentence.strip()
+
+
+class Quote(NamedTuple):
+    id: int | None  # None for the part of a result before any heading
+    origin: str
+    heading: str
+    text: str
+
+
+def quotes(result: str) -> Iterator[Quote]:
+    first, *rest = _HEADING.split(result)
+    yield Quote(None, "", "", first)
+    for at in range(0, len(rest), 4):
+        heading, id, origin, text = rest[at : at + 4]
+        yield Quote(int(id), origin, heading, text)
+
+
+def strike_arguments(arguments: str, strike: Strike) -> str:
+    """A call's JSON stays JSON, and the names of its parameters are left alone."""
+
+    def struck(value: object, *, top: bool = False) -> object:
+        if isinstance(value, dict):
+            return {k: struck(v) for k, v in value.items() if top or strike(k) == k}
+        if isinstance(value, list):
+            return [struck(item) for item in value]
+        if isinstance(value, str):  # `use_tool` may be given another call's JSON as a string
+            return strike_arguments(value, strike) if value.startswith('{"') else strike(value)
+        is_number = isinstance(value, int | float) and not isinstance(value, bool)
+        return "" if is_number and not strike(str(value)) else value
+
+    try:
+        parsed = json.loads(arguments, strict=False)
+        left = struck(parsed, top=True)
+    except (ValueError, RecursionError):
+        return arguments if strike(arguments) == arguments else "{}"
+    return arguments if left == parsed else json.dumps(left, ensure_ascii=False)
+
+
+def strike_record(kind: str, text: str, strike: Strike) -> str:
+    if kind == "call":
+        name, _, arguments = text.partition(" ")
+        left = strike_arguments(arguments, strike)
+        return text if left == arguments else f"{name} {left}"
+    if kind in _FRAMES and (frame := _FRAMES[kind].match(text)):
+        left = strike(text[frame.end() :])
+        if kind == "fact":
+            return text if frame[0] + left == text else ""
+        return left and frame[0] + left
+    if kind != "result":
+        return strike(text)
+    parts = []
+    for quote in quotes(text):
+        if (left := strike(quote.text)) == quote.text:
+            parts.append(quote.heading + left)
+        elif left:
+            parts.append(f"{quote.heading}{left}\n")
+    return text if (joined := "".join(parts)) == text else joined.rstrip()
+
+
+def said_in(kind: str, text: str) -> str:
+    """All that `strike_record` would read of it, a part a line."""
+    parts = []
+
+    def note(part: str) -> str:
+        parts.append(part)
+        return part
+
+    strike_record(kind, text, note)
+    return "\n".join(parts)
+
+
+class Cuts:
+    """The records that lose something. One that is left with no text goes whole."""
+
+    def __init__(self) -> None:
+        self.rows: dict[int, Row] = {}  # as they are now
+        self.left: dict[int, str] = {}
+
+    def text(self, row: Row) -> str:
+        return self.left.get(row.id, row.text)
+
+    def leave(self, row: Row, text: str) -> None:
+        if text != self.text(row):
+            self.rows[row.id], self.left[row.id] = row, text
+
+    def strike(self, row: Row, strike: Strike) -> None:
+        self.leave(row, strike_record(row.kind, self.text(row), strike))
+
+    def drop_quotes(self, row: Row, unwanted: Callable[[Quote], bool]) -> None:
+        """A quotation may be cut short anywhere, so it goes whole."""
+        found = list(quotes(self.text(row)))
+        kept = [quote for quote in found if not (quote.id and unwanted(quote))]
+        if len(kept) < len(found):
+            self.leave(row, "".join(quote.heading + quote.text for quote in kept).rstrip())
+
+    def lost(self, id: int) -> list[str]:
+        row = self.rows[id]
+        return lost(row.text, self.left[id], wrapped=row.kind == "document")

@@ -1,0 +1,184 @@
+"""What rests on the records that match: facts, the rest of their turns, and later echoes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from lucy.memory.forgetting.cuts import Cuts, Quote, Sentences, Spared, quotes, said_in
+from lucy.memory.forgetting.echoes import Erased, is_code, terms
+from lucy.memory.forgetting.following import Following, Written
+from lucy.memory.forgetting.skills import texts_of
+from lucy.memory.forgetting.target import Matches, Target
+from lucy.memory.forgetting.words import lost, sentences, words
+from lucy.store.agent import AgentStore
+from lucy.store.erasure import Erasure, Row
+from lucy.store.tables import Fact
+
+
+class Derivation:
+    """Widens the cuts of the records that match. Making one does all the work."""
+
+    def __init__(self, store: AgentStore, target: Target, found: Matches) -> None:
+        self._store, self._erasure = store, Erasure(store.database)
+        self._target, self._cuts, self._sources = target, found.cuts, set(found.sources)
+        self.matched = list(found.cuts.rows.values())
+        # With nothing left of its message, all that a turn did came from what is erased.
+        asked = [row for row in self.matched if row.event_id and row.author == "person"]
+        self.turns = {row.event_id or 0 for row in asked if not terms(found.cuts.text(row))}
+        self.written: defaultdict[str, Sentences] = defaultdict(Sentences)  # that go, by place
+        self.struck = Sentences()  # from records, for repeating what is erased
+        self.doubts: list[Spared] = []
+        # Turns, records and texts that quoted an earlier version of an erased document.
+        self._stale: list[tuple[int, int, str]] = []
+
+        writes, owners = self._writes()
+        self._drop_turns(writes, owners)
+        self._drop_facts()
+        if erased := [*self._erased(), *self._erased_from_blocks()]:
+            own = {row.event_id or 0 for row in asked}
+            self._follow(erased, [one for one in writes if one.turn not in self.turns], owners, own)
+            self._drop_facts()
+
+    def drop_copies(self, copied: Sentences) -> None:
+        """Tools show blocks and skills and quote records, and a full block spills into notes."""
+        if not (self._cuts.rows or copied or self._sources):
+            return
+        telling = Sentences(one for one in copied.texts if len(terms(one)) > 1)
+        quoting = []
+        for row in self._erasure.rows():
+            if row.author == "lucy" and copied:
+                self._cuts.strike(row, copied.strike)
+            elif row.author == "agent" and telling:
+                self._cuts.strike(row, telling.strike)
+            if row.kind == "result" and "#" in row.text:
+                quoting.append(row.id)
+        for _ in range(2):  # a result can be read back by its own id
+            for row in self._erasure.rows("id", quoting):
+                self._cuts.drop_quotes(row, self._is_of_a_cut)
+
+    def _is_of_a_cut(self, quote: Quote) -> bool:
+        return quote.id in self._cuts.rows or self._is_of_a_source(quote)
+
+    def _is_of_a_source(self, quote: Quote) -> bool:
+        return quote.origin.removesuffix(", since changed") in self._sources
+
+    def _writes(self) -> tuple[list[Written], list[Written]]:
+        """The sentences that turns added to blocks, skills and schedules; and the owner's."""
+        store, seen = self._store, set[tuple[str, str]]()
+        versions = [
+            *((c.event_id, f"block {c.block}", c.text) for c in store.changes.of_blocks()[::-1]),
+            *(
+                (version.event_id, f"skill {version.name}", "\n".join(texts_of(version)))
+                for version in store.skills.versions()
+            ),
+            *((one.event_id, f"schedule {one.id}", one.text) for one in store.schedules.soonest()),
+        ]
+        added = []
+        for turn, place, text in versions:
+            scope = "" if place.startswith("block") else place  # a line may move between blocks
+            for sentence in sentences(text or ""):
+                if (scope, sentence) not in seen:
+                    seen.add((scope, sentence))
+                    added.append(Written(turn or 0, place, sentence))
+        return [one for one in added if one.turn], [one for one in added if not one.turn]
+
+    def _drop_turns(self, writes: list[Written], owners: list[Written]) -> None:
+        for one in writes:
+            if one.turn in self.turns:
+                self.written[one.place].add(one.text)
+        older = {one.text for one in (*writes, *owners) if one.turn not in self.turns}
+        for row in self._erasure.rows("event_id", self.turns):
+            if row.kind == "note":  # it may be lines that were moved out of a block
+                new = Sentences(one for one in sentences(row.text) if one not in older)
+                self._cuts.strike(row, new.strike)
+            elif row.author != "person":
+                self._cuts.leave(row, "")
+
+    def _drop_facts(self) -> None:
+        cuts = self._cuts
+        facts = self._store.facts.from_messages(cuts.rows)
+        gone = [fact.id for fact in facts if _rests_on_what_goes(fact, cuts)]
+        for row in self._erasure.rows("id", gone):
+            cuts.leave(row, "")
+
+    def _erased(self) -> Iterator[Erased]:
+        """The sentences that matched, each with the turns that were shown it or what it led to."""
+        cuts, shown = self._cuts, self._shown()
+        led_to: defaultdict[int, list[int]] = defaultdict(list)
+        for fact in self._store.facts.from_messages(cuts.rows):
+            led_to[fact.message_id].append(fact.id)
+        of_turn: defaultdict[int | None, list[int]] = defaultdict(list)
+        for row in cuts.rows.values():
+            of_turn[row.event_id].append(row.id)
+        for row in filter(self._is_origin, self.matched):
+            ids = [row.id, *led_to[row.id], *(of_turn[row.event_id] if row.event_id else ())]
+            turns = {turn: at for id in ids for turn, at in shown[id].items()}
+            turns |= {row.event_id: row.id} if row.event_id else {}
+            since = min(turns.values(), default=None)
+            wrapped = row.kind == "document"
+            before, after = (said_in(row.kind, text) for text in (row.text, cuts.text(row)))
+            for sentence in lost(before, after, wrapped=wrapped):
+                # Of a whole library that no turn was shown, only codes are worth looking for.
+                if turns or not self._sources or any(map(is_code, terms(sentence))):
+                    yield Erased(sentence, since, set(turns))
+        for turn, at, quote in self._stale:
+            yield from (Erased(sentence, at, {turn}) for sentence in sentences(quote))
+
+    def _is_origin(self, row: Row) -> bool:
+        """What the agent says around a text that it was told is no secret of its own."""
+        if not self._target.text:
+            return True
+        if row.kind == "notice":
+            return self._erasure.is_reminder(row.id)
+        return row.author in ("person", "tool") and row.kind != "fact"
+
+    def _shown(self) -> defaultdict[int, dict[int, int]]:
+        """For each record, the turns that recalled or looked it up, and from which record on."""
+        shown: defaultdict[int, dict[int, int]] = defaultdict(dict)
+        for id, turn, at in self._erasure.recalled_in(self._cuts.rows):
+            shown[id][turn] = at
+        for row in self._erasure.rows("kind", ["result"]) if self._cuts.rows else ():
+            for quote in quotes(row.text) if row.event_id else ():
+                if quote.id and quote.id in self._cuts.rows:
+                    shown[quote.id].setdefault(row.event_id or 0, row.id)
+                elif self._is_of_a_source(quote):
+                    self._stale.append((row.event_id or 0, row.id, quote.text))
+        return shown
+
+    def _erased_from_blocks(self) -> Iterator[Erased]:
+        """Every turn from then on was shown what the owner put there."""
+        needle, seen = self._target.needle, set[str]()
+        for change in self._store.changes.of_blocks()[::-1] if needle else ():
+            text = change.text or ""
+            new = set(lost(text, needle.strike(text) if needle else text)) - seen
+            seen |= new
+            later = self._store.records.by_time(["message"], change.time, None, 1) if new else []
+            if later and change.author == "owner":
+                yield from (Erased(sentence, later[0].id) for sentence in new)
+
+    def _follow(
+        self, erased: list[Erased], writes: Iterable[Written], owners: list[Written], own: set[int]
+    ) -> None:
+        needle = self._target.needle
+        following = Following(self._cuts, erased, own, doubtful=self._target.doubtful)
+        following.run(
+            self._erasure.rows(),
+            (one for one in (*owners, *writes) if not (needle and needle(one.text))),
+        )
+        self.doubts, self.struck = following.doubts, following.struck
+        for one in following.repeating:
+            self.written[one.place].add(one.text)
+        if self._target.id:  # the call that saved a note holds it word for word
+            self.written["item"] = Sentences(one.text for one in erased)
+
+
+def _rests_on_what_goes(fact: Fact, cuts: Cuts) -> bool:
+    """Whether a sentence that goes bears it out better than any that stays."""
+    gone, left = cuts.lost(fact.message_id), cuts.left[fact.message_id]
+    value, about = set(words(fact.value)), terms(f"{fact.subject} {fact.attribute}")
+
+    def support(sentence: str) -> tuple[int, int]:
+        return len(value.intersection(words(sentence))), len(about & terms(sentence))
+
+    if not left or terms(fact.value) & terms("\n".join(gone)) - terms(left):
+        return True
+    return max(map(support, gone), default=(0, 0)) > max(map(support, sentences(left)))

@@ -1,0 +1,143 @@
+"""Whether a sentence repeats one that is being erased, judged by the words that they share.
+
+Shared words count only if nothing that stays in memory held them together before, since the agent
+could have had them from there.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import lru_cache
+from itertools import pairwise
+
+from lucy.memory.forgetting.words import IS_UNSPACED, words
+from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
+from lucy.model.tokens import count
+
+_IDLE = STOP_WORDS | SMALL_TALK | {"user", "noted", "saved", "actually", "really", "anyway"}
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
+_ORDINARY_NUMBER = re.compile(r"(?:19|20)\d\d|\d+00|\d+(?:st|nd|rd|th|am|pm|s)")
+
+
+class Verdict(IntEnum):
+    UNRELATED = 0
+    DOUBTFUL = 1
+    REPEATS = 2
+
+
+def terms(text: str) -> set[str]:
+    """The stems of its telling words. In an unspaced script, each pair of characters."""
+    found = words(text)
+    pairs = () if text.isascii() else pairwise(found)
+    joined = {one + other for one, other in pairs if IS_UNSPACED(one) and IS_UNSPACED(other)}
+    return joined.union(filter(None, map(_stem, found)))
+
+
+def is_code(term: str) -> bool:
+    has_digit = not term.isalpha() and any(map(str.isdigit, term))
+    return has_digit and len(term) >= 4 and not _ORDINARY_NUMBER.fullmatch(term)
+
+
+@lru_cache(maxsize=50_000)
+def _stem(word: str) -> str:
+    return "" if word in _IDLE or IS_UNSPACED(word) else _ENDING.sub("", word)
+
+
+def _is_unusual(word: str) -> bool:
+    """Common words are short, and the tokenizer has a token for each."""
+    if not (word.isascii() and word.isalpha()):
+        return False
+    return len(word) >= 8 or (len(word) > 3 and count(f" {word}") > 1)
+
+
+@dataclass(eq=False)
+class Erased:
+    """A sentence that goes."""
+
+    text: str
+    since: int | None  # the id of the record from which the agent may have known it
+    turns: Collection[int] = ()  # those that are known to have been shown it
+    terms: set[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.terms = terms(self.text)
+
+    def has_unusual(self, among: set[str]) -> bool:
+        return any(_stem(word) in among and _is_unusual(word) for word in words(self.text))
+
+
+@dataclass
+class Turn:
+    id: int | None
+    asked: set[str] = field(default_factory=set)  # the terms of the message that began it
+    given: set[str] = field(default_factory=set)  # those, and what its tools have returned
+
+
+class Echoes:
+    """Records are given to it in order, so that only earlier ones can explain a sentence."""
+
+    def __init__(self, erased: Iterable[Erased]) -> None:
+        self._erased: defaultdict[str, list[Erased]] = defaultdict(list)
+        self._kept: defaultdict[str, set[int]] = defaultdict(set)
+        for one in erased:
+            for term in one.terms:
+                self._erased[term].append(one)
+
+    def touches(self, said: set[str]) -> bool:
+        return not self._erased.keys().isdisjoint(said)
+
+    def keep(self, id: int, said: set[str]) -> None:
+        """Notes a text that stays, and that did not come from what is erased."""
+        for term in self._erased.keys() & said:
+            self._kept[term].add(id)
+
+    def judge(self, sentence: str, turn: Turn, position: int) -> Verdict:
+        """Of something that the agent wrote."""
+        said, verdict = terms(sentence), Verdict.UNRELATED
+        for erased, shared in self._alike(said):
+            known = erased.since is None or erased.since <= position or turn.id in erased.turns
+            if known and shared - turn.given and not self._is_explained(shared):
+                verdict = max(verdict, _weigh(erased, said, turn))
+        return verdict
+
+    def judge_copy(self, sentence: str, position: int) -> Verdict:
+        """Of something that a person wrote or a tool returned, which must be far more alike."""
+        verdict = Verdict.UNRELATED
+        for erased, shared in self._alike(terms(sentence)):
+            is_close = any(map(is_code, shared)) or len(shared) >= 0.8 * len(erased.terms)
+            if is_close and len(shared) > 1:
+                is_later = erased.since is not None and erased.since <= position
+                verdict = max(verdict, Verdict.REPEATS if is_later else Verdict.DOUBTFUL)
+        return verdict
+
+    def _alike(self, said: set[str]) -> Iterator[tuple[Erased, set[str]]]:
+        for erased in {one for term in said for one in self._erased.get(term, ())}:
+            yield erased, said & erased.terms
+
+    def _is_explained(self, shared: set[str]) -> bool:
+        fewest, *others = sorted((self._kept[term] for term in shared), key=len)
+        return any(all(id in other for other in others) for id in fewest)
+
+
+def _weigh(erased: Erased, said: set[str], turn: Turn) -> Verdict:
+    shared = said & erased.terms
+    own = said - turn.given
+    leaked = own & shared
+    on_topic = bool(turn.asked & erased.terms)
+    has_code = any(map(is_code, leaked))
+    if erased.since is None:  # no turn is known to have seen it
+        if has_code and (on_topic or len(shared) > 1):
+            return Verdict.REPEATS
+        return Verdict.DOUBTFUL if has_code else Verdict.UNRELATED
+    shown, unusual = turn.id in erased.turns, erased.has_unusual(leaked)
+    is_most = 2 * len(leaked) > len(own)
+    if len(shared) == 1:
+        repeats = ((shown or on_topic) and (unusual or is_most)) or (shown and len(own) == 2)
+    else:
+        is_much = len(shared) >= 3 and 2 * len(shared) >= min(len(said), len(erased.terms))
+        repeats = shown or unusual or is_most or is_much
+    if has_code or repeats:
+        return Verdict.REPEATS
+    return Verdict.DOUBTFUL if shown or unusual or len(shared) > 1 else Verdict.UNRELATED

@@ -1,0 +1,134 @@
+"""Following what is erased into the turns that could have seen it, and into what they wrote."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from lucy.memory.forgetting.cuts import Cuts, Sentences, Spared, strike_record
+from lucy.memory.forgetting.echoes import Echoes, Erased, Turn, Verdict, terms
+from lucy.memory.forgetting.words import cut, sentence_spans
+from lucy.store.erasure import Row
+
+_STILL_IN_VIEW = 5  # turns after one that was shown something, in which it is surely in the context
+
+
+@dataclass(frozen=True)
+class Written:
+    """A sentence that a turn added to a block, a skill or a schedule."""
+
+    turn: int  # 0 for the owner
+    place: str
+    text: str
+
+
+class Following:
+    def __init__(
+        self, cuts: Cuts, erased: Sequence[Erased], own: Collection[int], *, doubtful: bool
+    ) -> None:
+        """`own` are the turns whose message is among what is erased."""
+        self.struck = Sentences()  # from records
+        self.doubts: list[Spared] = []
+        self.repeating: list[Written] = []
+        self._cuts = cuts
+        self._echoes = Echoes(erased)
+        self._goes = Verdict.DOUBTFUL if doubtful else Verdict.REPEATS
+        self._shown = {turn for one in erased for turn in one.turns}
+        self._since = min((one.since for one in erased if one.since is not None), default=None)
+        self._writes: defaultdict[int | None, list[Written]] = defaultdict(list)
+        self._turn = Turn(None)
+        self._position = 0
+        self._turns_since_shown = _STILL_IN_VIEW + 1
+        self._own = own
+
+    def run(self, rows: Iterable[Row], writes: Iterable[Written]) -> None:
+        for number, written in enumerate(writes):
+            if written.turn:
+                self._writes[written.turn].append(written)
+            elif self._decide(
+                written.place, None, written.text, partial(self._judge_copy, "person")
+            ):
+                self.repeating.append(written)
+            else:
+                self._echoes.keep(-number, terms(written.text))
+        asked: dict[int | None, set[str]] = {}  # of turns that were put off before they answered
+        for row in rows:
+            if row.event_id and row.event_id != self._turn.id:
+                asked[self._turn.id] = self._turn.asked
+                self._begin_turn(row.event_id, asked.pop(row.event_id, set()))
+                if len(asked) > 100:
+                    del asked[next(iter(asked))]
+            self._position = row.id
+            if text := self._cuts.text(row):
+                self._read(row, text)
+        for turn in [*self._writes, None]:
+            self._begin_turn(turn, set())
+
+    def _begin_turn(self, id: int | None, asked: set[str]) -> None:
+        for written in self._writes.pop(self._turn.id, ()):
+            if self._decide(written.place, None, written.text, self._judge_write):
+                self.repeating.append(written)
+        self._turn = Turn(id, asked, set(asked))
+        self._turns_since_shown = 0 if id in self._shown else self._turns_since_shown + 1
+
+    def _read(self, row: Row, text: str) -> None:
+        if row.kind == "fact" or row.author == "lucy":
+            return  # these only copy other things, and go with them
+        if row.author == "agent":
+            judge = self._judge_write if row.kind == "note" else self._judge
+            if row.event_id in self._own and row.kind == "message":
+                judge = self._judge_write
+            if row.event_id:
+                self._strike(row, judge)
+            if self._since is not None and row.id < self._since:
+                self._echoes.keep(row.id, terms(self._cuts.text(row)))
+            return
+        if self._echoes.touches(said := terms(text)) and row.kind != "notice":
+            self._strike(row, partial(self._judge_copy, row.author))
+            said = terms(self._cuts.text(row))
+        if row.event_id:
+            self._turn.given |= said
+            self._turn.asked |= said if row.author == "person" or not self._turn.asked else set()
+        if row.author == "person":
+            self._echoes.keep(row.id, said)
+
+    def _strike(self, row: Row, judge: Callable[[str], Verdict]) -> None:
+        def strike(text: str) -> str:
+            wrapped = row.kind == "document"
+            spans = [
+                (start, stop)
+                for start, stop in sentence_spans(text, wrapped=wrapped)
+                if self._decide(row.kind, row.id, text[start:stop].strip(), judge)
+            ]
+            return cut(text, spans, wrapped=wrapped)
+
+        self._cuts.leave(row, strike_record(row.kind, self._cuts.text(row), strike))
+
+    def _decide(
+        self, place: str, id: int | None, sentence: str, judge: Callable[[str], Verdict]
+    ) -> bool:
+        verdict = judge(sentence)
+        if id and verdict >= self._goes:
+            self.struck.add(sentence)
+        if Verdict.UNRELATED < verdict < self._goes:
+            self.doubts.append(Spared(place, id, sentence))
+        return verdict >= self._goes
+
+    def _judge(self, sentence: str) -> Verdict:
+        return self._echoes.judge(sentence, self._turn, self._position)
+
+    def _judge_write(self, sentence: str) -> Verdict:
+        """A paraphrase may share no word. Then all that shows is that its turn gives no ground."""
+        said, turn = terms(sentence), self._turn
+        in_view = self._turns_since_shown <= _STILL_IN_VIEW or (
+            self._since is not None
+            and self._since <= self._position
+            and self._echoes.touches(turn.asked)
+        )
+        groundless = in_view and 2 * len(said & turn.given) < len(said)
+        return max(self._judge(sentence), Verdict.DOUBTFUL if groundless else Verdict.UNRELATED)
+
+    def _judge_copy(self, author: str, sentence: str) -> Verdict:
+        """A person's own words are never taken unasked."""
+        verdict = self._echoes.judge_copy(sentence, self._position)
+        return min(verdict, Verdict.DOUBTFUL) if author == "person" else verdict
