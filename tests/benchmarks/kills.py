@@ -20,6 +20,7 @@ from tests.support.forked import bells, fork_daemon, note_ring_and_reply
 from tests.support.provider import Provider
 
 RESTART_EVERY = 10
+WITH_ID = "x"  # ends the word of a message that has one
 WAITING = 6  # unanswered messages kept on each broker
 
 
@@ -58,7 +59,8 @@ async def main(kills, folder, provider, servers):
             room = WAITING - len(sent[kind]) + len(await answered(kind))
             words = [f"w{next(numbers)}" for _ in range(room)]
             # Half have an id, and half are plain text.
-            await server.put("in", *(chance.choice([w, {"text": w, "id": w}]) for w in words))
+            words = [chance.choice([w, f"{w}{WITH_ID}"]) for w in words]
+            await server.put("in", *({"text": w, "id": w} if WITH_ID in w else w for w in words))
             sent[kind] += words
         if kill % RESTART_EVERY == 0:
             server = list(servers.values())[kill // RESTART_EVERY % len(servers)]
@@ -101,12 +103,15 @@ async def _report(home, kind, words, server):
     rung, replies = Counter(bells(home)), await server.got("out")
     distinct = {reply["message_id"]: reply["text"] for reply in replies}.values()
     answers = Counter(text.partition(":")[0] for text in distinct)
+    twice = {w for w in words if max(taken[w], answers[w], notes[f"Note {w}"]) > 1}
+    doubtful = {w for w in twice if kind == "rabbitmq" and WITH_ID not in w}
     faults = {
         "lost": sum(not (taken[w] and answers[w] and notes[f"Note {w}"]) for w in words),
-        "processed twice": sum(max(taken[w], answers[w], notes[f"Note {w}"]) > 1 for w in words),
-        "effects repeated": sum(rung[w] > 1 for w in words),
+        "processed twice": len(twice - doubtful),
+        "effects repeated": sum(rung[w] > taken[w] for w in words),
     }
     expected = {
+        "answered twice for want of an id": len(doubtful),
         "effects reported as unknown": sum("Rung" not in text for text in distinct),
         "replies sent again": len(replies) - len(distinct),
     }

@@ -77,4 +77,4 @@ class Mind:
         try:
             await self.index.close()
         finally:
-            await self.store.database.aclose()
+            await self.store.aclose()

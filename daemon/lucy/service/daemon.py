@@ -227,7 +227,7 @@ class Daemon:
         try:
             return self._assemble(name, store)
         except BaseException:
-            await store.database.aclose()
+            await store.aclose()
             raise
 
     def _assemble(self, name: str, store: AgentStore) -> Agent:

@@ -60,5 +60,8 @@ class AgentStore:
         with self.transaction() as session:
             session.connection().execute(_SET_STATE, values)
 
+    async def aclose(self) -> None:
+        await self.database.aclose()
+
     def close(self) -> None:
         self.database.close()

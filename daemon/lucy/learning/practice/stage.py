@@ -139,7 +139,7 @@ class Stage:
         with tempfile.TemporaryDirectory(dir=real.mind.scratch, ignore_cleanup_errors=True) as name:
             folder = Path(name)
             await run_sync(self._lay_out, folder, self._skills(setup))
-            store = AgentStore(folder)
+            store = await run_sync(AgentStore, folder)
             async with aclosing(Mind(store, real.mind.index.embedder, real.mind.clock)) as mind:
                 for block in real.store.blocks.all():
                     mind.core.write(

@@ -7,10 +7,11 @@ is never half restored, and can be talked to meanwhile.
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import aclosing, closing, contextmanager
 from typing import Annotated
 
 import anyio
+from anyio.to_thread import run_sync
 from pydantic import BaseModel, Field
 
 from lucy.errors import InvalidInputError, LucyError
@@ -78,7 +79,7 @@ async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
         if not Transfer(mind.store.database).is_untouched():
             return {"draft": None}
         draft = secrets.token_hex(8)
-        with closing(AgentStore(mind.drafts / draft)) as store:
+        async with aclosing(await run_sync(AgentStore, mind.drafts / draft)) as store:
             Transfer(store.database).clear(last_ids)
     return {"draft": draft}
 
@@ -96,12 +97,14 @@ async def holds(call: Call, lines: Lines) -> Json:
 
 @method("internal.restore.add")
 async def add(call: Call, draft: Draft, lines: Lines) -> Json:
-    async with call.agent() as agent:
-        with closing(_open(agent.desk.mind, draft)) as store:
-            async for run in in_commits(lines, Line.size):
-                with store.transaction():
-                    for line in run:
-                        _add(store, line)
+    async with (
+        call.agent() as agent,
+        aclosing(await run_sync(_open, agent.desk.mind, draft)) as store,
+    ):
+        async for run in in_commits(lines, Line.size):
+            with store.transaction():
+                for line in run:
+                    _add(store, line)
     return {"added": len(lines)}
 
 
@@ -113,7 +116,9 @@ async def finish(call: Call, draft: Draft, keep: bool = True) -> Json:
             if keep:
                 async with agent.held_still():
                     await mind.index.discard_chroma()
-                    _adopt(mind, draft)
+                    await mind.store.database.alone(lambda: _adopt(mind, draft))
+                    mind.index.wake()
+                    mind.skills.sync()
         finally:
             shutil.rmtree(mind.drafts / draft, ignore_errors=True)
             call.daemon.pool.wake(agent.name)
@@ -145,8 +150,6 @@ def _adopt(mind: Mind, draft: str) -> None:
                 f"Make an agent for it first: lucy agents create NEW{option}"
             )
         own.replace_with(store.database)
-    mind.index.wake()
-    mind.skills.sync()
 
 
 def _open(mind: Mind, draft: str) -> AgentStore:
