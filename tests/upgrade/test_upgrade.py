@@ -111,6 +111,14 @@ async def test_a_home_opens_whole(home, reopened, provider, clock):
         verify(path)
 
 
+async def test_an_old_home_forgets(home, reopened):
+    unpack(home)
+    async with reopened() as lucy:
+        done = await lucy.call("forget", text="Cardiff", erase=True, all_agents=True)
+        assert done["agents"] and done["traces"] == []
+        assert "The shed code is 4417." in await lucy.search("shed code")
+
+
 async def test_a_backup_is_restored_whole(home, env, reopened, provider, clock):
     run("restore", OLD / "backup.tar.gz")
     assert "usd_per_day = 3" in home.config.read_text()

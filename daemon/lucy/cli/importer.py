@@ -84,6 +84,7 @@ class Importer:
         left: dict[str, list[Block]] = {}
         for block in blocks:
             given = {"name": block.name, "text": block.text, "read_only": block.read_only}
+            given["source"] = source_of(path)
             result = self._client.call("internal.import.block", **given, **self._on_forgetting())
             if "forgotten" in result:
                 tally.update(["forgotten"])

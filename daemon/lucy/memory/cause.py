@@ -4,6 +4,8 @@ from typing import Any
 
 from lucy.store.tables import Change
 
+IMPORTED = "imported"
+
 
 @dataclass(frozen=True)
 class Cause:
@@ -15,3 +17,12 @@ class Cause:
 
     def change(self, action: str, time: datetime, **what: Any) -> Change:
         return Change(action=action, time=time, **vars(self), **what)
+
+
+def importing(source: str | None) -> Cause:
+    return Cause("owner", f"{IMPORTED} from {source}" if source else IMPORTED)
+
+
+def imported_from(change: Change) -> str | None:
+    verb, _, source = change.reason.partition(" from ")
+    return source if verb == IMPORTED and source else None

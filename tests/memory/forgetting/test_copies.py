@@ -75,6 +75,17 @@ async def test_a_forgotten_source_stays_so_in_an_export_and_under_another_name(
     assert await lucy.search("rained snowed", agent="copy") == []
 
 
+async def test_a_source_takes_the_core_blocks_that_it_filled(lucy, run, tmp_path):
+    (path := tmp_path / "agent.af").write_text(FILES["agent.af"])
+    await run("import", path)
+    text = (await lucy.call("memory.blocks"))["blocks"][1]["text"]
+    await lucy.call("memory.set", block="human", text=f"{text}\nKeeps bees.")
+    await run("forget", "--source", path, "--yes")
+    assert "--forgotten" in await run("import", path)
+    assert (await lucy.call("memory.blocks"))["blocks"][1]["text"] == "Keeps bees."
+    assert files_holding(lucy.home, SECRET) == files_holding(lucy.home, "agent.af") == []
+
+
 async def test_a_file_that_moved_is_kept_in_its_new_place(lucy, run, tmp_path):
     (old := tmp_path / "old.md").write_text(FILES["diary.md"])
     await run("import", old)

@@ -171,6 +171,17 @@ async def test_doubtful_sentences_go_on_request(lucy, provider, run):
     assert (await human(lucy), await said(lucy)) == ("", ["What is my password?"])
 
 
+async def test_a_note_takes_the_call_that_saved_it_and_a_message_no_earlier_reply(lucy, provider):
+    provider.script("Take care!", call("archival_memory_insert", content="Fears Quillon."), "OK.")
+    for text in ("Bye.", "Note my fear.", "Take care!"):
+        await lucy.send(text)
+    [note] = (await lucy.call("memory.list", kinds=["note"]))["items"]
+    assert (await lucy.call("forget", id=note["id"], erase=True))["traces"] == []
+    last = (await lucy.call("conversation"))["items"][-2]
+    await lucy.call("forget", id=last["id"], erase=True)
+    assert await said(lucy) == ["Bye.", "Take care!", "Note my fear.", "OK."]
+
+
 async def test_what_the_agent_knew_from_elsewhere_stays(lucy, provider):
     await lucy.send("My sister Ana lives in Porto.")
     await lucy.send("Ana flew to Porto with Quillon on Friday.")

@@ -20,6 +20,7 @@ def plan_entries(
 ) -> dict[int, Entry | None]:
     """Those that change, and what is left of each."""
     changed: dict[int, Entry | None] = {}
+    calling = {row.event_id for row in cuts.rows.values() if row.kind == "call"}
     for entry in entries:
         left = Entry(**entry.model_dump())
         if entry.record_id and (row := cuts.rows.get(entry.record_id)):
@@ -27,10 +28,11 @@ def plan_entries(
             left.record_id = row.id if left.text else None
         elif entry.event_id is None and strike(entry.text) != entry.text:
             left.text = ""  # it told of an edit to a block, which the head will now show
-        left.calls = [
-            call | {"arguments": strike_arguments(call["arguments"], strike)}
-            for call in entry.calls
-        ]
+        if entry.event_id in calling:
+            left.calls = [
+                call | {"arguments": strike_arguments(call["arguments"], strike)}
+                for call in entry.calls
+            ]
         if entry.event_id in turns and not (entry.role == "user" and left.record_id):
             changed[entry.id] = None
         elif (left.text, left.calls) != (entry.text, entry.calls):

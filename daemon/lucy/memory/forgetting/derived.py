@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.cuts import Cuts, Quote, Sentences, Spared, quotes, said_in
 from lucy.memory.forgetting.echoes import Erased, is_code, terms
 from lucy.memory.forgetting.following import Following, Written
@@ -33,6 +34,9 @@ class Derivation:
         writes, owners = self._writes()
         self._drop_turns(writes, owners)
         self._drop_facts()
+        for row in self.matched:
+            if target.id and row.kind == "note":  # the call that saved it holds it word for word
+                self.written["note"] = Sentences(sentences(row.text))
         if erased := [*self._erased(), *self._erased_from_blocks()]:
             own = {row.event_id or 0 for row in asked}
             self._follow(erased, [one for one in writes if one.turn not in self.turns], owners, own)
@@ -43,11 +47,12 @@ class Derivation:
         if not (self._cuts.rows or copied or self._sources):
             return
         telling = Sentences(one for one in copied.texts if len(terms(one)) > 1)
+        first = min((row.event_id for row in self._cuts.rows.values() if row.event_id), default=0)
         quoting = []
         for row in self._erasure.rows():
             if row.author == "lucy" and copied:
                 self._cuts.strike(row, copied.strike)
-            elif row.author == "agent" and telling:
+            elif row.author == "agent" and telling and (row.event_id or 0) >= first:
                 self._cuts.strike(row, telling.strike)
             if row.kind == "result" and "#" in row.text:
                 quoting.append(row.id)
@@ -145,11 +150,18 @@ class Derivation:
         return shown
 
     def _erased_from_blocks(self) -> Iterator[Erased]:
-        """Every turn from then on was shown what the owner put there."""
+        """Every turn from then on was shown what the owner wrote or imported there."""
         needle, seen = self._target.needle, set[str]()
-        for change in self._store.changes.of_blocks()[::-1] if needle else ():
-            text = change.text or ""
-            new = set(lost(text, needle.strike(text) if needle else text)) - seen
+        for change in self._store.changes.of_blocks()[::-1]:
+            text, place = change.text or "", f"block {change.block}"
+            new = set(lost(text, needle.strike(text))) - seen if needle else set()
+            # An earlier release did not note which file a block came from.
+            may_be = change.reason == IMPORTED and any(s.endswith(".af") for s in self._sources)
+            if imported_from(change) in self._sources or (may_be and self._target.doubtful):
+                for sentence in (new := set(sentences(text))):
+                    self.written[place].add(sentence)
+            elif may_be:
+                self.doubts += [Spared(place, None, sentence) for sentence in sentences(text)]
             seen |= new
             later = self._store.records.by_time(["message"], change.time, None, 1) if new else []
             if later and change.author == "owner":
@@ -162,13 +174,16 @@ class Derivation:
         following = Following(self._cuts, erased, own, doubtful=self._target.doubtful)
         following.run(
             self._erasure.rows(),
-            (one for one in (*owners, *writes) if not (needle and needle(one.text))),
+            (
+                one
+                for one in (*owners, *writes)
+                if not (needle and needle(one.text)) and self.written[one.place].strike(one.text)
+            ),
         )
-        self.doubts, self.struck = following.doubts, following.struck
+        self.doubts += following.doubts
+        self.struck = following.struck
         for one in following.repeating:
             self.written[one.place].add(one.text)
-        if self._target.id:  # the call that saved a note holds it word for word
-            self.written["item"] = Sentences(one.text for one in erased)
 
 
 def _rests_on_what_goes(fact: Fact, cuts: Cuts) -> bool:

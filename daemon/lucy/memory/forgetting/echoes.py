@@ -19,6 +19,8 @@ from lucy.model.tokens import count
 _IDLE = STOP_WORDS | SMALL_TALK | {"user", "noted", "saved", "actually", "really", "anyway"}
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
 _ORDINARY_NUMBER = re.compile(r"(?:19|20)\d\d|\d+00|\d+(?:st|nd|rd|th|am|pm|s)")
+_LONG = 8  # letters; few common words have so many
+_NEARLY_ALL = 0.8
 
 
 class Verdict(IntEnum):
@@ -46,10 +48,9 @@ def _stem(word: str) -> str:
 
 
 def _is_unusual(word: str) -> bool:
-    """Common words are short, and the tokenizer has a token for each."""
-    if not (word.isascii() and word.isalpha()):
-        return False
-    return len(word) >= 8 or (len(word) > 3 and count(f" {word}") > 1)
+    """The tokenizer has a token of its own for every common word."""
+    is_plain = word.isascii() and word.isalpha() and len(word) > 3
+    return is_plain and count(f" {word}") > 1
 
 
 @dataclass(eq=False)
@@ -63,9 +64,6 @@ class Erased:
 
     def __post_init__(self) -> None:
         self.terms = terms(self.text)
-
-    def has_unusual(self, among: set[str]) -> bool:
-        return any(_stem(word) in among and _is_unusual(word) for word in words(self.text))
 
 
 @dataclass
@@ -93,20 +91,20 @@ class Echoes:
         for term in self._erased.keys() & said:
             self._kept[term].add(id)
 
-    def judge(self, sentence: str, turn: Turn, position: int) -> Verdict:
-        """Of something that the agent wrote."""
+    def judge(self, sentence: str, turn: Turn, position: int, *, is_write: bool) -> Verdict:
+        """Of something that the agent said, or wrote down in its memory."""
         said, verdict = terms(sentence), Verdict.UNRELATED
         for erased, shared in self._alike(said):
             known = erased.since is None or erased.since <= position or turn.id in erased.turns
             if known and shared - turn.given and not self._is_explained(shared):
-                verdict = max(verdict, _weigh(erased, said, turn))
+                verdict = max(verdict, _weigh(erased, said, turn, is_write=is_write))
         return verdict
 
     def judge_copy(self, sentence: str, position: int) -> Verdict:
         """Of something that a person wrote or a tool returned, which must be far more alike."""
         verdict = Verdict.UNRELATED
         for erased, shared in self._alike(terms(sentence)):
-            is_close = any(map(is_code, shared)) or len(shared) >= 0.8 * len(erased.terms)
+            is_close = any(map(is_code, shared)) or len(shared) >= _NEARLY_ALL * len(erased.terms)
             if is_close and len(shared) > 1:
                 is_later = erased.since is not None and erased.since <= position
                 verdict = max(verdict, Verdict.REPEATS if is_later else Verdict.DOUBTFUL)
@@ -121,23 +119,29 @@ class Echoes:
         return any(all(id in other for other in others) for id in fewest)
 
 
-def _weigh(erased: Erased, said: set[str], turn: Turn) -> Verdict:
-    shared = said & erased.terms
-    own = said - turn.given
+def _weigh(erased: Erased, said: set[str], turn: Turn, *, is_write: bool) -> Verdict:
+    shared, own = said & erased.terms, said - turn.given
     leaked = own & shared
-    on_topic = bool(turn.asked & erased.terms)
+    on_topic = 3 * len(turn.asked & erased.terms) >= max(len(turn.asked), 1)
     has_code = any(map(is_code, leaked))
     if erased.since is None:  # no turn is known to have seen it
         if has_code and (on_topic or len(shared) > 1):
             return Verdict.REPEATS
         return Verdict.DOUBTFUL if has_code else Verdict.UNRELATED
-    shown, unusual = turn.id in erased.turns, erased.has_unusual(leaked)
-    is_most = 2 * len(leaked) > len(own)
-    if len(shared) == 1:
-        repeats = ((shown or on_topic) and (unusual or is_most)) or (shown and len(own) == 2)
-    else:
-        is_much = len(shared) >= 3 and 2 * len(shared) >= min(len(said), len(erased.terms))
-        repeats = shown or unusual or is_most or is_much
+    shown = turn.id in erased.turns
+    found = [word for word in words(erased.text) if _stem(word) in leaked]
+    unusual = any(map(_is_unusual, found))
+    several, is_most = len(shared) > 1, 2 * len(leaked) > len(own)
+    if shown:
+        repeats = several or unusual or len(own) <= 2 or max(map(len, found), default=0) >= _LONG
+    elif on_topic:
+        repeats = unusual or is_most
+    elif is_write:
+        is_much = len(shared) > 2 and 2 * len(shared) >= min(len(said), len(erased.terms))
+        repeats = is_much or (several and (unusual or is_most))
+    else:  # over years of replies, many will share a few words with it by chance
+        is_nearly_all = len(shared) > 3 and len(shared) >= _NEARLY_ALL * len(erased.terms)
+        repeats = is_nearly_all or (several and unusual)
     if has_code or repeats:
         return Verdict.REPEATS
-    return Verdict.DOUBTFUL if shown or unusual or len(shared) > 1 else Verdict.UNRELATED
+    return Verdict.DOUBTFUL if shown or unusual or several else Verdict.UNRELATED

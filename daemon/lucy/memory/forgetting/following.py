@@ -75,11 +75,10 @@ class Following:
         if row.kind == "fact" or row.author == "lucy":
             return  # these only copy other things, and go with them
         if row.author == "agent":
-            judge = self._judge_write if row.kind == "note" else self._judge
-            if row.event_id in self._own and row.kind == "message":
-                judge = self._judge_write
-            if row.event_id:
-                self._strike(row, judge)
+            if row.kind == "note" or (row.kind == "message" and row.event_id in self._own):
+                self._strike(row, self._judge_write)
+            else:
+                self._strike(row, partial(self._judge, is_write=row.kind == "call"))
             if self._since is not None and row.id < self._since:
                 self._echoes.keep(row.id, terms(self._cuts.text(row)))
             return
@@ -114,8 +113,8 @@ class Following:
             self.doubts.append(Spared(place, id, sentence))
         return verdict >= self._goes
 
-    def _judge(self, sentence: str) -> Verdict:
-        return self._echoes.judge(sentence, self._turn, self._position)
+    def _judge(self, sentence: str, *, is_write: bool) -> Verdict:
+        return self._echoes.judge(sentence, self._turn, self._position, is_write=is_write)
 
     def _judge_write(self, sentence: str) -> Verdict:
         """A paraphrase may share no word. Then all that shows is that its turn gives no ground."""
@@ -126,7 +125,10 @@ class Following:
             and self._echoes.touches(turn.asked)
         )
         groundless = in_view and 2 * len(said & turn.given) < len(said)
-        return max(self._judge(sentence), Verdict.DOUBTFUL if groundless else Verdict.UNRELATED)
+        return max(
+            self._judge(sentence, is_write=True),
+            Verdict.DOUBTFUL if groundless else Verdict.UNRELATED,
+        )
 
     def _judge_copy(self, author: str, sentence: str) -> Verdict:
         """A person's own words are never taken unasked."""

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.context import plan_entries, plan_events
 from lucy.memory.forgetting.cuts import Cuts, Sentences, Spared, Strike, said_in, strike_arguments
 from lucy.memory.forgetting.derived import Derivation
@@ -78,14 +79,17 @@ def plan(store: AgentStore, target: Target) -> Plan:
 
     in_blocks = Sentences(_placed(written, "block"))
     in_skills = [*_placed(written, "skill"), *sentences("\n".join(skills.lines))]
-    copied = Sentences([*in_blocks.texts, *_placed(written, "schedule"), *written["item"].texts])
+    copied = Sentences([*in_blocks.texts, *_placed(written, "schedule"), *written["note"].texts])
     for sentence in in_skills:
         if len(sentence) >= _DISTINCTIVE:
             copied.add(sentence)
     derived.drop_copies(copied)
 
     history = store.changes.of_blocks()
-    imported = [change.text or "" for change in history if change.reason == "imported"]
+    imported = [change.text or "" for change in history if change.reason.startswith(IMPORTED)]
+    unsourced = [change for change in history if imported_from(change) in found.sources]
+    for change in unsourced:
+        change.reason = IMPORTED
     shown = store.window.entries() + store.window.entries(evicted=True)
     inbox = plan_events(erasure, target, cuts, turns)
     halted = {*turns, *(row.event_id for row in cuts.rows.values() if row.kind == "call")}
@@ -107,7 +111,11 @@ def plan(store: AgentStore, target: Target) -> Plan:
         events=inbox.events,
         unanswered=inbox.unanswered,
         blocks=[block for block in blocks if _strike(block, without(in_blocks))],
-        versions=[change for change in history if _strike(change, without(in_blocks))],
+        versions=[
+            change
+            for change in history
+            if _strike(change, without(in_blocks)) or change in unsourced
+        ],
         schedules=[s for s in schedules if _strike(s, without(written[f"schedule {s.id}"]))],
         approvals=[
             one.id

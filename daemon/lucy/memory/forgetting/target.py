@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import PurePath
 
 from lucy.errors import InvalidInputError
+from lucy.memory.cause import imported_from
 from lucy.memory.forgetting.cuts import Cuts, Spared, said_in
 from lucy.memory.forgetting.needle import Needle
 from lucy.memory.forgetting.seams import shares
@@ -69,7 +70,7 @@ def match(store: AgentStore, target: Target) -> Matches:
         for block in store.blocks.all():
             found.note_parts(f"block {block.name}", None, needle.strike(block.text), loose)
         return found
-    found = Matches(sources=_sources_named(erasure, target))
+    found = Matches(sources=_sources_named(store, target))
     for row in erasure.rows(*(("source", found.sources) if target.source else ("id", [target.id]))):
         if target.id_holds in (None, row.text):
             found.cuts.leave(row, "")
@@ -104,9 +105,12 @@ def _holding(erasure: Erasure, target: Target, needle: Needle, loose: Needle) ->
     return found
 
 
-def _sources_named(erasure: Erasure, target: Target) -> list[str]:
+def _sources_named(store: AgentStore, target: Target) -> list[str]:
     """A source as stored, everything under a folder, or the one file of that name."""
-    sources = erasure.sources() if target.source else []
+    if not target.source:
+        return []
+    of_blocks = filter(None, map(imported_from, store.changes.of_blocks()))
+    sources = sorted({*Erasure(store.database).sources(), *of_blocks})
     if under := [source for source in sources if target.covers(source)]:
         return under
     named = [source for source in sources if PurePath(source).name == target.source]

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from lucy.agent.desk import Desk
 from lucy.errors import InvalidInputError, LucyError
-from lucy.memory.cause import Cause
+from lucy.memory.cause import importing
 from lucy.memory.forgetting.tombstones import admit
 from lucy.model.messages import Json
 from lucy.service.limits import LONGEST_TEXT
@@ -121,6 +121,7 @@ async def import_block(
     name: Label,
     text: Annotated[str, Field(max_length=LONGEST_TEXT)],
     read_only: bool = False,
+    source: Label | None = None,
     forgotten: bool = False,
     running_for: float = 0,
 ) -> Json:
@@ -129,14 +130,14 @@ async def import_block(
     async with call.agent(create=True) as agent:
         mind = agent.desk.mind
         with mind.store.transaction():
-            whole = [Record(kind="block", text=text, time=mind.clock())]
+            whole = [Record(kind="block", text=text, source=source, time=mind.clock())]
             left = admit(mind, whole, slice(1), transfers.forgotten_since(began), asked=forgotten)
             text = "".join(record.text for record in left.records)
-            outcome = _adopt(agent.desk, name, text, read_only)
+            outcome = _adopt(agent.desk, name, text, read_only, source)
     return {"outcome": outcome} | ({"forgotten": 1} if left.forgotten else {})
 
 
-def _adopt(desk: Desk, name: str, text: str, read_only: bool) -> str:
+def _adopt(desk: Desk, name: str, text: str, read_only: bool, source: str | None) -> str:
     """Only a block that nobody has written to is filled."""
     core, history = desk.mind.core, desk.store.changes.of_block(name.lower())
     if any(change.text == text or not text for change in history):
@@ -150,5 +151,5 @@ def _adopt(desk: Desk, name: str, text: str, read_only: bool) -> str:
     if desk.layout.misfit(block, text, core.blocks().values()):
         return "unfit"
     block.read_only, block.shown = read_only, text
-    core.write(block, text, Cause("owner", "imported"))
+    core.write(block, text, importing(source))
     return "added"
