@@ -207,6 +207,7 @@ class Index:
             return opening
         if stale := self.vectors.stale(BATCH):
             await run_sync(self.chroma.remove, stale)
+            await self._database.writable()
             self.vectors.clear_stale(stale)
         elif due:
             self._flush = True
