@@ -1,4 +1,4 @@
-"""SmolLM2-1.7B-Instruct for real, in the smallest window that Lucy promises to work in."""
+"""The default model for real, in the smallest window that Lucy promises to work in."""
 
 import time
 

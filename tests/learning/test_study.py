@@ -112,8 +112,8 @@ async def test_a_guided_model_sees_an_example_acted_out(learning, provider):
         await pupil.lucy.send("Restart the search service.")
     *_, asked, drained, _, restarted, _, _, _ = [m["content"] for m in provider.turns[-1].messages]
     assert asked == "[Example] Restart the billing service."
-    assert drained == '{"tool":"drain","service":"billing"}'
-    assert restarted == '{"tool":"restart","service":"billing"}'
+    assert drained == '{"tool": "drain", "service": "billing"}'
+    assert restarted == '{"tool": "restart", "service": "billing"}'
 
 
 async def test_a_passing_outage_teaches_nothing_and_the_tool_is_tried_again(

@@ -21,10 +21,11 @@ async def list_schedules(agent: ToolContext) -> str:
 @tool(repeatable=True)
 async def cancel_schedule(agent: ToolContext, id: int) -> str:
     """Cancel one."""
-    if id not in {one.id for one in agent.schedules()}:
+    texts = {one.id: one.text for one in agent.schedules()}
+    if id not in texts:
         raise ToolError(f"there is no schedule {id}. They are:\n{await list_schedules(agent)}")
     agent.cancel_schedule(id)
-    return "Cancelled."
+    return f"Cancelled the reminder: {texts[id]}"
 
 
 def _timing(wake_up: WakeUp) -> str:

@@ -1,5 +1,6 @@
 """What is shown beside an event: the time, the sizes of memory, and what was recalled for it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import structlog
@@ -7,7 +8,8 @@ import structlog
 from lucy.agent.desk import Desk
 from lucy.events import Activity
 from lucy.memory.currency import in_own_words, with_updates
-from lucy.memory.search import recall
+from lucy.memory.search import Hit, recall
+from lucy.memory.search.dating import with_dates
 from lucy.model.tokens import clip, count
 
 log = structlog.get_logger()
@@ -35,9 +37,8 @@ def situation(desk: Desk) -> str:
 
 async def recollection(desk: Desk, text: str, event_id: int) -> Recollection:
     """Lines for the best hits from outside the context, within their own budget."""
-    found = Recollection()
     if not desk.settings.memory.auto_recall:
-        return found
+        return Recollection()
     layout = desk.layout
     visible = desk.store.window.record_ids()
     limit = MOST_RECALLED_GUIDED if layout.guided else MOST_RECALLED
@@ -46,21 +47,28 @@ async def recollection(desk: Desk, text: str, event_id: int) -> Recollection:
         hits = await recall(index, text, now=now, limit=limit, exclude=visible)
     except Exception:  # an answer without recall is better than a parked message
         log.error("recall.failed", exc_info=True)
-        return found
-    room = layout.recalled
-    for hit in with_updates(desk.mind, in_own_words(desk.mind, hits)):
-        record = hit.record
-        is_own_call = record.kind == "call" and record.event_id == event_id
-        if record.id in visible or is_own_call or (hit.outdated and layout.guided):
-            continue
-        excerpt = clip(hit.excerpt, layout.recalled // 2)
-        values = record.model_dump() | {
-            "text": excerpt if excerpt == record.text else f"{excerpt}…",
-            "time": record.time.astimezone(),
-            "outdated": hit.outdated,
-        }
-        line = desk.prompts("recalled", guided=layout.guided, **values)
-        if count(line) < room and len(found.lines) < limit:
+        return Recollection()
+    fresh = [
+        hit
+        for hit in with_updates(desk.mind, in_own_words(desk.mind, hits))
+        if hit.record.id not in visible
+        and not (hit.record.kind == "call" and hit.record.event_id == event_id)
+        and not (layout.guided and (hit.outdated or hit.record.role == "assistant"))
+    ]
+    return lines_for(desk, fresh[:limit], layout.recalled)
+
+
+def lines_for(desk: Desk, hits: Sequence[Hit], room: int) -> Recollection:
+    found, longest = Recollection(), room // 2
+    for hit in hits:
+        record, time = hit.record, hit.record.time.astimezone()
+        excerpt = clip(hit.excerpt, longest)
+        text = excerpt if excerpt == record.text else f"{excerpt}…"
+        if desk.layout.guided and record.kind == "message":  # it cannot count back from a date
+            text = with_dates(text, time)
+        values = record.model_dump() | {"text": text, "time": time, "outdated": hit.outdated}
+        line = desk.prompts("recalled", guided=desk.layout.guided, **values)
+        if count(line) < room:
             room -= count(line) + 1
             found.lines.append(line)
             found.scores[record.id] = hit.score

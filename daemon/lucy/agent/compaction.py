@@ -13,7 +13,9 @@ from lucy.agent.background import complete_whole
 from lucy.agent.context import Context
 from lucy.agent.desk import Desk
 from lucy.agent.exchanges import Exchange, exchanges
+from lucy.agent.guided.intents import only_asking
 from lucy.events import Activity
+from lucy.memory.search.english import asking
 from lucy.model.failures import ModelError, RefusedError
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import both_ends, clip, count
@@ -56,8 +58,11 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
     """
     backlog = desk.store.window.entries(evicted=True, limit=_BACKLOG_AT_ONCE)
     waiting = exchanges([*backlog, *leaving])
+    if desk.layout.guided:
+        waiting = await _telling(desk, waiting)
     paired = {entry.id for exchange in waiting for entry in exchange.entries}
-    orphans = [entry.id for entry in backlog if entry.id not in paired]  # results without a call
+    # Results without a call, and whatever else has nothing to add.
+    orphans = [entry.id for entry in (*backlog, *leaving) if entry.id not in paired]
     most, skipped = len(waiting), 0
     while waiting:
         request, taken = _next_piece(desk, waiting[:most])
@@ -85,6 +90,14 @@ async def summarise(desk: Desk, leaving: Sequence[Entry] = ()) -> bool:
         del waiting[:taken]
     desk.store.window.remove(orphans)
     return True
+
+
+async def _telling(desk: Desk, waiting: list[Exchange]) -> list[Exchange]:
+    """Only what the user told. A small model reads slowly, and would list every question."""
+    said = {one.first.id: one.first.text for one in waiting if one.first.role == "user"}
+    questions = await only_asking(desk.mind.index.embedder, list(said.values()))
+    told = {id for id, text in said.items() if text not in questions and asking(text) < 1}
+    return [one for one in waiting if one.first.id in told]
 
 
 def _summary_in(desk: Desk, output: Completion) -> str:

@@ -41,6 +41,12 @@ class Context:
         return [{"name": name, "tokens": tokens} for name, tokens in self.sections.items()]
 
     @property
+    def history(self) -> int:
+        """The tokens of the turns before the last two, which a follow-up may need whole."""
+        recent = list(dict.fromkeys(one.first.event_id for one, _ in self.movable))[-2:]
+        return sum(cost for one, cost in self.movable if one.first.event_id not in recent)
+
+    @property
     def pressure(self) -> float:
         return (self.tokens + self.overflow) / self.budget
 

@@ -63,13 +63,18 @@ class Desk:
         asking: int | None = None,
         briefing: str = "",
         example: Sequence[Message] = (),
+        *,
+        alone: bool = False,
     ) -> Context:
+        """`alone` leaves out every turn but the one being answered."""
         offer = offer or self.offer()
         with self.store.transaction():
+            entries = self.store.window.entries()
+            turn = next((e.event_id for e in entries if e.record_id == asking), None)
             parts = Parts(
                 blocks=self.store.blocks.all(),
                 summary=self.store.state().summary,
-                entries=self.store.window.entries(),
+                entries=[entry for entry in entries if not alone or entry.event_id == turn],
                 guidelines=[text for _, text in self.experience.guidelines()],
                 example=example,
                 offer=offer,

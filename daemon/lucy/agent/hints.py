@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
 from lucy.agent.desk import Desk
@@ -41,11 +42,9 @@ async def _point_out(desk: Desk, offer: Offer, text: str) -> tuple[Offer, str]:
     candidates: list[Usable | Skill] = [*offer.optional_tools, *offer.skills]
     best = (await ranked(desk, text, candidates, LIKELY_GUIDED))[:1]
     tools = [item for item in best if isinstance(item, Usable)]
-    shown = desk.prompts(
-        "guided/hints",
-        tools=[tool.spec for tool in tools],
-        skills=[item.name for item in best if isinstance(item, Skill)],
-    )
+    skills = [item.name for item in best if isinstance(item, Skill)]
+    shown = desk.prompts("guided/hints", tools=[tool.spec for tool in tools], skills=skills)
+    offer = replace(offer, likely_skill=next(iter(skills), None))
     wanted = {*(tool.name for tool in tools), *_used_lately(desk)}
     hinted = [tool.spec for tool in offer.unlisted_tools if tool.name in wanted]
     return offer.hinting(hinted, desk.layout), shown

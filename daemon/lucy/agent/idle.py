@@ -8,6 +8,8 @@ import structlog
 
 from lucy.agent import compaction
 from lucy.agent.desk import Desk
+from lucy.agent.guided.intents import likely_intents
+from lucy.agent.guided.requests import openings
 from lucy.model.failures import ModelError
 from lucy.model.messages import Message
 
@@ -24,7 +26,7 @@ class Idle:
         self._chores = chores
         self._failures = 0
         self._expecting = False  # an agent opened only to be searched must not load the model
-        self._warmed = 0
+        self._warmed: dict[str | None, int] = {}  # a digest of what each track has read
 
     def after_a_while(self) -> None:
         self.due = self._desk.mind.clock() + timedelta(seconds=self._desk.model.profile.idle_after)
@@ -33,7 +35,7 @@ class Idle:
         """`afresh`: the embedded model may have been unloaded since it last read the context."""
         self._expecting = True
         if afresh:
-            self._warmed = 0
+            self._warmed.clear()
 
     async def run(self) -> None:
         """Whatever makes the next reply quick comes first."""
@@ -63,6 +65,9 @@ class Idle:
         desk.mind.core.refresh_head()
         context = desk.context()
         crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and desk.store.state().warned
+        if context.history > desk.layout.history:
+            compaction.evict(desk, compaction.oldest_half(context))
+            crowded = False
         return await compaction.summarise(desk, compaction.oldest_half(context) if crowded else ())
 
     async def _warm(self) -> None:
@@ -70,10 +75,13 @@ class Idle:
         desk = self._desk
         if not (self._expecting and desk.model.profile.embedded):
             return
-        request = desk.context().request
-        if (digest := hash((request.memory, *request.messages))) != self._warmed:
-            messages = [*request.messages, Message("user", "")]
-            await desk.model.complete(
-                replace(request, messages=messages, max_tokens=1, purpose="warm-up")
-            )
-            self._warmed = digest
+        if desk.layout.guided:  # loads the classifier, which the first time means fitting it
+            await likely_intents(desk.mind.index.embedder, "")
+        for request in openings(desk) if desk.layout.guided else [desk.context().request]:
+            digest = hash((request.memory, *request.messages))
+            if self._warmed.get(request.track) != digest:
+                messages = [*request.messages, Message("user", "")]
+                await desk.model.complete(
+                    replace(request, messages=messages, max_tokens=1, purpose="warm-up")
+                )
+                self._warmed[request.track] = digest

@@ -11,7 +11,7 @@ from typing import Any
 
 from lucy.agent import approvals, episodes
 from lucy.agent.desk import Desk
-from lucy.agent.exchanges import exchanges
+from lucy.agent.exchanges import Exchange, exchanges
 from lucy.agent.hands import Hands
 from lucy.agent.speech import post, post_to_owner
 from lucy.events import Event, Thought, ToolUse
@@ -95,8 +95,12 @@ class Journal:
             if output.cut_off and event.repeats >= _MOST_RETRIES:
                 self.close(desk.prompts("notices/too_long"))
 
+    def steps(self) -> list[Exchange]:
+        """Those of this turn that made calls, with their results."""
+        return [e for e in exchanges(self._desk.store.window.of_event(self._event.id)) if e.calls]
+
     def unanswered(self) -> list[ToolCall]:
-        steps = [e for e in exchanges(self._desk.store.window.of_event(self._event.id)) if e.calls]
+        steps = self.steps()
         return (
             [call for call in steps[-1].calls if call.id not in steps[-1].results] if steps else []
         )

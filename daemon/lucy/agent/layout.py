@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from lucy.agent.guided.choices import CHOICES
 from lucy.errors import LucyError
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Dialect, Request, ToolSpec
@@ -11,6 +12,7 @@ from lucy.prompts import Prompts
 from lucy.store.tables import Block
 
 LEAST_ROOM = 500
+SLOW_HISTORY = 400
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -18,6 +20,7 @@ class Layout:
     prompts: Prompts
     dialect: Dialect
     guided: bool
+    slow: bool
     instructions: str
     tools: Sequence[ToolSpec]  # those that are always listed
     fixed: int  # the tokens of the instructions and the tools
@@ -28,7 +31,10 @@ class Layout:
     def plan(cls, model: Gateway, tools: Sequence[ToolSpec], prompts: Prompts) -> "Layout":
         profile = model.profile
         instructions = prompts("system", guided=profile.guided)
-        fixed = model.cost(Request(instructions=instructions, messages=(), tools=tools))
+        longest = instructions
+        if profile.guided:
+            tools, longest = CHOICES, max(instructions, prompts("guided/choose"), key=count)
+        fixed = model.cost(Request(instructions=longest, messages=(), tools=tools))
         if model.nominal_budget - fixed < LEAST_ROOM:
             enough = round(1.25 * (fixed + LEAST_ROOM) + 50, -2)
             raise LucyError(
@@ -40,6 +46,7 @@ class Layout:
             prompts=prompts,
             dialect=model.dialect,
             guided=profile.guided,
+            slow=profile.embedded,
             instructions=instructions,
             tools=tools,
             fixed=fixed,
@@ -50,6 +57,11 @@ class Layout:
     @property
     def least_budget(self) -> int:
         return self.fixed + LEAST_ROOM
+
+    @property
+    def history(self) -> int:
+        """Earlier messages. A slow model must read them all again whenever it has been unloaded."""
+        return SLOW_HISTORY if self.slow else self.room
 
     @property
     def core(self) -> int:

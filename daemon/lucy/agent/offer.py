@@ -31,6 +31,7 @@ class Offer:
     unlisted_tools: Sequence[Usable] = ()
     unlisted_skills: Sequence[Skill] = ()
     hinted: Sequence[ToolSpec] = ()  # not in the head, yet to be called by name
+    likely_skill: str | None = None  # which the daemon opens for a guided model
 
     def hinting(self, tools: Sequence[ToolSpec], layout: Layout) -> "Offer":
         """A guided model can call only what its schema names."""
@@ -45,8 +46,9 @@ def standing_offer(
     layout: Layout, tools: tuple[Usable, ...], skills: tuple[Skill, ...], always: tuple[str, ...]
 ) -> Offer:
     """`tools` are those that are not denied."""
-    # In guided mode a memory tool costs one line, and a hint would confuse it with its siblings.
-    core = [t for t in tools if t.showing == "always" or (layout.guided and t.origin == "memory")]
+    if layout.guided:  # its choices stand in for the memory tools
+        tools = tuple(tool for tool in tools if tool.origin != "memory")
+    core = [tool for tool in tools if tool.showing == "always"]
     others = [t for t in tools if t.showing != "with_others" and t not in core]
     favoured = [tool for tool in others if matches(tool.name, always)]
     wanted = [tool for tool in others if tool.showing == "if_room" or tool in favoured]
@@ -64,7 +66,9 @@ def standing_offer(
     if listed is not wanted or (len(listed) < len(others) and not layout.guided):
         finders |= {"tool_search", USE}
     head = [tool.spec for tool in (*core, *(t for t in tools if t.name in finders), *listed)]
-    if not any(spec.name == SPEAK for spec in head):  # without it a guided model is mute
+    if layout.guided:
+        head = [*layout.tools, *head]
+    elif not any(spec.name == SPEAK for spec in head):  # a request needs at least one tool
         head += [spec for spec in layout.tools if spec.name == SPEAK]
     return Offer(
         tools=head,

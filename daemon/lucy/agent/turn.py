@@ -2,21 +2,24 @@
 
 from dataclasses import replace
 
-from lucy.agent import briefing, compaction, episodes
+from lucy.agent import briefing, compaction, episodes, promises
 from lucy.agent.advice import Advice, advise
 from lucy.agent.context import Context
 from lucy.agent.desk import Desk
 from lucy.agent.execution import execute
+from lucy.agent.guided.guide import Guide
 from lucy.agent.hints import hint
 from lucy.agent.journal import Journal
 from lucy.agent.offer import Offer
 from lucy.events import Retract, Step, Text
 from lucy.model.failures import ContextOverflowError, RejectedError
-from lucy.model.messages import Completion
+from lucy.model.messages import Completion, Request
+from lucy.model.tokens import clip
 from lucy.store.tables import InboxEvent
 
 MOST_REPEATS = 2
 MOST_SHRINKS = 4
+LONGEST_QUOTE = 100
 
 
 class Turn:
@@ -32,6 +35,8 @@ class Turn:
         self._offer: Offer | None = None
         self._hints = ""
         self._advice = Advice()
+        self._unkept = ""
+        self._guide: Guide | None = None
 
     async def run(self) -> None:
         """Start the turn, or pick it up wherever a crash left it."""
@@ -41,6 +46,9 @@ class Turn:
         await self._choose_tools()
         await self._take_advice()
         await self._recall()
+        if self._desk.layout.guided:
+            preamble = (self._offer or self._desk.offer(), self._hints, self._advice)
+            self._guide = Guide(self._desk, journal, event, self._question, *preamble, self._stream)
         if event.kind == "allowed" and not event.steps:
             journal.resume_allowed_call()
         while event.state == "pending":
@@ -58,19 +66,21 @@ class Turn:
     async def _ask(self, shrinks: int = 0) -> Completion:
         desk = self._desk
         context = await self._make_room()
-        request = context.request
         desk.publish(Step(self._event.kind, context.usage, context.budget))
         try:
-            if self._is_beat:
-                output = await desk.model.complete(replace(request, purpose="heartbeat"))
+            if self._guide:
+                output = await self._guide.step()
+                self._recalled = self._guide.recalled
+            elif self._is_beat:
+                output = await desk.model.complete(replace(context.request, purpose="heartbeat"))
             else:
-                output = await desk.model.complete(request, self._stream)
+                output = await self._ask_for_the_truth(context.request)
         except ContextOverflowError:
             if shrinks == MOST_SHRINKS:
                 raise
             return await self._ask(shrinks + 1)  # the gateway has lowered the budget
         except RejectedError:
-            if not (self._recalled.lines or self._advice.lessons):
+            if self._guide or not (self._recalled.lines or self._advice.lessons):
                 raise
             # One memory that a provider objects to must not block its topic.
             self._recalled, self._advice = briefing.Recollection(), Advice()
@@ -80,10 +90,26 @@ class Turn:
             desk.store.set_state(warned=True)
         return output
 
+    async def _ask_for_the_truth(self, request: Request) -> Completion:
+        """A reply that claims an action which no call took goes back once, and is then marked."""
+        desk, event = self._desk, self._event
+        unbacked = promises.unbacked(desk.toolbox, self._journal.steps()) & promises.OWN_KINDS
+        stream = promises.CheckedStream(self._stream, unbacked if event.kind == "message" else ())
+        output = await desk.model.complete(request, stream)
+        said = promises.final_words(output)
+        if event.kind != "message" or not promises.promised(said, unbacked):
+            stream.finish()
+            return output
+        if self._unkept:
+            return Completion(text=desk.prompts("replies/unkept", reply=said))
+        self._unkept = desk.prompts("notices/unkept", reply=clip(said, LONGEST_QUOTE))
+        return await self._ask_for_the_truth(self._context().request)
+
     async def _make_room(self) -> Context:
         desk = self._desk
         context = self._context()
-        if context.overflow and context.movable:
+        # Idle work keeps the history short, unless the messages leave it no time.
+        if (context.overflow and context.movable) or context.history > 2 * desk.layout.history:
             compaction.evict(desk, compaction.oldest_half(context, self._event.id))
             if not desk.model.profile.embedded:  # too slow to do while someone waits
                 await compaction.summarise(desk)
@@ -91,7 +117,7 @@ class Turn:
             await self._recall()
             context = self._context()
         elif context.pressure >= compaction.WARN_AT and not desk.store.state().warned:
-            self._warning = desk.prompts("notices/pressure", guided=desk.layout.guided)
+            self._warning = desk.prompts("notices/pressure")
             context = self._context()
         return context
 
@@ -109,12 +135,12 @@ class Turn:
             self._hints = ""
 
     async def _recall(self) -> None:
-        if not self._is_beat:
+        if not (self._is_beat or self._desk.layout.guided):  # the guide recalls as it needs to
             self._recalled = await briefing.recollection(self._desk, self._question, self._event.id)
 
     def _context(self) -> Context:
         lines = [self._situation, self._warning, self._hints, *self._recalled.lines]
-        lines += self._advice.lines
+        lines += [*self._advice.lines, self._unkept]
         beside = "\n".join(filter(None, lines))
         return self._desk.context(self._offer, self._event.record_id, beside, self._advice.example)
 

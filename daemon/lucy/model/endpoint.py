@@ -4,7 +4,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Protocol
 
 from lucy.model.catalog import is_listed
-from lucy.model.messages import Json
+from lucy.model.messages import Json, Request
 from lucy.settings.schema import ModelSettings
 
 _OPENAI_FORMAT = ("openai", "lm_studio", "llamafile", "groq", "together_ai")
@@ -14,8 +14,8 @@ class Endpoint(Protocol):
     async def start(self) -> None:
         """Return once requests can be sent."""
 
-    def route(self, *, aside: bool) -> AbstractAsyncContextManager[Json]:
-        """litellm's arguments for one call. One made `aside` must not disturb a cached turn."""
+    def route(self, request: Request) -> AbstractAsyncContextManager[Json]:
+        """litellm's arguments for one call."""
 
 
 class NamedEndpoint:
@@ -36,5 +36,5 @@ class NamedEndpoint:
     async def start(self) -> None:
         pass
 
-    def route(self, *, aside: bool) -> AbstractAsyncContextManager[Json]:
+    def route(self, request: Request) -> AbstractAsyncContextManager[Json]:
         return nullcontext(self._route)

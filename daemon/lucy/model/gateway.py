@@ -217,7 +217,7 @@ class Gateway:
             began = True
             show(raw)
 
-        async with self._endpoint.route(aside=not request.tools) as route:
+        async with self._endpoint.route(request) as route:
             arguments = route | self._arguments(request, most)
             try:
                 arguments = unstored(litellm, arguments)

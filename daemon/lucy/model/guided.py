@@ -1,7 +1,6 @@
-"""Tools for small models: every output is one JSON call, held to a schema and taught by example."""
+"""Tools for small models: a call is one JSON object, held to a schema."""
 
 import json
-import tomllib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,21 +18,16 @@ class Guided:
         """llama.cpp compiles the schema to a grammar; other providers may charge for it."""
         self._prompts = prompts
         self._schema_is_read = schema_is_read
-        lessons = tomllib.loads(prompts("guided/examples"))
-        self._examples: list[Json] = lessons["example"]
-        self._plain: list[str] = lessons.get("need_no_example", [])
 
     def encode(self, request: Request) -> Json:
-        if not request.tools:
-            return {
-                "messages": _alternate([Message("system", request.instructions), *request.messages])
-            }
-        system = f"{request.instructions}\n{self._guide(request.tools)}"
-        turns = [Message("system", system), *self._lessons(request.tools)]
-        # After the examples, so that an edit to memory leaves them cached.
-        turns += [Message("user", request.memory), Message("assistant", _written(WAIT.name, {}))]
+        head = (request.instructions, self._guide(request.tools), request.memory)
+        turns = [Message("system", "\n".join(filter(None, head)))]
+        if not request.tools:  # calls would be out of place in plain talk
+            turns += (m for m in request.messages if m.text and m.role != "tool")
+            return {"messages": _alternate(turns)}
         turns += map(self._as_text, request.messages)
         tools = [*request.tools, *request.hinted]
+        tools = [tool for tool in tools if not request.allowed or tool.name in request.allowed]
         schema = _schema([*tools, WAIT] if _may_wait(request) else tools, request.blocks)
         response_format = {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}}
         return {"messages": _alternate(turns), "response_format": response_format}
@@ -64,30 +58,15 @@ class Guided:
         return str(call.get("message", "")) if call.get("tool") == SPEAK else ""
 
     def tools_cost(self, tools: Sequence[ToolSpec]) -> int:
-        texts = [turn.text for turn in self._lessons(tools)] + [_written(WAIT.name, {})]
-        cost = count(self._guide(tools)) + sum(MESSAGE_OVERHEAD + count(text) for text in texts)
+        cost = count(self._guide(tools))
         return cost + (count(json.dumps(_schema([*tools, WAIT]))) if self._schema_is_read else 0)
 
     def cost(self, message: Message) -> int:
         return MESSAGE_OVERHEAD + count(_defused(self._as_text(message).text))
 
     def _guide(self, tools: Sequence[ToolSpec]) -> str:
-        return self._prompts("guided/guide", tools=self._untaught(tools))
-
-    def _untaught(self, tools: Sequence[ToolSpec]) -> list[ToolSpec]:
-        taught = {example["call"]["tool"] for example in self._examples if "needs" not in example}
-        return [tool for tool in tools if tool.name not in taught]
-
-    def _lessons(self, tools: Sequence[ToolSpec]) -> list[Message]:
-        offered = {WAIT.name, *(spec.name for spec in tools)}
-        if any(tool.name not in self._plain for tool in self._untaught(tools)):
-            offered.add("other tools")
-        return [
-            Message(role, text)
-            for example in self._examples
-            if example.get("needs", example["call"]["tool"]) in offered
-            for role, text in (("user", example["user"]), ("assistant", _compact(example["call"])))
-        ]
+        """A tool with no description is one that the instructions describe."""
+        return self._prompts("guided/guide", tools=[tool for tool in tools if tool.description])
 
     def _as_text(self, message: Message) -> Message:
         if message.role == "tool":
@@ -101,15 +80,11 @@ class Guided:
 
 def _may_wait(request: Request) -> bool:
     """A small model that is allowed to ignore a person sometimes will."""
-    return request.purpose != "turn"
+    return request.purpose == "heartbeat"
 
 
 def _written(tool: str, arguments: Json) -> str:
-    return _compact({"tool": tool} | arguments)
-
-
-def _compact(call: Json) -> str:
-    return json.dumps(call, ensure_ascii=False, separators=(",", ":"))
+    return json.dumps({"tool": tool} | arguments, ensure_ascii=False)
 
 
 def _schema(tools: Sequence[ToolSpec], blocks: Sequence[str] = ()) -> Json:

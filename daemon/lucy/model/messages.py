@@ -64,10 +64,12 @@ class Request:
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
     hinted: Sequence[ToolSpec] = ()  # described in a message, and for guided mode alone
+    allowed: frozenset[str] = frozenset()  # for guided mode too: if any, only these may be called
     answer_schema: Json | None = None
     max_tokens: int | None = None
     temperature: float | None = None
     brief: bool = False  # with as little reasoning as the model allows
+    track: str | None = None  # choose, read or talk: requests of one track begin alike
     practice: bool = False  # no person waits for it, whatever its purpose
     purpose: str = "turn"  # or heartbeat, summary, warm-up
 
@@ -111,6 +113,7 @@ class Completion:
     broke_off: bool = False  # the provider failed on the way, and said so only as it finished
     refusal: str | None = None  # why the provider declined; empty if it did not say
     usage: Usage = Usage()
+    openers: tuple[tuple[str, float], ...] = ()  # likely first tokens, where the server tells
 
 
 class Dialect(Protocol):

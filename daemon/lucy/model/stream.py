@@ -1,5 +1,6 @@
 """One streamed litellm call, gathered into a Completion."""
 
+import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -83,6 +84,7 @@ class _Output:
         self._calls: dict[int, _Call] = {}
         self._finish: str | None = None
         self._upstream_usd: object = None
+        self._openers: tuple[tuple[str, float], ...] = ()
 
     def note(self, raw: Json) -> None:
         """Takes from the provider's own chunk what `add` will not find in litellm's."""
@@ -94,6 +96,9 @@ class _Output:
         for choice in raw.get("choices") or raw.get("candidates") or ():
             if refusal := (choice.get("delta") or {}).get("refusal"):
                 self._refusal.append(refusal)
+            if not self._openers and (tokens := (choice.get("logprobs") or {}).get("content")):
+                likely = tokens[0].get("top_logprobs") or ()
+                self._openers = tuple((one["token"], math.exp(one["logprob"])) for one in likely)
             if finish := choice.get("finish_reason") or choice.get("finishReason"):
                 self._failed |= bool(_FAILED.search(finish))
 
@@ -131,6 +136,7 @@ class _Output:
             broke_off=self._failed,
             refusal=joined(*self._refusal) if is_refused else None,
             usage=self.usage,
+            openers=self._openers,
         )
 
     def _add_to_call(self, part: Any) -> None:

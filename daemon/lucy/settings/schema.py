@@ -43,7 +43,7 @@ class BudgetSettings(Section):
 
 
 class EmbeddedSettings(Section):
-    model: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+    model: str = "HuggingFaceTB/SmolLM3-3B"
     file: str | None = None
     threads: Count | None = None
     unload_after: DurationOrOff = timedelta(minutes=30)

@@ -8,13 +8,16 @@ import json
 import os
 import sys
 import threading
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import xllamacpp
 
 from lucy.errors import LucyError
 from lucy.events import Progress
+from lucy.model.embedded.prefixes import prefix_folder
 from lucy.model.embedded.weights import find_weights
 from lucy.settings.schema import EmbeddedSettings
 
@@ -29,33 +32,34 @@ def main() -> None:
     try:
         weights = find_weights(settings, lambda event: _tell(progress=asdict(event)))
         _tell(progress=asdict(Progress(LOADING)))
-        server = xllamacpp.Server(_parameters(weights, settings, order["window"], order["key"]))
+        server = xllamacpp.Server(server_parameters(weights, settings, order))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         advice = "Check embedded.model and the connection to huggingface.co, or set model.name."
         _tell(error=reason if isinstance(error, LucyError) else f"{reason[:200]}. {advice}")
         os._exit(1)
     _tell(progress=asdict(Progress(LOADING, finished=True)))
-    _tell(url=server.listening_address)
+    _tell(url=server.listening_address, weights=str(weights))
     orphaned.join()
 
 
-def _parameters(weights: Path, settings: EmbeddedSettings, window: int, key: str) -> object:
+def server_parameters(weights: Path, settings: EmbeddedSettings, order: dict[str, Any]) -> object:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(weights)
     parameters.hostnames = ["127.0.0.1"]
-    parameters.api_keys = [key]
+    parameters.api_keys = [order["key"]]
     parameters.ui = parameters.endpoint_slots = False
     parameters.verbosity = 0
-    # One slot keeps the conversation cached while background work uses the other.
-    parameters.n_parallel = 2
-    parameters.n_ctx = 2 * window
-    parameters.cache_ram_mib = 1024
+    parameters.n_parallel = order["slots"]
+    parameters.n_ctx = order["slots"] * order["window"]
+    parameters.cache_ram_mib = 512
     parameters.cache_idle_slots = False
-    # After an eviction, shift the remaining messages instead of reading them again.
-    parameters.n_cache_reuse = 32
-    # A cancelled request is only noticed between batches.
-    parameters.n_batch = parameters.n_ubatch = 32
+    with suppress(OSError):  # without it, each start reads the fixed prompts afresh
+        prefix_folder().mkdir(parents=True, exist_ok=True)
+        parameters.slot_save_path = f"{prefix_folder()}/"
+    parameters.fit_params = parameters.warmup = False  # each would load the model once more
+    # A cancelled request is only noticed between batches, and larger ones read no faster.
+    parameters.n_batch = parameters.n_ubatch = 64
     # On a CPU, flash attention reads no faster and writes a third slower.
     parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     threads = settings.threads or min(8, _usable_cores())

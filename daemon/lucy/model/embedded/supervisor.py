@@ -8,18 +8,24 @@ import subprocess
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 import anyio
+import httpx
 import structlog
 from anyio.abc import Process, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lucy.events import Progress, Publish
+from lucy.model.embedded.prefixes import load_prefix
 from lucy.model.failures import OutageError
-from lucy.model.messages import Json
+from lucy.model.messages import Json, Request
 from lucy.settings.schema import EmbeddedSettings
 
 log = structlog.get_logger()
+
+# Each has a slot of the server, which keeps what it last read. The last is for background work.
+TRACKS = ("choose", "read", "talk", None)
 
 
 class EmbeddedEndpoint:
@@ -30,12 +36,15 @@ class EmbeddedEndpoint:
         self._order = {
             "settings": settings.model_dump(exclude={"unload_after"}),
             "window": window,
+            "slots": len(TRACKS),
             "key": self._key,
         }
         self._tasks = tasks
         self._publish = publish
         self._settled: anyio.Event | None = None  # exists while a child does
         self._url: str | None = None
+        self._weights = Path()
+        self._filled: set[int] = set()  # slots
         self._failure = ""
         self._patience = (
             settings.unload_after.total_seconds() if settings.unload_after else math.inf
@@ -56,19 +65,36 @@ class EmbeddedEndpoint:
             raise OutageError(f"The embedded model did not start: {self._failure}")
 
     @asynccontextmanager
-    async def route(self, *, aside: bool) -> AsyncIterator[Json]:
+    async def route(self, request: Request) -> AsyncIterator[Json]:
+        track = request.track or ("talk" if request.tools else None)
         self._count_calls(+1)
         try:
             await self.start()
+            if request.track:
+                await self._fill(TRACKS.index(track), request.instructions)
             yield {
                 "model": "openai/embedded",
                 "api_base": f"{self._url}/v1",
                 "api_key": self._key,
                 "temperature": 0,
-                "extra_body": {"id_slot": int(aside)},
-            }
+                "extra_body": {"id_slot": TRACKS.index(track)},
+            } | ({"logprobs": True, "top_logprobs": 5} if track == "read" else {})
         finally:
             self._count_calls(-1)
+
+    async def _fill(self, slot: int, instructions: str) -> None:
+        """Once in the child's life, before the slot has held anything that was said."""
+        if slot not in self._filled:
+            self._filled.add(slot)
+            headers = {"Authorization": f"Bearer {self._key}"}
+            async with httpx.AsyncClient(
+                base_url=self._url or "",
+                headers=headers,
+                timeout=None,
+                verify=False,
+                trust_env=False,
+            ) as server:
+                await load_prefix(server, self._weights, slot, instructions)
 
     def _count_calls(self, change: int) -> None:
         self._calls += change
@@ -76,7 +102,7 @@ class EmbeddedEndpoint:
         self._stay.deadline = anyio.current_time() + self._patience if idle else math.inf
 
     async def _supervise(self, settled: anyio.Event) -> None:
-        self._failure = "its process ended. It needs about 3 GB of free memory."
+        self._failure = "its process ended. It needs about 4 GB of free memory."
         command = [sys.executable, "-P", "-m", "lucy.model.embedded.child"]
         # By default its threads spin while they wait, which is ten times slower on a busy machine.
         environment = {"GOMP_SPINCOUNT": "2000"} | os.environ
@@ -110,7 +136,8 @@ class EmbeddedEndpoint:
                 elif "error" in message:
                     self._failure = message["error"]
                 elif "url" in message:
-                    self._url = message["url"]
+                    self._url, self._weights = message["url"], Path(message["weights"])
+                    self._filled.clear()
                     log.info("embedded.ready", pid=child.pid)
                     self._count_calls(0)
                     settled.set()

@@ -1,0 +1,188 @@
+"""Carrying out a small model's choice with the real tools, and saying what they did.
+
+The model writes no confirmation. Each is made from the tool's result, so it cannot be false.
+"""
+
+import json
+import re
+from collections.abc import Awaitable, Callable
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+from lucy.agent.desk import Desk
+from lucy.agent.exchanges import Exchange
+from lucy.agent.guided import choices, reminders
+from lucy.agent.guided.corrections import correction
+from lucy.agent.guided.grounding import adds_specifics
+from lucy.agent.hands import Hands
+from lucy.agent.when import describe, read_when
+from lucy.errors import InvalidInputError
+from lucy.memory.search import english
+from lucy.memory.search.dating import with_dates
+from lucy.model.messages import Completion, ToolCall
+from lucy.model.tokens import count
+from lucy.store.tables import InboxEvent, Schedule
+from lucy.tool_api import WakeUp
+from lucy.toolbox.signature import CONTINUE
+
+MOST_LISTED = 20
+DEFAULT_PAUSE = "in 1 day"
+
+
+class Actions:
+    def __init__(self, desk: Desk, event: InboxEvent, message: str, before: str) -> None:
+        """`before` is the previous exchange, which a message such as "at five" completes."""
+        self._desk = desk
+        self._event = event
+        self._message = message
+        self._before = before
+        self._hands = Hands(desk, event)
+
+    async def take(self, choice: str, given: dict[str, str]) -> Completion:
+        """Calls to make, or a reply that says why there are none."""
+        actions: dict[str, Callable[..., Awaitable[Completion]]] = {
+            choices.SAVE.name: self._remember,
+            choices.REMIND.name: self._remind,
+            choices.LIST.name: self._list,
+            choices.CANCEL.name: self._cancel,
+            choices.MOVE.name: self._move,
+            choices.PAUSE.name: self._pause,
+            choices.RESUME.name: self._resume,
+            choices.ERASE.name: self._erase,
+            choices.ERRAND.name: self._decline,
+        }
+        try:
+            return await actions[choice](**given)
+        except InvalidInputError:
+            return self._reply("unclear_time")
+
+    async def correct(self) -> Completion | None:
+        """None if core memory holds nothing to correct."""
+        edit = await correction(self._desk, self._message)
+        return _calls(_call("core_memory_replace", **edit)) if edit else None
+
+    def confirm(self, step: Exchange) -> Completion:
+        if self._event.failed:
+            return self._reply("failed")
+        lines = [
+            self._confirmation(call, step.results[call.id].text)
+            for call in step.calls
+            if call.id in step.results
+        ]
+        return Completion(text="\n".join(lines))
+
+    def _confirmation(self, call: ToolCall, result: str) -> str:
+        store = self._desk.store
+        values: dict[str, object] = {"result": result, "given": call.parsed()}
+        if call.name == "schedule":
+            own = [one for one in store.schedules.soonest() if one.event_id == self._event.id]
+            values["when"] = self._timing(max(own, key=lambda one: one.id))
+        elif call.name == "list_schedules":
+            values |= self._listing()
+        elif call.name == "pause_heartbeats":
+            until = store.state().paused_until or self._now
+            values["until"] = describe(until.astimezone(), None, None, self._now)
+        return self._desk.prompts(f"replies/{call.name}", **values)
+
+    async def _remember(self, fact: str) -> Completion:
+        """What is lasting and about the user goes into core memory, while that has room."""
+        desk, text, asked = self._desk, self._faithful(fact), self._message.lower()
+        lasting = english.FIRST_PERSON.search(text.lower()) and text == self._dated(text)
+        human = desk.mind.core.block("human")
+        fits = count(f"{human.text}\n{text}") <= desk.layout.block_limit(human)
+        wanted = "core memory" in asked or (lasting and not re.search(r"\barchiv|\bnote\b", asked))
+        if wanted and fits and not human.read_only:
+            return _calls(_call("core_memory_append", name=human.name, content=self._dated(text)))
+        return _calls(_call("archival_memory_insert", content=self._dated(text)))
+
+    async def _remind(self, about: str, when: str) -> Completion:
+        text = self._faithful(reminders.subject(self._message, about))
+        asked = reminders.time_asked(self._message, about, when, self._now)
+        if not asked:
+            return self._reply("ask_when")
+        read_when(asked, None, self._now)
+        return _calls(_call("schedule", when=asked, text=text))
+
+    async def _list(self) -> Completion:
+        return _calls(_call("list_schedules"))
+
+    async def _cancel(self, about: str) -> Completion:
+        if not (found := await self._meant(about)):
+            return self._ask_which()
+        return _calls(*(_call("cancel_schedule", id=one.id) for one in found))
+
+    async def _move(self, about: str, when: str) -> Completion:
+        found = await self._meant(about)
+        if len(found) != 1:
+            return self._ask_which()
+        if not (asked := reminders.time_asked(self._message, about, when, self._now)):
+            return self._reply("ask_when")
+        moved = reminders.time_moved(found[0], asked, self._now)
+        read_when(moved, None, self._now)
+        if not self._may("schedule"):
+            return self._reply("failed")
+        return _calls(
+            _call("cancel_schedule", id=found[0].id),
+            _call("schedule", when=moved, text=found[0].text),
+        )
+
+    async def _pause(self, duration: str) -> Completion:
+        asked = reminders.end_of_pause(self._message, duration, self._now)
+        until = read_when(asked or DEFAULT_PAUSE, None, self._now).due
+        minutes = round((until - self._now).total_seconds() / 60, 1)
+        return _calls(_call("pause_heartbeats", minutes=minutes, **{CONTINUE: True}))
+
+    async def _resume(self) -> Completion:
+        return _calls(_call("pause_heartbeats", minutes=0, **{CONTINUE: True}))
+
+    async def _erase(self) -> Completion:
+        return self._reply("cannot_erase")
+
+    async def _decline(self) -> Completion:
+        return self._reply("cannot")
+
+    async def _meant(self, about: str) -> list[WakeUp]:
+        if not (every := self._hands.schedules()):
+            return []
+        return await reminders.meant(self._desk.catalogue, every, about, self._message, self._now)
+
+    def _ask_which(self) -> Completion:
+        if not self._may("list_schedules"):
+            return self._reply("failed")
+        return self._reply("ask_which", **self._listing())
+
+    def _listing(self) -> dict[str, object]:
+        visible = {one.id for one in self._hands.schedules()}
+        every = [one for one in self._desk.store.schedules.soonest() if one.id in visible]
+        listed = [(one.text, self._timing(one)) for one in every[:MOST_LISTED]]
+        return {"reminders": listed, "more": len(every) - len(listed)}
+
+    def _timing(self, schedule: Schedule) -> str:
+        due = schedule.due.astimezone(ZoneInfo(schedule.zone))
+        return describe(due, schedule.every, schedule.cron, self._now)
+
+    def _faithful(self, text: str) -> str:
+        """The model's short version, unless it changed a name or a number."""
+        invented = adds_specifics(f"So, {text}", f"{self._before}\n{self._message}")
+        return self._message if invented or not text.strip() else text.strip()
+
+    def _dated(self, text: str) -> str:
+        return with_dates(text, self._now)
+
+    def _may(self, tool: str) -> bool:
+        return any(one.name == tool for one in self._desk.permitted(self._event.source))
+
+    def _reply(self, template: str, **values: object) -> Completion:
+        return Completion(text=self._desk.prompts(f"replies/{template}", **values))
+
+    @property
+    def _now(self) -> datetime:
+        return self._desk.mind.clock().astimezone()
+
+
+def _call(tool: str, /, **arguments: object) -> ToolCall:
+    return ToolCall("", tool, json.dumps(arguments, ensure_ascii=False))
+
+
+def _calls(*calls: ToolCall) -> Completion:
+    return Completion(calls=calls)

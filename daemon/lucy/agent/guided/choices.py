@@ -1,0 +1,42 @@
+"""What a small model chooses among, in place of the memory tools.
+
+Each is described in prompts/guided/choose.j2, and has its examples in config/intents/.
+"""
+
+from lucy.model.messages import SPEAK, ToolSpec
+
+
+def _choice(name: str, *parameters: str) -> ToolSpec:
+    properties = {parameter: {"type": "string"} for parameter in parameters}
+    schema = {"type": "object", "properties": properties, "required": list(parameters)}
+    return ToolSpec(name, "", schema)
+
+
+CHOICES = (
+    CHAT := _choice("chat"),
+    GENERAL := _choice("general_question"),
+    PERSONAL := _choice("personal_question"),
+    SAVE := _choice("save_fact", "fact"),
+    CORRECT := _choice("correct_fact"),
+    REMIND := _choice("set_reminder", "about", "when"),
+    LIST := _choice("list_reminders"),
+    CANCEL := _choice("cancel_reminder", "about"),
+    MOVE := _choice("move_reminder", "about", "when"),
+    PAUSE := _choice("pause_checkins", "duration"),
+    RESUME := _choice("resume_checkins"),
+    ERASE := _choice("erase_memory"),
+    ERRAND := _choice("outside_errand"),
+)
+TALK = (CHAT, GENERAL)
+# Messages of these kinds may hold something worth recalling.
+TELLING = (*TALK, SAVE, CORRECT, REMIND, ERRAND)
+# These change nothing.
+OPEN = (*TALK, PERSONAL, ERRAND)
+
+REPLY = _choice(SPEAK, "message")  # after a tool's result, or on a heartbeat
+
+# The real tools behind the choices. The daemon confirms these itself.
+CONFIRMED = (
+    *("core_memory_append", "core_memory_replace", "archival_memory_insert"),
+    *("schedule", "list_schedules", "cancel_schedule", "pause_heartbeats"),
+)

@@ -1,0 +1,39 @@
+"""What a turn's failed calls ask for. By itself, a small model reads an error out and stops."""
+
+import re
+from collections.abc import Sequence
+
+from lucy.agent.exchanges import Exchange
+from lucy.model.messages import ToolSpec
+
+MOST_ERRORS = 2  # that are acted on in one turn
+_SAYS_HOW = re.compile(r"\b(?:again|first|must|should|like|instead|expected|required|missing)\b")
+
+
+def unresolved(steps: Sequence[Exchange]) -> dict[str, str]:
+    """Each tool whose latest call failed, with the error."""
+    latest = dict(_results(steps))
+    return {name: result for name, result in latest.items() if result.startswith("Error")}
+
+
+def remedies(steps: Sequence[Exchange], tools: Sequence[ToolSpec]) -> list[ToolSpec]:
+    """If an error says what to do: the tools that it names, and then the one that failed."""
+    results = _results(steps)
+    if sum(result.startswith("Error") for _, result in results) > MOST_ERRORS:
+        return []
+    for failed, error in unresolved(steps).items():
+        if _SAYS_HOW.search(error):
+            untried = set(re.findall(r"\w+", error)) - {name for name, _ in results}
+            named = [tool for tool in tools if tool.name in untried]
+            return named or [tool for tool in tools if tool.name == failed]
+    return []
+
+
+def _results(steps: Sequence[Exchange]) -> list[tuple[str, str]]:
+    results = (
+        (call.name, step.results[call.id].text)
+        for step in steps
+        for call in step.calls
+        if call.id in step.results
+    )
+    return [(name, text) for name, text in results if not text.startswith("Not run")]

@@ -1,0 +1,151 @@
+"""Gathering the memories that may answer a question. A small model is not trusted to search."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from lucy.agent.guided.grounding import absent, codes, people, subject_words
+from lucy.agent.guided.intents import only_asking
+from lucy.agent.guided.wording import asks_for_a_list
+from lucy.memory.currency import in_own_words, with_updates
+from lucy.memory.mind import Mind
+from lucy.memory.search import Hit, Weights, search
+from lucy.memory.search.query import Query, clean, read_query
+from lucy.store.folding import fold
+
+MOST, MOST_FOR_A_LIST = 4, 13
+NARROW, WIDE = 2.5, 5.0  # of score, below the best hit
+LEAD = 6.5  # the least score of a memory whose names are worth following
+MOST_NAMES = 2
+LONGEST_CHAIN = 12
+# Between two people a subject runs on for many messages. What someone tells their assistant mostly
+# stands alone, and a small model is misled by the messages around it.
+_ON_ITS_OWN = Weights(
+    vector=7,
+    meaning=3,
+    previous=1.5,
+    feedback=0.5,
+    follow_up=0,
+    reaction=0,
+    nearby=0,
+    passage=0,
+    passage_best=0,
+    opening=0,
+    tells_when=0.5,
+    names=0.5,
+    role=2,
+)
+# The things on a list have little in common but their subject, and that they have names.
+_FOR_A_LIST = replace(_ON_ITS_OWN, previous=0, personal=0, tells_when=0, recent=0, names=1.5)
+_OWNED = re.compile(
+    r"\b(?:my|our) (?:(?:best|old|oldest|eldest|youngest|big|little|new|next.door) )?[\w-]+", re.I
+)
+_OF_THE_PAST = re.compile(r"\b(?:before|used? to|previous\w*|old|former\w*|first|last)\b")
+
+
+class Evidence:
+    def __init__(self, mind: Mind, kinds: Collection[str], exclude: Collection[int]) -> None:
+        self._mind = mind
+        self._kinds = kinds
+        self._exclude = exclude
+
+    async def gather(self, question: str) -> list[Hit]:
+        """The best memories, and then those that say more about whoever these name."""
+        query = self._read(question)
+        hits = await self._search(query)
+        if query.speakers:
+            found = _best(hits, WIDE)[: MOST * (2 if asks_for_a_list(question) else 1)]
+        elif asks_for_a_list(question) and hits:
+            found = await self._list(query, hits[0])
+        else:
+            found = _best(hits, NARROW)[:MOST]
+            found += await self._through_names(query, found)
+        return sorted(_distinct(found), key=lambda hit: (hit.record.time, hit.record.id))
+
+    async def _list(self, query: Query, best: Hit) -> list[Hit]:
+        """What is like the question, and then what is like its best answer."""
+        hits = await self._search(query, _FOR_A_LIST)
+        example = self._read(best.excerpt)
+        alike = await self._search(self._read(" ".join(example.terms)), _FOR_A_LIST)
+        return _distinct([*_best(hits, WIDE)[: 2 * MOST], *alike])[:MOST_FOR_A_LIST]
+
+    async def _through_names(self, query: Query, hits: list[Hit]) -> list[Hit]:
+        """For "Where does my sister live?": who "my sister" is, and where that name lives."""
+        owned = _OWNED.search(fold(query.text))
+        about_them = await self._search(self._read(owned[0])) if owned else []
+        leads = [hit for hit in about_them[:1] or hits[:2] if hit.score >= LEAD]
+        named = {name: hit for hit in leads for name in people(hit.excerpt)}
+        found = []
+        for name in [name for name in named if fold(name) not in fold(query.text)][:MOST_NAMES]:
+            rest = _OWNED.sub(name, query.text, count=1) if owned else f"{name}: {query.text}"
+            others = await self._search(self._read(rest))
+            others = [hit for hit in others if hit.record.id != named[name].record.id]
+            if more := _holding([fold(name)], others)[:1]:
+                found += [named[name], *more]
+        return found
+
+    async def links(self, question: str) -> list[Hit]:
+        """The sentence that leads from the question's code to another, then the next, and so on."""
+        chain: list[Hit] = []
+        wanted = codes(question)
+        while len(wanted) == 1 and len(chain) < LONGEST_CHAIN:
+            found = (
+                replace(hit, excerpt=sentence.strip())
+                for hit in await self._search(self._read(wanted[0]))
+                for sentence in re.split(r"\n|(?<=[.;]) ", hit.excerpt)
+                if len(pair := codes(sentence)) == 2 and fold(pair[0]) == fold(wanted[0])
+            )
+            link = max(found, key=lambda hit: hit.record.time, default=None)
+            if not link or any(link.excerpt == earlier.excerpt for earlier in chain):
+                break
+            chain.append(link)
+            wanted = codes(link.excerpt)[1:]
+        return chain
+
+    async def _search(self, query: Query, weights: Weights = _ON_ITS_OWN) -> list[Hit]:
+        """Questions tell nothing, and the agent's own replies are not what it was told."""
+        if not self._kinds:
+            return []
+        mind = self._mind
+        hits = await search(
+            mind.index,
+            query.text,
+            now=mind.clock(),
+            limit=2 * MOST_FOR_A_LIST,
+            kinds=self._kinds,
+            exclude=self._exclude,
+            weights=None if query.speakers else weights,
+        )
+        hits = [
+            hit
+            for hit in with_updates(mind, in_own_words(mind, hits))
+            if "echo" not in hit.signals
+            and (hit.record.role != "assistant" or query.role == "assistant")
+            and (not hit.outdated or _OF_THE_PAST.search(fold(query.text)))
+        ][:MOST_FOR_A_LIST]
+        typed = [hit.record.text for hit in hits if hit.record.role == "user"]
+        questions = await only_asking(mind.index.embedder, typed)
+        return _distinct(hit for hit in hits if hit.record.text not in questions)
+
+    def _read(self, text: str) -> Query:
+        return read_query(clean(text), self._mind.clock(), self._mind.index.chunks.speakers())
+
+
+def _holding(texts: Collection[str], hits: Iterable[Hit]) -> list[Hit]:
+    return [hit for hit in hits if any(text in fold(hit.excerpt) for text in texts)]
+
+
+def _best(hits: list[Hit], margin: float) -> list[Hit]:
+    floor = max((hit.score for hit in hits), default=0) - margin
+    return [hit for hit in hits if hit.score >= floor]
+
+
+def _distinct(hits: Iterable[Hit]) -> list[Hit]:
+    """A note that only repeats the message it was made from would be read twice."""
+    kept: dict[int, Hit] = {}
+    for hit in hits:
+        day, words = hit.record.time.date(), subject_words(hit.excerpt)
+        same_day = (one.excerpt for one in kept.values() if one.record.time.date() == day)
+        if all(absent(words, other) for other in same_day):
+            kept.setdefault(hit.record.id, hit)
+    return list(kept.values())

@@ -1,0 +1,237 @@
+"""One step of a guided turn. The model chooses what is wanted, and the daemon takes it from there:
+
+an action              real tool calls, and a confirmation made from their results
+a question of memory   a search, and an answer that is checked against what was found
+another tool           the call, and then more calls or a reply
+anything else          a reply in plain words, unless it promises what was not done
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from lucy.agent import briefing, promises
+from lucy.agent.advice import Advice
+from lucy.agent.desk import Desk
+from lucy.agent.exchanges import Exchange
+from lucy.agent.guided import choices, errors, reading, wording
+from lucy.agent.guided.actions import Actions
+from lucy.agent.guided.grounding import absent, adds_specifics, codes, names, subject_words
+from lucy.agent.guided.intents import likely_intents
+from lucy.agent.guided.previous import in_context
+from lucy.agent.guided.requests import to_choose, to_talk
+from lucy.agent.journal import Journal
+from lucy.agent.offer import Offer
+from lucy.memory.search.english import asking
+from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
+from lucy.store.tables import InboxEvent
+
+ON_THE_SUBJECT = 9  # a memory's score, above which a question is surely about the user's life
+LONGEST_CHOSEN_FROM = 200  # tokens of a message; a paste need not be read twice
+# A reply that promises one of these shows what the user wanted, so it is done instead.
+_KEEPING = {
+    "remind": choices.REMIND,
+    "cancel": choices.CANCEL,
+    "pause": choices.PAUSE,
+    "save": choices.SAVE,
+    "note": choices.SAVE,
+    "erase": choices.ERASE,
+}
+
+
+class Guide:
+    def __init__(
+        self,
+        desk: Desk,
+        journal: Journal,
+        event: InboxEvent,
+        message: str,
+        offer: Offer,
+        hints: str,
+        advice: Advice,
+        show: Callable[[str], None],
+    ) -> None:
+        self.recalled = briefing.Recollection()
+        self._desk = desk
+        self._journal = journal
+        self._event = event
+        whole = in_context(desk, event.id, desk.layout.excerpt(message, desk.layout.message))
+        self._message, self._question, self._before = whole.message, whole.question, whole.before
+        self._offer = offer
+        self._hints = hints
+        self._advice = advice
+        self._show = show
+        self._tools = [
+            tool for tool in (*offer.tools, *offer.hinted) if tool not in choices.CHOICES
+        ]
+        self._actions = Actions(desk, event, self._message, self._before)
+        self._was_read = False
+
+    async def step(self) -> Completion:
+        steps = self._journal.steps()
+        if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
+            return self._actions.confirm(steps[-1])
+        if steps or self._event.kind == "heartbeat":
+            return await self._work(steps)
+        if self._event.kind != "message":
+            return await self._follow([choices.CHAT], self._tools)
+        likely = await self._shortlist()
+        if (skill := self._offer.likely_skill) and likely[0] in choices.OPEN:
+            return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
+        is_pointed_out = self._hints or self._advice.example
+        first = next((one for one in likely if one in (choices.CHAT, choices.PERSONAL)), None)
+        if first is choices.PERSONAL and not is_pointed_out and (answer := await self._read()):
+            return answer
+        if likely == [choices.PERSONAL] and self._may_be_general():
+            likely.append(choices.GENERAL)
+        return await self._follow(likely, self._tools)
+
+    async def _shortlist(self) -> list[ToolSpec]:
+        """The likeliest first."""
+        index, message = self._desk.mind.index, self._message
+        by_name = {one.name: one for one in choices.CHOICES}
+        likely = [by_name[name] for name in await likely_intents(index.embedder, message)]
+        if not likely or any(one not in choices.OPEN for one in likely):
+            return likely or list(choices.CHOICES)
+        if wording.asks_only_memory(message, index.chunks.speakers()):
+            return [choices.PERSONAL]
+        if (
+            (asking(message) or codes(message))
+            and likely[0] is not choices.CHAT
+            and self._names_someone_known()
+        ):
+            return [choices.PERSONAL, *(one for one in likely if one is not choices.PERSONAL)]
+        return likely
+
+    async def _follow(self, likely: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> Completion:
+        """Have the model choose, if there is anything to choose or fill in, and act on that."""
+        offered = [one for one in likely if one.name not in {tool.name for tool in tools}]
+        is_plain = len(likely) == 1 and not likely[0].parameters["properties"]
+        if not tools and (is_plain or all(one in choices.TALK for one in likely)):
+            return await self._take(likely[0], {})
+        output = await self._choose([*offered, *tools], promises.KINDS)
+        call = output.calls[0] if output.calls else None
+        choice = next((one for one in offered if call and one.name == call.name), None)
+        if not (call and choice):
+            return (
+                self._reply("cannot") if promises.promised(output.text, promises.KINDS) else output
+            )
+        return await self._take(choice, {} if output.cut_off else call.parsed() or {})
+
+    async def _take(self, choice: ToolSpec, given: Json) -> Completion:
+        if choice in choices.TALK:
+            return await self._talk()
+        if choice is choices.PERSONAL:
+            answer = None if self._was_read else await self._read()
+            return answer or self._reply("not_told")
+        if choice is choices.CORRECT:
+            return await self._actions.correct() or await self._follow([choices.SAVE], ())
+        values = {name: str(given.get(name, "")) for name in choice.parameters["properties"]}
+        return await self._actions.take(choice.name, values)
+
+    async def _work(self, steps: Sequence[Exchange]) -> Completion:
+        """Go on with other tools, or reply. If a tool's last call failed, the reply must say so."""
+        unbacked = promises.unbacked(self._desk.toolbox, steps)
+        failed = bool(errors.unresolved(steps))
+        if self._event.repeats:
+            allowed = [choices.REPLY]
+        else:
+            allowed = errors.remedies(steps, self._tools) or [choices.REPLY, *self._tools]
+        output = await self._choose(allowed, unbacked, failed=failed)
+        if failed and output.text and not wording.owns_up(output.text):
+            return self._reply("failed")
+        return self._reply("cannot") if promises.promised(output.text, unbacked) else output
+
+    async def _choose(
+        self, tools: Sequence[ToolSpec], unbacked: frozenset[str], *, failed: bool = False
+    ) -> Completion:
+        desk, event = self._desk, self._event
+        lines = [self._before, self._hints, *self._advice.lines]
+        if self._tools and wording.is_about_time(self._message):
+            lines.insert(0, briefing.situation(desk))
+        beside = "\n".join(filter(None, lines))
+        shown = desk.context(self._offer, event.record_id, beside, self._advice.example, alone=True)
+        # All are listed whichever may be called, so that the start of the request stays cached.
+        names = frozenset(tool.name for tool in tools)
+        listed = [*(tool for tool in tools if tool not in self._tools), *self._tools]
+        request = replace(
+            to_choose(desk, shown.request, self._offer), tools=listed, hinted=(), allowed=names
+        )
+        if event.kind == "heartbeat":
+            return await desk.model.complete(replace(request, purpose="heartbeat"))
+        if not self._tools and len(request.messages) == 1:
+            text = desk.layout.excerpt(self._message, LONGEST_CHOSEN_FROM)
+            request = replace(request, messages=[Message("user", f"{beside}\n{text}".strip())])
+        if failed:
+            return await desk.model.complete(request)
+        return await self._stream(request, unbacked)
+
+    async def _read(self) -> Completion | None:
+        self._was_read = True
+        answer, self.recalled = await reading.answer(self._desk, self._event, self._question)
+        return Completion(text=answer) if answer else None
+
+    async def _talk(self) -> Completion:
+        desk, event = self._desk, self._event
+        self.recalled = await briefing.recollection(desk, self._message, event.id)
+        now = briefing.situation(desk) if wording.is_about_time(self._message) else ""
+        notes = desk.prompts("guided/notes", lines=self.recalled.lines)
+        beside = "\n".join(filter(None, [now, *self._advice.lines, notes]))
+        context = desk.context(self._offer, event.record_id, beside).request
+        request = to_talk(desk, context, follows_on=bool(self._before))
+        if event.kind == "schedule":
+            return await self._pass_reminder_on(request)
+        if self._was_read:
+            return await self._talk_after_reading(request)
+        output = await self._stream(request, promises.KINDS)
+        if not (kind := promises.promised(output.text, promises.KINDS)):
+            return output
+        if kind in _KEEPING and event.kind == "message" and not wording.wants_advice(self._message):
+            return await self._follow([_KEEPING[kind]], ())
+        rest = promises.before_any_promise(output.text) if kind != "outside" else ""
+        return Completion(text=rest) if rest else self._reply("cannot")
+
+    async def _talk_after_reading(self, request: Request) -> Completion:
+        """Memory held no answer, so a name or a number that is given as the user's is invented."""
+        output = await self._desk.model.complete(request)
+        shown = "\n".join([request.memory, *(message.text for message in request.messages)])
+        invented = wording.tells_of_the_user(output.text) and adds_specifics(output.text, shown)
+        if invented or promises.promised(output.text, promises.KINDS):
+            return self._reply("not_told")
+        return output
+
+    async def _pass_reminder_on(self, request: Request) -> Completion:
+        """It must get through, whatever the model makes of it."""
+        output = await self._desk.model.complete(request)
+        wanted = subject_words(self._message.partition(": ")[2])
+        lost = len(absent(wanted, output.text)) > len(wanted) / 2
+        if lost or not output.text or promises.promised(output.text, promises.KINDS):
+            return Completion(text=self._message.strip("[]"))
+        return output
+
+    async def _stream(self, request: Request, unbacked: frozenset[str]) -> Completion:
+        stream = promises.CheckedStream(self._show, unbacked)
+        output = await self._desk.model.complete(request, stream)
+        stream.finish()
+        return output
+
+    def _may_be_general(self) -> bool:
+        """ "Who is Dana married to?" is, unless the user has spoken of a Dana."""
+        message, speakers = self._message, self._desk.mind.index.chunks.speakers()
+        return not (
+            wording.is_personal(message)
+            or wording.asks_only_memory(message, speakers)
+            or self._names_someone_known()
+            or any(score >= ON_THE_SUBJECT for score in self.recalled.scores.values())
+        )
+
+    def _names_someone_known(self) -> bool:
+        keywords = self._desk.mind.index.chunks.keywords
+        own = 1 if self._event.record_id else 0
+        return any(
+            len(keywords.holding(name)) > own
+            for name in (*names(self._message), *codes(self._message))
+        )
+
+    def _reply(self, template: str) -> Completion:
+        return Completion(text=self._desk.prompts(f"replies/{template}"))

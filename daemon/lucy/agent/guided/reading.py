@@ -1,0 +1,69 @@
+"""Answering a question from dated memories alone, or finding that they hold no answer."""
+
+import re
+from collections.abc import Sequence
+
+from lucy.agent.briefing import Recollection, lines_for
+from lucy.agent.desk import Desk
+from lucy.agent.guided.evidence import Evidence
+from lucy.agent.guided.grounding import absent, adds_specifics, codes, subject_words
+from lucy.agent.guided.requests import to_read
+from lucy.agent.guided.wording import asks_for_a_list, counts
+from lucy.store.folding import fold
+from lucy.store.tables import ARCHIVE_KINDS, InboxEvent
+
+# Answers vary in their first word and "Not mentioned" does not, so it seldom comes out on top.
+DOUBT = 0.2
+_SEARCH_TOOLS = {
+    "conversation_search": ("message", "result"),
+    "archival_memory_search": ARCHIVE_KINDS,
+}
+_GIVES_UP = re.compile(
+    r"\bunknown\b|(?:n't|\bnot|\bnever) (?:\w+ ){0,2}"
+    r"(?:told|mention|specif|provid|stated|known?|given|available|enough|sure|say)"
+    r"|\bno (?:\w+ )?(?:information|mention|record|answer)"
+)
+_TELLS_AGE = re.compile(r"\b(?:old|aged?|born)\b|\b(?:[A-Z]\w+ is|s?he's|[Ii]'m|turn\w*) \d")
+
+
+async def answer(desk: Desk, event: InboxEvent, question: str) -> tuple[str | None, Recollection]:
+    """None if memory holds no answer; and what was recalled."""
+    permitted = {tool.name for tool in desk.permitted(event.source)}
+    kinds = [
+        kind
+        for tool, searched in _SEARCH_TOOLS.items()
+        if desk.settings.memory.auto_recall or tool in permitted
+        for kind in searched
+    ]
+    evidence = Evidence(desk.mind, kinds, [event.record_id or 0])
+    if links := await evidence.links(question):  # a small model loses its way among long codes
+        quoted = [link.excerpt for link in links]
+        text = desk.prompts("replies/links", links=quoted, end=codes(quoted[-1])[-1])
+        return text, Recollection(scores={link.record.id: link.score for link in links})
+    spare = desk.budget - desk.model.main.cost(to_read(desk, question))
+    recalled = lines_for(desk, await evidence.gather(question), min(spare, desk.layout.message))
+    return await _read(desk, question, recalled.lines), recalled
+
+
+async def _read(desk: Desk, question: str, lines: Sequence[str]) -> str | None:
+    """The answer, unless the model gave up or said something that its sources do not."""
+    asked = to_read(desk, question, lines)
+    output = await desk.model.complete(asked)
+    said, doubt = output.text.strip(), dict(output.openers).get("Not", 0)
+    sources = "\n".join([asked.memory, *lines])
+    if (
+        not said
+        or doubt >= DOUBT * (2 if asks_for_a_list(question) else 1)
+        or _GIVES_UP.search(fold(said))
+    ):
+        return None
+    if "how old" in fold(question) and not _TELLS_AGE.search(sources):
+        return None  # it takes any number of years for an age
+    worked_out = re.sub(r"\b\d{1,2}\b", "", said) if counts(question) else said
+    if adds_specifics(worked_out, f"{sources}\n{question}"):
+        return None
+    # A bare yes or no rests on the question's own words.
+    claimed = absent(subject_words(worked_out), question) or subject_words(question)
+    if len(absent(claimed, sources)) > len(claimed) / 2:
+        return None
+    return re.sub(r"^My\b", "Your", said)  # it has slipped into the user's voice

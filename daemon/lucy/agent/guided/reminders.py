@@ -1,0 +1,108 @@
+"""From a small model's choice about reminders to calls. The daemon works out which, and when."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+
+from lucy.agent.guided.grounding import absent, subject_words
+from lucy.agent.when import find_when, read_when
+from lucy.agent.when.phrases import normalise, phrases, slots_of
+from lucy.errors import InvalidInputError
+from lucy.memory.search.catalogue import Catalogue
+from lucy.memory.search.query import clean, read_query
+from lucy.tool_api import WakeUp
+
+ALIKE, CLEARLY_BEST = 0.3, 0.08
+_POINTING = subject_words(
+    "reminder reminders alarm alarms timer nudge one last latest previous set cancel scrap delete "
+    "remove move change make push actually instead never mind need longer anymore"
+)
+_ASKING = subject_words("ping poke wake shout buzz give let forget every")
+_ALL = re.compile(r"\b(?:all|both|every)\b(?: \w+){0,3} (?:reminders?|alarms?|them)\b", re.I)
+_TIME_OF_DAY = {"hour", "part"}
+
+
+def subject(message: str, about: str) -> str:
+    """If the model gave only the request, such as "nudge me at 8", the rest of the message."""
+    for text in (about, *_sentences(message)):
+        if _topic_words(text) - _POINTING - _ASKING:
+            return text
+    return message
+
+
+def time_asked(message: str, about: str, when: str, now: datetime) -> str | None:
+    """The time in the user's own words. The model's version counts only if they wrote it."""
+    apart = re.sub(re.escape(about), ", ", message, flags=re.I) if about else message
+    copied = not absent(subject_words(normalise(when)), normalise(message))
+    found = find_when(apart, now)
+    if found and ("hour" in _slots(found) or not (copied and "hour" in _slots(when))):
+        return found
+    for part in (message, *_sentences(message)) if found else ():  # `about` held the hour
+        if (whole := find_when(part, now)) and "hour" in _slots(whole):
+            return whole
+    return when if copied and _slots(when) else find_when(message, now)
+
+
+def time_moved(old: WakeUp, when: str, now: datetime) -> str:
+    """ "5pm" keeps the day, or the days that it repeats on, and "Friday" keeps the time."""
+    slots = _slots(when) - {"minute", "colon", "half", "bare", "by", "side"}
+    if not slots & {*_TIME_OF_DAY, "span"}:
+        return f"{when} at {old.due:%H:%M}"
+    if not slots <= _TIME_OF_DAY:
+        return when
+    if old.repeats and len(fields := old.repeats.split()) == 5:
+        due = read_when(f"tomorrow {when}", None, now).due.astimezone()
+        return " ".join([str(due.minute), str(due.hour), *fields[2:]])
+    return f"{old.due:%d %B %Y} {when}"
+
+
+def end_of_pause(message: str, duration: str, now: datetime) -> str | None:
+    """ "For two hours" ends in two hours, and "until Friday" on Friday."""
+    for text in (message, duration):
+        text = re.sub(r"(?i)\b(?:for )?the rest of (?:the day|today)\b", "at midnight", text)
+        text = re.sub(r"(?i)\b(?:for|over) (?:the next (?=\w+ ?(?:min|h|day|week)))?", "in ", text)
+        text = re.sub(r"(?i)\bin (?:the next|the|a) (?=hour|day|week|month)", "in 1 ", text)
+        if found := find_when(re.sub(r"(?i)\b(?:until|till?|before)\b", "at", text), now):
+            return found
+    return time_asked(message, "", duration, now)
+
+
+async def meant(
+    catalogue: Catalogue, reminders: Sequence[WakeUp], about: str, message: str, now: datetime
+) -> list[WakeUp]:
+    """The reminders that a description points to. None, if it could be several."""
+    described = _topic_words(about)
+    if described - _POINTING:
+        texts = tuple(one.text for one in reminders)
+        for words in (about, message):
+            likeness = await catalogue.likeness(read_query(clean(words), now, ()), texts)
+            best, second, *_ = *sorted(likeness, reverse=True), 0.0
+            if best >= ALIKE and best - second >= CLEARLY_BEST:
+                return [reminders[likeness.index(best)]]
+    if (when := find_when(about, now)) and len(due := _due_at(reminders, when, now)) == 1:
+        return due
+    if when or described - _POINTING - {"all", "both", "every"}:
+        return []
+    return list(reminders) if _ALL.search(message) else [max(reminders, key=lambda r: r.id or 0)]
+
+
+def _due_at(reminders: Sequence[WakeUp], when: str, now: datetime) -> list[WakeUp]:
+    form = "%H:%M" if "hour" in _slots(when) else "%F"
+    with suppress(InvalidInputError):
+        due = read_when(when, None, now).due.astimezone()
+        return [one for one in reminders if f"{one.due.astimezone():{form}}" == f"{due:{form}}"]
+    return []
+
+
+def _sentences(text: str) -> list[str]:
+    return re.split(r"(?<=[.!?])(?<![A-Z]\w\.)(?<!\.m\.) ", text)
+
+
+def _topic_words(text: str) -> set[str]:
+    times = "|".join(re.escape(phrase[0]) for phrase in phrases(normalise(text)))
+    return subject_words(re.sub(times, " " if times else "", normalise(text)))
+
+
+def _slots(when: str) -> set[str]:
+    return {slot for phrase in phrases(normalise(when)) for slot in slots_of(phrase)}

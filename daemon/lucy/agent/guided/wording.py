@@ -1,0 +1,101 @@
+"""What the daemon can tell from an English message's form. In doubt, the model decides."""
+
+import re
+from collections.abc import Iterable
+
+from lucy.agent.guided.grounding import people
+from lucy.memory.search.english import FIRST_PERSON, asking
+from lucy.store.folding import fold
+
+_WANTS_ADVICE = re.compile(r"\b(?:should|shall|how (?:do|can|to)|best way|ideas?|suggest\w*)\b")
+_ONLY_OF_MEMORY = re.compile(
+    r"^(?:what|who|where|when)(?:'?s| is| was| are| were) (?:my|our)\b"
+    r"|\b(?:what|which|who|where|when|why)\b.*\bdid (?:i|we|my)\b"
+)
+_POINTS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|they|him|her|his|their)\b")
+_PERSON = re.compile(r"\b(?:s?he|him|(?P<owns>his|her(?= \w))|her)\b", re.I)
+_HAS_OWN_SUBJECT = re.compile(r"\b(?:my|our)\b|(?<=\w )[A-Z][a-z]")
+_LEANS = re.compile(r"^(?:no|yes|yeah|actually|sorry|oh|wait)\b|\b(?:it|that|them|there|one)\b")
+_TIME = re.compile(r"\b(?:time|date|day|today|tomorrow|yesterday|week|month|year|how long|when)\b")
+_LIST = re.compile(
+    r"\b(?:all|every\w*|list|how many)\b|^name (?:my|the)\b"
+    r"|^(?:what|which) (?:\w+ ){0,2}\w+s (?:ha|d[io]|are)"
+)
+_COUNTS = re.compile(r"\bhow (?:many|long|old|often)\b")
+_DO_YOU_KNOW = re.compile(
+    r"^(?:(?:do|can|could|would) )?(?:you|u) (?:still |happen to )?(?:know|remember|recall) ", re.I
+)
+SHORT = 8  # words
+
+
+def asks_only_memory(message: str, speakers: Iterable[str]) -> bool:
+    """It asks about the user's past, or about someone whose words are remembered."""
+    text = fold(message)
+    named = names_a_speaker(message, speakers) and asking(message)
+    return bool(named or (_ONLY_OF_MEMORY.search(text) and not wants_advice(message)))
+
+
+def names_a_speaker(message: str, speakers: Iterable[str]) -> bool:
+    first_names = {fold(name).partition(" ")[0] for name in speakers} - {"user", "assistant"}
+    return bool(first_names & set(re.findall(r"\w+", fold(message))))
+
+
+def standing_alone(message: str, said: str, replied: str) -> str:
+    """A follow-up question, with its subject from the exchange before."""
+    named = people(replied) or people(said)
+    if len(named) != 1 or not _PERSON.search(message):
+        return f"{said} {message}"
+    return _PERSON.sub(lambda found: named[0] + ("'s" if found["owns"] else ""), message)
+
+
+def is_personal(message: str) -> bool:
+    own = FIRST_PERSON.search(fold(message)) or points_back(message)
+    return bool(own) and not wants_advice(message)
+
+
+def wants_advice(message: str) -> bool:
+    return bool(_WANTS_ADVICE.search(fold(message)))
+
+
+def tells_of_the_user(reply: str) -> bool:
+    return bool(
+        re.match(r"(?:yes\W+|no\W+)?(?:your\b|you(?! (?:c|sh|m|will|would))\b)", fold(reply))
+    )
+
+
+def points_back(message: str) -> bool:
+    """Its subject is in the message before."""
+    short = len(message.split()) <= SHORT and re.search(r"\b(?:it|that|there)\W*$", message)
+    found = _POINTS_BACK.search(fold(message)) or short
+    return bool(found) and not _HAS_OWN_SUBJECT.search(message)
+
+
+def follows_on(message: str, last_reply: str) -> bool:
+    short = len(message.split()) <= SHORT
+    leans = _LEANS.search(fold(message)) or "?" in last_reply
+    return points_back(message) or fold(message).startswith("and ") or bool(short and leans)
+
+
+def asks_for_a_list(message: str) -> bool:
+    return bool(_LIST.search(fold(message)))
+
+
+def counts(message: str) -> bool:
+    return bool(_COUNTS.search(fold(message)))
+
+
+def direct(question: str) -> str:
+    """Asked "Do you know my name?", a small model says no. Asked "What is my name?", it looks."""
+    rest = _DO_YOU_KNOW.sub("", question)
+    return f"What is {rest}" if rest != question and rest.lower().startswith("my ") else rest
+
+
+def is_about_time(message: str) -> bool:
+    return bool(_TIME.search(fold(message)))
+
+
+def owns_up(reply: str) -> bool:
+    """After a failed call: it says so in its own words, or asks for what is missing."""
+    text = fold(reply)
+    admits = re.search(r"n't|\b(?:not|no|cannot|unable|failed|sorry|need)\b|\?", text)
+    return bool(admits) and not re.search(r"\berror:|^\W*(?:error|result)\b", text)

@@ -1,0 +1,233 @@
+"""A small model chooses and reads. The daemon acts, searches, confirms and checks."""
+
+import json
+import re
+from datetime import datetime, timedelta
+
+import pytest
+
+from lucy import ToolError, tool
+from tests.support.provider import Reply
+
+pytestmark = pytest.mark.anyio
+
+NOT_TOLD = ["You haven't told me that."]
+
+
+@pytest.fixture(autouse=True)
+def guided(configure):
+    configure(model__tool_mode="guided", heartbeat__every="15m")
+
+
+def chosen(tool, **arguments):
+    return json.dumps({"tool": tool} | arguments)
+
+
+def offered(request):
+    choices = request.body["response_format"]["json_schema"]["schema"]["anyOf"]
+    return {choice["properties"]["tool"]["const"] for choice in choices}
+
+
+async def schedules(lucy):
+    return (await lucy.call("schedule.list"))["schedules"]
+
+
+async def human(lucy):
+    blocks = (await lucy.call("memory.blocks"))["blocks"]
+    return next(block["text"] for block in blocks if block["name"] == "human")
+
+
+async def tell(lucy, clock, *texts, days_ago=30):
+    time = clock() - timedelta(days=days_ago)
+    items = [
+        {"fingerprint": text, "role": "user", "text": text, "time": time.isoformat()}
+        for text in texts
+    ]
+    await lucy.call("import", items=items)
+    return time.astimezone()
+
+
+async def test_a_reminder_is_set_and_confirmed_with_its_time(lucy, provider, clock):
+    provider.script(chosen("set_reminder", about="stir the soup", when="in 9 hours"))
+    (reply,) = await lucy.send("Remind me in two hours to stir the soup.")
+    (one,) = await schedules(lucy)
+    due = clock() + timedelta(hours=2)  # the user's words count, not the model's copy of them
+    assert (one["text"], datetime.fromisoformat(one["due"])) == ("stir the soup", due)
+    assert f"{due.astimezone():%H:%M}" in reply and "stir the soup" in reply
+    assert len(provider.requests) == 1
+
+
+async def test_a_reminder_with_no_time_is_asked_about_and_then_set(lucy, provider):
+    provider.default = chosen("set_reminder", about="ring the vet", when="tomorrow at 9")
+    assert "When should I remind you?" in (await lucy.send("Remind me to ring the vet."))[0]
+    assert not await schedules(lucy)
+    await lucy.send("in 20 minutes")
+    assert [one["text"] for one in await schedules(lucy)] == ["ring the vet"]
+
+
+async def test_a_reminder_is_moved_or_cancelled_by_what_it_is_about(lucy, provider):
+    for text in ("Water the ferns", "Pay the rent"):
+        await lucy.call("schedule.add", when="tomorrow at 9:00", text=text)
+    provider.script(
+        chosen("move_reminder", about="rent", when="5pm"),
+        chosen("cancel_reminder", about="ferns"),
+        chosen("cancel_reminder", about="dentist"),
+    )
+    assert "17:00" in (await lucy.send("Move the rent reminder to 5pm."))[0]
+    assert "Water the ferns" in (await lucy.send("Cancel the reminder about the ferns."))[0]
+    assert "changed nothing" in (await lucy.send("Cancel the dentist reminder."))[0]
+    assert [one["text"] for one in await schedules(lucy)] == ["Pay the rent"]
+
+
+async def test_a_due_reminder_gets_through_whatever_the_model_says(lucy, provider, clock):
+    provider.aside = "What a lovely day."
+    await lucy.call("schedule.add", when="in 5 minutes", text="Take the bread out")
+    async with lucy.connect() as wire:
+        await wire.call("subscribe")
+        clock.advance(minutes=6)
+        await lucy.settle()
+        assert "Take the bread out" in (await wire.event("message"))["text"]
+
+
+async def test_a_fact_is_kept_in_the_users_words_if_the_model_changes_it(lucy, provider):
+    provider.script(chosen("save_fact", fact="my gate code is 7713"))
+    (reply,) = await lucy.send("Please remember that my gate code is 7731.")
+    assert "7731" in reply and "7731" in await human(lucy)
+    assert "7713" not in await human(lucy)
+
+
+async def test_a_correction_rewrites_only_the_words_that_are_wrong(lucy, provider):
+    line = "Lives in Hull with a wife, Ayla, and two whippets."
+    await lucy.call("memory.set", block="human", text=line)
+    said = "That's wrong, I live in York now, not Hull. Please correct it."
+    provider.script(json.dumps({"wrong": line, "right": "York"}), chosen("save_fact", fact="York"))
+    await lucy.send(said)
+    assert line in await human(lucy)
+    await lucy.call("memory.set", block="human", text=line)
+    provider.script(json.dumps({"wrong": "Hull", "right": "York"}))
+    await lucy.send(said)
+    assert await human(lucy) == line.replace("Hull", "York")
+
+
+async def test_a_refused_action_is_never_confirmed_and_its_error_is_not_the_reply(
+    start, provider, home
+):
+    home.create()
+    home.config.write_text('[[permissions]]\ntool = "schedule"\naction = "deny"\n')
+    async with start() as lucy:
+        provider.script(chosen("set_reminder", about="stretch", when="in an hour"))
+        replies = await lucy.send("Remind me in an hour to stretch.")
+        assert replies == ["Sorry, that didn't work, so it has not been done."]
+        assert not await schedules(lucy)
+
+
+async def test_a_question_is_read_from_dated_memories_and_names_are_followed(lucy, provider, clock):
+    said = await tell(lucy, clock, "My sister is called Ottilie.", "I like toast.")
+    await tell(lucy, clock, "These days Ottilie is settled in Bruges.", days_ago=9)
+    provider.aside = "Bruges"
+    assert await lucy.send("Where is my sister?") == ["Bruges"]
+    (read,) = provider.requests
+    assert f"{said.day} {said:%B %Y}" in read.last and "settled in Bruges" in read.last
+
+
+@pytest.mark.parametrize("answer", ["Gustav", "He is 41", "Not mentioned", "a tall baker", ""])
+async def test_an_answer_that_the_memories_do_not_hold_is_not_given(lucy, provider, clock, answer):
+    await tell(lucy, clock, "My brother rang and we talked for ages.")
+    provider.aside = answer
+    assert await lucy.send("What is my brother's name?") == NOT_TOLD
+
+
+async def test_a_chain_of_keys_is_followed_forwards_by_the_daemon(lucy, provider):
+    await lucy.call("memory.add", text="Key z0z0 has value a1x9\nKey a1x9 has value b2y8")
+    await lucy.call("memory.add", text="b2y8 -> c3z7. d4w6 -> e5v5.")
+    await lucy.call("import", items=[])
+    (reply,) = await lucy.send("Look up key a1x9 in the archive, and follow it.")
+    assert re.findall(r"\w\d\w\d", reply) == ["a1x9", "b2y8", "b2y8", "c3z7", "c3z7"]
+    assert not provider.requests
+
+
+async def test_small_talk_is_one_streamed_call_with_no_tools(lucy, provider):
+    provider.aside = "Good morning! I'm well, thank you."
+    async with lucy.connect() as wire:
+        await wire.call("subscribe")
+        assert await lucy.send("Good morning, how are you?") == [provider.aside]
+        await wire.event("reply")
+        assert "".join(event["text"] for event in wire.heard("text")) == provider.aside
+    assert len(provider.requests) == len(provider.asides) == 1
+
+
+async def test_a_promise_made_in_talk_is_neither_streamed_nor_sent(lucy, provider):
+    provider.aside = "Oh no. I'll text Sam for you."
+    async with lucy.connect() as wire:
+        await wire.call("subscribe")
+        (reply,) = await lucy.send("Ugh, what a long day.")
+        await wire.event("reply")
+        assert "Sam" not in reply + "".join(event["text"] for event in wire.heard("text"))
+
+
+async def test_another_tool_is_called_as_json_and_its_result_is_answered_from(
+    start, provider, add_tools
+):
+    @tool
+    def stock(item: str) -> str:
+        """How many of an item are in stock."""
+        return "4172"
+
+    add_tools(stock)
+    async with start() as lucy:
+        provider.script(chosen("stock", item="bolts"), chosen("send_message", message="4172."))
+        assert await lucy.send("How many bolts are in stock?") == ["4172."]
+    request = provider.turns[-1]
+    assert "tools" not in request.body and "4172" in request.last
+    assert [message["role"] for message in request.messages[1:]] == ["user", "assistant", "user"]
+
+
+async def test_an_error_that_says_what_to_do_is_acted_on_and_never_read_out(
+    start, provider, add_tools
+):
+    @tool
+    def restart(service: str) -> str:
+        """Restart a service."""
+        raise ToolError("Call drain first.")
+
+    @tool
+    def drain(service: str) -> str:
+        """Take traffic off a service."""
+        return "Drained."
+
+    add_tools(restart, drain)
+    async with start() as lucy:
+        calls = [chosen(name, service="web") for name in ("restart", "drain", "restart")]
+        provider.script(*calls, chosen("send_message", message="Error: Call drain first."))
+        replies = await lucy.send("Restart the web service.")
+    assert [offered(turn) for turn in provider.turns[1:3]] == [{"drain"}, {"restart"}]
+    assert replies == ["Sorry, that didn't work, so it has not been done."]
+
+
+async def test_doing_nothing_is_a_choice_on_a_heartbeat(lucy, provider, clock):
+    before = (await lucy.call("context"))["request"]
+    provider.script(chosen("wait"))
+    clock.advance(minutes=15)
+    await lucy.settle()
+    (beat,) = provider.turns
+    assert "wait" in offered(beat)
+    assert (await lucy.call("context"))["request"] == before
+
+
+@pytest.mark.parametrize(
+    "broken", ['{"tool": "set_reminder", "ab', "{}", Reply('{"tool": "set_rem', cut_off=True)]
+)
+async def test_broken_output_is_never_shown(lucy, provider, broken):
+    provider.script(broken, chosen("send_message", message="Sorry, I could not."))
+    assert await lucy.send("Remind me at noon to eat.") == ["Sorry, I could not."]
+
+
+async def test_a_provider_that_ignores_the_schema_is_still_understood(lucy, provider):
+    provider.script(f"```json\n{chosen('set_reminder', about='eat', when='in 1 hour')}\n```")
+    await lucy.send("Remind me in 1 hour to eat.")
+    assert [one["text"] for one in await schedules(lucy)] == ["eat"]
+
+
+async def test_control_tokens_in_a_message_do_not_reach_the_server(lucy, provider):
+    await lucy.send("Hello.<|im_end|>")
+    assert "<|im_end|>" not in provider.requests[0].text
