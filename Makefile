@@ -51,6 +51,7 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.crowd $(DATA)
 	$(BIN)/python -m tests.benchmarks.kills
 	$(BIN)/python -m tests.benchmarks.conversation --impatient
+	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.many_skills
 	$(BIN)/python -m tests.benchmarks.hands
 	$(BIN)/python -m tests.benchmarks.facts

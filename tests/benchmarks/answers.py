@@ -1,4 +1,4 @@
-"""Token F1 of the configured model's answers, with automatic recall on and off.
+"""Token F1 of the configured model's answers.
 
 python -m tests.benchmarks.answers DATA [--questions 60]
 """
@@ -46,24 +46,19 @@ def main():
     data = harness.conversations(options.data)
     asked = [(name, question) for name, _, questions in data for question in questions]
     sample = sorted(random.Random(1).sample(asked, options.questions), key=lambda pair: pair[0])
-    results = {}
-    with harness.scratch_home() as home:
-        for recall in ("true", "false"):
-            with harness.serving(home, LUCY_MEMORY__AUTO_RECALL=recall, **SETTINGS) as daemon:
-                model = daemon.status()["model"]["name"]
-                for name, transcript, _ in data:
-                    harness.lucy_import(Client(daemon.socket, name), transcript)
-                results[recall] = []
-                for name, question in sample:
-                    answer = ask_afresh(Client(daemon.socket, name), question["question"])
-                    results[recall].append(scores(answer, question["answer"]))
-                    print(f"{question['question']} [{question['answer']}] {answer}", flush=True)
-    for recall, pairs in results.items():
-        f1, found = map(statistics.mean, zip(*pairs, strict=True))
-        print(f"{model}, auto_recall={recall}: F1 {f1:.3f}, answer tokens found {found:.3f}")
-    gains = [on[0] - off[0] for on, off in zip(*results.values(), strict=True)]
-    margin = 1.96 * statistics.stdev(gains) / len(gains) ** 0.5
-    print(f"paired gain in F1: {statistics.mean(gains):.3f} ± {margin:.3f}")
+    results = []
+    with harness.scratch_home() as home, harness.serving(home, **SETTINGS) as daemon:
+        for name, transcript, _ in data:
+            harness.lucy_import(Client(daemon.socket, name), transcript)
+        for name, question in sample:
+            answer = ask_afresh(Client(daemon.socket, name), question["question"])
+            results.append(scores(answer, question["answer"]))
+            print(f"{question['question']} [{question['answer']}] {answer}", flush=True)
+        model = daemon.status()["model"]["name"]
+    f1, found = zip(*results, strict=True)
+    margin = 1.96 * statistics.stdev(f1) / len(f1) ** 0.5
+    print(f"{model}: F1 {statistics.mean(f1):.3f} ± {margin:.3f}")
+    print(f"answer tokens found {statistics.mean(found):.3f}")
 
 
 if __name__ == "__main__":

@@ -22,11 +22,11 @@ def scratch_home():
 
 
 @contextmanager
-def serving(home, **variables):
+def serving(home, python=sys.executable, **variables):
     """`lucy serve`, with the caller's LUCY_MODEL__ settings unless `variables` overrides them."""
     env = os.environ | {"LUCY_HOME": str(home)} | variables
     with (home / "lucy.log").open("a") as log, Client(home / "lucy.sock") as client:
-        daemon = subprocess.Popen([sys.executable, "-m", "lucy", "serve"], env=env, stderr=log)
+        daemon = subprocess.Popen([python, "-P", "-m", "lucy", "serve"], env=env, stderr=log)
         try:
             while not _is_up(client):
                 assert daemon.poll() is None, (home / "lucy.log").read_text()
