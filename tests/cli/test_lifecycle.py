@@ -69,6 +69,11 @@ def test_settings_that_differ_from_the_daemons_are_named_without_their_values(sh
     assert "model.name" in shared_daemon.refusal("context", LUCY_MODEL__NMAE="x")
 
 
+def test_nothing_is_sent_to_another_model_than_the_one_asked_for(shared_daemon):
+    refusal = shared_daemon.refusal("send", "Hello.", LUCY_MODEL__NAME="ollama_chat/local")
+    assert "Nothing was sent" in refusal
+
+
 def test_init_writes_a_private_config_and_never_overwrites_it(fresh):
     config = fresh.home.config
     assert fresh("init").stdout == f"{config}\n"

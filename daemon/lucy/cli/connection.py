@@ -6,9 +6,11 @@ import os
 from lucy.cli import output
 from lucy.cli.options import chosen_agent
 from lucy.client import Client, Json
-from lucy.errors import NoDaemonError
+from lucy.errors import LucyError, NoDaemonError
 from lucy.home import DEFAULT_AGENT, Home
 from lucy.settings.sources import differences, fingerprints, read_raw
+
+_DESTINATIONS = {"model.name", "model.api_base"}
 
 
 def own_home() -> Home | None:
@@ -20,6 +22,21 @@ def connect() -> tuple[Client, Json]:
     """A client of the chosen agent, and the status of a daemon that is started if need be."""
     client = Client(agent=chosen_agent())
     compare_settings(status := reach(client))
+    return client, status
+
+
+def connect_to_tell() -> tuple[Client, Json]:
+    """As `connect`, for a command whose text must not reach another provider than it names."""
+    client = Client(agent=chosen_agent())
+    status = reach(client)
+    if (home := own_home()) and not status["model"]["embedded"]:
+        ours = fingerprints(read_raw(home))
+        if keys := _DESTINATIONS & ours.keys() & {*differences(ours, status["settings"])}:
+            raise LucyError(
+                f"Nothing was sent: the running daemon has another {min(keys)} than you have set. "
+                f"Run `lucy stop` first, or set LUCY_SOCKET={home.socket} to use it as it is."
+            )
+    compare_settings(status)
     return client, status
 
 

@@ -3,7 +3,7 @@ import sys
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, connect
+from lucy.cli.connection import announce_if_new, connect_to_tell
 from lucy.cli.options import agent_option, json_option
 from lucy.cli.progress import watching
 from lucy.errors import InvalidInputError
@@ -28,7 +28,7 @@ def send(words: tuple[str, ...], id: str | None, as_json: bool) -> None:
     text = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
     if not text.strip():
         raise InvalidInputError("The message is blank. Give some text to send.")
-    client, status = connect()
+    client, status = connect_to_tell()
     announce_if_new(client.agent, status)
     with watching(client):
         replies = client.send(text, id)

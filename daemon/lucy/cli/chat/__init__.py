@@ -6,7 +6,7 @@ import sys
 import click
 
 from lucy.cli.chat.pipe import chat_on_pipe
-from lucy.cli.connection import connect
+from lucy.cli.connection import connect_to_tell
 from lucy.cli.options import agent_option
 
 
@@ -25,7 +25,7 @@ def chat(thoughts: bool) -> None:
       lucy chat --agent work --thoughts
       lucy chat < questions.txt > answers.txt
     """
-    client, status = connect()
+    client, status = connect_to_tell()
     if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         from lucy.cli.chat.terminal import chat_in_terminal
 
