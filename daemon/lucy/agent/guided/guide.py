@@ -73,8 +73,9 @@ class Guide:
             return self._actions.confirm(steps[-1])
         if steps or self._event.kind == "heartbeat":
             return await self._work(steps)
-        if self._event.kind != "message":
-            return await self._follow([choices.CHAT], self._tools)
+        if self._event.kind != "message":  # a plain reminder must not be lost to an unrelated tool
+            is_plain = self._event.kind == "schedule" and not self._hints
+            return await self._follow([choices.CHAT], () if is_plain else self._tools)
         likely = await self._shortlist()
         if (skill := self._offer.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
@@ -95,11 +96,8 @@ class Guide:
             return likely or list(choices.CHOICES)
         if wording.asks_only_memory(message, index.chunks.speakers()):
             return [choices.PERSONAL]
-        if (
-            (asking(message) or codes(message))
-            and likely[0] is not choices.CHAT
-            and self._names_someone_known()
-        ):
+        is_question = (asking(message) or codes(message)) and likely[0] is not choices.CHAT
+        if is_question and self._names_someone_known():
             return [choices.PERSONAL, *(one for one in likely if one is not choices.PERSONAL)]
         return likely
 
@@ -112,11 +110,9 @@ class Guide:
         output = await self._choose([*offered, *tools], promises.KINDS)
         call = output.calls[0] if output.calls else None
         choice = next((one for one in offered if call and one.name == call.name), None)
-        if not (call and choice):
-            return (
-                self._reply("cannot") if promises.promised(output.text, promises.KINDS) else output
-            )
-        return await self._take(choice, {} if output.cut_off else call.parsed() or {})
+        if call and choice:
+            return await self._take(choice, {} if output.cut_off else call.parsed() or {})
+        return self._reply("cannot") if promises.promised(output.text, promises.KINDS) else output
 
     async def _take(self, choice: ToolSpec, given: Json) -> Completion:
         if choice in choices.TALK:
@@ -216,7 +212,7 @@ class Guide:
         return output
 
     def _may_be_general(self) -> bool:
-        """ "Who is Dana married to?" is, unless the user has spoken of a Dana."""
+        """A question about "Dana" may be about a famous one, unless the user has spoken of her."""
         message, speakers = self._message, self._desk.mind.index.chunks.speakers()
         return not (
             wording.is_personal(message)
@@ -228,10 +224,8 @@ class Guide:
     def _names_someone_known(self) -> bool:
         keywords = self._desk.mind.index.chunks.keywords
         own = 1 if self._event.record_id else 0
-        return any(
-            len(keywords.holding(name)) > own
-            for name in (*names(self._message), *codes(self._message))
-        )
+        named = (*names(self._message), *codes(self._message))
+        return any(len(keywords.holding(name)) > own for name in named)
 
     def _reply(self, template: str) -> Completion:
         return Completion(text=self._desk.prompts(f"replies/{template}"))

@@ -45,7 +45,7 @@ def time_asked(message: str, about: str, when: str, now: datetime) -> str | None
 
 
 def time_moved(old: WakeUp, when: str, now: datetime) -> str:
-    """ "5pm" keeps the day, or the days that it repeats on, and "Friday" keeps the time."""
+    """A new hour keeps the day, or the days that it repeats on. A new day keeps the hour."""
     slots = _slots(when) - {"minute", "colon", "half", "bare", "by", "side"}
     if not slots & {*_TIME_OF_DAY, "span"}:
         return f"{when} at {old.due:%H:%M}"
@@ -58,7 +58,7 @@ def time_moved(old: WakeUp, when: str, now: datetime) -> str:
 
 
 def end_of_pause(message: str, duration: str, now: datetime) -> str | None:
-    """ "For two hours" ends in two hours, and "until Friday" on Friday."""
+    """Turns "for two hours" into "in two hours", and "until Friday" into "at Friday"."""
     for text in (message, duration):
         text = re.sub(r"(?i)\b(?:for )?the rest of (?:the day|today)\b", "at midnight", text)
         text = re.sub(r"(?i)\b(?:for|over) (?:the next (?=\w+ ?(?:min|h|day|week)))?", "in ", text)
