@@ -80,7 +80,7 @@ class Guide:
         if (skill := self._offer.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
         is_pointed_out = self._hints or self._advice.example
-        first = next((one for one in likely if one in (choices.CHAT, choices.PERSONAL)), None)
+        first = next((one for one in likely if one is not choices.GENERAL), None)
         if first is choices.PERSONAL and not is_pointed_out and (answer := await self._read()):
             return answer
         if likely == [choices.PERSONAL] and self._may_be_general():
