@@ -127,6 +127,21 @@ async def test_an_address_that_an_import_cut_in_two_is_erased(lucy, run, tmp_pat
     assert (left.count("We left early."), left.count("We ate well.")) == (20, 120)
 
 
+async def test_a_wrapped_sentence_outlives_its_neighbour_and_can_go_later(lucy, run, tmp_path):
+    lease = tmp_path / "lease.txt"
+    text = "The flat is rented from old Halloran, month by month. The alarm is\nset by marzipan."
+    lease.write_text(text)
+    await run("import", lease)
+    assert NO_TRACE in await run("forget", "Halloran", "--yes")
+    lease.write_text(f"{text} Bins go out.")
+    await run("import", lease)
+    assert await archive(lucy, "document") == ["The alarm is set by marzipan. Bins go out."]
+    await run("forget", "marzipan", "--yes")
+    lease.write_text(f"{text} Bins stay in.")
+    await run("import", lease)
+    assert await archive(lucy, "document") == ["Bins stay in."]
+
+
 @pytest.mark.parametrize("way", ["recalled", "searched", "recalled, then changed"])
 async def test_a_source_is_followed_into_the_turns_that_were_shown_it(
     start, home, provider, run, tmp_path, way

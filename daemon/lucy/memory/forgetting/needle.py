@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from lucy.memory.forgetting.words import LETTER, TITLES, WORD, Span, cut, folded, origins, unmarked
+from lucy.memory.forgetting.words import LETTER, TITLES, WORD, Span, cut, folded, origins, readings
 
 _LONG_NUMBER = 7  # digits: a telephone or card number, which people group as they please
 _GAP = f"[^{LETTER}\0]"
@@ -19,13 +19,13 @@ class Needle:
     def __init__(self, text: str, *, parts: bool = False) -> None:
         self.text = text = text.strip()
         self._accents = not parts and folded(text, accents=True) != folded(text)
-        typed = dict.fromkeys(folded(one, accents=self._accents) for one in (text, unmarked(text)))
+        typed = dict.fromkeys(folded(one, accents=self._accents) for one in readings(text))
         patterns, clues = zip(*(_pattern(one, parts=parts) for one in typed), strict=True)
         self._pattern = re.compile("|".join(patterns))
         self._clues: tuple[str, ...] = clues
 
     def __call__(self, text: str) -> bool:
-        return any(self._find(one) for one in dict.fromkeys((text, unmarked(text))))
+        return any(map(self._find, readings(text)))
 
     @property
     def is_distinctive(self) -> bool:
@@ -34,9 +34,9 @@ class Needle:
 
     def spans(self, text: str) -> list[Span]:
         spans: list[Span] = []
-        for unmark, one in enumerate(dict.fromkeys((text, unmarked(text)))):
+        for one, replaced in readings(text).items():
             if found := self._find(one):
-                places = origins(text, unmark=bool(unmark), accents=self._accents)
+                places = origins(text, replaced, accents=self._accents)
                 spans += ((places[start], places[stop - 1] + 1) for start, stop in found)
         return spans
 

@@ -15,15 +15,20 @@ WORD = re.compile(f"[{LETTER}]+")
 TITLES = ("mr", "mrs", "ms", "dr", "prof", "vs", "e.g", "i.e")  # their full stop ends nothing
 IS_UNSPACED = re.compile(f"[{UNSPACED}]").match
 
-_MARKUP = re.compile(
-    r"(?P<escaped>(?:\\u[0-9a-fA-F]{4})+|\\[nrt])"
-    r"|(?P<quoted>(?:%[0-9a-fA-F]{2})+)"
+# JSON inside JSON, and an address inside an address, are escaped twice.
+_ESCAPES = re.compile(
+    r"(?P<escaped>(?:\\{1,2}u[0-9a-fA-F]{4})+|\\[nrt])"
+    r"|(?P<quoted>(?:%(?:25)?[0-9a-fA-F]{2})+)"
     r"|(?P<entity>&#?\w{1,30};)"
     r"|(?P<decomposed>.[\u3099\u309a]|[\u1100-\u11ff]+)"
-    r"|[*`~]+|\]\([^()\s]{1,2000}\)|</?(?:[abius]|em|strong|span|code|mark)\b[^<>]{0,500}>"
-    r"|-(?<=[^\W\d]-) ?\n+(?=[a-z])"  # a word that was broken at the end of a line
+)
+_MARKUP = re.compile(
+    _ESCAPES.pattern
+    + r"|[*`~]+|\]\([^()\s]{1,2000}\)|</?(?:[abius]|em|strong|span|code|mark)\b[^<>]{0,500}>"
+    r"|-(?<=[^\W\d]-)(?: ?\n+| )(?=[a-z])"  # a word that was broken at the end of a line
     r"|(?P<tag></?[a-zA-Z][^<>]{0,500}>)"
 )
+_NOTHING = re.compile(r"\A(?!)")
 _SENTENCE_END = re.compile(r"[.!?]+[\"'’”)\]*_]*(?:[ \t]+|$)|[。！？]+|$", re.MULTILINE)
 _TITLE = re.compile(rf"\b(?:{'|'.join(map(re.escape, TITLES))})\Z", re.IGNORECASE)
 _FULL_LINE = 50  # characters; a document's shorter line was not ended by the margin
@@ -67,15 +72,25 @@ def unmarked(text: str) -> str:
     return _MARKUP.sub(_unmark, text)
 
 
+def readings(text: str) -> dict[str, re.Pattern[str]]:
+    """The text as it is, unmarked, and only decoded, which keeps what links and tags hold.
+
+    Each comes with the pattern of what was replaced in it.
+    """
+    if (plain := unmarked(text)) == text:
+        return {text: _NOTHING}
+    return {plain: _MARKUP, _ESCAPES.sub(_unmark, text): _ESCAPES, text: _NOTHING}
+
+
 def words(text: str) -> list[str]:
     return WORD.findall(folded(unmarked(text)))
 
 
-def origins(text: str, *, unmark: bool, accents: bool) -> list[int]:
-    """For each character of the folded text, the index in `text` that it came from."""
+def origins(text: str, replaced: re.Pattern[str], *, accents: bool) -> list[int]:
+    """For each character of a folded reading, the index in `text` that it came from."""
     places: list[int] = []
     table, start = _FOLDINGS[accents], 0
-    for markup in [*(_MARKUP.finditer(text) if unmark else ()), None]:
+    for markup in [*replaced.finditer(text), None]:
         stop = markup.start() if markup else len(text)
         places += (at for at in range(start, stop) for _ in table[ord(text[at])])
         if markup:
@@ -87,10 +102,10 @@ def origins(text: str, *, unmark: bool, accents: bool) -> list[int]:
 def _unmark(markup: re.Match[str]) -> str:
     match markup.lastgroup:
         case "escaped":
-            halves = markup[0].encode().decode("unicode_escape")
+            halves = markup[0].replace("\\\\", "\\").encode().decode("unicode_escape")
             return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         case "quoted":
-            return unquote(markup[0])
+            return unquote(unquote(markup[0]))
         case "entity":
             return html.unescape(markup[0])
         case "decomposed":
@@ -128,6 +143,9 @@ def cut(text: str, spans: Iterable[Span], *, wrapped: bool = False) -> str:
         if waiting and waiting[-1][0] < last:
             parts.append(text[start:first])
             start = last
+        elif wrapped and parts and first <= (margin := text.find("\n", start)) < last:
+            # Its line is no longer full, so the break would now seem to end the sentence.
+            text = f"{text[:margin]} {text[margin + 1 :]}"
     if not parts:
         return text
     left: list[str] = []
@@ -143,5 +161,5 @@ def cut(text: str, spans: Iterable[Span], *, wrapped: bool = False) -> str:
 
 def lost(before: str, after: str, *, wrapped: bool = False) -> list[str]:
     """The sentences of `before` that `after` lacks."""
-    kept = set(sentences(after, wrapped=wrapped))
-    return [one for one in sentences(before, wrapped=wrapped) if one not in kept]
+    kept = {one.replace("\n", " ") for one in sentences(after, wrapped=wrapped)}
+    return [one for one in sentences(before, wrapped=wrapped) if one.replace("\n", " ") not in kept]
