@@ -14,7 +14,10 @@ Strike = Callable[[str], str]
 # How the search tools head each item that they quote.
 _HEADING = re.compile(r"^(#(\d+) \d{4}-\d\d-\d\d (.*?): )", re.MULTILINE)
 # What Lucy itself puts before a fact, a reminder or a question for the owner.
-_FRAMES = {"fact": re.compile(r"(?:user's )?"), "notice": re.compile(r"(?:\[.*?: )?")}
+_FRAMES = {
+    "fact": re.compile(r"(?:user's )?"),
+    "notice": re.compile(r"(?:\[.*?: (?:it was set for .*?: )?)?"),
+}
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ class Derivation:
 
         writes, owners = self._writes()
         self._drop_turns(writes, owners)
+        self.matched += self._strike_reminders()
         self._drop_facts()
         for row in self.matched:
             if target.id and row.kind == "note":  # the call that saved it holds it word for word
@@ -40,6 +41,7 @@ class Derivation:
         if erased := [*self._erased(), *self._erased_from_blocks()]:
             own = {row.event_id or 0 for row in asked}
             self._follow(erased, [one for one in writes if one.turn not in self.turns], owners, own)
+            self._strike_reminders()
             self._drop_facts()
 
     def drop_copies(self, copied: Sentences) -> None:
@@ -97,6 +99,21 @@ class Derivation:
                 self._cuts.strike(row, new.strike)
             elif row.author != "person":
                 self._cuts.leave(row, "")
+
+    def _strike_reminders(self) -> list[Row]:
+        """A schedule that has run left its text in a notice. Returns those newly cut."""
+        cuts, scheduled = self._cuts, Sentences()
+        calls = [
+            r for r in cuts.rows.values() if r.kind == "call" and r.text.startswith("schedule ")
+        ]
+        for row in calls:
+            for sentence in lost(said_in("call", row.text), said_in("call", cuts.text(row))):
+                scheduled.add(sentence)
+        known, first = set(cuts.rows), min((row.id for row in calls), default=0)
+        for row in self._erasure.rows("kind", ["notice"]) if scheduled else ():
+            if row.id > first:
+                cuts.strike(row, scheduled.strike)
+        return [row for row in cuts.rows.values() if row.id not in known]
 
     def _drop_facts(self) -> None:
         cuts = self._cuts
