@@ -86,7 +86,7 @@ async def forget(
                 copies.append(place | await run_sync(_describe, doomed))
     if not (found or copies or text):
         raise InvalidInputError(
-            f"Nothing in memory has that {'id' if id else 'source'}. `lucy search` shows both."
+            f"Nothing in memory has that {'id' if id else 'source'}. Find it with `lucy search`."
         )
     if erase and problems:
         raise StorageError(
