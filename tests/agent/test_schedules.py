@@ -5,7 +5,9 @@ import pytest
 
 from lucy.agent.when import When, next_after, read_when
 from lucy.errors import InvalidInputError
-from tests.support.provider import call
+from tests.support.daemon import RpcError
+from tests.support.provider import Fail, call
+from tests.support.traces import files_holding
 
 pytestmark = pytest.mark.anyio
 
@@ -111,3 +113,56 @@ async def test_forgetting_reaches_schedules(lucy):
     await lucy.call("schedule.add", when="in 2 days", text="Ring Ptolemy.")
     assert (await lucy.call("forget", text="ptolemy", erase=True))["traces"] == []
     assert (await lucy.call("schedule.list"))["schedules"] == []
+
+
+@pytest.mark.parametrize("behind_a_message", [False, True])
+@pytest.mark.parametrize("capped", [False, True])
+async def test_a_reminder_arrives_once_while_the_model_is_out_and_runs_afterwards(
+    start, provider, clock, capped, behind_a_message
+):
+    clock.now = clock.now.replace(hour=9)
+    provider.outage = None if capped else Fail(401)
+    async with start(budget__tokens_per_day=100 if capped else "off") as lucy:
+        await lucy.call("schedule.add", when="in 10 minutes", text="Take the pills.")
+        if behind_a_message:
+            with pytest.raises(RpcError, match="is kept"):
+                await lucy.send("Hello.")
+        outbox, counts = (await lucy.agent()).desk.store.outbox, []
+        for minutes in (9, 1, 1, 60):
+            clock.advance(minutes=minutes)
+            await lucy.settle()
+            counts.append(len(outbox.waiting()))
+        assert (counts[0], counts[2:]) == (0, [1, 1])
+        assert "Take the pills." in outbox.waiting()[0].text
+    provider.outage = None
+    async with start(budget__tokens_per_day="off") as lucy:
+        await lucy.settle()
+        assert "Take the pills." in provider.turns[-1].last
+        await lucy.call("forget", text="pills", erase=True)
+    assert not files_holding(lucy.home, "pills")
+
+
+async def test_a_short_outage_delays_a_reminder_without_a_notice(lucy, provider, clock):
+    await lucy.call("schedule.add", when="in 10 minutes", text="Bread.")
+    provider.script(Fail(429, headers={"Retry-After": "30"}), "The bread!")
+    for minutes in (10, 1):
+        clock.advance(minutes=minutes)
+        await lucy.settle()
+    assert [one.text for one in (await lucy.agent()).desk.store.outbox.waiting()] == ["The bread!"]
+
+
+@pytest.mark.parametrize("stage", ["answered", "fired in an outage", "behind a message"])
+async def test_a_reminder_that_fell_due_is_forgotten_with_its_request(lucy, provider, clock, stage):
+    provider.script(call("schedule", when="in 10 minutes", text="Collect the warfarin."), "I will.")
+    await lucy.send("Remind me about the chemist.")
+    provider.script("Time to fetch your warfarin!")
+    provider.outage = None if stage == "answered" else Fail(401)
+    if stage == "behind a message":
+        with pytest.raises(RpcError, match="is kept"):
+            await lucy.send("Hello.")
+    for minutes in (12, 1):
+        clock.advance(minutes=minutes)
+        await lucy.settle()
+    assert "warfarin" in (await lucy.agent()).desk.store.outbox.waiting()[-1].text
+    await lucy.call("forget", text="chemist", erase=True)
+    assert not files_holding(lucy.home, "warfarin")

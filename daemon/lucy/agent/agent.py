@@ -164,11 +164,14 @@ class Agent:
             self.stall = Stall(str(error), self._now(), until)
         self._tell_waiters()
         self._explain_any_cap()
+        if isinstance(error, OutageError):
+            with suppress(StorageError):
+                schedules.tell_of_delays(self.desk, self.stall.until)
         return self.stall.until
 
     def _next_try(self, stall: Stall) -> datetime:
         """A schedule that falls due is as good a reason to try again as a new message."""
-        due = None if stall.capped else self._store.schedules.first_due_after(stall.since)
+        due = self._store.schedules.first_due_after(stall.since)
         return min(stall.until, due or stall.until)
 
     def _follow_clock(self) -> None:

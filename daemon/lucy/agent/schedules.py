@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from lucy.agent import loops
 from lucy.agent.desk import Desk
+from lucy.agent.speech import post_to_owner
 from lucy.agent.when import When, next_after, read_when
 from lucy.clock import was_set_back
 from lucy.errors import InvalidInputError
@@ -16,6 +17,7 @@ from lucy.tool_api import WakeUp
 MOST_SCHEDULES = 1000
 SHORTEST_INTERVAL = {"owner": 1, "agent": 60}
 LATE_AFTER = timedelta(seconds=2)
+LONGEST_SILENCE = timedelta(minutes=1)  # after a schedule falls due, while the model is out
 
 
 def draft(desk: Desk, when: str, text: str, zone: str | None, cause: Cause) -> Schedule:
@@ -46,8 +48,7 @@ def fire_soonest(desk: Desk) -> None:
     store, now = desk.store, desk.mind.clock()
     with store.transaction():
         (schedule,) = store.schedules.soonest(1)
-        late = now - schedule.due > LATE_AFTER
-        text = desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
+        text = _announcement(desk, schedule, late=now - schedule.due > LATE_AFTER)
         key = f"schedule-{schedule.id}-{secrets.token_hex(8)}"  # a clock set back repeats a time
         event = InboxEvent(key=key, kind="schedule", text=text, time=now, source=schedule.source)
         loops.inherit(desk, event, schedule)
@@ -59,12 +60,32 @@ def fire_soonest(desk: Desk) -> None:
         loops.tell_owner(desk, "schedules")
 
 
+def tell_of_delays(desk: Desk, next_try: datetime) -> None:
+    """What is due and must wait for the model is sent to the owner, once, in its own words."""
+    store, now = desk.store, desk.mind.clock()
+    waiting = store.inbox.waiting_reminders() + [
+        (schedule.due, _announcement(desk, schedule, late=False))
+        for schedule in store.schedules.soonest()
+        if schedule.due <= now
+    ]
+    for due, reminder in waiting:
+        text = desk.prompts("notices/delayed", text=reminder, agent=desk.name)
+        if next_try - due > LONGEST_SILENCE and not store.records.has_notice(text, since=due):
+            with store.transaction():
+                notice = post_to_owner(desk, desk.mind.keep("notice", text))
+            desk.publish(notice)
+
+
 def follow_clock(desk: Desk) -> None:
     """A next run that was worked out while the clock was ahead is worked out again."""
     now = desk.mind.clock()
     for schedule in desk.store.schedules.reckoned_after(now):
         if was_set_back(schedule.reckoned, now):
             _move_to_next_run(desk, schedule, now)
+
+
+def _announcement(desk: Desk, schedule: Schedule, *, late: bool) -> str:
+    return desk.prompts("schedule", text=schedule.text, due=as_wake_up(schedule).due, late=late)
 
 
 def _move_to_next_run(desk: Desk, schedule: Schedule, now: datetime) -> bool:

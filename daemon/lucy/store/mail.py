@@ -104,6 +104,16 @@ class Inbox:
         with self._transaction() as session:
             return list(session.exec(select(InboxEvent).where(*waiting, ~told)))
 
+    def waiting_reminders(self) -> list[tuple[datetime, str]]:
+        """The time and text of each schedule that has fired, and whose turn has not ended."""
+        query = (
+            select(InboxEvent.time, func.coalesce(Record.text, InboxEvent.text))
+            .outerjoin(Record, col(Record.id) == InboxEvent.record_id)
+            .where(_OPEN, InboxEvent.state == "pending", InboxEvent.kind == "schedule")
+        )
+        with self._transaction() as session:
+            return list(session.exec(query))
+
     def with_receipt(self, queue: str | None, receipt: str) -> InboxEvent | None:
         query = select(InboxEvent).where(InboxEvent.queue == queue, InboxEvent.receipt == receipt)
         with self._transaction() as session:

@@ -63,6 +63,11 @@ class Records:
         with self._transaction() as session:
             return list(session.exec(query))
 
+    def has_notice(self, text: str, since: datetime) -> bool:
+        same = (Record.kind == "notice", Record.time >= since, Record.text == text)
+        with self._transaction() as session:
+            return session.exec(select(Record.id).where(*same).limit(1)).first() is not None
+
     def newest(self, kinds: Collection[str], before: int | None, limit: int) -> list[Record]:
         query = select(Record).where(
             col(Record.kind).in_(kinds), Record.id < (before or LARGEST_ID)
