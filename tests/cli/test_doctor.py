@@ -6,7 +6,7 @@ import anyio
 import pytest
 
 from lucy.cli.checks import examine
-from lucy.model.embedded.place import place_of_weights
+from lucy.model.embedded.weights import place_of_weights
 from lucy.settings.schema import EmbeddedSettings
 from lucy.store.agent import AgentStore
 from lucy.store.home import HomeStore

@@ -16,7 +16,7 @@ from tests.support.daemon import Remote, RpcError, until
 from tests.support.needs import lacking, program
 from tests.support.provider import Reply, call
 
-pytestmark = pytest.mark.anyio
+pytestmark = [pytest.mark.anyio, pytest.mark.slow]
 
 
 class Disk:

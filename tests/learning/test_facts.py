@@ -148,13 +148,12 @@ async def test_messages_are_read_in_one_batch_and_a_failing_model_backs_off(lucy
 async def test_a_small_model_is_never_asked_to_judge(start, provider, clock):
     async with start(background__facts=True, model__tool_mode="guided") as lucy:
         for text, value in [("I drive a Fiat.", "Fiat"), ("I drive a Skoda now.", "Skoda")]:
-            provider.script('{"tool":"send_message","message":"Ah."}')
-            provider.script(json.dumps([{"attribute": "car", "value": value}]))
             await lucy.send(text)
+            provider.script(json.dumps([{"attribute": "car", "value": value}]))
             clock.advance(minutes=1)
             await lucy.settle()
         assert await standing(lucy) == {"Fiat": False, "Skoda": True}
-        assert len(provider.requests) == 4
+        assert sum(request.last.count("Fiat") > 0 for request in provider.turns) == 1
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 
 from lucy.model import failures
 from lucy.model.endpoint import NamedEndpoint
+from lucy.model.messages import Request
 from lucy.settings.schema import ModelSettings
 from tests.support.provider import call
 
@@ -27,7 +28,8 @@ async def test_other_providers_get_no_cache_hints(lucy, provider):
 
 
 async def test_ollama_is_called_on_its_chat_route_and_told_the_window():
-    async with NamedEndpoint(ModelSettings(name="ollama/qwen3"), 4096).route(aside=False) as route:
+    endpoint = NamedEndpoint(ModelSettings(name="ollama/qwen3"), 4096)
+    async with endpoint.route(Request(instructions="", messages=())) as route:
         assert (route["model"], route["num_ctx"]) == ("ollama_chat/qwen3", 4096)
 
 

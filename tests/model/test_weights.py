@@ -8,7 +8,7 @@ from huggingface_hub import RepoFile
 from safetensors.numpy import save_file
 
 from lucy.errors import LucyError
-from lucy.model.embedded import weights
+from lucy.model.embedded import download, weights
 from lucy.settings.schema import EmbeddedSettings
 
 WIDTH = 256
@@ -41,7 +41,7 @@ def hub(tmp_path, monkeypatch):
     (hub.folder / "tokenizer.json").write_text(json.dumps(TOKENIZER))
     save_file({"model.layers.0.mlp.up_proj.weight": MATRIX}, hub.folder / "model.safetensors")
 
-    def download(_, name, local_dir, **__):
+    def copy(_, name, local_dir, **__):
         hub.events.append(name)
         local_dir.mkdir(exist_ok=True)
         (local_dir / name).write_bytes((hub.folder / name).read_bytes())
@@ -51,8 +51,8 @@ def hub(tmp_path, monkeypatch):
         return [RepoFile(path=f.name, size=f.stat().st_size, oid="") for f in hub.folder.iterdir()]
 
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    monkeypatch.setattr(weights, "hf_hub_download", download)
-    monkeypatch.setattr(weights, "list_repo_tree", listing)
+    monkeypatch.setattr(download, "hf_hub_download", copy)
+    monkeypatch.setattr(download, "list_repo_tree", listing)
     hub.fetch = lambda: weights.find_weights(EmbeddedSettings(model="a/b"), hub.events.append)
     return hub
 
@@ -77,7 +77,7 @@ def test_another_family_is_refused_before_its_weights_are_fetched(hub):
 
 
 def test_a_disk_that_is_too_full_is_named_before_the_download(hub, monkeypatch):
-    monkeypatch.setattr(weights.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    monkeypatch.setattr(download.shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
     with pytest.raises(LucyError, match="Make room"):
         hub.fetch()
     assert "model.safetensors" not in hub.events

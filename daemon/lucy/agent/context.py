@@ -41,10 +41,14 @@ class Context:
         return [{"name": name, "tokens": tokens} for name, tokens in self.sections.items()]
 
     @property
-    def history(self) -> int:
-        """The tokens of the turns before the last two, which a follow-up may need whole."""
+    def older(self) -> list[tuple[Exchange, int]]:
+        """The turns before the last two, which a follow-up may need whole."""
         recent = list(dict.fromkeys(one.first.event_id for one, _ in self.movable))[-2:]
-        return sum(cost for one, cost in self.movable if one.first.event_id not in recent)
+        return [(one, cost) for one, cost in self.movable if one.first.event_id not in recent]
+
+    @property
+    def history(self) -> int:
+        return sum(cost for _, cost in self.older)
 
     @property
     def pressure(self) -> float:

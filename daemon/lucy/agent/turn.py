@@ -108,6 +108,9 @@ class Turn:
     async def _make_room(self) -> Context:
         desk = self._desk
         context = self._context()
+        if desk.model.main.is_cold and context.older:  # someone is waiting while it reads them
+            compaction.evict(desk, [entry for one, _ in context.older for entry in one.entries])
+            context = self._context()
         # Idle work keeps the history short, unless the messages leave it no time.
         if (context.overflow and context.movable) or context.history > 2 * desk.layout.history:
             compaction.evict(desk, compaction.oldest_half(context, self._event.id))

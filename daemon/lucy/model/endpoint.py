@@ -11,6 +11,8 @@ _OPENAI_FORMAT = ("openai", "lm_studio", "llamafile", "groq", "together_ai")
 
 
 class Endpoint(Protocol):
+    is_cold: bool  # it must read a whole request, slowly, as it holds none of the talk so far
+
     async def start(self) -> None:
         """Return once requests can be sent."""
 
@@ -19,6 +21,8 @@ class Endpoint(Protocol):
 
 
 class NamedEndpoint:
+    is_cold = False
+
     def __init__(self, settings: ModelSettings, window: int) -> None:
         name = settings.name or ""
         self._route: Json = {"model": name, "api_base": settings.api_base}

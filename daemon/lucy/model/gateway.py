@@ -81,6 +81,10 @@ class Gateway:
         free = self.nominal_budget - self._reasoning.reserve * MARGIN
         return min(self._ceiling, int(free / self._inflation))
 
+    @property
+    def is_cold(self) -> bool:
+        return self._endpoint.is_cold
+
     def cost(self, request: Request) -> int:
         head = 2 * MESSAGE_OVERHEAD + count(request.instructions) + count(request.memory)
         tools = self.dialect.tools_cost([*request.tools, *request.hinted]) if request.tools else 0

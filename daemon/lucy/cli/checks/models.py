@@ -14,7 +14,7 @@ from lucy.cli.checks.finding import Verdict, trying
 from lucy.clock import system_clock
 from lucy.home import Home
 from lucy.model.catalog import retirement
-from lucy.model.embedded.place import place_of_weights
+from lucy.model.embedded.weights import place_of_weights
 from lucy.model.embeddings import make_embedder
 from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
 from lucy.model.line import Line

@@ -32,6 +32,7 @@ class EmbeddedEndpoint:
     def __init__(
         self, settings: EmbeddedSettings, window: int, tasks: TaskGroup, publish: Publish
     ) -> None:
+        self.is_cold = True
         self._key = secrets.token_urlsafe()
         self._order = {
             "settings": settings.model_dump(exclude={"unload_after"}),
@@ -72,6 +73,7 @@ class EmbeddedEndpoint:
             await self.start()
             if request.track:
                 await self._fill(TRACKS.index(track), request.instructions)
+            self.is_cold &= track != "talk"
             yield {
                 "model": "openai/embedded",
                 "api_base": f"{self._url}/v1",
@@ -105,7 +107,9 @@ class EmbeddedEndpoint:
         self._failure = "its process ended. It needs about 4 GB of free memory."
         command = [sys.executable, "-P", "-m", "lucy.model.embedded.child"]
         # By default its threads spin while they wait, which is ten times slower on a busy machine.
-        environment = {"GOMP_SPINCOUNT": "2000"} | os.environ
+        # Huge pages take a quarter off its loading.
+        tuning = {"GOMP_SPINCOUNT": "2000", "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+        environment = tuning | os.environ
         try:
             # Its own session keeps a terminal's Ctrl-C away; its stderr could quote prompts.
             async with await anyio.open_process(
@@ -121,6 +125,7 @@ class EmbeddedEndpoint:
             self._failure = str(error)
         finally:
             self._url = self._settled = None
+            self.is_cold = True
             settled.set()
 
     async def _listen(self, child: Process, settled: anyio.Event) -> None:
