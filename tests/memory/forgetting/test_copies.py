@@ -172,11 +172,12 @@ async def test_another_programs_read_delays_only_the_scrub(lucy, clock, monkeypa
         assert await lucy.send("Still there?") == ["OK."]
         clock.advance(minutes=1)
         await lucy.settle()
-    agent = await lucy.agent()
-    assert agent.next_wake()
-    clock.now = agent.next_wake()
-    await lucy.settle()
-    await until(lambda: not agent.desk.store.state().scrubbing)
+        agent = await lucy.agent()
+        assert agent.next_wake()
+    while agent.desk.store.state().scrubbing:  # a try may have been under way as the reader left
+        clock.advance(minutes=1)
+        await lucy.settle()
+        await anyio.sleep(0.1)
     assert files_holding(lucy.home, SECRET) == []
 
 
