@@ -79,6 +79,42 @@ async def test_a_reminder_is_moved_or_cancelled_by_what_it_is_about(lucy, provid
     assert [one["text"] for one in await schedules(lucy)] == ["Pay the rent"]
 
 
+async def test_the_message_says_which_reminder_and_not_the_turn_before(lucy, provider):
+    for text in ("Give the worming tablet", "Buy a card"):
+        await lucy.call("schedule.add", when="tomorrow at 9:00", text=text)
+    provider.script(chosen("cancel_reminder", about="Buy a card"))
+    await lucy.send("He has had the worming tablet, so cancel that reminder.")
+    assert [one["text"] for one in await schedules(lucy)] == ["Buy a card"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "time"),
+    [
+        ("Push the vet reminder back an hour.", "10:30"),
+        ("Move the vet reminder half an hour earlier.", "09:00"),
+        ("Move the vet reminder back by two days.", "09:30"),
+    ],
+)
+async def test_a_reminder_is_moved_by_a_span(lucy, provider, request_, time):
+    await lucy.call("schedule.add", when="tomorrow at 9:30", text="Ring the vet")
+    (before,) = await schedules(lucy)
+    provider.script(chosen("move_reminder", about="vet", when="an hour"))
+    (reply,) = await lucy.send(request_)
+    (after,) = await schedules(lucy)
+    assert reply.startswith("I've moved it.") and time in reply
+    assert after["due"] != before["due"]
+
+
+async def test_an_errand_is_no_answer_to_when_and_is_not_recalled_as_done(lucy, provider):
+    provider.script(chosen("set_reminder", about="ring the vet", when=""))
+    await lucy.send("Remind me to ring the vet.")
+    assert "can't" in (await lucy.send("Book me a table for two at Zucco for Saturday."))[0]
+    assert not await schedules(lucy)
+    await lucy.call("import", items=[])
+    await lucy.send("What is my table at Zucco?")
+    assert "Book me" not in provider.requests[-1].text
+
+
 async def test_a_due_reminder_gets_through_whatever_the_model_says(lucy, provider, clock):
     provider.aside = "What a lovely day."
     await lucy.call("schedule.add", when="in 5 minutes", text="Take the bread out")

@@ -14,6 +14,7 @@ from lucy.agent.exchanges import Exchange
 from lucy.agent.guided import choices, reminders
 from lucy.agent.guided.corrections import correction
 from lucy.agent.guided.grounding import adds_specifics
+from lucy.agent.guided.wording import unframed
 from lucy.agent.hands import Hands
 from lucy.agent.when import describe, read_when
 from lucy.errors import InvalidInputError
@@ -64,14 +65,16 @@ class Actions:
     def confirm(self, step: Exchange) -> Completion:
         if self._event.failed:
             return self._reply("failed")
+        if [call.name for call in step.calls] == ["cancel_schedule", "schedule"]:
+            return Completion(text=self._confirmation("moved", step.calls[1], ""))
         lines = [
-            self._confirmation(call, step.results[call.id].text)
+            self._confirmation(call.name, call, step.results[call.id].text)
             for call in step.calls
             if call.id in step.results
         ]
         return Completion(text="\n".join(lines))
 
-    def _confirmation(self, call: ToolCall, result: str) -> str:
+    def _confirmation(self, template: str, call: ToolCall, result: str) -> str:
         store = self._desk.store
         values: dict[str, object] = {"result": result, "given": call.parsed()}
         if call.name == "schedule":
@@ -82,11 +85,11 @@ class Actions:
         elif call.name == "pause_heartbeats":
             until = store.state().paused_until or self._now
             values["until"] = describe(until.astimezone(), None, None, self._now)
-        return self._desk.prompts(f"replies/{call.name}", **values)
+        return self._desk.prompts(f"replies/{template}", **values)
 
     async def _remember(self, fact: str) -> Completion:
         """What is lasting and about the user goes into core memory, while that has room."""
-        desk, text, asked = self._desk, self._faithful(fact), self._message.lower()
+        desk, text, asked = self._desk, unframed(self._faithful(fact)), self._message.lower()
         lasting = english.FIRST_PERSON.search(text.lower()) and text == self._dated(text)
         human = desk.mind.core.block("human")
         fits = count(f"{human.text}\n{text}") <= desk.layout.block_limit(human)
@@ -115,7 +118,8 @@ class Actions:
         found = await self._meant(about)
         if len(found) != 1:
             return self._ask_which()
-        if not (asked := reminders.time_asked(self._message, about, when, self._now)):
+        asked = reminders.time_shifted(found[0], self._message, self._now)
+        if not (asked := asked or reminders.time_asked(self._message, about, when, self._now)):
             return self._reply("ask_when")
         moved = reminders.time_moved(found[0], asked, self._now)
         read_when(moved, None, self._now)

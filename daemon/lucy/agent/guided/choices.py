@@ -28,8 +28,8 @@ CHOICES = (
     ERRAND := _choice("outside_errand"),
 )
 TALK = (CHAT, GENERAL)
-# Messages of these kinds may hold something worth recalling.
-TELLING = (*TALK, SAVE, CORRECT, REMIND, ERRAND)
+# Messages of these kinds may hold something worth recalling. An errand would be read as done.
+TELLING = (*TALK, SAVE, CORRECT, REMIND)
 # These change nothing.
 OPEN = (*TALK, PERSONAL, ERRAND)
 

@@ -116,7 +116,7 @@ class Guide:
 
     async def _take(self, choice: ToolSpec, given: Json) -> Completion:
         if choice in choices.TALK:
-            return await self._talk()
+            return await self._talk(asks=choice is choices.GENERAL or asking(self._message) > 0)
         if choice is choices.PERSONAL:
             answer = None if self._was_read else await self._read()
             return answer or self._reply("not_told")
@@ -167,9 +167,10 @@ class Guide:
         answer, self.recalled = await reading.answer(self._desk, self._event, self._question)
         return Completion(text=answer) if answer else None
 
-    async def _talk(self) -> Completion:
+    async def _talk(self, *, asks: bool) -> Completion:
         desk, event = self._desk, self._event
-        self.recalled = await briefing.recollection(desk, self._message, event.id)
+        if asks:  # shown beside mere news, a memory gets mixed up with it
+            self.recalled = await briefing.recollection(desk, self._message, event.id)
         now = briefing.situation(desk) if wording.is_about_time(self._message) else ""
         notes = desk.prompts("guided/notes", lines=self.recalled.lines)
         beside = "\n".join(filter(None, [now, *self._advice.lines, notes]))

@@ -7,7 +7,7 @@ from lucy.agent.desk import Desk
 from lucy.agent.exchanges import exchanges
 from lucy.agent.guided import wording
 from lucy.agent.guided.choices import CONFIRMED
-from lucy.agent.when import find_when
+from lucy.agent.guided.reminders import is_only_a_time
 from lucy.model.tokens import clip
 
 LONGEST = 60  # tokens of each side
@@ -28,7 +28,7 @@ def in_context(desk: Desk, event_id: int, message: str) -> InContext:
     said = clip(re.sub(r"^\[.*\]\n", "", turn[0].text), LONGEST)
     replied = clip(turn[-1].text, LONGEST)
     asked_when = (desk.prompts(f"replies/{name}") for name in ("ask_when", "unclear_time"))
-    if turn[-1].text in asked_when and find_when(message, desk.mind.clock()):
+    if turn[-1].text in asked_when and is_only_a_time(message, desk.mind.clock()):
         return InContext(f"{said} {message}", message)
     if not wording.follows_on(message, turn[-1].text):
         return InContext(message, message)

@@ -8,7 +8,8 @@ from lucy.agent.desk import Desk
 from lucy.agent.guided.evidence import Evidence
 from lucy.agent.guided.grounding import absent, adds_specifics, codes, subject_words
 from lucy.agent.guided.requests import to_read
-from lucy.agent.guided.wording import asks_for_a_list, counts
+from lucy.agent.guided.wording import asks_for_a_list, counts, is_about_time
+from lucy.memory.search.time_words import MONTH
 from lucy.store.folding import fold
 from lucy.store.tables import ARCHIVE_KINDS, InboxEvent
 
@@ -66,4 +67,12 @@ async def _read(desk: Desk, question: str, lines: Sequence[str]) -> str | None:
     claimed = absent(subject_words(worked_out), question) or subject_words(question)
     if len(absent(claimed, sources)) > len(claimed) / 2:
         return None
-    return re.sub(r"^My\b", "Your", said)  # it has slipped into the user's voice
+    return _tidied(said, question)
+
+
+def _tidied(said: str, question: str) -> str:
+    """The model may copy a note's date where that is not the answer, or slip into its voice."""
+    rest = re.sub(rf"(?i)^On \d+ (?:{MONTH}) \d{{4}}, (?=\w)", "", said)
+    if rest != said and (not is_about_time(question) or re.search(rf"\b(?:{MONTH})\b", fold(rest))):
+        said = rest[0].upper() + rest[1:]
+    return re.sub(r"^My\b", "Your", said)

@@ -20,6 +20,13 @@ _POINTING = subject_words(
 )
 _ASKING = subject_words("ping poke wake shout buzz give let forget every")
 _ALL = re.compile(r"\b(?:all|both|every)\b(?: \w+){0,3} (?:reminders?|alarms?|them)\b", re.I)
+_EARLIER = re.compile(r"\b(?:earlier|sooner|forward)\b")
+_SHIFTS = re.compile(rf"{_EARLIER.pattern}|\b(?:later|back|by|delay|postpone|snooze|another)\b")
+_SPAN = re.compile(
+    r"(?<!\bin )(?<![\w.])"
+    r"(?:half an hour|(?:\d+(?:\.5)?|an?) ?(?:min\w*|hours?|hrs?|days?|weeks?)\b"
+    r"(?: and a half)?)"
+)
 _TIME_OF_DAY = {"hour", "part"}
 
 
@@ -42,6 +49,20 @@ def time_asked(message: str, about: str, when: str, now: datetime) -> str | None
         if (whole := find_when(part, now)) and "hour" in _slots(whole):
             return whole
     return when if copied and _slots(when) else find_when(message, now)
+
+
+def is_only_a_time(message: str, now: datetime) -> bool:
+    return bool(find_when(message, now)) and len(_topic_words(message) - _POINTING - _ASKING) <= 1
+
+
+def time_shifted(old: WakeUp, message: str, now: datetime) -> str | None:
+    """For "push it back an hour" and "ten minutes earlier"."""
+    text = normalise(message)
+    if not (_SHIFTS.search(text) and (span := _SPAN.search(text))):
+        return None
+    shift = read_when(f"in {span[0]}", None, now).due - now
+    due = old.due + (-shift if _EARLIER.search(text) else shift)
+    return f"at {due:%H:%M}" if old.repeats else f"{due:%d %B %Y} at {due:%H:%M}"
 
 
 def time_moved(old: WakeUp, when: str, now: datetime) -> str:
@@ -73,9 +94,9 @@ async def meant(
 ) -> list[WakeUp]:
     """The reminders that a description points to. None, if it could be several."""
     described = _topic_words(about)
-    if described - _POINTING:
-        texts = tuple(one.text for one in reminders)
-        for words in (about, message):
+    texts = tuple(one.text for one in reminders)
+    for words in (message, about):  # the model may have taken its words from the turn before
+        if _topic_words(words) - _POINTING:
             likeness = await catalogue.likeness(read_query(clean(words), now, ()), texts)
             best, second, *_ = *sorted(likeness, reverse=True), 0.0
             if best >= ALIKE and best - second >= CLEARLY_BEST:

@@ -25,6 +25,11 @@ _COUNTS = re.compile(r"\bhow (?:many|long|old|often)\b")
 _DO_YOU_KNOW = re.compile(
     r"^(?:(?:do|can|could|would) )?(?:you|u) (?:still |happen to )?(?:know|remember|recall) ", re.I
 )
+_FRAME = re.compile(
+    r"^(?:[\w' ]{0,35}\b(?:remember|note|know|forget|mind|future|record|down) that"
+    r"|(?:please )?(?:remember|note|correction|fyi|btw|actually)[:,]?(?! to\b)) (?=\S)",
+    re.I,
+)
 SHORT = 8  # words
 
 
@@ -88,6 +93,11 @@ def direct(question: str) -> str:
     """Asked "Do you know my name?", a small model says no. Asked "What is my name?", it looks."""
     rest = _DO_YOU_KNOW.sub("", question)
     return f"What is {rest}" if rest != question and rest.lower().startswith("my ") else rest
+
+
+def unframed(fact: str) -> str:
+    """Without the words that only ask for it to be kept."""
+    return _FRAME.sub("", fact)
 
 
 def is_about_time(message: str) -> bool:
