@@ -16,7 +16,7 @@ from lucy.tool_api import WakeUp
 
 MOST_SCHEDULES = 1000
 SHORTEST_INTERVAL = {"owner": 1, "agent": 60}
-LATE_AFTER = timedelta(seconds=2)
+LATE_AFTER = timedelta(minutes=1)
 LONGEST_SILENCE = timedelta(minutes=1)  # after a schedule falls due, while the model is out
 
 
