@@ -166,9 +166,10 @@ class Actions:
         return describe(due, schedule.every, schedule.cron, self._now)
 
     def _faithful(self, text: str) -> str:
-        """The model's short version, unless it changed a name or a number."""
+        """The model's short version, unless it changed a name, a number, or "I" into "you"."""
         invented = adds_specifics(f"So, {text}", f"{self._before}\n{self._message}")
-        return self._message if invented or not text.strip() else text.strip()
+        turned = re.match(r"(?i)your?\b", text) and text.lower() not in self._message.lower()
+        return self._message if invented or turned or not text.strip() else text.strip()
 
     def _dated(self, text: str) -> str:
         return with_dates(text, self._now)

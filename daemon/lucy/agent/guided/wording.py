@@ -26,7 +26,7 @@ _DO_YOU_KNOW = re.compile(
     r"^(?:(?:do|can|could|would) )?(?:you|u) (?:still |happen to )?(?:know|remember|recall) ", re.I
 )
 _FRAME = re.compile(
-    r"^(?:[\w' ]{0,35}\b(?:remember|note|know|forget|mind|future|record|down) that"
+    r"^(?:[\w' ]{0,35}\b(?:remember|note|know|forget|mind|memory|future|record|down) that"
     r"|(?:please )?(?:remember|note|correction|fyi|btw|actually)[:,]?(?! to\b)) (?=\S)",
     re.I,
 )
