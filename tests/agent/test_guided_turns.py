@@ -160,13 +160,15 @@ async def test_a_refused_action_is_never_confirmed_and_its_error_is_not_the_repl
 async def test_a_question_is_read_from_dated_memories_and_names_are_followed(lucy, provider, clock):
     said = await tell(lucy, clock, "My sister is called Ottilie.", "I like toast.")
     await tell(lucy, clock, "These days Ottilie is settled in Bruges.", days_ago=9)
-    provider.aside = "Bruges"
-    assert await lucy.send("Where is my sister?") == ["Bruges"]
+    provider.aside = "In Bruges, Belgium."
+    assert await lucy.send("Where is my sister?") == ["In Bruges."]
     (read,) = provider.requests
     assert f"{said.day} {said:%B %Y}" in read.last and "settled in Bruges" in read.last
 
 
-@pytest.mark.parametrize("answer", ["Gustav", "He is 41", "Not mentioned", "a tall baker", ""])
+@pytest.mark.parametrize(
+    "answer", ["Gustav", "Your brother, Gustav.", "He is 41", "Not mentioned", "a tall baker", ""]
+)
 async def test_an_answer_that_the_memories_do_not_hold_is_not_given(lucy, provider, clock, answer):
     await tell(lucy, clock, "My brother rang and we talked for ages.")
     provider.aside = answer

@@ -10,6 +10,7 @@ from lucy.store.folding import fold
 # Capitalised, but not for standing first in a sentence.
 _NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z][^\W\d_]+")
 _NAME_FIRST = re.compile(r"^([A-Z]\w+)(?: is| was|'s|,) (?:my|our|your)\b")
+_APPENDED = re.compile(r"(?<=\w{3})(?<!Yes),(?: and| in)? ([A-Z]\w+(?: [A-Z]\w+)*)(?=[,.]|$)")
 _NUMBER = re.compile(r"[\w-]*\d[\w-]*")
 # Neither a date nor an amount, such as 2026-03-01, 10mg or 21st.
 _CODE = re.compile(r"(?!\d+-?[a-z]{1,5}$|\d{4}-\d\d-\d\d)(?=.*[a-z]|\d{5})[\w-]{4,}", re.I)
@@ -49,6 +50,12 @@ def adds_specifics(text: str, source: str) -> bool:
     )
     new_number = any(_plain(number) not in numbers for number in _NUMBER.findall(fold(text)))
     return new_number or any(fold(name) not in folded for name in names(text))
+
+
+def without_added_names(text: str, source: str) -> str:
+    """Drops a name that only rounds off another, as "Portugal" does in "Porto, Portugal"."""
+    folded = fold(source)
+    return _APPENDED.sub(lambda found: found[0] if fold(found[1]) in folded else "", text)
 
 
 def _stem(word: str) -> str:

@@ -6,7 +6,13 @@ from collections.abc import Sequence
 from lucy.agent.briefing import Recollection, lines_for
 from lucy.agent.desk import Desk
 from lucy.agent.guided.evidence import Evidence
-from lucy.agent.guided.grounding import absent, adds_specifics, codes, subject_words
+from lucy.agent.guided.grounding import (
+    absent,
+    adds_specifics,
+    codes,
+    subject_words,
+    without_added_names,
+)
 from lucy.agent.guided.requests import to_read
 from lucy.agent.guided.wording import asks_for_a_list, counts, is_about_time
 from lucy.memory.search.time_words import MONTH
@@ -50,8 +56,9 @@ async def _read(desk: Desk, question: str, lines: Sequence[str]) -> str | None:
     """The answer, unless the model gave up or said something that its sources do not."""
     asked = to_read(desk, question, lines)
     output = await desk.model.complete(asked)
-    said, doubt = output.text.strip(), dict(output.openers).get("Not", 0)
     sources = "\n".join([asked.memory, *lines])
+    said = without_added_names(output.text.strip(), f"{sources}\n{question}")
+    doubt = dict(output.openers).get("Not", 0)
     if (
         not said
         or doubt >= DOUBT * (2 if asks_for_a_list(question) else 1)
@@ -63,8 +70,10 @@ async def _read(desk: Desk, question: str, lines: Sequence[str]) -> str | None:
     worked_out = re.sub(r"\b\d{1,2}\b", "", said) if counts(question) else said
     if adds_specifics(worked_out, f"{sources}\n{question}"):
         return None
-    # A bare yes or no rests on the question's own words.
-    claimed = absent(subject_words(worked_out), question) or subject_words(question)
+    claimed = absent(subject_words(worked_out), question)
+    if not claimed and said != output.text.strip():  # the added name was the whole answer
+        return None
+    claimed = claimed or subject_words(question)  # a bare yes or no rests on the question's words
     if len(absent(claimed, sources)) > len(claimed) / 2:
         return None
     return _tidied(said, question)
