@@ -90,13 +90,14 @@ class Actions:
     async def _remember(self, fact: str) -> Completion:
         """What is lasting and about the user goes into core memory, while that has room."""
         desk, text, asked = self._desk, unframed(self._faithful(fact)), self._message.lower()
-        lasting = english.FIRST_PERSON.search(text.lower()) and text == self._dated(text)
+        dated = with_dates(text, self._now)
+        lasting = english.FIRST_PERSON.search(text.lower()) and text == dated
         human = desk.mind.core.block("human")
         fits = count(f"{human.text}\n{text}") <= desk.layout.block_limit(human)
         wanted = "core memory" in asked or (lasting and not re.search(r"\barchiv|\bnote\b", asked))
         if wanted and fits and not human.read_only:
-            return _calls(_call("core_memory_append", name=human.name, content=self._dated(text)))
-        return _calls(_call("archival_memory_insert", content=self._dated(text)))
+            return _calls(_call("core_memory_append", name=human.name, content=dated))
+        return _calls(_call("archival_memory_insert", content=dated))
 
     async def _remind(self, about: str, when: str) -> Completion:
         text = self._faithful(reminders.subject(self._message, about))
@@ -170,9 +171,6 @@ class Actions:
         invented = adds_specifics(f"So, {text}", f"{self._before}\n{self._message}")
         turned = re.match(r"(?i)your?\b", text) and text.lower() not in self._message.lower()
         return self._message if invented or turned or not text.strip() else text.strip()
-
-    def _dated(self, text: str) -> str:
-        return with_dates(text, self._now)
 
     def _may(self, tool: str) -> bool:
         return any(one.name == tool for one in self._desk.permitted(self._event.source))

@@ -80,8 +80,8 @@ class Evidence:
             rest = _OWNED.sub(name, query.text, count=1) if owned else f"{name}: {query.text}"
             others = await self._search(self._read(rest))
             others = [hit for hit in others if hit.record.id != named[name].record.id]
-            if more := _holding([fold(name)], others)[:1]:
-                found += [named[name], *more]
+            if more := next((hit for hit in others if fold(name) in fold(hit.excerpt)), None):
+                found += [named[name], more]
         return found
 
     async def links(self, question: str) -> list[Hit]:
@@ -129,10 +129,6 @@ class Evidence:
 
     def _read(self, text: str) -> Query:
         return read_query(clean(text), self._mind.clock(), self._mind.index.chunks.speakers())
-
-
-def _holding(texts: Collection[str], hits: Iterable[Hit]) -> list[Hit]:
-    return [hit for hit in hits if any(text in fold(hit.excerpt) for text in texts)]
 
 
 def _best(hits: list[Hit], margin: float) -> list[Hit]:
