@@ -1,9 +1,11 @@
 """The web page, in Chromium."""
 
 import re
+from contextlib import suppress
 
 import pytest
 from axe_playwright_python.async_playwright import Axe
+from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import async_playwright, expect
 
 from lucy import tool
@@ -257,7 +259,7 @@ async def hide(page, hidden):
     )
 
 
-async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lucy):
+async def forget_behind_a_hidden_tab(page, lucy):
     await remember(lucy, "My sister Ana lives on Elm Street.")
     await visit(page, lucy)
     await lucy.send("Where does Ana live?")
@@ -265,7 +267,15 @@ async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lu
     await expect(page.locator("blockquote")).to_contain_text("Elm Street")
     await hide(page, True)
     await until(lambda: not lucy.daemon.hub._listeners["main"])
+    # A refresh that is still under way would see the erasure, and reload before the tab is shown.
+    with suppress(PlaywrightTimeout):
+        while True:
+            await page.wait_for_event("requestfinished", timeout=1500)
     await lucy.call("forget", text="Elm Street", erase=True)
+
+
+async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lucy):
+    await forget_behind_a_hidden_tab(page, lucy)
     async with page.expect_event("load"):
         await hide(page, False)
     await expect(page.locator("#log")).to_contain_text("Where does Ana live?")
@@ -274,14 +284,7 @@ async def test_a_tab_that_was_hidden_drops_what_was_forgotten_meanwhile(page, lu
 
 async def test_a_hidden_tab_drops_what_was_forgotten_before_a_restart(page, start, clock):
     async with start() as lucy:
-        await remember(lucy, "My sister Ana lives on Elm Street.")
-        await visit(page, lucy)
-        await lucy.send("Where does Ana live?")
-        await page.locator("summary", has_text="Recalled 1 memory").click()
-        await expect(page.locator("blockquote")).to_contain_text("Elm Street")
-        await hide(page, True)
-        await until(lambda: not lucy.daemon.hub._listeners["main"])
-        await lucy.call("forget", text="Elm Street", erase=True)
+        await forget_behind_a_hidden_tab(page, lucy)
     clock.advance(minutes=1)
     async with start():
         async with page.expect_event("load"):
