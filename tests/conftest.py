@@ -11,7 +11,7 @@ from lucy.home import Home
 from lucy.model.embeddings import make_embedder
 from lucy.model.embeddings.files import download, on_disk
 from lucy.settings.schema import EmbeddingSettings
-from lucy.toolbox.functions import usable
+from lucy.toolbox.functions import bind_tool
 from tests.support.daemon import ManualClock, environment, running
 from tests.support.light import LightEmbedder
 from tests.support.provider import Provider
@@ -124,7 +124,7 @@ def add_tools(monkeypatch):
     """Offers more tools, beside the built-in ones, in a daemon that starts afterwards."""
 
     def add_tools(*tools):
-        offered = [*built_in_tools(), *(usable(tool, "plug-in") for tool in tools)]
+        offered = [*built_in_tools(), *(bind_tool(tool, "plug-in") for tool in tools)]
         monkeypatch.setattr("lucy.service.daemon.built_in_tools", lambda: offered)
 
     return add_tools

@@ -124,13 +124,13 @@ async def test_memory_pressure_is_announced_once_before_each_eviction(start, pro
 async def test_a_crowded_context_is_compacted_while_nobody_waits(start, provider, clock):
     async with start(window=4096) as lucy:
         agent = await lucy.agent()
-        while agent.desk.context().pressure < 0.85:
+        while agent.deps.context().pressure < 0.85:
             await lucy.send(chatter(0))
         assert not provider.asides
         clock.advance(minutes=1)
         await lucy.settle()
         assert provider.asides
-        assert agent.desk.context().pressure < 0.7
+        assert agent.deps.context().pressure < 0.7
 
 
 async def test_an_overflow_error_shrinks_the_request_and_tries_again(start, provider):

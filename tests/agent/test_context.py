@@ -8,15 +8,15 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
 from lucy.agent.compaction import oldest_half
-from lucy.agent.context import Parts, assemble
-from lucy.agent.layout import Layout
-from lucy.agent.offer import standing_offer
+from lucy.agent.context.assemble import Parts, assemble
+from lucy.agent.context.budget import TokenBudget
+from lucy.agent.context.tool_listing import standing_listing
 from lucy.agent.tools import built_in_tools, core_specs
-from lucy.model.catalog import profile_of
 from lucy.model.gateway import Gateway
+from lucy.model.profile import profile_of
 from lucy.prompts import Prompts
 from lucy.settings.schema import check_settings
-from lucy.store.tables import Block, Entry
+from lucy.store.rows import Block, Entry
 from tests.support import strict
 
 PROMPTS = Prompts(Path("no-overrides"))
@@ -27,7 +27,7 @@ QUESTION = "Quokka?"
 @cache
 def plan(**model):
     gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS, None)
-    return gateway, Layout.plan(gateway, core_specs(), PROMPTS)
+    return gateway, TokenBudget.plan(gateway, core_specs(), PROMPTS)
 
 
 def accepted(gateway, context):
@@ -98,7 +98,7 @@ def entries_of(history):
 def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(
     history, question, since, lost, blocks, summary, briefing, window, mode, shrunk
 ):
-    gateway, layout = plan(name="openai/stand-in", context_window=window + 500, tool_mode=mode)
+    gateway, budget = plan(name="openai/stand-in", context_window=window + 500, tool_mode=mode)
     earlier = len(entries_of(history))
     entries = entries_of([*history, ["user", QUESTION + question], *since])
     parts = Parts(
@@ -108,7 +108,7 @@ def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(
         asking=earlier + 1,
         briefing=briefing,
     )
-    context = assemble(parts, layout, layout.least_budget if shrunk else gateway.budget)
+    context = assemble(parts, budget, budget.least_budget if shrunk else gateway.budget)
     assert context.tokens <= context.budget
     body = accepted(gateway, context)
     assert any(QUESTION in strict.text_of(message) for message in body["messages"])
@@ -124,33 +124,33 @@ def parts_of(entries):
 
 
 def test_a_history_cut_at_any_boundary_is_still_a_valid_request():
-    gateway, layout = plan(name="openai/stand-in", context_window=32000)
+    gateway, budget = plan(name="openai/stand-in", context_window=32000)
     for start in range(11):
         for end in range(start, 21):
-            context = assemble(parts_of(CONVERSATION[start:end]), layout, gateway.budget)
+            context = assemble(parts_of(CONVERSATION[start:end]), budget, gateway.budget)
             assert accepted(gateway, context)["messages"][-1]["content"] == QUESTION
 
 
 def test_eviction_under_any_budget_takes_a_call_together_with_its_results():
-    gateway, layout = plan(name="openai/stand-in", context_window=32000)
-    for budget in range(layout.least_budget, layout.least_budget + 600, 13):
-        context = assemble(parts_of(CONVERSATION), layout, budget)
+    gateway, budget = plan(name="openai/stand-in", context_window=32000)
+    for limit in range(budget.least_budget, budget.least_budget + 600, 13):
+        context = assemble(parts_of(CONVERSATION), budget, limit)
         accepted(gateway, context)
         leaving = oldest_half(context)
         made = {call["id"] for entry in leaving for call in entry.calls}
         assert made == {entry.call_id for entry in leaving if entry.role == "tool"} != set()
-        assert not assemble(parts_of(CONVERSATION[len(leaving) :]), layout, budget).overflow
+        assert not assemble(parts_of(CONVERSATION[len(leaving) :]), budget, limit).overflow
 
 
 @pytest.mark.parametrize(("model", "most"), [({"name": "openai/stand-in"}, 1200), ({}, 700)])
 def test_the_fixed_prompt_is_small(model, most):
-    _, layout = plan(**model)
-    assert layout.fixed + standing_offer(layout, TOOLS, (), ()).cost <= most
+    _, budget = plan(**model)
+    assert budget.fixed + standing_listing(budget, TOOLS, (), ()).cost <= most
 
 
 def test_the_embedded_model_has_room_in_a_window_of_2560_tokens():
-    _, layout = plan(context_window=2560)
-    assert layout.room > 1000
+    _, budget = plan(context_window=2560)
+    assert budget.room > 1000
 
 
 @pytest.mark.anyio

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from lucy import tool
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Call, Reply, call
 

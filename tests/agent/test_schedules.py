@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lucy.agent.when import When, next_after, read_when
+from lucy.agent.schedules.when import When, next_after, read_when
 from lucy.errors import InvalidInputError
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, call
@@ -127,7 +127,7 @@ async def test_a_reminder_arrives_once_while_the_model_is_out_and_runs_afterward
         if behind_a_message:
             with pytest.raises(RpcError, match="is kept"):
                 await lucy.send("Hello.")
-        outbox, counts = (await lucy.agent()).desk.store.outbox, []
+        outbox, counts = (await lucy.agent()).deps.store.outbox, []
         for minutes in (9, 1, 1, 60):
             clock.advance(minutes=minutes)
             await lucy.settle()
@@ -148,7 +148,7 @@ async def test_a_short_outage_delays_a_reminder_without_a_notice(lucy, provider,
     for minutes in (10, 1):
         clock.advance(minutes=minutes)
         await lucy.settle()
-    assert [one.text for one in (await lucy.agent()).desk.store.outbox.waiting()] == ["The bread!"]
+    assert [one.text for one in (await lucy.agent()).deps.store.outbox.waiting()] == ["The bread!"]
 
 
 @pytest.mark.parametrize("stage", ["answered", "fired in an outage", "behind a message"])
@@ -163,6 +163,6 @@ async def test_a_reminder_that_fell_due_is_forgotten_with_its_request(lucy, prov
     for minutes in (12, 1):
         clock.advance(minutes=minutes)
         await lucy.settle()
-    assert "warfarin" in (await lucy.agent()).desk.store.outbox.waiting()[-1].text
+    assert "warfarin" in (await lucy.agent()).deps.store.outbox.waiting()[-1].text
     await lucy.call("forget", text="chemist", erase=True)
     assert not files_holding(lucy.home, "warfarin")

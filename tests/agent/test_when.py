@@ -3,7 +3,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from lucy.agent.when import When, describe, find_when, next_after, read_when
+from lucy.agent.schedules.when import When, describe, find_when, next_after, read_when
 from lucy.errors import InvalidInputError
 
 LONDON = ZoneInfo("Europe/London")

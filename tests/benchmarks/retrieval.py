@@ -15,13 +15,13 @@ import numpy as np
 
 from lucy import Client
 from lucy.clock import system_clock
-from lucy.memory.mind import Mind
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import recall, search
 from lucy.memory.search.english import STOP_WORDS
 from lucy.memory.search.weights import Weights
 from lucy.model.embeddings import make_embedder
 from lucy.settings.schema import EmbeddingSettings
-from lucy.store.agent import AgentStore
+from lucy.store.sqlite.agent import AgentStore
 from tests.benchmarks import harness
 
 GROUPS = {
@@ -53,7 +53,7 @@ def _spoken(message):
     return f"{message['speaker']}: {message['text']}"
 
 
-async def other_rankings(mind, embedder, messages, questions):
+async def other_rankings(memory, embedder, messages, questions):
     """The baselines over every message, then Lucy's own variants, from the same import."""
     by_keyword = bm25(messages)
     vectors = np.stack([e.vector for e in await embedder.embed([_spoken(m) for m in messages])])
@@ -64,11 +64,11 @@ async def other_rankings(mind, embedder, messages, questions):
         yield question, "BM25 alone", by_keyword(text)
         nearest = np.argsort(-(vectors @ query.vector))[:10]
         yield question, "vectors alone", [messages[row]["id"] for row in nearest]
-        hits = await recall(mind.index, text, now=now, limit=10, exclude=())
+        hits = await recall(memory.index, text, now=now, limit=10, exclude=())
         yield question, "automatic recall", [hit.record.source_id for hit in hits]
         for group, signals in GROUPS.items():
             weights = replace(Weights(), **dict.fromkeys(signals, 0.0))
-            hits = await search(mind.index, text, now=now, weights=weights)
+            hits = await search(memory.index, text, now=now, weights=weights)
             yield question, f"without {group}", [hit.record.source_id for hit in hits]
 
 
@@ -91,15 +91,15 @@ async def main(folder):
                     score(name, question, "search", [hit["source_id"] for hit in hits])
         embedder = make_embedder(EmbeddingSettings(), lambda _: None)
         for name, transcript, questions in data:
-            mind = Mind(AgentStore(home / "agents" / name), embedder, system_clock)
+            memory = AgentMemory(AgentStore(home / "agents" / name), embedder, system_clock)
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(mind.index.run)
-                await mind.index.settle()
+                tasks.start_soon(memory.index.run)
+                await memory.index.settle()
                 messages = harness.read_lines(transcript)
-                async for found in other_rankings(mind, embedder, messages, questions):
+                async for found in other_rankings(memory, embedder, messages, questions):
                     score(name, *found)
                 tasks.cancel_scope.cancel()
-            await mind.aclose()
+            await memory.aclose()
 
     columns = sorted(shares["search"], key=lambda c: (c != "all", c in [d[0] for d in data], c))
     print("| |", " | ".join(f"{c} ({len(shares['search'][c])})" for c in columns), "|")

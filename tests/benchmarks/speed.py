@@ -18,7 +18,7 @@ from statistics import mean, median
 
 import httpx
 
-from lucy.model.library import load_litellm
+from lucy.model.litellm_compat import load_litellm
 from lucy.service.daemon import SLIM_EVERY
 from tests.benchmarks import harness
 from tests.benchmarks.chatter import Chatter, Meter

@@ -20,10 +20,10 @@ from lucy.cli import lucy as command
 from lucy.clock import system_clock
 from lucy.errors import LucyError
 from lucy.home import Home
-from lucy.store.agent import AgentStore
-from lucy.store.home import HomeStore
-from lucy.store.ledger import Charge
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.home import HomeStore
+from lucy.store.sqlite.ledger import Charge
 from tests.cli.conftest import Shell
 from tests.support.daemon import RpcError, running, until
 from tests.support.provider import Fail, call
@@ -85,7 +85,7 @@ async def test_a_backup_taken_under_load_restores_into_a_new_home_where_search_w
     async with start() as lucy:
         provider.script(call("archival_memory_insert", content="We adopted a puppy."))
         await lucy.send("Take a note.")
-        await (await lucy.agent()).desk.mind.index.settle()
+        await (await lucy.agent()).deps.memory.index.settle()
         assert (home.agent("main") / "chroma").is_dir()
         async with anyio.create_task_group() as tasks:
             for agent in ("main", "ann"):
@@ -107,7 +107,7 @@ async def test_a_backup_taken_under_load_restores_into_a_new_home_where_search_w
     async with running(other, clock) as lucy:
         for agent, text in before:
             assert text in await lucy.search(text, agent=agent, limit=50)
-        await (await lucy.agent()).desk.mind.index.settle()
+        await (await lucy.agent()).deps.memory.index.settle()
         assert (await lucy.search("young dog"))[0] == "We adopted a puppy."
         assert (other.agent("main") / "chroma").is_dir()
         assert await lucy.send("Hello again.", agent="ann") == ["OK."]
@@ -117,7 +117,7 @@ async def test_a_moved_agent_brings_its_work_and_is_woken_despite_an_old_wake_ro
     start, home, other, provider, tmp_path
 ):
     async with start() as lucy:
-        (await lucy.agent()).desk.store.set_state(summary="stays")
+        (await lucy.agent()).deps.store.set_state(summary="stays")
         await lucy.call("schedule.add", agent="ann", when="in 5h", text="Water the ferns.")
         (await lucy.agent("ann")).take(
             InboxEvent(

@@ -8,8 +8,8 @@ import pytest
 from lucy.cli.checks import examine
 from lucy.model.embedded.weights import place_of_weights
 from lucy.settings.schema import EmbeddedSettings
-from lucy.store.agent import AgentStore
-from lucy.store.home import HomeStore
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.home import HomeStore
 from tests.support.brokers import PASSWORD, Redis, attach
 from tests.support.needs import free_port
 from tests.support.provider import Fail

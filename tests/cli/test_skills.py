@@ -5,7 +5,7 @@ from contextlib import closing
 from lucy.clock import system_clock
 from lucy.memory.cause import Cause
 from lucy.memory.skills import Skills
-from lucy.store.agent import AgentStore
+from lucy.store.sqlite.agent import AgentStore
 from tests.support.skills import write_skill
 
 

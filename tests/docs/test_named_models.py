@@ -4,7 +4,7 @@ import re
 import tomllib
 from datetime import datetime, timedelta
 
-from lucy.model.catalog import is_listed, retirement
+from lucy.model.profile import is_listed, retirement
 from tests.docs.references import ROOT
 
 HOSTED = "anthropic|openai|azure|gemini|vertex_ai|deepseek|openrouter|groq|mistral|xai|voyage"

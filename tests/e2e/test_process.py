@@ -8,7 +8,7 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 from tests.support.daemon import Remote, RpcError, until
 from tests.support.forked import fork_daemon
 from tests.support.provider import Fail, Reply, call

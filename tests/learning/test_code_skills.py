@@ -7,7 +7,7 @@ from lucy.learning import code, trust
 from lucy.learning.code.lint import lint
 from lucy.learning.code.source import FlawError, function_in
 from lucy.model.messages import ToolSpec
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
 from tests.support.needs import lacking, program
 from tests.support.provider import call
 
@@ -80,18 +80,20 @@ def practise(tmp_path, provider):
 
 
 async def desk_of(lucy):
-    desk = (await lucy.agent()).desk
-    if not await desk.sandbox.confined():
+    deps = (await lucy.agent()).deps
+    if not await deps.sandbox.confined():
         lacking("A sandbox")
-    return desk
+    return deps
 
 
 async def shelve(lucy, *sources):
-    desk = await desk_of(lucy)
+    deps = await desk_of(lucy)
     for text in sources:
         title = function_in(text).title
-        desk.store.lessons.save(Lesson(kind="code", title=title, text=text, time=desk.mind.clock()))
-    return desk
+        deps.store.lessons.save(
+            Lesson(kind="code", title=title, text=text, time=deps.memory.clock())
+        )
+    return deps
 
 
 async def skills(lucy):
@@ -105,8 +107,8 @@ async def result_of(lucy, provider, name, service="db"):
     return provider.turns[-1].results[-1]
 
 
-def files(desk):
-    return sorted(path.name for path in (desk.store.folder / "workspace").glob("*"))
+def files(deps):
+    return sorted(path.name for path in (deps.store.folder / "workspace").glob("*"))
 
 
 async def test_a_command_that_failed_inside_a_skill_is_not_hidden(begin, provider):
@@ -125,11 +127,11 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         assert result == {"admitted": ["bounce"], "rejected": None, "edits": []}
         assert "never uses its parameter service" in provider.asides[1].last
         assert provider.turns[-1].results == ["web is well"]  # nothing after the last skill call
-        desk = await desk_of(lucy)
-        assert files(desk) == []
+        deps = await desk_of(lucy)
+        assert files(deps) == []
         rights = {"owner": "allow", "queue": "deny", "heartbeat": "allow", "agent": "deny"}
         assert await skills(lucy) == {"bounce": rights | {"webhook": "deny"}}
-        offered = desk.toolbox.get("bounce")
+        offered = deps.toolbox.get("bounce")
 
         again = await practise(lucy, finish=())
         assert again["rejected"] == "bounce already covers these steps"
@@ -137,12 +139,12 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         assert short["rejected"] == "it took fewer than 3 steps"
 
         assert await result_of(lucy, provider, "bounce") == "db is well"
-        assert files(desk) == ["db.drained", "db.restarted"]
-        assert desk.toolbox.get("bounce") is offered
-        (lesson,) = desk.store.lessons.all(["code"])
+        assert files(deps) == ["db.drained", "db.restarted"]
+        assert deps.toolbox.get("bounce") is offered
+        (lesson,) = deps.store.lessons.all(["code"])
         assert lesson.details["calls"] == ["drain", "health", "restart"]
-        assert desk.store.lessons.records()[lesson.id].uses == 2
-        trust.retire(desk, lesson, "enough")
+        assert deps.store.lessons.records()[lesson.id].uses == 2
+        trust.retire(deps, lesson, "enough")
         assert await skills(lucy) == {}
 
 
@@ -186,23 +188,23 @@ async def test_code_that_does_not_prove_itself_is_rejected(begin, practise):
 async def test_an_edit_is_not_offered_until_it_passes_a_replay(begin, practise):
     async with begin() as lucy:
         await practise(lucy, BOUNCE, ["bounce('web')"])
-        desk = await desk_of(lucy)
-        (lesson,) = desk.store.lessons.all(["code"])
+        deps = await desk_of(lucy)
+        (lesson,) = deps.store.lessons.all(["code"])
         for text in ("import os", BOUNCE.replace("bounce", "other"), BOUNCE + "\n    open('x')"):
             with pytest.raises(InvalidInputError, match="bounce was not changed"):
-                await code.edited(desk, lesson, text)
+                await code.edited(deps, lesson, text)
         assert "bounce" in await skills(lucy)
 
-        await code.edited(desk, lesson, function("bounce", "drain(service)"))
+        await code.edited(deps, lesson, function("bounce", "drain(service)"))
         (edit,) = (await practise(lucy))["edits"]
         assert edit == {"name": "bounce", "rejected": "the replay failed the task's check"}
         assert await skills(lucy) == {}
 
         mended = function("bounce", "drain(service)", "restart(service)")
-        await code.edited(desk, lesson, "\ufeff" + mended.replace("\n", "\r\n"))
+        await code.edited(deps, lesson, "\ufeff" + mended.replace("\n", "\r\n"))
         assert (await practise(lucy))["edits"] == [{"name": "bounce", "rejected": None}]
         assert "bounce" in await skills(lucy)
-        lesson = desk.store.lessons.get(lesson.id)
+        lesson = deps.store.lessons.get(lesson.id)
         assert (lesson.text, lesson.details["version"]) == (mended, 3)
 
 
@@ -236,7 +238,7 @@ async def test_a_skill_has_no_more_rights_than_the_tools_it_calls(begin, provide
         {action = "allow", tool = "message_agent", to = "friend"},
     ]"""
     async with begin(rules) as lucy:
-        desk = await shelve(
+        deps = await shelve(
             lucy,
             BOUNCE,
             function("look", "return health(service)"),
@@ -251,13 +253,13 @@ async def test_a_skill_has_no_more_rights_than_the_tools_it_calls(begin, provide
         stopped = await result_of(lucy, provider, "bounce")
         assert "restart needs the owner's approval" in stopped
         assert 'drain {"service": "db"}' in stopped
-        assert files(desk) == ["db.drained"]
+        assert files(deps) == ["db.drained"]
         assert "FileNotFoundError" in await result_of(lucy, provider, "peek", "db.drained")
 
 
 async def test_a_skill_is_stopped_at_its_limits_and_at_a_failed_call(begin, provider):
     async with begin() as lucy:
-        desk = await shelve(
+        deps = await shelve(
             lucy,
             function("busy", "while True: health(service)"),
             function("deaf", "try: restart(service)", "except Exception: drain(service)"),
@@ -265,9 +267,9 @@ async def test_a_skill_is_stopped_at_its_limits_and_at_a_failed_call(begin, prov
         )
         assert "at most 50 calls" in await result_of(lucy, provider, "busy")
         assert "drain it first" in await result_of(lucy, provider, "deaf")
-        assert files(desk) == []
+        assert files(deps) == []
         await result_of(lucy, provider, "note", "Likes tea.")
-        assert "Likes tea." in desk.mind.core.block("human").text
+        assert "Likes tea." in deps.memory.core.block("human").text
     async with begin(workspace__timeout="1s") as lucy:
         await shelve(lucy, function("spin", "while service: pass"))
         assert "no result after 1" in await result_of(lucy, provider, "spin")

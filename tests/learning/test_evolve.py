@@ -87,18 +87,18 @@ def yours(home):
 
 
 async def test_a_long_own_skill_is_read_whole_and_a_win_is_its_next_version(lucy, evolve, provider):
-    desk = (await lucy.agent()).desk
-    body = "Greet them warmly.\n" * (desk.layout.message // 4)
-    desk.mind.skills.save(Draft("greet", "Greets.", body).checked(), Cause("lucy", "written"))
+    deps = (await lucy.agent()).deps
+    body = "Greet them warmly.\n" * (deps.budget.message // 4)
+    deps.memory.skills.save(Draft("greet", "Greets.", body).checked(), Cause("lucy", "written"))
 
     report = await evolve(max_steps=1)
 
     assert report["kept"]["version"] == 2
     assert (report["held_out"]["without"]["passed"], report["held_out"]["passed"]) == (0, 1)
     assert all(len(request.results) == 2 for request in provider.turns)
-    assert desk.mind.skills.read("greet") == f"{body}\n{RULE}"
-    assert validate(desk.mind.skills.get("greet").folder) == []
-    assert not list(desk.mind.scratch.iterdir())
+    assert deps.memory.skills.read("greet") == f"{body}\n{RULE}"
+    assert validate(deps.memory.skills.get("greet").folder) == []
+    assert not list(deps.memory.scratch.iterdir())
     (held,) = report["held_out"]["gains"]
     assert held not in map(guest, provider.asides)
 
@@ -234,7 +234,7 @@ async def test_after_ctrl_c_it_resumes_unless_the_skill_has_changed(
         process.send_signal(signal.SIGINT)
         assert await process.wait() == 130
     await until(lambda: not lucy.daemon.jobs)
-    assert not list((await lucy.agent()).desk.mind.scratch.iterdir())
+    assert not list((await lucy.agent()).deps.memory.scratch.iterdir())
     provider.default = obey
     provider.requests.clear()
     if edited:

@@ -96,7 +96,7 @@ async def test_an_invented_fact_is_dropped(lucy, tell):
 async def test_a_fact_recalled_a_hundred_times_does_not_grow_the_store(lucy, tell, provider):
     claim = {"attribute": "dog's name", "value": "Biscuit"}
     await tell("My dog is called Biscuit.", **claim)
-    store = (await lucy.agent()).desk.store
+    store = (await lucy.agent()).deps.store
     store.window.remove([entry.id for entry in store.window.entries()])
     for _ in range(99):
         await lucy.send("What is my dog called?")
@@ -110,7 +110,7 @@ async def test_a_fact_recalled_a_hundred_times_does_not_grow_the_store(lucy, tel
 async def test_recall_leads_with_what_replaced_an_old_statement(lucy, tell, provider):
     await tell("I live in Leeds.", attribute="home", value="Leeds")
     await tell("We unpacked in Cardiff at last.", attribute="home", value="Cardiff")
-    store = (await lucy.agent()).desk.store
+    store = (await lucy.agent()).deps.store
     store.window.remove([entry.id for entry in store.window.entries()])
     await lucy.send("Where do I live?")
     shown = provider.turns[-1].last

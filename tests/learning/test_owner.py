@@ -5,8 +5,8 @@ import json
 import anyio
 import pytest
 
-from lucy.store.tables import Episode, Lesson
-from lucy.store.transfer import export_lines
+from lucy.store.rows import Episode, Lesson
+from lucy.store.sqlite.transfer import export_lines
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Reply, call
 
@@ -113,10 +113,10 @@ async def test_the_owner_approves_edits_pins_and_retires(lucy, taught, provider)
     assert "Just write it" in (await lucy.call("skills.show", name="save-and-check"))["body"]
 
     await lucy.call("lessons.retire", id=guideline)
-    desk = (await lucy.agent()).desk
+    deps = (await lucy.agent()).deps
     for number in range(10):
-        rule = Lesson(kind="guideline", title="", text=f"Rule {number}.", time=desk.mind.clock())
-        desk.store.lessons.save(rule)
+        rule = Lesson(kind="guideline", title="", text=f"Rule {number}.", time=deps.memory.clock())
+        deps.store.lessons.save(rule)
     with pytest.raises(RpcError, match="Retire one first"):
         await lucy.call("lessons.approve", id=guideline)
 
@@ -124,7 +124,7 @@ async def test_the_owner_approves_edits_pins_and_retires(lucy, taught, provider)
 async def test_edited_code_is_linted_and_waits_for_approval(lucy, clock):
     text = 'def peek(path):\n    """Reads a file."""\n    return read_file(path)'
     lesson = Lesson(kind="code", title="peek", text=text, time=clock())
-    id = (await lucy.agent()).desk.store.lessons.save(lesson).id
+    id = (await lucy.agent()).deps.store.lessons.save(lesson).id
     with pytest.raises(RpcError, match="not changed"):
         await lucy.call("lessons.edit", id=id, text=text.replace("read_file", "nothing"))
     assert (await lucy.call("lessons.edit", id=id, text=f"{text}[:9]"))["state"] == "proposed"
@@ -138,10 +138,10 @@ async def test_a_secret_takes_all_that_was_learned_from_it(lucy, taught, provide
     provider.script(call("skill_view", name="save-and-check"), "Read.")
     await lucy.send("Look at your routine.")
     assert STEP in provider.turns[-1].last
-    desk = (await lucy.agent()).desk
-    desk.store.progress.put("job", "part", json.dumps({"answer": SECRET}))
-    (desk.mind.scratch / "left").mkdir(parents=True)
-    (desk.mind.scratch / "left/over.txt").write_text(SECRET)
+    deps = (await lucy.agent()).deps
+    deps.store.progress.put("job", "part", json.dumps({"answer": SECRET}))
+    (deps.memory.scratch / "left").mkdir(parents=True)
+    (deps.memory.scratch / "left/over.txt").write_text(SECRET)
 
     done = await lucy.call("forget", text=SECRET, erase=True)
     assert (done["traces"], done["agents"][0]["skills"]) == ([], ["save-and-check"])
@@ -183,7 +183,7 @@ async def test_forgetting_stops_a_suite_that_would_write_it_back(lucy, provider,
 
 
 async def test_training_data_comes_in_pages_with_calls_and_results_paired(lucy, clock):
-    store = (await lucy.agent()).desk.store
+    store = (await lucy.agent()).deps.store
     step = {"tool": "drain", "arguments": {"name": "café"}, "result": "Drained.", "failed": False}
     for verdict in ["success", "failure", None] * 20:
         story = {"task": "Drain it.", "steps": [step, step], "answer": "Done.", "stage": "studied"}
@@ -203,7 +203,7 @@ async def test_training_data_comes_in_pages_with_calls_and_results_paired(lucy, 
 
 async def test_an_export_carries_experience_whole_and_malformed_rows_are_refused(lucy, taught):
     async def exported(name):
-        database = (await lucy.agent(name)).desk.store.database
+        database = (await lucy.agent(name)).deps.store.database
         lines = await anyio.to_thread.run_sync(list, export_lines(database))
         header, *rows, _ = map(json.loads, lines)
         return header, [row | {"line": n} for n, row in enumerate(rows, 2)]

@@ -102,7 +102,7 @@ async def test_reflexion_finds_the_way_and_later_tasks_and_a_paired_run_gain_fro
         assert (paired["gains"], paired["regressions"]) == (["mail"], [])
         retried = await lucy.call("eval", suite=suite("mail"), kinds=[], retries=1)
         assert (retried["passed"], retried["steps"], retried["first"]["steps"]) == (0, 4, 2)
-        assert (await lucy.agent()).desk.store.episodes.last_id() == 3  # none from `eval`
+        assert (await lucy.agent()).deps.store.episodes.last_id() == 3  # none from `eval`
 
 
 async def test_only_the_last_three_plans_are_shown_and_failure_yields_no_example(
@@ -112,7 +112,7 @@ async def test_only_the_last_three_plans_are_shown_and_failure_yields_no_example
     teacher.answers["replan"] = lambda _: {"mistake": f"Plan {next(plans)}.", "calls": ""}
     async with start() as lucy:
         (task,) = (await lucy.call("practice", suite=suite("billing"), retries=4))["tasks"]
-        lessons = (await lucy.agent()).desk.store.lessons.all()
+        lessons = (await lucy.agent()).deps.store.lessons.all()
     assert (task["passed"], task["tries"]) == (False, 5)
     assert [f"Plan {n}." in provider.turns[-1].text for n in range(4)] == [False, True, True, True]
     assert [(lesson.kind, lesson.state) for lesson in lessons] == [("insight", "candidate")]
@@ -177,7 +177,7 @@ async def test_it_resumes_after_an_outage_a_stop_and_a_restart(start, suite, pro
     trouble = {}
     async with start() as lucy:
         assert (await lucy.call("practice", suite=folder))["passed"] == 3
-        assert (await lucy.agent()).desk.store.episodes.last_id() == 3
+        assert (await lucy.agent()).deps.store.episodes.last_id() == 3
     assert [turn.last[-2] for turn in provider.turns] == list("01122")
 
 
@@ -201,7 +201,7 @@ async def test_an_example_leaves_out_repeats_and_whatever_followed_the_task(star
     provider.script(restart, drain, heat, drain, restart, call("assign", ticket=1), "Assigned.")
     async with start(learning__kinds="example") as lucy:
         await lucy.call("practice", suite=suite("mail"))
-        [example] = (await lucy.agent()).desk.store.lessons.all()
+        [example] = (await lucy.agent()).deps.store.lessons.all()
     assert [step["tool"] for step in example.details["steps"]] == [
         "drain",
         "set_heating",

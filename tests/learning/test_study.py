@@ -7,7 +7,7 @@ from skills_ref import validate
 
 from lucy import ToolError, tool
 from lucy.learning import trust
-from lucy.store.tables import Episode, InboxEvent
+from lucy.store.rows import Episode, InboxEvent
 from tests.support.provider import Fail, call
 
 pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
@@ -37,8 +37,8 @@ def world(add_tools):
 
 
 class Pupil:
-    def __init__(self, lucy, desk, provider, clock):
-        self.lucy, self.desk, self.provider, self.clock = lucy, desk, provider, clock
+    def __init__(self, lucy, deps, provider, clock):
+        self.lucy, self.deps, self.provider, self.clock = lucy, deps, provider, clock
 
     async def rest(self, minutes=1):
         self.clock.advance(minutes=minutes)
@@ -60,7 +60,7 @@ class Pupil:
         await self.rest()
 
     def lessons(self, kind):
-        return self.desk.store.lessons.all([kind])
+        return self.deps.store.lessons.all([kind])
 
     def states(self, kind):
         return [lesson.state for lesson in self.lessons(kind)]
@@ -71,7 +71,7 @@ def learning(start, provider, clock, teacher, world):
     @asynccontextmanager
     async def learning(kinds="example,insight,reflection,guideline,workflow", **settings):
         async with start(background__learning=True, learning__kinds=kinds, **settings) as lucy:
-            yield Pupil(lucy, (await lucy.agent()).desk, provider, clock)
+            yield Pupil(lucy, (await lucy.agent()).deps, provider, clock)
         assert not provider.refusals
 
     return learning
@@ -145,9 +145,9 @@ async def test_when_every_attempt_fails_no_skill_or_example_results(learning, te
         for service in "abcdefgh":
             await pupil.task(service, "drain", "restart")
         assert not pupil.lessons("example") + pupil.lessons("workflow")
-        assert not pupil.desk.mind.skills.all()
+        assert not pupil.deps.memory.skills.all()
         assert pupil.states("insight") == ["retired"]  # and its repeats were merged into it
-        assert len(pupil.desk.store.lessons.episodes(1, "evidence")) == 8
+        assert len(pupil.deps.store.lessons.episodes(1, "evidence")) == 8
 
 
 async def test_a_lesson_is_promoted_demoted_and_retired_on_its_record(learning, teacher):
@@ -202,11 +202,11 @@ async def test_a_recurring_routine_becomes_a_valid_skill_for_as_long_as_it_is_in
         assert provider.turns[-1].results[-3] == "1. drain {service}\n2. restart {service}"
         assert validate(folder) == []
         (workflow,) = pupil.lessons("workflow")
-        assert pupil.desk.store.lessons.records()[workflow.id].uses == 1
-        trust.retire(pupil.desk, workflow, "tired")
+        assert pupil.deps.store.lessons.records()[workflow.id].uses == 1
+        trust.retire(pupil.deps, workflow, "tired")
         assert "safe-restart" not in (await pupil.task("auth")).system
         assert not folder.exists()
-        trust.move(pupil.desk, workflow, "candidate", "approved")
+        trust.move(pupil.deps, workflow, "candidate", "approved")
         assert "safe-restart" in (await pupil.task("auth")).system
 
 
@@ -225,7 +225,7 @@ async def test_what_a_tool_or_a_stranger_said_becomes_no_guideline_unapproved(
         request = await pupil.task("mail")
         assert "Keep answers short" not in request.text
         assert "similar conversation, unproven: Restarting services. Worked" in request.last
-        trust.move(pupil.desk, pupil.lessons("guideline")[0], "candidate", "approved")
+        trust.move(pupil.deps, pupil.lessons("guideline")[0], "candidate", "approved")
         assert "- Keep answers short." in (await pupil.task("mail")).system
 
 
@@ -264,13 +264,13 @@ async def test_with_approval_required_nothing_is_used_until_it_is_given(learning
 async def test_what_goes_unused_is_retired_unless_it_is_pinned(learning):
     async with learning("example,insight") as pupil:
         await pupil.task("billing", "drain", "restart")
-        store, (example,) = pupil.desk.store, pupil.lessons("example")
+        store, (example,) = pupil.deps.store, pupil.lessons("example")
         example.pinned = True
         store.lessons.save(example)
         for _ in range(trust.GRACE + 1):
             assert pupil.states("insight") == ["candidate"]
             store.episodes.save(Episode(time=pupil.clock(), source="owner", task="Other."))
-            trust.review(pupil.desk)
+            trust.review(pupil.deps)
         assert (pupil.states("example"), pupil.states("insight")) == (["candidate"], ["retired"])
 
 
@@ -282,4 +282,4 @@ async def test_learning_waits_out_an_outage_and_survives_nonsense(learning, teac
         teacher.answers["judge"] = {"verdict": "success"}
         await pupil.rest(minutes=5)
         assert (len(pupil.lessons("example")), pupil.lessons("insight")) == (1, [])
-        assert not pupil.desk.store.episodes.next_to_study()
+        assert not pupil.deps.store.episodes.next_to_study()

@@ -87,9 +87,9 @@ async def test_tidying_a_full_core_spares_the_owners_text_and_can_be_undone(lucy
     await append(lucy, provider, "Once cycled from Bergen to Oslo in the rain.")
     full = await block(lucy, "human")
     agent = await lucy.agent()
-    human = agent.desk.mind.core.block("human")
+    human = agent.deps.memory.core.block("human")
     human.token_limit = full["tokens"]
-    agent.desk.store.blocks.save(human)
+    agent.deps.store.blocks.save(human)
     clock.advance(minutes=1)
     await lucy.settle()
 

@@ -131,40 +131,40 @@ async def test_a_question_after_a_long_paste_is_seen(start, provider):
 async def evicted(lucy, *texts):
     for text in texts:
         await lucy.send(text)
-    desk = (await lucy.agent()).desk
-    desk.store.set_state(summary="Old.")
-    compaction.evict(desk, desk.store.window.entries())
-    return desk
+    deps = (await lucy.agent()).deps
+    deps.store.set_state(summary="Old.")
+    compaction.evict(deps, deps.store.window.entries())
+    return deps
 
 
 async def test_a_summary_that_is_cut_off_is_asked_for_shorter_and_never_kept(lucy, provider):
-    desk, cut = await evicted(lucy, "Hello."), Reply("They ta", cut_off=True)
+    deps, cut = await evicted(lucy, "Hello."), Reply("They ta", cut_off=True)
     provider.aside = cut
-    assert not await compaction.summarise(desk)
-    assert (desk.store.state().summary, len(provider.asides)) == ("Old.", 2)
+    assert not await compaction.summarise(deps)
+    assert (deps.store.state().summary, len(provider.asides)) == ("Old.", 2)
     provider.aside = lambda request: "Hm.</think>New." if "half the" in request.last else cut
-    assert await compaction.summarise(desk)
-    assert desk.store.state().summary == "New."
+    assert await compaction.summarise(deps)
+    assert deps.store.state().summary == "New."
 
 
 async def test_a_summary_too_long_for_its_place_is_asked_for_shorter(lucy, provider):
-    desk = await evicted(lucy, "Hello.")
+    deps = await evicted(lucy, "Hello.")
     provider.aside = lambda request: "New." if "half the" in request.last else "And so on. " * 900
-    assert await compaction.summarise(desk)
-    assert desk.store.state().summary == "New."
+    assert await compaction.summarise(deps)
+    assert deps.store.state().summary == "New."
 
 
 async def test_the_summary_goes_on_without_an_exchange_that_is_refused(lucy, provider):
-    desk = await evicted(lucy, "Apples.", "Dynamite.", "Pears.")
+    deps = await evicted(lucy, "Apples.", "Dynamite.", "Pears.")
 
     def summarise(request):
         found = " ".join(word for word in ("Apples", "Pears") if word in request.last)
         return Reply(finish="content_filter") if "Dynamite" in request.text else found or "Old."
 
     provider.aside = summarise
-    assert await compaction.summarise(desk)
-    assert desk.store.state().summary == "Apples Pears"
-    assert not desk.store.window.entries(evicted=True)
+    assert await compaction.summarise(deps)
+    assert deps.store.state().summary == "Apples Pears"
+    assert not deps.store.window.entries(evicted=True)
 
 
 async def test_a_list_of_facts_that_is_cut_off_is_read_again_in_halves(start, provider):
@@ -177,7 +177,7 @@ async def test_a_list_of_facts_that_is_cut_off_is_read_again_in_halves(start, pr
     async with start(background__facts=True) as lucy:
         await lucy.send("I have a cat at home.")
         await lucy.send("I have a dog at work.")
-        await read_for_facts((await lucy.agent()).desk)
+        await read_for_facts((await lucy.agent()).deps)
         assert (await lucy.status())["archived"] == 2
 
 
@@ -187,10 +187,10 @@ async def test_facts_that_are_always_cut_off_stay_unread_for_a_while_but_not_for
     provider.aside = Reply('[{"attribute": "pet", "value": "cat"}, {"attri', cut_off=True)
     async with start(background__facts=True) as lucy:
         await lucy.send("I have a cat at home.")
-        desk = (await lucy.agent()).desk
+        deps = (await lucy.agent()).deps
         for _ in range(2):
             with pytest.raises(ModelError, match="cut off"):
-                await read_for_facts(desk)
-            assert desk.store.facts.count_unread() == 1
-        await read_for_facts(desk)
-        assert (desk.store.facts.count_unread(), (await lucy.status())["archived"]) == (0, 1)
+                await read_for_facts(deps)
+            assert deps.store.facts.count_unread() == 1
+        await read_for_facts(deps)
+        assert (deps.store.facts.count_unread(), (await lucy.status())["archived"]) == (0, 1)

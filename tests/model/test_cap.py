@@ -189,7 +189,7 @@ async def test_a_failed_call_is_free_only_if_it_was_turned_away(using, provider,
     async def charged(answer):
         provider.aside, before = answer, await booked(lucy)
         with pytest.raises(LucyError):
-            await (await lucy.agent()).desk.model.ping("Ping.", "Ping.")
+            await (await lucy.agent()).deps.model.ping("Ping.", "Ping.")
         return await booked(lucy) > before
 
     async with using(model) as lucy:
@@ -234,7 +234,7 @@ async def test_an_embedder_is_charged_by_the_same_rules(lucy):
         settings = EmbeddingSettings(
             name="openai/m", api_base=str(server.make_url("")), api_key="k"
         )
-        embedder = make_embedder(settings, print, lucy.daemon.purse)
+        embedder = make_embedder(settings, print, lucy.daemon.caps)
         for text, total in [("401", 0), ("504", 1), ("Bees", 8)]:
             with suppress(LucyError):
                 await embedder.embed([text])

@@ -28,7 +28,7 @@ async def test_no_part_of_an_answer_is_taken_for_the_whole(using, provider, mode
     request = Request(instructions="Sum up.", messages=[Message("user", "Hi.")], purpose="summary")
     broken = [Reply("It is", finish=reason) for reason in FAILED.get(model, ())]
     async with using(model) as lucy:
-        line = (await lucy.agent()).desk.model
+        line = (await lucy.agent()).deps.model
         for provider.aside in (*broken, Reply("It is", error=Fail(500))):
             with pytest.raises(BusyError):
                 await line.complete(request)

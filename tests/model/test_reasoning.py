@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from lucy.store.transfer import export_lines
+from lucy.store.sqlite.transfer import export_lines
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, Reply, call
 
@@ -31,7 +31,7 @@ def step(reasoning, *notes):
 
 
 def kept_states(lucy_agent):
-    with closing(sqlite3.connect(lucy_agent.desk.store.database.path)) as db:
+    with closing(sqlite3.connect(lucy_agent.deps.store.database.path)) as db:
         return db.execute("SELECT count(reasoning_state) FROM entry").fetchone()[0]
 
 
@@ -72,7 +72,7 @@ async def test_it_survives_a_restart(using, provider, model):
 async def test_it_is_counted_once_and_a_signature_not_at_all(using, provider, model):
     async with using(model, model__reasoning="low") as lucy:
         await stalled(lucy, provider, step("word " * 1000, "A"))
-        sections = (await lucy.agent()).desk.context().sections
+        sections = (await lucy.agent()).deps.context().sections
     assert 1000 < sections["messages"] < 1150
 
 
@@ -103,7 +103,7 @@ async def test_blocks_that_claude_no_longer_takes_are_left_out_and_later_ones_go
 ):
     async with using(CLAUDE) as lucy:
         await stalled(lucy, provider, step("Before the change."))
-        (await lucy.agent()).desk.store.set_state(summary="A new summary changes the prefix.")
+        (await lucy.agent()).deps.store.set_state(summary="A new summary changes the prefix.")
         provider.script(step("After it."), "Done.")
         await lucy.send("And thanks.")
     [refusal] = provider.refusals
@@ -136,7 +136,7 @@ async def test_forgetting_erases_it_and_an_export_leaves_it_out(using, provider,
         await stalled(lucy, provider, step("The code is quokka-77.", "A note."))
         agent = await lucy.agent()
         assert kept_states(agent) == 1
-        assert "reasoning_state" not in "".join(export_lines(agent.desk.store.database))
+        assert "reasoning_state" not in "".join(export_lines(agent.deps.store.database))
         await lucy.call("forget", text="quokka-77", erase=True)
         assert kept_states(agent) == 0
         assert await lucy.send("Go on.") == ["OK."]
@@ -189,7 +189,7 @@ async def test_the_setting_reaches_each_provider_in_its_own_words(
 ):
     async with using(model, model__reasoning=setting) as lucy:
         assert await lucy.send("Hi.") == ["OK."]
-        await (await lucy.agent()).desk.model.probe("Ping.")
+        await (await lucy.agent()).deps.model.probe("Ping.")
     assert expected in json.dumps(provider.turns[0].sent)
     assert not provider.refusals
 
@@ -225,7 +225,7 @@ async def test_a_model_that_cannot_think_is_asked_to_only_once(using, provider):
 async def test_openai_is_asked_to_store_nothing(using, provider, model, path):
     async with using(model, model__reasoning="low") as lucy:
         await lucy.send("Hi.")
-        await (await lucy.agent()).desk.model.probe("Ping.")
+        await (await lucy.agent()).deps.model.probe("Ping.")
     assert provider.turns[0].path.endswith(path)
     assert [request.sent["store"] for request in provider.requests] == [False, False]
 

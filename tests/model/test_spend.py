@@ -3,7 +3,7 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from lucy.model.catalog import is_hosted
+from lucy.model.profile import is_hosted
 from tests.support import strict
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, Reply

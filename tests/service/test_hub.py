@@ -5,7 +5,7 @@ from contextlib import closing
 from lucy.events import Reply, Text
 from lucy.service.hub import Hub
 from lucy.service.post import Post
-from lucy.store.agent import AgentStore
+from lucy.store.sqlite.agent import AgentStore
 
 
 def test_a_listener_that_has_stopped_reading_does_not_disturb_the_others(tmp_path):

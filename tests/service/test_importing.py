@@ -6,12 +6,12 @@ import pytest
 from sqlmodel import SQLModel
 
 from lucy.errors import LucyError
+from lucy.importers import read
 from lucy.memory.cause import Cause
-from lucy.memory.importing import read
-from lucy.store.agent import AgentStore
-from lucy.store.driver import driver
-from lucy.store.tables import Fact
-from lucy.store.transfer import DERIVED, EXPORTED, export_lines
+from lucy.store.rows import Fact
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.driver import driver
+from lucy.store.sqlite.transfer import DERIVED, EXPORTED, export_lines
 from tests.support.provider import call
 
 pytestmark = pytest.mark.anyio
@@ -59,14 +59,14 @@ async def test_only_what_people_said_is_queued_for_facts_and_only_on_request(luc
     items = [{"fingerprint": str(n), "text": f"Text {n}."} | kind for n, kind in enumerate(kinds)]
     await lucy.call("import", items=[{"fingerprint": "x", "text": "Unasked."}])
     await lucy.call("import", items=items, facts=True)
-    assert [r.text for r in (await lucy.agent()).desk.store.facts.unread(9)] == ["Text 0."]
+    assert [r.text for r in (await lucy.agent()).deps.store.facts.unread(9)] == ["Text 0."]
 
 
 async def test_without_an_embedder_all_is_stored_and_found_by_keyword(lucy, tmp_path, monkeypatch):
     async def fail(*_, **__):
         raise LucyError("The embedder is away.")
 
-    monkeypatch.setattr((await lucy.agent()).desk.mind.index.embedder, "embed", fail)
+    monkeypatch.setattr((await lucy.agent()).deps.memory.index.embedder, "embed", fail)
     path = tmp_path / "talk.jsonl"
     rows = ({"speaker": "Ana", "text": f"Crate {n}."} for n in range(150))
     path.write_text("\n".join(map(json.dumps, rows)))
@@ -77,12 +77,12 @@ async def test_without_an_embedder_all_is_stored_and_found_by_keyword(lucy, tmp_
 async def test_an_export_comes_back_identically_and_only_once(lucy, provider, tmp_path):
     provider.script(call("core_memory_append", name="human", content="Likes figs."), "Noted.")
     await lucy.send("I like figs. 字\u2028")
-    mind = (await lucy.agent()).desk.mind
+    memory = (await lucy.agent()).deps.memory
     for value, earlier in (("figs", False), ("plums", True)):
-        old = mind.store.facts.current("user", "likes")[0] if earlier else None
+        old = memory.store.facts.current("user", "likes")[0] if earlier else None
         fact = Fact(subject="user", attribute="likes", value=value, message_id=1)
-        mind.archive.add_fact(fact, f"Likes {value}.", mind.clock(), Cause("lucy", "said"), old)
-    mind.drop([mind.keep("note", "Gone.").id])
+        memory.archive.add_fact(fact, f"Likes {value}.", memory.clock(), Cause("lucy", "said"), old)
+    memory.drop([memory.keep("note", "Gone.").id])
     first, second = tmp_path / "first.txt", tmp_path / "second.jsonl"
     await run("export", first)
     assert first.stat().st_mode & 0o777 == 0o600
@@ -103,7 +103,7 @@ async def test_an_export_that_cannot_be_restored_changes_nothing(lucy, tmp_path)
     await lucy.call("memory.add", text="A note.")
     await lucy.call("memory.add", text="Another.", agent="used")
     path = tmp_path / "a.jsonl"
-    lines = list(export_lines((await lucy.agent()).desk.store.database))
+    lines = list(export_lines((await lucy.agent()).deps.store.database))
     for agent, text, cause in [
         ("used", "".join(lines), "--agent NEW"),
         ("new", "".join(lines[:-1]), "cut short"),

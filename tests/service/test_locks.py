@@ -8,7 +8,7 @@ import anyio
 import pytest
 
 from lucy import tool
-from lucy.store import database
+from lucy.store.sqlite import database
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Reply, call
 
@@ -120,7 +120,7 @@ async def test_a_tool_has_no_outside_effect_until_its_intent_is_on_disk(
     async with start() as lucy, lucy.connect() as wire:
         await wire.write("send", text="Ring it.", agent="ann")
         await until(lambda: provider.turns)
-        inbox = (await lucy.agent("ann")).desk.store.inbox
+        inbox = (await lucy.agent("ann")).deps.store.inbox
         disk.released.clear()
         provider.release()
         await until(lambda: inbox.next().running_call and disk.waiting)

@@ -59,7 +59,7 @@ async def test_a_reminder_reaches_the_notify_command_as_text_and_only_once(
         await lucy.call("schedule.add", when="in 1m", text="Bread.")
         clock.advance(minutes=1)
         await lucy.settle()
-        outbox = (await lucy.agent()).desk.store.outbox
+        outbox = (await lucy.agent()).deps.store.outbox
         await until(lambda: not outbox.unnotified())
     async with start() as lucy:
         await lucy.settle()

@@ -1,7 +1,7 @@
 import pytest
 
-from lucy.store.database import StorageError
-from lucy.store.window import Window
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.window import Window
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, Reply, call
 

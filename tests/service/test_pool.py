@@ -1,13 +1,13 @@
 import anyio
 import pytest
 
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 from tests.support.daemon import until
 
 pytestmark = pytest.mark.anyio
 
 
-async def test_agents_that_always_have_a_sender_waiting_take_turns_at_the_seats(start):
+async def test_agents_that_always_have_a_sender_waiting_take_turns_at_being_open(start):
     answered = dict.fromkeys(("ann", "bob", "cat", "dan"), 0)
     async with start(agents__max_open=2) as lucy:
 

@@ -6,7 +6,7 @@ import pytest
 
 from lucy import LucyError
 from lucy.home import shipped
-from lucy.model.catalog import profile_of
+from lucy.model.profile import profile_of
 from lucy.settings.durations import parse_duration
 from lucy.settings.schema import Settings, check_settings
 from lucy.settings.sources import fingerprints, read_raw
@@ -32,7 +32,7 @@ def test_a_key_lying_in_the_environment_chooses_no_model(load, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up")
     profile = profile_of(load(""))
     assert profile.embedded
-    assert profile.guided
+    assert profile.small
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_a_value_has_one_fingerprint_whether_from_the_file_or_the_environment():
 )
 def test_the_default_window_is_the_models_own_up_to_a_cap(name, window):
     profile = profile_of(check_settings({"model": {"name": name}}))
-    assert (profile.window, profile.guided) == (window, False)
+    assert (profile.window, profile.small) == (window, False)
 
 
 @pytest.mark.parametrize("heading", ["[queues]", "[[queue]]"])

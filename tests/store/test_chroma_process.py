@@ -7,7 +7,7 @@ from pathlib import Path
 import anyio
 import pytest
 
-from lucy.store.chroma_process import ChildError, ChromaProcess
+from lucy.store.vectors.chroma_process import ChildError, ChromaProcess
 from tests.support.daemon import until
 from tests.support.searching import BY_VECTOR, note, open_memory
 
@@ -19,7 +19,7 @@ PUPPY = "We adopted a puppy from the shelter."
 @pytest.fixture
 def process(monkeypatch):
     process = ChromaProcess()
-    monkeypatch.setattr("lucy.store.chroma.CHROMA_PROCESS", process)
+    monkeypatch.setattr("lucy.store.vectors.chroma.CHROMA_PROCESS", process)
     yield process
     process.rest()
 
@@ -46,7 +46,7 @@ def frozen(pid):
 
 async def test_the_daemon_answers_while_chroma_is_stuck_in_a_write(process, lucy):
     await lucy.call("import", items=[{"fingerprint": "1", "text": PUPPY}])
-    index = (await lucy.agent()).desk.mind.index
+    index = (await lucy.agent()).deps.memory.index
     with frozen(pid_of(process)):
         await lucy.call("memory.add", text="Rain is forecast.")
         await until(lambda: not index.backlog())
@@ -80,7 +80,7 @@ async def test_it_rests_only_when_no_folder_is_open_and_comes_back(process, tmp_
 
 async def test_it_does_not_outlive_a_killed_daemon(tmp_path):
     script = (
-        "import os, sys; from lucy.store.chroma_process import CHROMA_PROCESS as p;"
+        "import os, sys; from lucy.store.vectors.chroma_process import CHROMA_PROCESS as p;"
         "p.open(sys.argv[1], ()); print(p._child[0].pid, flush=True); os.kill(os.getpid(), 9)"
     )
     killed = await anyio.run_process([sys.executable, "-c", script, tmp_path], check=False)

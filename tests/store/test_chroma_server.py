@@ -11,7 +11,7 @@ from urllib.request import urlopen
 import pytest
 
 from lucy.errors import LucyError
-from lucy.store.chroma_server import ChromaServer
+from lucy.store.vectors.chroma_server import ChromaServer
 from tests.support.daemon import until
 from tests.support.needs import free_port
 from tests.support.searching import BY_VECTOR, note, open_memory
@@ -128,7 +128,7 @@ async def test_forgetting_and_deleting_drop_collections_even_after_an_outage(ser
     async def add(lucy, name, *texts):
         for text in texts:
             await lucy.call("memory.add", agent=name, text=text)
-        await (await lucy.agent(name)).desk.mind.index.settle()
+        await (await lucy.agent(name)).deps.memory.index.settle()
 
     async with start() as lucy:
         await add(lucy, "ann", PUPPY)

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from lucy.store.agent import AgentStore
-from lucy.store.chunks import Chunks, Piece
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.chunks import Chunks, Piece
 from tests.support.searching import NOW, note, said
 
 

@@ -5,10 +5,10 @@ import pytest
 from sqlmodel import SQLModel
 
 from lucy import LucyError
-from lucy.store.agent import AgentStore
-from lucy.store.database import Database, StorageError
-from lucy.store.driver import driver
-from lucy.store.home import HomeStore
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.database import Database, StorageError
+from lucy.store.sqlite.driver import driver
+from lucy.store.sqlite.home import HomeStore
 
 
 def rows(database, sql):

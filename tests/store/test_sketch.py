@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from lucy.store import chroma, sketch
-from lucy.store.tables import ARCHIVE_KINDS, CONVERSATION_KINDS
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS
+from lucy.store.vectors import chroma, sketch
 from tests.support.daemon import until
 from tests.support.searching import BY_VECTOR, Altered, note, open_memory, said
 

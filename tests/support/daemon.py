@@ -12,7 +12,7 @@ from lucy.channels.http import serve_http
 from lucy.channels.queues import serve_queues
 from lucy.channels.socket import serve_socket
 from lucy.clock import system_clock
-from lucy.model.library import load_litellm
+from lucy.model.litellm_compat import load_litellm
 from lucy.service.daemon import run_daemon
 
 

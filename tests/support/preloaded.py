@@ -15,7 +15,7 @@ import redis.asyncio  # noqa: F401
 
 from lucy.channels import serve as server
 from lucy.home import Home
-from lucy.model.library import load_litellm
+from lucy.model.litellm_compat import load_litellm
 from lucy.model.tokens import count
 
 anyio.run(load_litellm)

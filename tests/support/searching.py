@@ -13,8 +13,8 @@ from lucy.memory.search import Weights, recall, search
 from lucy.model.embeddings import Embedding, make_embedder
 from lucy.model.embeddings.value import unit
 from lucy.settings.schema import EmbeddingSettings
-from lucy.store.agent import AgentStore
-from lucy.store.tables import Record
+from lucy.store.rows import Record
+from lucy.store.sqlite.agent import AgentStore
 
 NOW = datetime(2025, 6, 18, 12, tzinfo=UTC)
 BY_VECTOR = {"weights": Weights(**dict.fromkeys(vars(Weights()), 0) | {"vector": 1}), "limit": 1}

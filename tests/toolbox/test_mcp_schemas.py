@@ -4,10 +4,10 @@ import socket
 
 import pytest
 
+from lucy.toolbox.bound_tool import ArgumentsError
 from lucy.toolbox.mcp.names import tool_names
 from lucy.toolbox.mcp.offer import Offer
 from lucy.toolbox.schemas import lean
-from lucy.toolbox.usable import ArgumentsError
 
 TEXT = {"type": "string"}
 

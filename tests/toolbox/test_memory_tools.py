@@ -17,7 +17,7 @@ def use(lucy, provider):
 
 
 async def block(lucy, name="human"):
-    return (await lucy.agent()).desk.mind.core.blocks()[name]
+    return (await lucy.agent()).deps.memory.core.blocks()[name]
 
 
 async def test_the_built_in_tools_are_offered_under_their_memgpt_names(lucy, provider):
@@ -45,7 +45,7 @@ async def test_replace_edits_a_block_and_every_version_is_kept(lucy, use):
     await use("core_memory_append", name="human", content="Likes tea.")
     await use("core_memory_append", name="human", content="Likes tea.")
     await use("core_memory_replace", name="human", old_content="tea", new_content="coffee")
-    versions = (await lucy.agent()).desk.store.changes.of_block("human")[::-1]
+    versions = (await lucy.agent()).deps.store.changes.of_block("human")[::-1]
     assert [version.text for version in versions] == ["", "Likes tea.", "Likes coffee."]
 
 
@@ -53,7 +53,7 @@ async def test_a_refused_edit_says_why_and_changes_nothing(lucy, use):
     await use("core_memory_append", name="human", content="Tea, more tea, and tea.")
     persona = await block(lucy, "persona")
     persona.read_only = True
-    (await lucy.agent()).desk.mind.core.write(persona, "Fixed.", Cause("owner", "lock"))
+    (await lucy.agent()).deps.memory.core.write(persona, "Fixed.", Cause("owner", "lock"))
 
     replace = {"name": "human", "new_content": "x"}
     assert "not 0 times" in await use("core_memory_replace", old_content="gin", **replace)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from lucy import ToolContext, tool
 from lucy.prompts import Prompts
-from lucy.toolbox.functions import usable
+from lucy.toolbox.functions import bind_tool
 from lucy.toolbox.toolbox import Toolbox
 
 pytestmark = pytest.mark.anyio
@@ -28,13 +28,13 @@ def book(agent: ToolContext, to: Place, seats: int = 1, json: Literal["a"] | Non
 def run(tmp_path):
     async def run(offered, **arguments):
         toolbox = Toolbox([], [], Prompts(tmp_path))
-        return await toolbox.run(usable(offered, "plug-in"), arguments, "the context")
+        return await toolbox.run(bind_tool(offered, "plug-in"), arguments, "the context")
 
     return run
 
 
 def test_a_signature_becomes_a_lean_schema_without_the_context():
-    spec = usable(book, "plug-in").spec
+    spec = bind_tool(book, "plug-in").spec
     properties = spec.parameters["properties"]
     assert (spec.name, spec.description) == ("book", "Book a trip.")
     assert list(properties) == ["to", "seats", "json", "thought"]

@@ -12,7 +12,7 @@ from anyio.to_thread import run_sync
 from click.testing import CliRunner
 
 from lucy.cli import lucy as command
-from lucy.store.inspection import databases, verify
+from lucy.store.sqlite.inspection import databases, verify
 from tests.support.provider import Fail
 
 pytestmark = pytest.mark.anyio

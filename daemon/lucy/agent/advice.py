@@ -3,11 +3,11 @@
 import json
 from dataclasses import dataclass, field
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.memory.search.query import clean, read_query
 from lucy.model.messages import Message, ToolCall
 from lucy.model.tokens import clip, count
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
 
 
 @dataclass
@@ -17,18 +17,18 @@ class Advice:
     lessons: list[int] = field(default_factory=list)
 
 
-async def advise(desk: Desk, task: str) -> Advice:
-    layout, advice = desk.layout, Advice()
-    room = layout.advice
-    for note in desk.experience.notes:
-        text = clip(note, layout.advice // (len(desk.experience.notes) + 1))
-        advice.lines.append(desk.prompts("learning/note", text=text))
+async def advise(deps: AgentDeps, task: str) -> Advice:
+    budget, advice = deps.budget, Advice()
+    room = budget.advice
+    for note in deps.experience.notes:
+        text = clip(note, budget.advice // (len(deps.experience.notes) + 1))
+        advice.lines.append(deps.prompts("learning/note", text=text))
         room -= count(advice.lines[-1]) + 1
-    for lesson in await desk.experience.closest(read_query(clean(task), desk.mind.clock(), ())):
-        acted = layout.guided and lesson.kind == "example" and not lesson.edited
-        messages = _acted_out(desk, lesson) if acted else []
-        line = "" if acted else desk.prompts("learning/lesson", guided=layout.guided, lesson=lesson)
-        if (cost := count(line) + 1 + sum(map(layout.dialect.cost, messages))) <= room:
+    for lesson in await deps.experience.closest(read_query(clean(task), deps.memory.clock(), ())):
+        acted = budget.small and lesson.kind == "example" and not lesson.edited
+        messages = _acted_out(deps, lesson) if acted else []
+        line = "" if acted else deps.prompts("learning/lesson", guided=budget.small, lesson=lesson)
+        if (cost := count(line) + 1 + sum(map(budget.dialect.cost, messages))) <= room:
             room -= cost
             advice.example += messages
             advice.lines += filter(None, [line])
@@ -36,9 +36,9 @@ async def advise(desk: Desk, task: str) -> Advice:
     return advice
 
 
-def _acted_out(desk: Desk, example: Lesson) -> list[Message]:
+def _acted_out(deps: AgentDeps, example: Lesson) -> list[Message]:
     """A small model copies earlier turns far better than it follows a description of them."""
-    messages = [Message("user", desk.prompts("guided/example", task=example.cue))]
+    messages = [Message("user", deps.prompts("guided/example", task=example.cue))]
     for step in example.details["steps"]:
         call = ToolCall("", step["tool"], json.dumps(step["arguments"]))
         messages += [Message("assistant", "", (call,)), Message("tool", step["result"])]

@@ -8,21 +8,22 @@ from datetime import datetime, timedelta
 import anyio
 import structlog
 
-from lucy.agent import approvals, loops, schedules
+from lucy.agent import approvals, loops
 from lucy.agent.attempt import attempt
-from lucy.agent.desk import Desk
-from lucy.agent.heartbeat import beat, next_beat
+from lucy.agent.deps import AgentDeps
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
+from lucy.agent.schedules import reminders
+from lucy.agent.schedules.heartbeat import beat, next_beat
 from lucy.agent.speech import explain_the_cap
 from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
 from lucy.memory.forgetting.scrub import scrub
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
-from lucy.store.database import StorageError
-from lucy.store.mail import Letter
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.mail import Letter
 
 log = structlog.get_logger()
 
@@ -38,33 +39,33 @@ class Stall:
 
 
 class Agent:
-    def __init__(self, desk: Desk, chores: Sequence[Chore] = ()) -> None:
-        self.name = desk.name
-        self.desk = desk
+    def __init__(self, deps: AgentDeps, chores: Sequence[Chore] = ()) -> None:
+        self.name = deps.name
+        self.deps = deps
         self.stall: Stall | None = None
         self.activity: str | None = None  # an event's kind, or "tidying"
-        self._store = desk.store
-        self._now = desk.mind.clock
+        self._store = deps.store
+        self._now = deps.memory.clock
         self._scope = anyio.CancelScope()
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
         self._last_looked = self._store.state().last_woken  # at the clock
-        self.idle = Idle(desk, chores)
+        self.idle = Idle(deps, chores)
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
-        desk.mind.core.refresh_head()
+        deps.memory.core.refresh_head()
 
     def take(self, event: InboxEvent) -> None:
         """Commit an event to the inbox. A key that is already there changes nothing."""
         with self._store.transaction():
             if self._store.inbox.state_of(event.key):
                 return
-            is_loop = loops.park_if_looping(self.desk, event)
+            is_loop = loops.park_if_looping(self.deps, event)
             self._store.inbox.save(event)
             self._store.set_state(last_woken=self._now(), idle_beats=0)
         if is_loop:
-            loops.tell_owner(self.desk, "replies")
+            loops.tell_owner(self.deps, "replies")
         self._interrupt_own_business()
         self._explain_any_cap()
 
@@ -74,7 +75,7 @@ class Agent:
             await self._progress.wait()
 
     @asynccontextmanager
-    async def held_still(self) -> AsyncIterator[None]:
+    async def paused(self) -> AsyncIterator[None]:
         """Lets a running turn finish. A turn in flight could write back what is being erased."""
         self._interrupt_own_business()
         async with self._working:
@@ -105,19 +106,19 @@ class Agent:
             self._scope.cancel()
         return running
 
-    def expect_company(self) -> None:
-        self.idle.expect_company(afresh=True)
+    def prewarm(self) -> None:
+        self.idle.prewarm(afresh=True)
         self.idle.due = self._now()
 
     def next_wake(self) -> datetime | None:
         if self._store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
         expiry = self._store.approvals.next_expiry()
-        times = (self.idle.due, self.next_beat(), schedules.next_due(self.desk), expiry)
+        times = (self.idle.due, self.next_beat(), reminders.next_due(self.deps), expiry)
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
-        return next_beat(self._store.state(), self.desk.settings.heartbeat)
+        return next_beat(self._store.state(), self.deps.settings.heartbeat)
 
     async def work(self, give_way: Callable[[], bool]) -> None:
         """Do everything that is due: the inbox, then schedules, tidying and a heartbeat.
@@ -127,7 +128,7 @@ class Agent:
         handled = False
         async with self._working:
             with suppress(StorageError):  # it stays owed, and holds up no message
-                await scrub(self.desk.mind)  # if forgetting was interrupted, or had to wait
+                await scrub(self.deps.memory)  # if forgetting was interrupted, or had to wait
         while True:
             async with self._working:
                 self._follow_clock()
@@ -140,10 +141,10 @@ class Agent:
                 elif event := self._store.inbox.next():
                     await self._handle(event)
                     handled = True
-                elif due == schedules.next_due(self.desk):
-                    schedules.fire_soonest(self.desk)
+                elif due == reminders.next_due(self.deps):
+                    reminders.fire_soonest(self.deps)
                 elif due == self._store.approvals.next_expiry():
-                    approvals.expire(self.desk)
+                    approvals.expire(self.deps)
                 elif self.idle.due and self.idle.due <= self._now():
                     with self._doing("tidying"):
                         await self.idle.run()
@@ -166,7 +167,7 @@ class Agent:
         self._explain_any_cap()
         if isinstance(error, OutageError):
             with suppress(StorageError):
-                schedules.tell_of_delays(self.desk, self.stall.until)
+                reminders.tell_of_delays(self.deps, self.stall.until)
         return self.stall.until
 
     def _next_try(self, stall: Stall) -> datetime:
@@ -181,12 +182,12 @@ class Agent:
             self.stall, self.idle.due = None, now
             self._store.set_state(last_woken=now, paused_until=None)
         self._last_looked = now
-        schedules.follow_clock(self.desk)
+        reminders.follow_clock(self.deps)
 
     def _explain_any_cap(self) -> None:
         if self.stall and self.stall.capped:
             with suppress(StorageError):
-                explain_the_cap(self.desk, self.stall.until)
+                explain_the_cap(self.deps, self.stall.until)
 
     async def _handle(self, event: InboxEvent) -> None:
         is_beat = event.kind == "heartbeat"
@@ -196,23 +197,23 @@ class Agent:
             try:
                 with self._doing(event.kind) as scope:
                     if not abandon:
-                        await attempt(self.desk, event)
+                        await attempt(self.deps, event)
                 abandon |= scope.cancelled_caught
             except (OutageError, StorageError) as error:
                 abandon = is_beat
                 if not is_beat:
                     self.hold(error)
             if abandon:
-                Journal(self.desk, self._store.inbox.get(event.id)).close()
+                Journal(self.deps, self._store.inbox.get(event.id)).close()
             event = self._store.inbox.get(event.id)
             if event.state != "pending":
                 seconds = round(anyio.current_time() - began, 3)
-                self.desk.publish(Done(event.kind, event.acted, seconds))
+                self.deps.publish(Done(event.kind, event.acted, seconds))
                 self._finished(event)
 
     def _beat_is_pointless(self, event: InboxEvent) -> bool:
         return (
-            self.desk.model.refused or event.attempts > 0 or self._store.inbox.count("pending") > 1
+            self.deps.model.refused or event.attempts > 0 or self._store.inbox.count("pending") > 1
         )
 
     def _finished(self, event: InboxEvent) -> None:
@@ -221,7 +222,7 @@ class Agent:
         if event.kind == "heartbeat" and not event.acted:
             self._store.inbox.remove(event.id)
         else:
-            self.idle.expect_company()
+            self.idle.prewarm()
             self.idle.after_a_while()
         self._tell_waiters()
 
@@ -243,6 +244,6 @@ class Agent:
         self._progress = anyio.Event()
 
 
-async def retry_scrub(desk: Desk) -> datetime | None:
+async def retry_scrub(deps: AgentDeps) -> datetime | None:
     """An agent tries an owed scrub whenever it wakes, so this only has it wake."""
-    return desk.mind.clock() + timedelta(minutes=1) if desk.store.state().scrubbing else None
+    return deps.memory.clock() + timedelta(minutes=1) if deps.store.state().scrubbing else None

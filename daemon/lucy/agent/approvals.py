@@ -2,15 +2,15 @@
 
 import secrets
 
-from lucy.agent.desk import Desk
-from lucy.store.tables import Approval, InboxEvent
+from lucy.agent.deps import AgentDeps
+from lucy.store.rows import Approval, InboxEvent
 
 MOST_PENDING = 100
 
 
-def request(desk: Desk, event: InboxEvent, tool: str, arguments: str) -> Approval | None:
+def request(deps: AgentDeps, event: InboxEvent, tool: str, arguments: str) -> Approval | None:
     """None if too many are waiting. The same call from the same asker is asked about once."""
-    store, pending = desk.store, desk.store.approvals.pending()
+    store, pending = deps.store, deps.store.approvals.pending()
     for earlier in pending:
         if (earlier.tool, earlier.arguments) == (tool, arguments):
             asker = store.inbox.get(earlier.event_id)
@@ -18,21 +18,21 @@ def request(desk: Desk, event: InboxEvent, tool: str, arguments: str) -> Approva
                 return earlier
     if len(pending) >= MOST_PENDING:
         return None
-    expires = desk.mind.clock() + desk.settings.tools.approval_timeout
+    expires = deps.memory.clock() + deps.settings.tools.approval_timeout
     approval = Approval(event_id=event.id, tool=tool, arguments=arguments, expires=expires)
     store.approvals.save(approval)
     return approval
 
 
-def settle(desk: Desk, approval: Approval, answer: str) -> InboxEvent:
+def settle(deps: AgentDeps, approval: Approval, answer: str) -> InboxEvent:
     """Commits the turn that follows "allowed", "denied" or "expired", with the asker's rights."""
-    store = desk.store
+    store = deps.store
     asker = store.inbox.get(approval.event_id)
     event = InboxEvent(
         key=f"approval-{secrets.token_hex(8)}",
         kind="allowed" if answer == "allowed" else "denied",
-        text=desk.prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id),
-        time=desk.mind.clock(),
+        text=deps.prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id),
+        time=deps.memory.clock(),
         **asker.model_dump(include={"source", "queue", "route", "hops", "depth", "origin"}),
     )
     with store.transaction():
@@ -45,7 +45,7 @@ def settle(desk: Desk, approval: Approval, answer: str) -> InboxEvent:
     return event
 
 
-def expire(desk: Desk) -> None:
-    for approval in desk.store.approvals.pending():
-        if approval.expires <= desk.mind.clock():
-            settle(desk, approval, "expired")
+def expire(deps: AgentDeps) -> None:
+    for approval in deps.store.approvals.pending():
+        if approval.expires <= deps.memory.clock():
+            settle(deps, approval, "expired")

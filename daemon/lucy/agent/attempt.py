@@ -7,7 +7,7 @@ import anyio
 import structlog
 
 from lucy.agent import compaction
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import LucyError
@@ -20,9 +20,9 @@ from lucy.model.failures import (
     SilenceError,
 )
 from lucy.model.tokens import both_ends
-from lucy.store.database import StorageError
-from lucy.store.mail import Inbox
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.mail import Inbox
 
 log = structlog.get_logger()
 
@@ -32,32 +32,32 @@ MOST_ATTEMPTS = 3
 _excused: WeakKeyDictionary[Inbox, int] = WeakKeyDictionary()
 
 
-async def attempt(desk: Desk, event: InboxEvent) -> None:
+async def attempt(deps: AgentDeps, event: InboxEvent) -> None:
     """Raises OutageError or StorageError when the event should wait and be tried later."""
-    inbox = desk.store.inbox
+    inbox = deps.store.inbox
     if inbox in _excused:
         _take_back(inbox)
         event = inbox.get(event.id)
     if event.attempts >= MOST_ATTEMPTS:
         log.error("event.parked", attempts=event.attempts)
-        Journal(desk, event).park()
+        Journal(deps, event).park()
         return
-    await desk.model.prepare()
+    await deps.model.prepare()
     # Before the last try. In an outage too, since a failed try is charged and a probe is small.
     if event.attempts in (0, MOST_ATTEMPTS - 1) and event.error:
-        await _rule_out_outage(desk, event)
+        await _rule_out_outage(deps, event)
     # Counted beforehand, so that a turn which kills the process is counted too.
     inbox.count_attempt(event.id, +1)
     event = inbox.get(event.id)
     try:
-        await desk.store.database.sync()
-        await desk.store.database.writable()
-        await Turn(desk, event).run()
+        await deps.store.database.sync()
+        await deps.store.database.writable()
+        await Turn(deps, event).run()
     except RefusedError as refusal:
-        if await _clear_refused_history(desk, event):
+        if await _clear_refused_history(deps, event):
             inbox.count_attempt(event.id, -1)
         else:
-            Journal(desk, event).refuse(str(refusal))
+            Journal(deps, event).refuse(str(refusal))
     except (ServerError, SilenceError) as error:
         inbox.note_error(event.id, error.summary)
         raise
@@ -76,30 +76,30 @@ def _take_back(inbox: Inbox) -> None:
     del _excused[inbox]
 
 
-async def _rule_out_outage(desk: Desk, event: InboxEvent) -> None:
+async def _rule_out_outage(deps: AgentDeps, event: InboxEvent) -> None:
     try:
-        await desk.model.probe(desk.prompts("probe"))
+        await deps.model.probe(deps.prompts("probe"))
     except CapError:
         raise
     except OutageError:
-        desk.store.inbox.count_attempt(event.id, -event.attempts)
+        deps.store.inbox.count_attempt(event.id, -event.attempts)
         raise
 
 
-async def _clear_refused_history(desk: Desk, event: InboxEvent) -> bool:
+async def _clear_refused_history(deps: AgentDeps, event: InboxEvent) -> bool:
     """True if the provider objects to an earlier turn, such as its own last reply.
 
     Every later message would be refused for it. The summary leaves out the exchange at fault.
     """
-    earlier = [entry for entry in desk.store.window.entries() if entry.event_id != event.id]
+    earlier = [entry for entry in deps.store.window.entries() if entry.event_id != event.id]
     if not earlier:
         return False
-    transcript = desk.prompts("summary_line", entries=earlier)
+    transcript = deps.prompts("summary_line", entries=earlier)
     try:
-        await desk.model.ping(desk.prompts("probe"), both_ends(transcript, desk.layout.room))
+        await deps.model.ping(deps.prompts("probe"), both_ends(transcript, deps.budget.room))
     except RefusedError:
-        compaction.evict(desk, earlier)
-        await compaction.summarise(desk)
+        compaction.evict(deps, earlier)
+        await compaction.summarise(deps)
         return True
     except ModelError as error:
         log.warning("refusal.unexplained", reason=error.summary)

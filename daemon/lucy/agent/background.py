@@ -3,21 +3,23 @@
 from dataclasses import replace
 from math import inf
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.model.messages import Completion, Request
 from lucy.model.tokens import both_ends, count
 
 
-async def complete_whole(desk: Desk, request: Request, most: float = inf) -> Completion:
+async def complete_whole(deps: AgentDeps, request: Request, most: float = inf) -> Completion:
     """An answer that is cut off, or has over `most` tokens, is asked for once more, shorter.
 
     The second answer is returned as it comes.
     """
-    output = await desk.model.complete(request)
+    output = await deps.model.complete(request)
     if not output.cut_off and count(output.text.strip()) <= most:
         return output
     *earlier, last = request.messages
-    spare = desk.budget - desk.model.main.cost(request) - count(desk.prompts("shorter", text=""))
+    spare = (
+        deps.request_limit - deps.model.main.cost(request) - count(deps.prompts("shorter", text=""))
+    )
     text = both_ends(last.text, count(last.text) + min(spare - 2, 0))
-    shorter = replace(last, text=desk.prompts("shorter", text=text))
-    return await desk.model.complete(replace(request, messages=[*earlier, shorter]))
+    shorter = replace(last, text=deps.prompts("shorter", text=text))
+    return await deps.model.complete(replace(request, messages=[*earlier, shorter]))

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
-from lucy.memory.currency import in_own_words, with_updates
 from lucy.memory.search import Hit, recall
 from lucy.memory.search.dating import with_dates
+from lucy.memory.superseded import in_own_words, with_updates
 from lucy.model.tokens import clip, count
 
 log = structlog.get_logger()
 
 MOST_RECALLED = 8
 # A small model is misled by a crowd of notes, and reads each one slowly.
-MOST_RECALLED_GUIDED = 2
+MOST_RECALLED_SMALL = 2
 
 
 @dataclass
@@ -25,24 +25,24 @@ class Recollection:
     scores: dict[int, float] = field(default_factory=dict)  # by record
 
 
-def situation(desk: Desk) -> str:
+def situation(deps: AgentDeps) -> str:
     blocks = [
-        (block.name, count(block.text), desk.layout.block_limit(block))
-        for block in desk.store.blocks.all()
+        (block.name, count(block.text), deps.budget.block_limit(block))
+        for block in deps.store.blocks.all()
     ]
-    now = desk.mind.clock().astimezone()
-    guided = desk.layout.guided
-    return desk.prompts("briefing", now=now, blocks=blocks, guided=guided, **desk.mind.sizes())
+    now = deps.memory.clock().astimezone()
+    guided = deps.budget.small
+    return deps.prompts("briefing", now=now, blocks=blocks, guided=guided, **deps.memory.sizes())
 
 
-async def recollection(desk: Desk, text: str, event_id: int) -> Recollection:
+async def recollection(deps: AgentDeps, text: str, event_id: int) -> Recollection:
     """Lines for the best hits from outside the context, within their own budget."""
-    if not desk.settings.memory.auto_recall:
+    if not deps.settings.memory.auto_recall:
         return Recollection()
-    layout = desk.layout
-    visible = desk.store.window.record_ids()
-    limit = MOST_RECALLED_GUIDED if layout.guided else MOST_RECALLED
-    index, now = desk.mind.index, desk.mind.clock()
+    budget = deps.budget
+    visible = deps.store.window.record_ids()
+    limit = MOST_RECALLED_SMALL if budget.small else MOST_RECALLED
+    index, now = deps.memory.index, deps.memory.clock()
     try:
         hits = await recall(index, text, now=now, limit=limit, exclude=visible)
     except Exception:  # an answer without recall is better than a parked message
@@ -50,28 +50,28 @@ async def recollection(desk: Desk, text: str, event_id: int) -> Recollection:
         return Recollection()
     fresh = [
         hit
-        for hit in with_updates(desk.mind, in_own_words(desk.mind, hits))
+        for hit in with_updates(deps.memory, in_own_words(deps.memory, hits))
         if hit.record.id not in visible
         and not (hit.record.kind == "call" and hit.record.event_id == event_id)
-        and not (layout.guided and (hit.outdated or hit.record.role == "assistant"))
+        and not (budget.small and (hit.outdated or hit.record.role == "assistant"))
     ]
-    return lines_for(desk, fresh[:limit], layout.recalled)
+    return lines_for(deps, fresh[:limit], budget.recalled)
 
 
-def lines_for(desk: Desk, hits: Sequence[Hit], room: int) -> Recollection:
+def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
     found, longest = Recollection(), room // 2
     for hit in hits:
         record, time = hit.record, hit.record.time.astimezone()
         excerpt = clip(hit.excerpt, longest)
         text = excerpt if excerpt == record.text else f"{excerpt}…"
-        if desk.layout.guided and record.kind == "message":  # it cannot count back from a date
+        if deps.budget.small and record.kind == "message":  # it cannot count back from a date
             text = with_dates(text, time)
         values = record.model_dump() | {"text": text, "time": time, "outdated": hit.outdated}
-        line = desk.prompts("recalled", guided=desk.layout.guided, **values)
+        line = deps.prompts("recalled", guided=deps.budget.small, **values)
         if count(line) < room:
             room -= count(line) + 1
             found.lines.append(line)
             found.scores[record.id] = hit.score
     if found.lines:
-        desk.publish(Activity("recalled", len(found.lines)))
+        deps.publish(Activity("recalled", len(found.lines)))
     return found

@@ -2,68 +2,68 @@
 
 from collections.abc import Sequence
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.model.messages import Json, ToolCall
-from lucy.store.tables import Episode, InboxEvent, Step
+from lucy.store.rows import Episode, InboxEvent, Step
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import Result
 
 LONGEST = 4000  # characters of a task, a result or an answer; the whole is in recall
 
 
-def note_lessons(desk: Desk, event: InboxEvent, lessons: Sequence[int]) -> None:
-    if lessons and _is_kept(desk, event):
-        episode = episode_of(desk, event)
+def note_lessons(deps: AgentDeps, event: InboxEvent, lessons: Sequence[int]) -> None:
+    if lessons and _is_kept(deps, event):
+        episode = episode_of(deps, event)
         episode.shown = sorted({*episode.shown, *lessons})
-        desk.store.episodes.save(episode)
+        deps.store.episodes.save(episode)
 
 
-def note_step(desk: Desk, event: InboxEvent, call: ToolCall, result: Result) -> None:
-    tool, arguments = desk.toolbox.get(call.name), _own(call)
-    if not tool or not _is_kept(desk, event):
+def note_step(deps: AgentDeps, event: InboxEvent, call: ToolCall, result: Result) -> None:
+    tool, arguments = deps.toolbox.get(call.name), _own(call)
+    if not tool or not _is_kept(deps, event):
         return
     name = arguments.get("name") if call.name == "skill_view" else call.name
     if not result.failed:
-        learned = [*desk.experience.lessons.in_use("workflow", "title")]
-        learned += desk.experience.lessons.in_use("code", "title")
-        note_lessons(desk, event, [id for id, title in learned if title == name])
+        learned = [*deps.experience.lessons.in_use("workflow", "title")]
+        learned += deps.experience.lessons.in_use("code", "title")
+        note_lessons(deps, event, [id for id, title in learned if title == name])
     if tool.origin not in ("memory", "finding", "skills"):
-        episode, text = episode_of(desk, event), result.text[:LONGEST]
+        episode, text = episode_of(deps, event), result.text[:LONGEST]
         step = Step(tool=call.name, arguments=arguments, result=text, failed=result.failed)
         episode.steps = [*episode.steps, step]
-        desk.store.episodes.save(episode)
+        deps.store.episodes.save(episode)
 
 
-def note_end(desk: Desk, event: InboxEvent) -> None:
+def note_end(deps: AgentDeps, event: InboxEvent) -> None:
     """A task that was cancelled, or that waits for approval, has no outcome to learn from."""
-    if episode := desk.store.episodes.of_event(event.id):
-        episode.answer, episode.stage = answer_of(desk, event), "ended"
-        if episode.answer and not desk.store.approvals.holds_up(event.id):
-            desk.store.episodes.save(episode)
+    if episode := deps.store.episodes.of_event(event.id):
+        episode.answer, episode.stage = answer_of(deps, event), "ended"
+        if episode.answer and not deps.store.approvals.holds_up(event.id):
+            deps.store.episodes.save(episode)
         else:
-            desk.store.episodes.remove([episode.id])
+            deps.store.episodes.remove([episode.id])
 
 
-def episode_of(desk: Desk, event: InboxEvent) -> Episode:
-    if episode := desk.store.episodes.of_event(event.id):
+def episode_of(deps: AgentDeps, event: InboxEvent) -> Episode:
+    if episode := deps.store.episodes.of_event(event.id):
         return episode
-    request = desk.store.records.get(event.record_id or 0)
+    request = deps.store.records.get(event.record_id or 0)
     return Episode(
         event_id=event.id,
         time=event.time,
         source=event.source,
         task=request.text[:LONGEST] if request else "",
-        shown=[id for id, _ in desk.experience.guidelines()],
+        shown=[id for id, _ in deps.experience.guidelines()],
     )
 
 
-def answer_of(desk: Desk, event: InboxEvent) -> str:
-    letters = desk.store.outbox.of_event(event.id)
+def answer_of(deps: AgentDeps, event: InboxEvent) -> str:
+    letters = deps.store.outbox.of_event(event.id)
     return letters[-1].text[:LONGEST] if letters else ""
 
 
-def _is_kept(desk: Desk, event: InboxEvent) -> bool:
-    return desk.settings.background.learning and event.kind in ("message", "schedule")
+def _is_kept(deps: AgentDeps, event: InboxEvent) -> bool:
+    return deps.settings.background.learning and event.kind in ("message", "schedule")
 
 
 def _own(call: ToolCall) -> Json:

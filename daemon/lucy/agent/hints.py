@@ -5,64 +5,64 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from lucy.agent.desk import Desk
-from lucy.agent.exchanges import exchanges
-from lucy.agent.offer import Offer, skill_line
+from lucy.agent.context.exchanges import exchanges
+from lucy.agent.context.tool_listing import ToolListing, skill_line
+from lucy.agent.deps import AgentDeps
 from lucy.memory.search.query import clean, read_query
 from lucy.memory.skills import Skill
 from lucy.model.tokens import clip, within
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import unwrapped
-from lucy.toolbox.usable import Usable
 
-Item = TypeVar("Item", bound=Usable | Skill)
+Item = TypeVar("Item", bound=BoundTool | Skill)
 
 # How alike a description must be to be shown unasked. A small model is easily led astray.
-LIKELY, LIKELY_GUIDED = 0.25, 0.5
+LIKELY, LIKELY_SMALL = 0.25, 0.5
 MOST_TOOLS = 5
 LONGEST_DESCRIPTION = 200
 
 
-async def hint(desk: Desk, offer: Offer, text: str) -> tuple[Offer, str]:
+async def hint(deps: AgentDeps, listing: ToolListing, text: str) -> tuple[ToolListing, str]:
     """The offer for one turn, and what to show beside its event."""
-    layout = desk.layout
-    if layout.guided:
-        return await _point_out(desk, offer, text)
-    tools = (await ranked(desk, text, offer.unlisted_tools, LIKELY))[:MOST_TOOLS]
-    skills = await ranked(desk, text, offer.unlisted_skills, LIKELY)
-    return offer, desk.prompts(
+    budget = deps.budget
+    if budget.small:
+        return await _point_out(deps, listing, text)
+    tools = (await ranked(deps, text, listing.unlisted_tools, LIKELY))[:MOST_TOOLS]
+    skills = await ranked(deps, text, listing.unlisted_skills, LIKELY)
+    return listing, deps.prompts(
         "offers/hints",
-        tools=within(layout.tool_share // 2, (tool_line(desk, tool) for tool in tools)),
-        skills=within(layout.hint_share, (skill_line(layout, skill) for skill in skills)),
+        tools=within(budget.tool_share // 2, (tool_line(deps, tool) for tool in tools)),
+        skills=within(budget.hint_share, (skill_line(budget, skill) for skill in skills)),
     )
 
 
-async def _point_out(desk: Desk, offer: Offer, text: str) -> tuple[Offer, str]:
+async def _point_out(deps: AgentDeps, listing: ToolListing, text: str) -> tuple[ToolListing, str]:
     """A small model overlooks a list, so it is told the one best match, listed or not."""
-    candidates: list[Usable | Skill] = [*offer.optional_tools, *offer.skills]
-    best = (await ranked(desk, text, candidates, LIKELY_GUIDED))[:1]
-    tools = [item for item in best if isinstance(item, Usable)]
+    candidates: list[BoundTool | Skill] = [*listing.optional_tools, *listing.skills]
+    best = (await ranked(deps, text, candidates, LIKELY_SMALL))[:1]
+    tools = [item for item in best if isinstance(item, BoundTool)]
     skills = [item.name for item in best if isinstance(item, Skill)]
-    shown = desk.prompts("guided/hints", tools=[tool.spec for tool in tools], skills=skills)
-    offer = replace(offer, likely_skill=next(iter(skills), None))
-    wanted = {*(tool.name for tool in tools), *_used_lately(desk)}
-    hinted = [tool.spec for tool in offer.unlisted_tools if tool.name in wanted]
-    return offer.hinting(hinted, desk.layout), shown
+    shown = deps.prompts("guided/hints", tools=[tool.spec for tool in tools], skills=skills)
+    listing = replace(listing, likely_skill=next(iter(skills), None))
+    wanted = {*(tool.name for tool in tools), *_used_lately(deps)}
+    hinted = [tool.spec for tool in listing.unlisted_tools if tool.name in wanted]
+    return listing.hinting(hinted, deps.budget), shown
 
 
-async def ranked(desk: Desk, text: str, items: Sequence[Item], floor: float) -> list[Item]:
-    query = read_query(clean(text), desk.mind.clock(), ())
+async def ranked(deps: AgentDeps, text: str, items: Sequence[Item], floor: float) -> list[Item]:
+    query = read_query(clean(text), deps.memory.clock(), ())
     if not items or not query.has_subject:
         return []
-    likeness = await desk.catalogue.likeness(query, tuple(map(_described, items)))
+    likeness = await deps.catalogue.likeness(query, tuple(map(_described, items)))
     rows = sorted(range(len(items)), key=lambda row: -likeness[row])
     return [items[row] for row in rows if likeness[row] >= floor]
 
 
-def tool_line(desk: Desk, tool: Usable) -> str:
+def tool_line(deps: AgentDeps, tool: BoundTool) -> str:
     schema = tool.spec.parameters
     properties = {name: one for name, one in schema["properties"].items() if name != THOUGHT}
-    return desk.prompts(
+    return deps.prompts(
         "offers/tool",
         name=tool.name,
         description=clip(" ".join(tool.spec.description.split()), LONGEST_DESCRIPTION),
@@ -71,12 +71,12 @@ def tool_line(desk: Desk, tool: Usable) -> str:
     )
 
 
-def _described(item: Usable | Skill) -> str:
-    description = item.spec.description if isinstance(item, Usable) else item.description
+def _described(item: BoundTool | Skill) -> str:
+    description = item.spec.description if isinstance(item, BoundTool) else item.description
     return f"{item.name.replace('_', ' ').replace('-', ' ')}: {description}"
 
 
-def _used_lately(desk: Desk) -> set[str]:
+def _used_lately(deps: AgentDeps) -> set[str]:
     """A follow-up question may resemble no description."""
-    latest = exchanges(desk.store.window.entries()[-8:])
+    latest = exchanges(deps.store.window.entries()[-8:])
     return {unwrapped(call).name for exchange in latest for call in exchange.calls}

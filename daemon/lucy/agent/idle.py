@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 import structlog
 
 from lucy.agent import compaction
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.requests import openings
 from lucy.model.failures import ModelError
@@ -15,23 +15,25 @@ from lucy.model.messages import Message
 
 log = structlog.get_logger()
 
-Chore = Callable[[Desk], Awaitable[datetime | None]]  # it may say when to come back
+Chore = Callable[[AgentDeps], Awaitable[datetime | None]]  # it may say when to come back
 LONGEST_PAUSE = timedelta(days=1)
 
 
 class Idle:
-    def __init__(self, desk: Desk, chores: Sequence[Chore]) -> None:
-        self.due: datetime | None = desk.mind.clock()
-        self._desk = desk
+    def __init__(self, deps: AgentDeps, chores: Sequence[Chore]) -> None:
+        self.due: datetime | None = deps.memory.clock()
+        self._deps = deps
         self._chores = chores
         self._failures = 0
         self._expecting = False  # an agent opened only to be searched must not load the model
         self._warmed: dict[str | None, int] = {}  # a digest of what each track has read
 
     def after_a_while(self) -> None:
-        self.due = self._desk.mind.clock() + timedelta(seconds=self._desk.model.profile.idle_after)
+        self.due = self._deps.memory.clock() + timedelta(
+            seconds=self._deps.model.profile.idle_after
+        )
 
-    def expect_company(self, *, afresh: bool = False) -> None:
+    def prewarm(self, *, afresh: bool = False) -> None:
         """`afresh`: the embedded model may have been unloaded since it last read the context."""
         self._expecting = True
         if afresh:
@@ -39,16 +41,16 @@ class Idle:
 
     async def run(self) -> None:
         """Whatever makes the next reply quick comes first."""
-        desk = self._desk
+        deps = self._deps
         self.after_a_while()  # in case it is interrupted
         due, later = self.due, []
         try:
-            await desk.toolbox.refresh()
+            await deps.toolbox.refresh()
             summarised = await self._compact()
             await self._warm()
             for chore in self._chores:
-                later.append(await chore(desk))
-            desk.mind.core.refresh_head()
+                later.append(await chore(deps))
+            deps.memory.core.refresh_head()
             await self._warm()
         except ModelError as error:
             log.warning("idle.failed", reason=error.summary)
@@ -56,32 +58,32 @@ class Idle:
         self._failures = 0 if summarised else self._failures + 1
         if self._failures:
             pause = timedelta(minutes=2 ** min(self._failures, 11))
-            self.due = desk.mind.clock() + min(pause, LONGEST_PAUSE)
+            self.due = deps.memory.clock() + min(pause, LONGEST_PAUSE)
         elif self.due is due:  # else more work arrived meanwhile
             self.due = min(filter(None, later), default=None)
 
     async def _compact(self) -> bool:
-        desk = self._desk
-        desk.mind.core.refresh_head()
-        context = desk.context()
-        crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and desk.store.state().warned
-        if context.history > desk.layout.history:
-            compaction.evict(desk, compaction.oldest_half(context))
+        deps = self._deps
+        deps.memory.core.refresh_head()
+        context = deps.context()
+        crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and deps.store.state().warned
+        if context.history > deps.budget.history:
+            compaction.evict(deps, compaction.oldest_half(context))
             crowded = False
-        return await compaction.summarise(desk, compaction.oldest_half(context) if crowded else ())
+        return await compaction.summarise(deps, compaction.oldest_half(context) if crowded else ())
 
     async def _warm(self) -> None:
         """Have the embedded model read the context now, so that the next message need not wait."""
-        desk = self._desk
-        if not (self._expecting and desk.model.profile.embedded):
+        deps = self._deps
+        if not (self._expecting and deps.model.profile.slow):
             return
-        if desk.layout.guided:  # loads the classifier, which the first time means fitting it
-            await likely_intents(desk.mind.index.embedder, "")
-        for request in openings(desk) if desk.layout.guided else [desk.context().request]:
+        if deps.budget.small:  # loads the classifier, which the first time means fitting it
+            await likely_intents(deps.memory.index.embedder, "")
+        for request in openings(deps) if deps.budget.small else [deps.context().request]:
             digest = hash((request.memory, *request.messages))
             if self._warmed.get(request.track) != digest:
                 messages = [*request.messages, Message("user", "")]
-                await desk.model.complete(
+                await deps.model.complete(
                     replace(request, messages=messages, max_tokens=1, purpose="warm-up")
                 )
                 self._warmed[request.track] = digest

@@ -9,9 +9,9 @@ from typing import Literal
 
 import structlog
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.agent.speech import post_to_owner
-from lucy.store.tables import InboxEvent, Schedule
+from lucy.store.rows import InboxEvent, Schedule
 
 log = structlog.get_logger()
 
@@ -22,43 +22,43 @@ HEARTBEATS = 0  # as an origin
 ECHO = timedelta(seconds=30)  # any later, the same words are likelier to be chance
 
 
-def inherit(desk: Desk, event: InboxEvent, schedule: Schedule) -> None:
+def inherit(deps: AgentDeps, event: InboxEvent, schedule: Schedule) -> None:
     """A schedule's event carries on the counts of the turn that set it."""
     event.depth, event.origin = 1, schedule.id
-    if not (parent := desk.store.inbox.lookup(schedule.event_id)):
+    if not (parent := deps.store.inbox.lookup(schedule.event_id)):
         return
     event.hops = parent.hops
     if parent.kind == "heartbeat":  # nobody asked, and the next beat could start the loop afresh
         event.depth, event.origin = FREE_DEPTH + 1, HEARTBEATS
     elif parent.origin is not None:
         # Only one that repeats outlives its run. If it sets more that repeat, they pile up.
-        piles_up = (schedule.every or schedule.cron) and desk.store.schedules.has(parent.origin)
+        piles_up = (schedule.every or schedule.cron) and deps.store.schedules.has(parent.origin)
         event.depth, event.origin = parent.depth + (2 if piles_up else 1), parent.origin
 
 
-def park_if_looping(desk: Desk, event: InboxEvent) -> bool:
+def park_if_looping(deps: AgentDeps, event: InboxEvent) -> bool:
     """For an event that is about to be saved. Parked, it is not lost, and can be retried."""
     if event.state != "pending":
         return False
     if event.source in ("queue", "webhook") and event.kind == "message":
-        echoed = desk.store.outbox.hops_of(event.text.strip(), event.time - ECHO)
+        echoed = deps.store.outbox.hops_of(event.text.strip(), event.time - ECHO)
         event.hops = max(event.hops, 0 if echoed is None else echoed + 1)
-    if event.hops > desk.settings.agents.max_hops:
+    if event.hops > deps.settings.agents.max_hops:
         event.state, event.error = "parked", "A loop: it was passed on more than agents.max_hops."
-    elif event.depth > FREE_DEPTH and _runs(desk, event) >= MOST_RUNS:
+    elif event.depth > FREE_DEPTH and _runs(deps, event) >= MOST_RUNS:
         event.state, event.error = "parked", "A loop: each schedule set the next."
     return event.state == "parked"
 
 
-def tell_owner(desk: Desk, kind: Literal["replies", "schedules", "agents"]) -> None:
+def tell_owner(deps: AgentDeps, kind: Literal["replies", "schedules", "agents"]) -> None:
     """Once a period, since the telling may itself be answered."""
-    text = desk.prompts("notices/loop", kind=kind, agent=desk.name)
-    if desk.store.outbox.hops_of(text, desk.mind.clock() - PERIOD) is None:
+    text = deps.prompts("notices/loop", kind=kind, agent=deps.name)
+    if deps.store.outbox.hops_of(text, deps.memory.clock() - PERIOD) is None:
         log.warning("loop.stopped", kind=kind)
-        with desk.store.transaction():
-            notice = post_to_owner(desk, desk.mind.keep("notice", text))
-        desk.publish(notice)
+        with deps.store.transaction():
+            notice = post_to_owner(deps, deps.memory.keep("notice", text))
+        deps.publish(notice)
 
 
-def _runs(desk: Desk, event: InboxEvent) -> int:
-    return desk.store.inbox.runs_from(event.origin, FREE_DEPTH, event.time - PERIOD)
+def _runs(deps: AgentDeps, event: InboxEvent) -> int:
+    return deps.store.inbox.runs_from(event.origin, FREE_DEPTH, event.time - PERIOD)

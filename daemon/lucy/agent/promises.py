@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import takewhile
 
-from lucy.agent.exchanges import Exchange
+from lucy.agent.context.exchanges import Exchange
 from lucy.model.messages import SPEAK, Completion
 from lucy.toolbox.toolbox import Toolbox, unwrapped
 

@@ -13,9 +13,9 @@ from lucy.cli.connection import announce_if_new, connect_to_tell
 from lucy.cli.progress import Bars, watching
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError
-from lucy.memory.importing import naming, read
-from lucy.memory.importing.exports import export_lines, is_export
-from lucy.memory.importing.reading import Block, Reading, UnreadableError, source_of
+from lucy.importers import naming, read
+from lucy.importers.exports import export_lines, is_export
+from lucy.importers.reading import Block, Reading, UnreadableError, source_of
 
 # Small enough for the bar to move, and for the request to fit the socket's longest line.
 _BATCH_ITEMS = 100

@@ -53,7 +53,7 @@ def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json:
 
 def _files(paths: tuple[Path, ...], failures: list[str]) -> Iterator[tuple[Path, bool]]:
     """Each with whether it was named, rather than found in a folder."""
-    from lucy.memory.importing.folders import list_folder
+    from lucy.importers.folders import list_folder
 
     for path in paths:
         if not path.is_dir():

@@ -240,7 +240,7 @@ def _on_disk(home: Home, agent: str) -> "Catalogue":
     from lucy.memory.skills.mirror import Mirror
     from lucy.memory.skills.shelf import Shelf
     from lucy.settings.schema import check_settings
-    from lucy.store.skill_state import SkillState
+    from lucy.store.sqlite.skill_state import SkillState
 
     if agent not in (DEFAULT_AGENT, *home.agents()):
         raise InvalidInputError(f"There is no agent named {agent}. `lucy agents` lists them.")

@@ -9,11 +9,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from lucy.agent.background import complete_whole
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Message, Request
 from lucy.model.tokens import clip, count
-from lucy.store.tables import Episode
+from lucy.store.rows import Episode
 from lucy.toolbox.schemas import lean
 
 log = structlog.get_logger()
@@ -22,22 +22,22 @@ Shape = TypeVar("Shape", bound=BaseModel)
 _ROOM_FOR_INSTRUCTIONS = 600
 
 
-async def ask(desk: Desk, template: str, shape: type[Shape], **values: object) -> Shape | None:
+async def ask(deps: AgentDeps, template: str, shape: type[Shape], **values: object) -> Shape | None:
     """None if the answer is of no use. An outage or the cap raises, so the work is done later.
 
     The template is in prompts/learning/, and says what JSON it wants.
     """
-    guided = desk.layout.guided
-    instructions = desk.prompts("learning/system")
-    question = desk.prompts(f"learning/{template}", guided=guided, **values)
+    guided = deps.budget.small
+    instructions = deps.prompts("learning/system")
+    question = deps.prompts(f"learning/{template}", guided=guided, **values)
     request = Request(
         instructions=instructions,
-        messages=[Message("user", clip(question, desk.budget - count(instructions) - 30))],
+        messages=[Message("user", clip(question, deps.request_limit - count(instructions) - 30))],
         answer_schema=lean(shape.model_json_schema()) if guided else None,
         purpose="learning",
     )
     try:
-        output = await complete_whole(desk, request)
+        output = await complete_whole(deps, request)
     except (RejectedError, ContextOverflowError) as error:  # must not block all later ones
         log.warning("learning.rejected", step=template, reason=error.summary)
         return None
@@ -48,15 +48,15 @@ async def ask(desk: Desk, template: str, shape: type[Shape], **values: object) -
     return None
 
 
-def told(desk: Desk, episodes: Sequence[Episode], share: float = 1) -> list[str]:
+def told(deps: AgentDeps, episodes: Sequence[Episode], share: float = 1) -> list[str]:
     """Each as a transcript. Together they fit that share of a question."""
-    room = int((desk.budget - _ROOM_FOR_INSTRUCTIONS) * share) // max(len(episodes), 1)
-    return [_within(desk, episode, room) for episode in episodes]
+    room = int((deps.request_limit - _ROOM_FOR_INSTRUCTIONS) * share) // max(len(episodes), 1)
+    return [_within(deps, episode, room) for episode in episodes]
 
 
-def _within(desk: Desk, episode: Episode, room: int) -> str:
+def _within(deps: AgentDeps, episode: Episode, room: int) -> str:
     for longest in (1500, 400, 120, 40):
-        text = desk.prompts("learning/episode", episode=episode, longest=longest)
+        text = deps.prompts("learning/episode", episode=episode, longest=longest)
         if count(text) <= room:
             break
     return clip(text, room)

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning import trust
 from lucy.memory.search.query import clean
-from lucy.store.tables import Episode, Lesson
+from lucy.store.rows import Episode, Lesson
 
 DUPLICATE = 0.93  # cosine
 MOST_COMPARED = 2000
@@ -14,38 +14,38 @@ _ALWAYS_SHOWN = ("guideline", "workflow", "code")
 
 
 async def admit(
-    desk: Desk, lesson: Lesson, evidence: Sequence[Episode], *, doubtful: bool = False
+    deps: AgentDeps, lesson: Lesson, evidence: Sequence[Episode], *, doubtful: bool = False
 ) -> Lesson:
     """Returns the lesson, or the one that it merely repeats, which gains its evidence.
 
     A retired lesson counts, so that what failed its trial is not simply learned again.
     """
-    lessons, ids = desk.store.lessons, [episode.id for episode in evidence]
-    if twin := await _twin(desk, lesson):
+    lessons, ids = deps.store.lessons, [episode.id for episode in evidence]
+    if twin := await _twin(deps, lesson):
         return lessons.save(twin, ids)
     strangers = any(episode.source not in _TRUSTED_SOURCES for episode in evidence)
     if doubtful or (strangers and lesson.kind in _ALWAYS_SHOWN):
         lesson.state, lesson.reason = "proposed", "it may come from an untrusted source"
-    elif desk.settings.learning.approval:
+    elif deps.settings.learning.approval:
         lesson.state, lesson.reason = "proposed", "learning.approval is set"
     lesson.cue = clean(lesson.cue)
-    lesson.time, lesson.since = desk.mind.clock(), desk.store.episodes.last_id()
-    with desk.store.transaction():
+    lesson.time, lesson.since = deps.memory.clock(), deps.store.episodes.last_id()
+    with deps.store.transaction():
         lessons.save(lesson, ids)
-        trust.publish(desk, lesson)
+        trust.publish(deps, lesson)
     return lesson
 
 
-async def _twin(desk: Desk, lesson: Lesson) -> Lesson | None:
+async def _twin(deps: AgentDeps, lesson: Lesson) -> Lesson | None:
     """Code is never a near-duplicate: a small change is a new version."""
     others = [
         other
-        for other in desk.store.lessons.all([lesson.kind])[-MOST_COMPARED:]
+        for other in deps.store.lessons.all([lesson.kind])[-MOST_COMPARED:]
         if other.state != "retired" or not other.reason.startswith(trust.BLAMELESS)
     ]
     if lesson.kind in ("code", "example"):
         return next((o for o in others if (o.cue, o.text) == (lesson.cue, lesson.text)), None)
-    cosines = await desk.catalogue.cosines(_gist(lesson), tuple(map(_gist, others)))
+    cosines = await deps.catalogue.cosines(_gist(lesson), tuple(map(_gist, others)))
     return others[cosines.index(max(cosines))] if max(cosines, default=0) >= DUPLICATE else None
 
 

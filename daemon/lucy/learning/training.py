@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from lucy.model.messages import Json
-from lucy.store.tables import Episode
+from lucy.store.rows import Episode
 
 
 def samples(episodes: Iterable[Episode], *, labelled: bool) -> list[Json]:

@@ -5,8 +5,8 @@ from datetime import datetime
 from lucy.clock import Clock
 from lucy.memory.cause import Cause
 from lucy.memory.index import Index
-from lucy.store.agent import AgentStore
-from lucy.store.tables import PAST, Change, Fact, Record
+from lucy.store.rows import PAST, Change, Fact, Record
+from lucy.store.sqlite.agent import AgentStore
 
 
 class Archive:

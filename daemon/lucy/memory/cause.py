@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from lucy.store.tables import Change
+from lucy.store.rows import Change
 
 IMPORTED = "imported"
 

@@ -6,8 +6,8 @@ from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.home import shipped
 from lucy.memory.cause import Cause
-from lucy.store.agent import AgentStore
-from lucy.store.tables import Block, Change
+from lucy.store.rows import Block, Change
+from lucy.store.sqlite.agent import AgentStore
 
 STANDARD_BLOCKS = ("persona", "human")
 MOST_BLOCKS = 32

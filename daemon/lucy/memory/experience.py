@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import Query
-from lucy.store.lessons import Lessons
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
+from lucy.store.sqlite.lessons import Lessons
 
 # In the order in which they get room.
 RECALLED = ("example", "insight", "reflection")

@@ -12,14 +12,14 @@ from lucy.errors import LucyError
 from lucy.memory.search.chunking import pieces_of
 from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
-from lucy.store.agent import AgentStore
-from lucy.store.chroma import Chroma, UnavailableError
-from lucy.store.chroma_server import REST, ChromaServer, Collections
-from lucy.store.chunks import Chunk, Chunks
-from lucy.store.database import StorageError
-from lucy.store.sketch import Sketch
-from lucy.store.tables import Record
-from lucy.store.vectors import Vectors, unpack
+from lucy.store.rows import Record
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.chunks import Chunk, Chunks
+from lucy.store.sqlite.database import StorageError
+from lucy.store.vectors.chroma import Chroma, UnavailableError
+from lucy.store.vectors.chroma_server import REST, ChromaServer, Collections
+from lucy.store.vectors.sketch import Sketch
+from lucy.store.vectors.stored import Vectors, unpack
 
 log = structlog.get_logger()
 

@@ -3,31 +3,31 @@
 from difflib import SequenceMatcher
 
 from lucy.errors import InvalidInputError
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
-from lucy.memory.mind import Mind
-from lucy.store.tables import PAST, Change
+from lucy.store.rows import PAST, Change
 
 
-def undo(mind: Mind, id: int) -> Change:
-    change = mind.store.changes.get(id)
+def undo(memory: AgentMemory, id: int) -> Change:
+    change = memory.store.changes.get(id)
     if not change:
         raise InvalidInputError(f"There is no change {id}. `lucy memory history` lists them.")
     cause = Cause("owner", f"undo of change {id}")
     if change.block:
-        block = mind.core.block(change.block)
-        text = _reverted(block.text, mind.store.changes.text_before(change), change.text or "")
+        block = memory.core.block(change.block)
+        text = _reverted(block.text, memory.store.changes.text_before(change), change.text or "")
         if text is None:
             raise _overtaken(change)
-        return mind.core.write(block, text, cause)
+        return memory.core.write(block, text, cause)
 
-    record = mind.store.records.get(change.record_id or 0)
+    record = memory.store.records.get(change.record_id or 0)
     if not record or record.kind.startswith(PAST) != (change.action == "retire"):
         raise _overtaken(change)
     if change.action == "retire":
-        return mind.archive.restore(record.id, cause)
+        return memory.archive.restore(record.id, cause)
     if change.replaced_id:
-        return mind.archive.restore(change.replaced_id, cause, replacing=record.id)
-    return mind.archive.retire(record.id, cause)
+        return memory.archive.restore(change.replaced_id, cause, replacing=record.id)
+    return memory.archive.retire(record.id, cause)
 
 
 def _reverted(current: str, before: str, after: str) -> str | None:

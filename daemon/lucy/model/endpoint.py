@@ -3,8 +3,8 @@
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Protocol
 
-from lucy.model.catalog import is_listed
 from lucy.model.messages import Json, Request
+from lucy.model.profile import is_listed
 from lucy.settings.schema import ModelSettings
 
 _OPENAI_FORMAT = ("openai", "lm_studio", "llamafile", "groq", "together_ai")

@@ -9,7 +9,8 @@ import anyio
 import structlog
 
 from lucy.clock import Clock, system_clock, was_set_back
-from lucy.model.catalog import Profile
+from lucy.model.dialects.guided import Guided
+from lucy.model.dialects.native import Native
 from lucy.model.draft import Draft
 from lucy.model.endpoint import Endpoint
 from lucy.model.failures import (
@@ -24,19 +25,18 @@ from lucy.model.failures import (
     classify,
     may_be_billed,
 )
-from lucy.model.guided import Guided
-from lucy.model.library import load_litellm, unstored
+from lucy.model.litellm_compat import load_litellm, unstored
 from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec, Usage
-from lucy.model.native import Native
 from lucy.model.priority import Priority
+from lucy.model.profile import Profile
 from lucy.model.reasoning import Reasoning
-from lucy.model.spend import Hold, Purse
+from lucy.model.spend import Hold, SpendCaps
 from lucy.model.stray_reasoning import StrayReasoning, separate
 from lucy.model.stream import stream_completion
 from lucy.model.tariff import Tariff
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
-from lucy.store.ledger import Charge
+from lucy.store.sqlite.ledger import Charge
 
 log = structlog.get_logger()
 
@@ -51,19 +51,19 @@ class Gateway:
         profile: Profile,
         endpoint: Endpoint,
         prompts: Prompts,
-        purse: Purse,
+        caps: SpendCaps,
         clock: Clock = system_clock,
     ) -> None:
         self.profile = profile
         self.dialect: Dialect = (
             Guided(prompts, schema_is_read=not profile.embedded)
-            if profile.guided
+            if profile.tool_mode == "guided"
             else Native(cache_hints="claude" in profile.name or "anthropic" in profile.name)
         )
         self.outage: OutageError | None = None
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
-        self._purse = purse
+        self._caps = caps
         self._tariff = Tariff(profile.name, profile.prices, hosted=profile.hosted)
         self._clock = clock
         self._priority = Priority()
@@ -192,7 +192,7 @@ class Gateway:
         profile, started = self.profile, anyio.current_time()
         estimate = self.cost(request)
         worst = Usage(int(estimate * self._inflation / MARGIN), most)
-        async with self._purse.hold(agent, request.account, self._tariff, worst) as hold:
+        async with self._caps.hold(agent, request.account, self._tariff, worst) as hold:
             raw = await self._stream(request, most, hold, show)
             written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
             thought_unseen = profile.thinks and not (raw.reasoning or raw.usage.completion)

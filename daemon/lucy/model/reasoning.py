@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lucy.model.catalog import Profile
 from lucy.model.messages import Completion, Json, Message, ReasoningState, Request
+from lucy.model.profile import Profile
 from lucy.model.tokens import count
 
 ROOM = {"low": 2048, "medium": 4096, "high": 8192}  # tokens beyond the reply's

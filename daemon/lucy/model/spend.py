@@ -13,8 +13,8 @@ from lucy.model.failures import CapError
 from lucy.model.messages import Usage
 from lucy.model.tariff import Tariff
 from lucy.settings.schema import BudgetSettings
-from lucy.store.database import StorageError
-from lucy.store.ledger import Charge, Ledger
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.ledger import Charge, Ledger
 
 # Heartbeats and background work stop here, leaving the rest of each cap for people.
 BACKGROUND_SHARE = 0.8
@@ -40,7 +40,7 @@ class _Cap:
     agent: str | None
 
 
-class Purse:
+class SpendCaps:
     def __init__(self, ledger: Ledger, settings: BudgetSettings, clock: Clock) -> None:
         self._ledger = ledger
         self._settings = settings

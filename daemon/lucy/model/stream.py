@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 
 from lucy.model.failures import WebPageError
-from lucy.model.library import mend_ollama, overhear
+from lucy.model.litellm_compat import mend_ollama, overhear
 from lucy.model.messages import Completion, Json, ToolCall, Usage, joined
 from lucy.model.signatures import Signatures
 

@@ -2,9 +2,9 @@
 
 from dataclasses import astuple, replace
 
-from lucy.model.catalog import Prices
 from lucy.model.messages import Usage
-from lucy.store.ledger import Charge, Ledger
+from lucy.model.profile import Prices
+from lucy.store.sqlite.ledger import Charge, Ledger
 
 FREE = Prices(0, 0, 0)
 DEAR = Prices(15e-6, 15e-6, 75e-6)  # what a model may cost until its first answer

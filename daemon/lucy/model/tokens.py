@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 import tiktoken
 
-from lucy.model.catalog import litellm_file
+from lucy.model.profile import litellm_file
 
 # Role markers and separators, a little above what any provider adds to a message.
 MESSAGE_OVERHEAD = 6

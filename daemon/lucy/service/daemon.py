@@ -20,29 +20,29 @@ import structlog
 from anyio.to_thread import run_sync
 
 from lucy.agent.agent import Agent, retry_scrub
-from lucy.agent.desk import Desk
-from lucy.agent.layout import Layout
+from lucy.agent.context.budget import TokenBudget
+from lucy.agent.deps import AgentDeps
 from lucy.agent.tools import built_in_tools, core_specs
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError, NoAgentError, first_of
 from lucy.home import DEFAULT_AGENT, Home, agent_name
 from lucy.learning.code.shelf import CodeSkills
-from lucy.learning.crowding import thin_out_core
+from lucy.learning.core_overflow import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import Experience
 from lucy.memory.forgetting.copies import delete_copies
-from lucy.memory.mind import Mind
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
 from lucy.model.embeddings import make_embedder
-from lucy.model.library import load_litellm
+from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Json
-from lucy.model.spend import Purse
-from lucy.model.switchboard import Switchboard
+from lucy.model.models import Models
+from lucy.model.spend import SpendCaps
 from lucy.prompts import Prompts
+from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
-from lucy.service.colleagues import Colleagues
 from lucy.service.hub import Hub
 from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
@@ -51,22 +51,22 @@ from lucy.service.transfers import Transfers
 from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
-from lucy.store.agent import AgentStore
-from lucy.store.chroma_process import CHROMA_PROCESS
-from lucy.store.chroma_server import ChromaServer
-from lucy.store.home import HomeStore
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.home import HomeStore
+from lucy.store.vectors.chroma_process import CHROMA_PROCESS
+from lucy.store.vectors.chroma_server import ChromaServer
 from lucy.toolbox.mcp import Servers
 from lucy.toolbox.plugins import Plugins
 from lucy.toolbox.sandbox import Sandbox
-from lucy.toolbox.toolbox import Shelf, Toolbox
+from lucy.toolbox.toolbox import Toolbox, ToolSource
 
 log = structlog.get_logger()
 
 SLIM_EVERY = 60  # seconds
 
 
-class HttpDoor(Protocol):
+class HttpChannel(Protocol):
     url: str | None  # while it is listening
 
     def invitation(self) -> Json:
@@ -74,7 +74,7 @@ class HttpDoor(Protocol):
 
 
 class Daemon:
-    http: HttpDoor  # its channel supplies it
+    http: HttpChannel  # its channel supplies it
 
     def __init__(
         self, home: Home, store: HomeStore, tasks: anyio.abc.TaskGroup, clock: Clock
@@ -92,18 +92,18 @@ class Daemon:
         self.hub = Hub(Post(queue.label for queue in settings.queues))
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
-        self.purse = Purse(store.ledger, settings.budget, clock)
-        self.models = Switchboard(settings, prompts, self.purse, tasks, self.hub.broadcast, clock)
+        self.caps = SpendCaps(store.ledger, settings.budget, clock)
+        self.models = Models(settings, prompts, self.caps, tasks, self.hub.broadcast, clock)
         self.model = self.models.gateway()
-        self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.purse)
+        self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.caps)
         self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
-        self._colleagues = Colleagues(self.exchange)
+        self._agent_calls = AgentCalls(self.exchange)
         self._servers = Servers(home.mcp_servers, prompts)
         self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
-        self.layout = cache(partial(Layout.plan, tools=core_specs(), prompts=prompts))
-        self.layout(self.model)  # refuses a window that is too small
+        self.budget = cache(partial(TokenBudget.plan, tools=core_specs(), prompts=prompts))
+        self.budget(self.model)  # refuses a window that is too small
         self._store = store
         self._deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
@@ -128,13 +128,13 @@ class Daemon:
     ) -> AsyncIterator[list[str]]:
         """An event's replies. They count as delivered only if the sender was there to take them."""
         async with self.agent(name, create=create) as agent:
-            inbox, is_new = agent.desk.store.inbox, event.id is None
+            inbox, is_new = agent.deps.store.inbox, event.id is None
             if is_new and inbox.state_of(event.key) and not inbox.holds(event):
                 raise InvalidInputError(
                     "That id was used for other words, or for ones since forgotten. "
                     "Give each message an id of its own."
                 )
-            outbox, database = agent.desk.store.outbox, agent.desk.store.database
+            outbox, database = agent.deps.store.outbox, agent.deps.store.database
             try:
                 with self.hub.awaiting(name, event.key):
                     agent.take(event)
@@ -231,27 +231,27 @@ class Daemon:
             raise
 
     def _assemble(self, name: str, store: AgentStore) -> Agent:
-        model = self.models.line(name, store.state().model)
-        kinds = self.settings.learning.kinds_for(guided=model.profile.guided)
-        shelves: list[Shelf] = [self.toolbox]
+        model = self.models.router(name, store.state().model)
+        kinds = self.settings.learning.kinds_for(small=model.profile.small)
+        sources: list[ToolSource] = [self.toolbox]
         if "code" in kinds:
-            shelves.append(CodeSkills(store.lessons, self.toolbox, self.sandbox, self.settings))
-        layout = self.layout(model.main)
-        desk = Desk(
+            sources.append(CodeSkills(store.lessons, self.toolbox, self.sandbox, self.settings))
+        budget = self.budget(model.main)
+        deps = AgentDeps(
             name=name,
-            mind=Mind(store, self._embedder, self.clock, self.chroma, self._library),
+            memory=AgentMemory(store, self._embedder, self.clock, self.chroma, self._library),
             model=model,
-            toolbox=Toolbox([], shelves, layout.prompts),
+            toolbox=Toolbox([], sources, budget.prompts),
             sandbox=self.sandbox,
             catalogue=self._catalogue,
             experience=Experience(store.lessons, self._catalogue, kinds),
-            ask=partial(self._colleagues.ask, name),
-            layout=layout,
+            ask=partial(self._agent_calls.ask, name),
+            budget=budget,
             settings=self.settings,
             publish=partial(self.hub.publish, name, store.outbox),
         )
         self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
-        return Agent(desk, chores=[retry_scrub, thin_out_core, read_for_facts, study])
+        return Agent(deps, chores=[retry_scrub, thin_out_core, read_for_facts, study])
 
 
 @asynccontextmanager

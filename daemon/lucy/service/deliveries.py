@@ -14,7 +14,7 @@ from lucy.service import intake
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import NOT_TEXT, open_envelope
 from lucy.settings.queues import QueueSettings
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 log = structlog.get_logger()
 
@@ -51,7 +51,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
     digest = hashlib.sha256(delivery.hint.encode() + b"\0" + delivery.body).hexdigest()
     route = {"id": id, "reply_to": delivery.reply_to, "correlation": delivery.correlation}
     async with daemon.agent(reading.agent, create=True) as agent:
-        inbox = agent.desk.store.inbox
+        inbox = agent.deps.store.inbox
         if id is None and delivery.redelivered and inbox.with_receipt(queue.label, digest):
             return agent.name
         event = InboxEvent(
@@ -78,7 +78,7 @@ async def admit(daemon: Daemon, queue: QueueSettings, delivery: Delivery) -> str
 
 
 async def _room(daemon: Daemon, agent: Agent, depth: int) -> None:
-    while agent.desk.store.inbox.count("pending") >= depth:
+    while agent.deps.store.inbox.count("pending") >= depth:
         intake.retry_now(daemon, agent)
         with anyio.move_on_after(LONGEST_HOLD):
             await agent.room(depth)
@@ -87,7 +87,7 @@ async def _room(daemon: Daemon, agent: Agent, depth: int) -> None:
 async def drop_receipts(daemon: Daemon, queue: QueueSettings, name: str) -> None:
     """From now on, the same words with no id are a new message."""
     async with daemon.agent(name) as agent:
-        agent.desk.store.inbox.drop_receipts(queue.label)
+        agent.deps.store.inbox.drop_receipts(queue.label)
 
 
 async def readmit(daemon: Daemon, refused: InboxEvent) -> None:

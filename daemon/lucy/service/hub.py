@@ -11,7 +11,7 @@ from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStre
 
 from lucy.events import Event, Publish, Reply, Retract, Text, Thought, Unprompted
 from lucy.service.post import Post
-from lucy.store.mail import Letter, Outbox
+from lucy.store.sqlite.mail import Letter, Outbox
 
 # A listener this far behind misses events, rather than holding up the agent.
 BACKLOG = 10_000

@@ -4,13 +4,13 @@ import secrets
 
 from lucy.agent.agent import Agent
 from lucy.service.daemon import Daemon
-from lucy.store.mail import REUSED
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.mail import REUSED
 
 
 def accept(daemon: Daemon, agent: Agent, event: InboxEvent) -> None:
     """Other words under a used id are a new message, since their sender would miss an error."""
-    inbox = agent.desk.store.inbox
+    inbox = agent.deps.store.inbox
     if not inbox.holds(event):
         if inbox.state_of(event.key):
             event.key += REUSED + secrets.token_hex(4)

@@ -14,8 +14,8 @@ from anyio.abc import TaskGroup
 from lucy.agent.agent import Agent
 from lucy.errors import NoAgentError
 from lucy.service.hub import Hub
-from lucy.store.database import StorageError
-from lucy.store.mail import Letter
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.mail import Letter
 
 log = structlog.get_logger()
 
@@ -83,7 +83,7 @@ class Notifier:
     async def _mark_and_look(self, name: str, sent: list[int]) -> dict[Letter, float]:
         """The messages that are left, each with the end of its grace."""
         async with self._use_agent(name) as agent:
-            outbox = agent.desk.store.outbox
+            outbox = agent.deps.store.outbox
             while sent:
                 outbox.mark_notified(sent[-1])
                 sent.pop()

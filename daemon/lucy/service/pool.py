@@ -14,15 +14,15 @@ from lucy.agent.agent import Agent
 from lucy.clock import Clock
 from lucy.errors import LucyError
 from lucy.service.timers import Timers
-from lucy.store.database import StorageError
-from lucy.store.home import HomeStore
-from lucy.store.mail import Outbox
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.home import HomeStore
+from lucy.store.sqlite.mail import Outbox
 
 log = structlog.get_logger()
 
 
 @dataclass
-class Seat:
+class OpenAgent:
     name: str
     agent: Agent | None = None  # while it is open
     failure: Exception | None = None  # why it would not open
@@ -43,51 +43,51 @@ class Pool:
         tasks: TaskGroup,
         clock: Clock,
     ) -> None:
-        self._open_agent = open_agent
+        self._load = open_agent
         self._is_owed = is_owed
         self._size = size
         self._store = store
         self._tasks = tasks
         self._clock = clock
-        self._seats: dict[str, Seat] = {}  # least recently used first
+        self._open_agents: dict[str, OpenAgent] = {}  # least recently used first
         self._kept_closed: set[str] = set()
         self._queue = anyio.Lock()
-        self._unseated = 0  # callers in the queue whose agent was not open
+        self._unopened = 0  # callers in the queue whose agent was not open
         self._crowded = False  # one of them waits, and every open agent is busy
         self._changed = anyio.Event()
         self.timers = Timers(self.wake, clock)
 
     def agents(self) -> list[Agent]:
-        return [seat.agent for seat in self._seats.values() if seat.agent]
+        return [entry.agent for entry in self._open_agents.values() if entry.agent]
 
     def has(self, name: str) -> bool:
-        return name in self._seats or name in self._kept_closed
+        return name in self._open_agents or name in self._kept_closed
 
     @asynccontextmanager
     async def use(self, name: str, *, brings_work: bool = False) -> AsyncIterator[Agent]:
         """What the block has committed is on disk once it has ended."""
-        seat = await self._take_seat(name, brings_work)
-        self._seats[name] = self._seats.pop(name)
-        seat.users += 1
+        entry = await self._reserve(name, brings_work)
+        self._open_agents[name] = self._open_agents.pop(name)
+        entry.users += 1
         try:
-            if not seat.opened.is_set():
-                await seat.opened.wait()
-            if not seat.agent:
-                raise seat.failure or LucyError("The daemon is stopping. Try again.")
-            database = seat.agent.desk.store.database
+            if not entry.opened.is_set():
+                await entry.opened.wait()
+            if not entry.agent:
+                raise entry.failure or LucyError("The daemon is stopping. Try again.")
+            database = entry.agent.deps.store.database
             await (database.writable() if brings_work else database.after_upkeep())
-            yield seat.agent
+            yield entry.agent
         finally:
-            seat.users -= 1
+            entry.users -= 1
             self._announce_change()
         await database.sync()
 
     def wake(self, name: str) -> None:
         """Have the agent look for work, opening it if need be."""
-        seat = self._seats.get(name)
-        if seat and not seat.scope.cancel_called:
-            seat.working = True
-            seat.alarm.set()
+        entry = self._open_agents.get(name)
+        if entry and not entry.scope.cancel_called:
+            entry.working = True
+            entry.alarm.set()
         else:
             self._tasks.start_soon(self._open_to_work, name)
 
@@ -98,10 +98,10 @@ class Pool:
             await self._changed.wait()
         self._kept_closed.add(name)
         try:
-            while seat := self._seats.get(name):
-                if seat.users:
+            while entry := self._open_agents.get(name):
+                if entry.users:
                     raise LucyError(f"{name} is in use. Try again when its senders are answered.")
-                seat.scope.cancel()
+                entry.scope.cancel()
                 await self._changed.wait()
             yield
         finally:
@@ -116,30 +116,30 @@ class Pool:
             log.error("agent.unopenable", agent=name, exc_info=True)
             self.timers.set(name, self._clock() + timedelta(minutes=5))
 
-    async def _take_seat(self, name: str, brings_work: bool) -> Seat:
-        """More work for an open agent waits behind those that have no seat, lest they starve."""
+    async def _reserve(self, name: str, brings_work: bool) -> OpenAgent:
+        """Agents that are not open yet go first, so that busy ones cannot starve them."""
         while True:
             while self._is_closing(name):  # outside the queue, where it would hold up the others
                 await self._changed.wait()
-            seat = self._seats.get(name)
-            if seat and not (brings_work and self._unseated):
-                return seat
-            unseated = not seat
-            self._unseated += unseated
+            entry = self._open_agents.get(name)
+            if entry and not (brings_work and self._unopened):
+                return entry
+            unopened = not entry
+            self._unopened += unopened
             try:
-                if seat := await self._queue_for_seat(name):
-                    return seat
+                if entry := await self._wait_for_room(name):
+                    return entry
             finally:
-                self._unseated -= unseated
+                self._unopened -= unopened
 
-    async def _queue_for_seat(self, name: str) -> Seat | None:
+    async def _wait_for_room(self, name: str) -> OpenAgent | None:
         async with self._queue:
             while not self._is_closing(name):
-                if name not in self._seats and len(self._seats) < self._size:
-                    self._seats[name] = Seat(name)
-                    self._tasks.start_soon(self._host, self._seats[name])
-                if seat := self._seats.get(name):
-                    return seat
+                if name not in self._open_agents and len(self._open_agents) < self._size:
+                    self._open_agents[name] = OpenAgent(name)
+                    self._tasks.start_soon(self._host, self._open_agents[name])
+                if entry := self._open_agents.get(name):
+                    return entry
                 self._crowded = not self._close_one()
                 try:
                     await self._changed.wait()
@@ -148,48 +148,48 @@ class Pool:
         return None
 
     def _is_closing(self, name: str) -> bool:
-        seat = self._seats.get(name)
-        return seat.scope.cancel_called if seat else name in self._kept_closed
+        entry = self._open_agents.get(name)
+        return entry.scope.cancel_called if entry else name in self._kept_closed
 
     def _close_one(self) -> bool:
-        """Whether a seat is on its way to being free."""
-        if any(seat.scope.cancel_called for seat in self._seats.values()):
+        """Whether an agent is closing, which will make room."""
+        if any(entry.scope.cancel_called for entry in self._open_agents.values()):
             return True
-        resting = (s for s in self._seats.values() if not s.users and not s.working)
-        if seat := next(resting, None):
-            seat.scope.cancel()
-        return seat is not None
+        resting = (s for s in self._open_agents.values() if not s.users and not s.working)
+        if entry := next(resting, None):
+            entry.scope.cancel()
+        return entry is not None
 
-    def _give_way(self, seat: Seat) -> bool:
+    def _give_way(self, entry: OpenAgent) -> bool:
         """Between two events, an agent that nobody is waiting on goes to the back of the line."""
-        if not self._crowded or seat.users:
+        if not self._crowded or entry.users:
             return False
         self._crowded = False
-        seat.scope.cancel()
-        self.wake(seat.name)
+        entry.scope.cancel()
+        self.wake(entry.name)
         return True
 
-    async def _host(self, seat: Seat) -> None:
+    async def _host(self, entry: OpenAgent) -> None:
         structlog.contextvars.clear_contextvars()
-        structlog.contextvars.bind_contextvars(agent=seat.name)
+        structlog.contextvars.bind_contextvars(agent=entry.name)
         try:
-            with seat.scope:
-                seat.agent = agent = await self._open(seat.name)
-                seat.opened.set()
+            with entry.scope:
+                entry.agent = agent = await self._open(entry.name)
+                entry.opened.set()
                 async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(agent.desk.mind.index.run)
-                    await self._serve(seat, agent)
+                    tasks.start_soon(agent.deps.memory.index.run)
+                    await self._serve(entry, agent)
         except Exception as error:
-            seat.failure = error
-            if seat.agent:
+            entry.failure = error
+            if entry.agent:
                 log.error("agent.crashed", exc_info=True)
         finally:
-            seat.scope.cancel()  # nobody may take the seat while it closes
-            seat.opened.set()
-            if seat.agent:
+            entry.scope.cancel()  # nobody may use it while it closes
+            entry.opened.set()
+            if entry.agent:
                 with anyio.CancelScope(shield=True):
-                    await self._close(seat.agent)
-            del self._seats[seat.name]
+                    await self._close(entry.agent)
+            del self._open_agents[entry.name]
             self._announce_change()
 
     async def _open(self, name: str) -> Agent:
@@ -197,33 +197,33 @@ class Pool:
         await self._store.database.writable()
         self._store.set_wake(name, self._clock(), self._clock())
         await self._store.database.sync()
-        return await self._open_agent(name)
+        return await self._load(name)
 
     async def _close(self, agent: Agent) -> None:
         with suppress(StorageError):
-            await agent.desk.store.database.sync()
+            await agent.deps.store.database.sync()
             await self._store.database.after_upkeep()
-            owing = self._is_owed(agent.desk.store.outbox)  # the next start sends it
+            owing = self._is_owed(agent.deps.store.outbox)  # the next start sends it
             now = self._clock()
             self._store.set_wake(agent.name, now if owing else agent.next_wake(), now)
         with suppress(StorageError):
-            await agent.desk.mind.aclose()
+            await agent.deps.memory.aclose()
 
-    async def _serve(self, seat: Seat, agent: Agent) -> None:
+    async def _serve(self, entry: OpenAgent, agent: Agent) -> None:
         while True:
-            seat.alarm = anyio.Event()
+            entry.alarm = anyio.Event()
             try:
-                await agent.work(partial(self._give_way, seat))
-                await agent.desk.store.database.sync()
+                await agent.work(partial(self._give_way, entry))
+                await agent.deps.store.database.sync()
                 wake = agent.next_wake()
             except Exception as error:  # one agent's trouble is not the daemon's
                 log.error("agent.failed", exc_info=True)
                 known = isinstance(error, LucyError)
                 wake = agent.hold(error if known else LucyError("Internal error: see the log."))
             self.timers.set(agent.name, wake)
-            seat.working = seat.alarm.is_set()
+            entry.working = entry.alarm.is_set()
             self._announce_change()
-            await seat.alarm.wait()
+            await entry.alarm.wait()
 
     def _announce_change(self) -> None:
         self._changed.set()

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import anyio
 
-from lucy.store.mail import Outbox
+from lucy.store.sqlite.mail import Outbox
 
 
 class Post:

@@ -108,10 +108,10 @@ class LearningSettings(Section):
     quiet_after: Duration = timedelta(minutes=10)
     target: str | None = None
 
-    def kinds_for(self, *, guided: bool) -> tuple[str, ...]:
+    def kinds_for(self, *, small: bool) -> tuple[str, ...]:
         if self.kinds is not None:
             return self.kinds
-        return ("example",) if guided else get_args(LessonKind)
+        return ("example",) if small else get_args(LessonKind)
 
 
 class NotifySettings(Section):

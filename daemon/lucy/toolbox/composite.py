@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from lucy.toolbox.usable import Usable
+from lucy.toolbox.bound_tool import BoundTool
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Composite(Usable):
+class Composite(BoundTool):
     function: str  # what others of its kind call it
     lesson: int | None  # none while it is being replayed
-    uses: tuple[Usable, ...] = ()  # all that it can reach, at any depth
+    uses: tuple[BoundTool, ...] = ()  # all that it can reach, at any depth

@@ -11,15 +11,15 @@ from pydantic_core import to_jsonable_python
 
 from lucy.model.messages import Json
 from lucy.tool_api import Tool, ToolContext
+from lucy.toolbox.bound_tool import ArgumentsError, BoundTool, Showing
 from lucy.toolbox.signature import Signature
-from lucy.toolbox.usable import ArgumentsError, Showing, Usable
 
 
 def tools_in(module: ModuleType) -> list[Tool]:
     return [item for item in vars(module).values() if isinstance(item, Tool)]
 
 
-def usable(tool: Tool, origin: str, showing: Showing = "if_room") -> Usable:
+def bind_tool(tool: Tool, origin: str, showing: Showing = "if_room") -> BoundTool:
     signature = Signature(tool, thoughtful=showing != "with_others")
 
     async def call(given: Json, context: ToolContext) -> str:
@@ -35,7 +35,7 @@ def usable(tool: Tool, origin: str, showing: Showing = "if_room") -> Usable:
             return _as_text(await bound())
         return _as_text(await run_sync(bound, abandon_on_cancel=True))
 
-    return Usable(
+    return BoundTool(
         spec=signature.spec,
         origin=origin,
         showing=showing,

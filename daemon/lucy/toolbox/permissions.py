@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from lucy.settings.permissions import Action, Rule
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.composite import Composite
-from lucy.toolbox.usable import Usable
 
 # Tools of these origins touch only the agent's own memory, or read what it was given to read.
 # A code skill can do nothing but call tools, and each of those calls is judged.
@@ -15,7 +15,7 @@ _BY_SOURCE: dict[str, Action] = {"owner": "allow", "heartbeat": "ask"}
 
 
 def permission(
-    rules: Sequence[Rule], tool: Usable, agent: str, source: str, to: str | None = None
+    rules: Sequence[Rule], tool: BoundTool, agent: str, source: str, to: str | None = None
 ) -> Action:
     """The last rule that matches decides. With `to` left out: for any addressee at all."""
     parts = tool.uses if isinstance(tool, Composite) else ()
@@ -46,12 +46,12 @@ def idle_rules(
     return problems
 
 
-def _covers(rule: Rule, tool: Usable, agent: str, source: str) -> bool:
+def _covers(rule: Rule, tool: BoundTool, agent: str, source: str) -> bool:
     from_there = not rule.source or source in rule.source
     return from_there and matches(tool.name, rule.tool) and matches(agent, rule.agent)
 
 
-def _reaches(rule: Rule, tool: Usable, to: str | None) -> bool:
+def _reaches(rule: Rule, tool: BoundTool, to: str | None) -> bool:
     """Only a rule that says to whom lets one agent message another."""
     if tool.origin != "agents":
         return not rule.to

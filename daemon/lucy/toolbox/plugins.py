@@ -13,8 +13,8 @@ import anyio
 from anyio.to_thread import run_sync
 
 from lucy.tool_api import Tool
-from lucy.toolbox.functions import tools_in, usable
-from lucy.toolbox.usable import Usable
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.functions import bind_tool, tools_in
 
 GROUP = "lucy.tools"
 PATIENCE = 30  # seconds for one plug-in to import
@@ -22,11 +22,11 @@ PATIENCE = 30  # seconds for one plug-in to import
 
 class Plugins:
     def __init__(self, folder: Path) -> None:
-        self.tools: tuple[Usable, ...] = ()
+        self.tools: tuple[BoundTool, ...] = ()
         self.problems: dict[str, str | None] = {}
         self._folder = folder
         self._versions: dict[Path, tuple[int, int]] | None = None
-        self._loaded: dict[str, list[Usable]] = {}
+        self._loaded: dict[str, list[BoundTool]] = {}
         self._loading = anyio.Lock()
 
     async def ready(self) -> None:
@@ -49,23 +49,23 @@ class Plugins:
             self.tools = tuple(tool for name in sorted(self._loaded) for tool in self._loaded[name])
 
     async def _load(self, name: str, load: Callable[[], ModuleType | Tool]) -> None:
-        tools: list[Usable] = []
+        tools: list[BoundTool] = []
         problem = f"It took over {PATIENCE} s to import."
         with anyio.move_on_after(PATIENCE):
             tools, problem = await run_sync(_tools_of, name, load, abandon_on_cancel=True)
         self._loaded[name], self.problems[name] = tools, problem or None
 
 
-def load_file(path: Path) -> tuple[list[Usable], str]:
+def load_file(path: Path) -> tuple[list[BoundTool], str]:
     """Its tools, or what is wrong with it. It blocks."""
     return _tools_of(path.name, partial(_run, path))
 
 
-def _tools_of(name: str, load: Callable[[], ModuleType | Tool]) -> tuple[list[Usable], str]:
+def _tools_of(name: str, load: Callable[[], ModuleType | Tool]) -> tuple[list[BoundTool], str]:
     try:
         loaded = load()
         found = [loaded] if isinstance(loaded, Tool) else tools_in(loaded)
-        tools = [usable(tool, "plug-in") for tool in dict.fromkeys(found)]
+        tools = [bind_tool(tool, "plug-in") for tool in dict.fromkeys(found)]
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f" on line {f.lineno}" for f in frames if Path(f.filename).name == name]

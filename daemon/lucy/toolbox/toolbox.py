@@ -13,8 +13,8 @@ import structlog
 from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
+from lucy.toolbox.bound_tool import ArgumentsError, BoundTool
 from lucy.toolbox.signature import CONTINUE
-from lucy.toolbox.usable import ArgumentsError, Usable
 
 log = structlog.get_logger()
 
@@ -28,13 +28,13 @@ class Result:
     ends_turn: bool = False
 
 
-class Shelf(Protocol):
+class ToolSource(Protocol):
     """Tools that come and go while the daemon runs."""
 
     async def ready(self) -> None: ...
 
     @property
-    def tools(self) -> tuple[Usable, ...]: ...
+    def tools(self) -> tuple[BoundTool, ...]: ...
 
     @property
     def problems(self) -> Mapping[str, str | None]: ...
@@ -42,35 +42,35 @@ class Shelf(Protocol):
 
 class Toolbox:
     def __init__(
-        self, built_in: Iterable[Usable], shelves: Sequence[Shelf], prompts: Prompts
+        self, built_in: Iterable[BoundTool], sources: Sequence[ToolSource], prompts: Prompts
     ) -> None:
         self._built_in = tuple(built_in)
-        self._shelves = shelves
+        self._sources = sources
         self._prompts = prompts
         self._gather()
 
     async def refresh(self) -> None:
-        for shelf in self._shelves:
-            await shelf.ready()
+        for source in self._sources:
+            await source.ready()
         self._gather()
 
     async def ready(self) -> None:
-        """One toolbox can be a shelf of another."""
+        """One toolbox can be a source of another."""
         await self.refresh()
 
     def _gather(self) -> None:
         """The first to claim a name keeps it, so nothing can pose as a built-in tool."""
-        found = [*self._built_in, *(tool for shelf in self._shelves for tool in shelf.tools)]
-        self._named: dict[str, Usable] = {}
+        found = [*self._built_in, *(tool for source in self._sources for tool in source.tools)]
+        self._named: dict[str, BoundTool] = {}
         self._clashes = [t for t in found if self._named.setdefault(t.name, t) is not t]
         self.tools = tuple(self._named.values())
 
     @property
     def problems(self) -> dict[str, str]:
-        found = {name: p for shelf in self._shelves for name, p in shelf.problems.items() if p}
+        found = {name: p for source in self._sources for name, p in source.problems.items() if p}
         return found | {t.name: f"Its name is taken. Rename the {t.origin}." for t in self._clashes}
 
-    def get(self, name: str) -> Usable | None:
+    def get(self, name: str) -> BoundTool | None:
         return self._named.get(name)
 
     def is_searchable(self, name: str) -> bool:
@@ -82,7 +82,7 @@ class Toolbox:
         nearest = difflib.get_close_matches(name[:80], among, n=12, cutoff=0)
         return self.failure("unknown_tool", name=name[:80], tools=nearest)
 
-    async def run(self, tool: Usable, given: Json, context: ToolContext) -> Result:
+    async def run(self, tool: BoundTool, given: Json, context: ToolContext) -> Result:
         try:
             with anyio.move_on_after(tool.timeout):
                 text = _storable(await tool.call(given, context)) or self._prompts("results/empty")

@@ -194,7 +194,7 @@ async def test_a_slow_reply_is_streamed_while_it_is_written(lucy, client, provid
 
 async def test_two_chats_that_open_alike_at_once_get_a_turn_each(lucy, client, provider):
     provider.script(Reply("Four.", hang=True), "Six.")
-    inbox, answers = (await lucy.agent()).desk.store.inbox, set()
+    inbox, answers = (await lucy.agent()).deps.store.inbox, set()
 
     async def roll():
         answers.add(await ask(client, history("Roll a die.")))

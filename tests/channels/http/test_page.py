@@ -9,7 +9,7 @@ from playwright.async_api import TimeoutError as PlaywrightTimeout
 from playwright.async_api import async_playwright, expect
 
 from lucy import tool
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
 from tests.support.daemon import until
 from tests.support.needs import program
 from tests.support.provider import Fail, Reply, call
@@ -107,7 +107,7 @@ async def test_evictions_heartbeats_and_reminders_show_as_they_happen(page, star
         await lucy.settle()
         await expect(page.locator("#happenings")).to_contain_text("Heartbeat")
         await expect(page.locator(".message").last).to_contain_text("Time for tea.")
-        outbox = (await lucy.agent()).desk.store.outbox
+        outbox = (await lucy.agent()).deps.store.outbox
         await until(lambda: not outbox.waiting())
 
 
@@ -161,7 +161,7 @@ async def test_every_panel_works_and_keeps_stored_text_as_text(paid, page, lucy,
     (skill := lucy.home.path / "skills" / "tea").mkdir(parents=True)
     (skill / "SKILL.md").write_text(f"---\nname: tea\ndescription: '{MARKUP}'\n---\n{MARKUP}")
     lesson = Lesson(kind="insight", title=MARKUP, text=MARKUP, state="proposed", time=clock())
-    (await lucy.agent()).desk.store.lessons.save(lesson)
+    (await lucy.agent()).deps.store.lessons.save(lesson)
     provider.script(Reply(MARKUP, calls=[call("pay", to=f"{MARKUP}\u202e")]))
     await lucy.send(f"Pay for the parcel. {MARKUP}")
     await visit(page, lucy)

@@ -2,11 +2,11 @@
 
 import pytest
 
-from lucy.channels.queues import attachment, check, mqtt, rabbitmq
+from lucy.channels.queues import channel, check, mqtt, rabbitmq
 from lucy.errors import LucyError
 from lucy.settings.queues import QueueSettings
-from lucy.store.database import StorageError
-from lucy.store.mail import Inbox
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.mail import Inbox
 from tests.support.brokers import PASSWORD, attach
 from tests.support.daemon import until
 from tests.support.provider import Reply
@@ -64,7 +64,7 @@ async def test_a_delivery_is_not_acknowledged_until_it_is_on_disk(
 async def test_a_redelivery_makes_no_second_turn_even_without_an_id(
     queue, start, provider, monkeypatch
 ):
-    admit, admitted = attachment.admit, []
+    admit, admitted = channel.admit, []
 
     async def dying_before_the_first_acknowledgement(*arguments):
         admitted.append(await admit(*arguments))
@@ -72,7 +72,7 @@ async def test_a_redelivery_makes_no_second_turn_even_without_an_id(
             raise ConnectionError
         return admitted[-1]
 
-    monkeypatch.setattr(attachment, "admit", dying_before_the_first_acknowledgement)
+    monkeypatch.setattr(channel, "admit", dying_before_the_first_acknowledgement)
     async with start() as lucy:
         await queue.problem(lucy)
         await queue.put("again", "again", "last")
@@ -135,7 +135,7 @@ async def test_it_stops_pulling_when_the_inbox_is_deep(queue, start, provider):
     async with start() as lucy:
         await queue.problem(lucy)
         await queue.put(*map(str, range(8)))
-        inbox = (await lucy.agent()).desk.store.inbox
+        inbox = (await lucy.agent()).deps.store.inbox
         await until(lambda: provider.turns and inbox.count("pending") == 3)
         await queue.server.got(queue.reply_to)  # time enough to pull another
         assert inbox.count("pending") == 3

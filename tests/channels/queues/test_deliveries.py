@@ -102,7 +102,7 @@ async def test_a_wildcard_over_two_streams_is_refused_rather_than_half_read(queu
 async def test_a_refused_delivery_can_be_retried_once_its_agent_is_granted(queue, start):
     await queue.put({"text": "hello", "id": "1", "agent": "shop-ann"})
     async with start() as lucy:
-        inbox = (await lucy.agent()).desk.store.inbox
+        inbox = (await lucy.agent()).deps.store.inbox
         await until(lambda: inbox.count("parked"))
     queue.attach(agent_prefix="shop-")
     async with start() as lucy:

@@ -10,7 +10,7 @@ from threading import Event
 import anyio
 import pytest
 
-from lucy.store.erasure import Erasure
+from lucy.store.sqlite.erasure import Erasure
 from tests.support.daemon import RpcError, until
 from tests.support.traces import files_holding
 
@@ -149,9 +149,9 @@ async def test_what_a_restore_moved_aside_forgets_too_and_is_deleted_too(
 
 async def test_an_export_whose_reader_has_stalled_is_ended(lucy):
     await lucy.send(f"We slept at {SECRET}.")
-    mind = (await lucy.agent()).desk.mind
+    memory = (await lucy.agent()).deps.memory
     for _ in range(12):
-        mind.keep("thought", "x" * 250_000)
+        memory.keep("thought", "x" * 250_000)
     async with lucy.connect() as wire:
         await wire.call("export")
         await wire._read()
@@ -174,7 +174,7 @@ async def test_another_programs_read_delays_only_the_scrub(lucy, clock, monkeypa
         await lucy.settle()
         agent = await lucy.agent()
         assert agent.next_wake()
-    while agent.desk.store.state().scrubbing:  # a try may have been under way as the reader left
+    while agent.deps.store.state().scrubbing:  # a try may have been under way as the reader left
         clock.advance(minutes=1)
         await lucy.settle()
         await anyio.sleep(0.1)

@@ -6,7 +6,7 @@ from lucy.memory.forgetting.erase import erase
 from lucy.memory.forgetting.plan import plan
 from lucy.memory.forgetting.target import Target
 from lucy.prompts import Prompts
-from lucy.store.chroma import Chroma
+from lucy.store.vectors.chroma import Chroma
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, call
 from tests.support.traces import files_holding
@@ -38,11 +38,11 @@ async def spread_the_secret(lucy, provider, clock):
     provider.script(call("core_memory_append", name="human", content="Likes figs."), "OK.")
     await lucy.send("I like figs.")
     agent = await lucy.agent()
-    while "marsupial" not in agent.desk.store.state().summary:
+    while "marsupial" not in agent.deps.store.state().summary:
         await lucy.send("The weather is much as it was. " * 40)
     clock.advance(minutes=1)
     await lucy.settle()
-    await agent.desk.mind.index.settle()
+    await agent.deps.memory.index.settle()
     assert (await lucy.call("memory.list", kinds=["fact"]))["items"]
 
 
@@ -64,7 +64,7 @@ async def test_a_secret_said_summarised_and_extracted_is_in_no_file_once_forgott
         await lucy.send("What pet do I have?")
         assert "vault" not in provider.turns[-1].text
         assert "Likes figs." in provider.turns[-1].system
-        await (await lucy.agent()).desk.mind.index.settle()
+        await (await lucy.agent()).deps.memory.index.settle()
         assert (await lucy.search("feline companion"))[0] == "My cat is called Miso."
         assert provider.refusals == []
 
@@ -77,7 +77,7 @@ async def test_chroma_keeps_no_stray_process_memory_in_its_files(start, home, mo
     for _ in range(3):  # each opening has Chroma lay the files out again
         async with start() as lucy:
             await lucy.call("memory.add", text="Bins go out on Monday.")
-            await (await lucy.agent()).desk.mind.index.settle()
+            await (await lucy.agent()).deps.memory.index.settle()
             assert await lucy.search("rubbish collection")
         graphs = [*home.path.rglob("data_level0.bin"), *home.path.rglob("length.bin")]
         assert graphs
@@ -96,11 +96,11 @@ async def test_a_crash_between_erasing_and_scrubbing_is_finished_at_the_next_sta
 ):
     async with start(window=4096, background__facts=True) as lucy:
         await spread_the_secret(lucy, provider, clock)
-        mind = (await lucy.agent()).desk.mind
-        erase(mind.store, plan(mind.store, Target(text=SECRET)), Prompts(home.prompts))
+        memory = (await lucy.agent()).deps.memory
+        erase(memory.store, plan(memory.store, Target(text=SECRET)), Prompts(home.prompts))
     assert files_holding(home, "quokka")
     async with start() as lucy:
-        store = (await lucy.agent()).desk.store
+        store = (await lucy.agent()).deps.store
         await until(lambda: not store.state().scrubbing)
         assert files_holding(home, "quokka") == []
 

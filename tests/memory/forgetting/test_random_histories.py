@@ -10,8 +10,8 @@ import re
 
 import pytest
 
-from lucy.memory.importing import read
-from lucy.store.transfer import export_lines
+from lucy.importers import read
+from lucy.store.sqlite.transfer import export_lines
 from tests.support.provider import Reply, call
 from tests.support.traces import occurrences
 
@@ -135,7 +135,7 @@ class History:
 
 async def places(lucy):
     """Each name, with every row of lasting memory that holds it."""
-    lines = [json.loads(line) for line in export_lines((await lucy.agent()).desk.store.database)]
+    lines = [json.loads(line) for line in export_lines((await lucy.agent()).deps.store.database)]
     return {
         (name, line["table"], line["row"].get("id"), line.get("indexed"))
         for line in lines

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from lucy.memory.importing import read
+from lucy.importers import read
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, Reply, call
 from tests.support.traces import files_holding
@@ -261,7 +261,7 @@ async def test_the_summary_is_rebuilt_from_dated_messages(start, provider, clock
             await lucy.send(text)
             days.append(f"{clock().astimezone():%-d %b %Y}")
             clock.advance(days=3)
-        while not (await lucy.agent()).desk.store.state().summary:
+        while not (await lucy.agent()).deps.store.state().summary:
             await lucy.send("The weather is much as it was. " * 40)
         await lucy.call("forget", text="Quillon", erase=True)
         provider.requests.clear()

@@ -4,7 +4,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 
 from lucy import LucyError
-from lucy.memory.importing import read
+from lucy.importers import read
 from lucy.service.methods.importing import Item
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from lucy import LucyError
-from lucy.memory.importing import read
-from lucy.memory.importing.folders import list_folder
+from lucy.importers import read
+from lucy.importers.folders import list_folder
 from lucy.service.methods.importing import Item
 
 NOTES = "# Trip\n\nWe sail in May.\n\n## Food\n\nCafé at ten.\n\n```sh\n# a comment\n\nls\n```\n"

@@ -4,7 +4,7 @@ import time
 import pytest
 
 from lucy import LucyError
-from lucy.memory.importing import read, transcripts
+from lucy.importers import read, transcripts
 from lucy.service.methods.importing import Item
 from lucy.service.methods.table import LONGEST_TEXT
 

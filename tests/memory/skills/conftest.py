@@ -4,7 +4,7 @@ import pytest
 
 from lucy.memory.skills import Library, Skills
 from lucy.settings.schema import SkillSettings
-from lucy.store.agent import AgentStore
+from lucy.store.sqlite.agent import AgentStore
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 import skills_ref
 
 from lucy.memory.cause import Cause
-from lucy.store.tables import Approval
-from lucy.store.transfer import export_lines
+from lucy.store.rows import Approval
+from lucy.store.sqlite.transfer import export_lines
 from tests.support.daemon import RpcError
 
 pytestmark = pytest.mark.anyio
@@ -14,8 +14,8 @@ AGENT = Cause("agent", "skill_manage")
 
 
 async def test_forgetting_a_text_reaches_every_version_name_file_and_approval(lucy, clock):
-    mind = (await lucy.agent()).desk.mind
-    skills = mind.skills
+    memory = (await lucy.agent()).deps.memory
+    skills = memory.skills
     skills.save(skills.draft_create("door", "Opens it.", "Knock. Say Quokka77.\nEnter."), AGENT)
     skills.save(skills.draft_file("door", "quokka77.txt", "x"), AGENT)
     skills.save(skills.draft_file("door", "a.txt", "One\nquokka77\nTwo"), AGENT)
@@ -25,36 +25,36 @@ async def test_forgetting_a_text_reaches_every_version_name_file_and_approval(lu
     await lucy.call("skills.pin", name="quokka77")
     for arguments in ('{"say": "quokka77"}', "{}"):
         asked = Approval(event_id=9, tool="t", arguments=arguments, expires=clock(), answer_id=9)
-        mind.store.approvals.save(asked)
+        memory.store.approvals.save(asked)
 
     outcome = await lucy.call("forget", text="quokka77", erase=True)
 
     assert outcome["traces"] == []
     [found] = outcome["agents"]
     assert (found["skills"], found["skills_in_part"]) == (["quokka77", "vault"], ["door"])
-    assert [approval.arguments for approval in mind.store.approvals.all()] == ["{}"]
-    [door] = skills.all()
-    assert door.own
-    assert list(door.folder.parent.iterdir()) == [door.folder]
-    assert skills_ref.validate(door.folder) == []
+    assert [approval.arguments for approval in memory.store.approvals.all()] == ["{}"]
+    [server] = skills.all()
+    assert server.own
+    assert list(server.folder.parent.iterdir()) == [server.folder]
+    assert skills_ref.validate(server.folder) == []
     assert (skills.files("door"), skills.read("door", "a.txt")) == (["a.txt"], "One\nTwo")
     assert (await lucy.call("skills.show", name="door", version=1))["body"] == "Knock.\nEnter."
 
 
 async def test_forgetting_a_message_takes_what_its_turn_wrote_in_skills(lucy):
-    mind = (await lucy.agent()).desk.mind
-    skills, turn = mind.skills, Cause("agent", "skill_manage", 7)
-    mind.keep_message("user", "The code is Quokka77.", event_id=7)
+    memory = (await lucy.agent()).deps.memory
+    skills, turn = memory.skills, Cause("agent", "skill_manage", 7)
+    memory.keep_message("user", "The code is Quokka77.", event_id=7)
     skills.save(skills.draft_create("door", "Opens it.", "Knock."), AGENT)
     skills.save(skills.draft_patch("door", "Knock.", "Knock.\nName a small marsupial."), turn)
     skills.save(skills.draft_create("vault", "A marsupial opens it.", "Turn."), turn)
     skills.save(skills.draft_patch("door", "Knock.", "Ring."), AGENT)
-    mind.keep("result", skills.read("door"), event_id=8)
+    memory.keep("result", skills.read("door"), event_id=8)
 
     await lucy.call("forget", text="quokka77", erase=True)
 
     assert [(skill.name, skills.read(skill.name)) for skill in skills.all()] == [("door", "Ring.")]
-    assert "marsupial" not in "".join(export_lines(mind.store.database))
+    assert "marsupial" not in "".join(export_lines(memory.store.database))
 
 
 async def restore(lucy, agent, text):
@@ -67,11 +67,11 @@ async def restore(lucy, agent, text):
 
 
 async def test_an_export_carries_own_skills_and_cannot_write_outside_them(lucy):
-    mind = (await lucy.agent()).desk.mind
-    mind.skills.save(mind.skills.draft_create("tea", "Makes tea.", "Boil."), AGENT)
-    mind.skills.save(mind.skills.draft_file("tea", "a.md", "Leaves."), AGENT)
+    memory = (await lucy.agent()).deps.memory
+    memory.skills.save(memory.skills.draft_create("tea", "Makes tea.", "Boil."), AGENT)
+    memory.skills.save(memory.skills.draft_file("tea", "a.md", "Leaves."), AGENT)
     await lucy.call("skills.pin", name="tea")
-    text = "".join(export_lines(mind.store.database))
+    text = "".join(export_lines(memory.store.database))
 
     await restore(lucy, "copy", text)
 

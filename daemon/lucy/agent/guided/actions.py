@@ -9,20 +9,20 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from lucy.agent.desk import Desk
-from lucy.agent.exchanges import Exchange
+from lucy.agent.call_context import CallContext
+from lucy.agent.context.exchanges import Exchange
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, reminders
 from lucy.agent.guided.corrections import correction
 from lucy.agent.guided.grounding import adds_specifics
 from lucy.agent.guided.wording import unframed
-from lucy.agent.hands import Hands
-from lucy.agent.when import describe, read_when
+from lucy.agent.schedules.when import describe, read_when
 from lucy.errors import InvalidInputError
 from lucy.memory.search import english
 from lucy.memory.search.dating import with_dates
 from lucy.model.messages import Completion, ToolCall
 from lucy.model.tokens import count
-from lucy.store.tables import InboxEvent, Schedule
+from lucy.store.rows import InboxEvent, Schedule
 from lucy.tool_api import WakeUp
 from lucy.toolbox.signature import CONTINUE
 
@@ -31,13 +31,13 @@ DEFAULT_PAUSE = "in 1 day"
 
 
 class Actions:
-    def __init__(self, desk: Desk, event: InboxEvent, message: str, before: str) -> None:
+    def __init__(self, deps: AgentDeps, event: InboxEvent, message: str, before: str) -> None:
         """`before` is the previous exchange, which a message such as "at five" completes."""
-        self._desk = desk
+        self._deps = deps
         self._event = event
         self._message = message
         self._before = before
-        self._hands = Hands(desk, event)
+        self._hands = CallContext(deps, event)
 
     async def take(self, choice: str, given: dict[str, str]) -> Completion:
         """Calls to make, or a reply that says why there are none."""
@@ -59,7 +59,7 @@ class Actions:
 
     async def correct(self) -> Completion | None:
         """None if core memory holds nothing to correct."""
-        edit = await correction(self._desk, self._message)
+        edit = await correction(self._deps, self._message)
         return _calls(_call("core_memory_replace", **edit)) if edit else None
 
     def confirm(self, step: Exchange) -> Completion:
@@ -75,7 +75,7 @@ class Actions:
         return Completion(text="\n".join(lines))
 
     def _confirmation(self, template: str, call: ToolCall, result: str) -> str:
-        store = self._desk.store
+        store = self._deps.store
         values: dict[str, object] = {"result": result, "given": call.parsed()}
         if call.name == "schedule":
             own = [one for one in store.schedules.soonest() if one.event_id == self._event.id]
@@ -85,15 +85,15 @@ class Actions:
         elif call.name == "pause_heartbeats":
             until = store.state().paused_until or self._now
             values["until"] = describe(until.astimezone(), None, None, self._now)
-        return self._desk.prompts(f"replies/{template}", **values)
+        return self._deps.prompts(f"replies/{template}", **values)
 
     async def _remember(self, fact: str) -> Completion:
         """What is lasting and about the user goes into core memory, while that has room."""
-        desk, text, asked = self._desk, unframed(self._faithful(fact)), self._message.lower()
+        deps, text, asked = self._deps, unframed(self._faithful(fact)), self._message.lower()
         dated = with_dates(text, self._now)
         lasting = english.FIRST_PERSON.search(text.lower()) and text == dated
-        human = desk.mind.core.block("human")
-        fits = count(f"{human.text}\n{text}") <= desk.layout.block_limit(human)
+        human = deps.memory.core.block("human")
+        fits = count(f"{human.text}\n{text}") <= deps.budget.block_limit(human)
         wanted = "core memory" in asked or (lasting and not re.search(r"\barchiv|\bnote\b", asked))
         if wanted and fits and not human.read_only:
             return _calls(_call("core_memory_append", name=human.name, content=dated))
@@ -149,7 +149,7 @@ class Actions:
     async def _meant(self, about: str) -> list[WakeUp]:
         if not (every := self._hands.schedules()):
             return []
-        return await reminders.meant(self._desk.catalogue, every, about, self._message, self._now)
+        return await reminders.meant(self._deps.catalogue, every, about, self._message, self._now)
 
     def _ask_which(self) -> Completion:
         if not self._may("list_schedules"):
@@ -158,7 +158,7 @@ class Actions:
 
     def _listing(self) -> dict[str, object]:
         visible = {one.id for one in self._hands.schedules()}
-        every = [one for one in self._desk.store.schedules.soonest() if one.id in visible]
+        every = [one for one in self._deps.store.schedules.soonest() if one.id in visible]
         listed = [(one.text, self._timing(one)) for one in every[:MOST_LISTED]]
         return {"reminders": listed, "more": len(every) - len(listed)}
 
@@ -173,14 +173,14 @@ class Actions:
         return self._message if invented or turned or not text.strip() else text.strip()
 
     def _may(self, tool: str) -> bool:
-        return any(one.name == tool for one in self._desk.permitted(self._event.source))
+        return any(one.name == tool for one in self._deps.permitted(self._event.source))
 
     def _reply(self, template: str, **values: object) -> Completion:
-        return Completion(text=self._desk.prompts(f"replies/{template}", **values))
+        return Completion(text=self._deps.prompts(f"replies/{template}", **values))
 
     @property
     def _now(self) -> datetime:
-        return self._desk.mind.clock().astimezone()
+        return self._deps.memory.clock().astimezone()
 
 
 def _call(tool: str, /, **arguments: object) -> ToolCall:

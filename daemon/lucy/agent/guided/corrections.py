@@ -2,7 +2,7 @@
 
 import re
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.grounding import absent, adds_specifics, subject_words
 from lucy.memory.search.query import clean, read_query
 from lucy.model.messages import Message, Request, ToolCall
@@ -14,18 +14,18 @@ MOST_REPLACED = 3  # words of substance, beyond those that the user repeats
 LONGEST_MESSAGE = 200
 
 
-async def correction(desk: Desk, message: str) -> dict[str, str] | None:
+async def correction(deps: AgentDeps, message: str) -> dict[str, str] | None:
     """The arguments for core_memory_replace, or None if core memory says nothing of the matter."""
     homes = {
         sentence: block.name
-        for block in desk.store.blocks.all()
+        for block in deps.store.blocks.all()
         if block.name != "persona" and not block.read_only
         for sentence in map(str.strip, re.split(r"\n|(?<=[a-z]{3}[.;]) ", block.text))
         if sentence and block.text.count(sentence) == 1
     }
-    if not (candidates := await _nearest(desk, list(homes), message)):
+    if not (candidates := await _nearest(deps, list(homes), message)):
         return None
-    answer = await desk.model.complete(_request(desk, candidates, message))
+    answer = await deps.model.complete(_request(deps, candidates, message))
     given = ToolCall("", "", answer.text).parsed() or {}
     wrong, right = (str(given.get(side, "")).strip(" .") for side in ("wrong", "right"))
     place = re.compile(rf"(?<!\w){re.escape(wrong)}(?!\w)", re.I)
@@ -36,9 +36,9 @@ async def correction(desk: Desk, message: str) -> dict[str, str] | None:
     return {"name": homes[old], "old_content": old, "new_content": new}
 
 
-async def _nearest(desk: Desk, lines: list[str], message: str) -> list[str]:
-    query = read_query(clean(message), desk.mind.clock(), ())
-    likeness = await desk.catalogue.likeness(query, tuple(lines)) if lines else []
+async def _nearest(deps: AgentDeps, lines: list[str], message: str) -> list[str]:
+    query = read_query(clean(message), deps.memory.clock(), ())
+    likeness = await deps.catalogue.likeness(query, tuple(lines)) if lines else []
     said = subject_words(message)
     ranked = sorted(zip(likeness, lines, strict=True), reverse=True)
     related = [line for score, line in ranked if score >= ALIKE or said & subject_words(line)]
@@ -53,13 +53,13 @@ def _is_faithful(wrong: str, right: str, line: str, message: str) -> bool:
     return bool(added) and not invented and len(lost) <= min(MOST_REPLACED, len(added) + 1)
 
 
-def _request(desk: Desk, candidates: list[str], message: str) -> Request:
-    text = desk.prompts(
+def _request(deps: AgentDeps, candidates: list[str], message: str) -> Request:
+    text = deps.prompts(
         "guided/correction", lines=candidates, message=clip(message, LONGEST_MESSAGE)
     )
     properties = {"wrong": {"type": "string"}, "right": {"type": "string"}}
     return Request(
-        instructions=desk.prompts("guided/correct"),
+        instructions=deps.prompts("guided/correct"),
         messages=[Message("user", text)],
         answer_schema={
             "type": "object",

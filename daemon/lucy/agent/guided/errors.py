@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from lucy.agent.exchanges import Exchange
+from lucy.agent.context.exchanges import Exchange
 from lucy.model.messages import ToolSpec
 
 MOST_ERRORS = 2  # that are acted on in one turn

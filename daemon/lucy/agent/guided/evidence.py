@@ -7,11 +7,11 @@ from dataclasses import replace
 from lucy.agent.guided.grounding import absent, codes, people, subject_words
 from lucy.agent.guided.intents import only_asking
 from lucy.agent.guided.wording import asks_for_a_list
-from lucy.memory.currency import in_own_words, with_updates
-from lucy.memory.mind import Mind
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import Hit, Weights, search
 from lucy.memory.search.query import Query, clean, read_query
-from lucy.store.folding import fold
+from lucy.memory.superseded import in_own_words, with_updates
+from lucy.store.sqlite.folding import fold
 
 MOST, MOST_FOR_A_LIST = 4, 13
 NARROW, WIDE = 2.5, 5.0  # of score, below the best hit
@@ -44,8 +44,10 @@ _OF_THE_PAST = re.compile(r"\b(?:before|used? to|previous\w*|old|former\w*|first
 
 
 class Evidence:
-    def __init__(self, mind: Mind, kinds: Collection[str], exclude: Collection[int]) -> None:
-        self._mind = mind
+    def __init__(
+        self, memory: AgentMemory, kinds: Collection[str], exclude: Collection[int]
+    ) -> None:
+        self._memory = memory
         self._kinds = kinds
         self._exclude = exclude
 
@@ -106,11 +108,11 @@ class Evidence:
         """Questions tell nothing, and the agent's own replies are not what it was told."""
         if not self._kinds:
             return []
-        mind = self._mind
+        memory = self._memory
         hits = await search(
-            mind.index,
+            memory.index,
             query.text,
-            now=mind.clock(),
+            now=memory.clock(),
             limit=2 * MOST_FOR_A_LIST,
             kinds=self._kinds,
             exclude=self._exclude,
@@ -118,17 +120,17 @@ class Evidence:
         )
         hits = [
             hit
-            for hit in with_updates(mind, in_own_words(mind, hits))
+            for hit in with_updates(memory, in_own_words(memory, hits))
             if "echo" not in hit.signals
             and (hit.record.role != "assistant" or query.role == "assistant")
             and (not hit.outdated or _OF_THE_PAST.search(fold(query.text)))
         ][:MOST_FOR_A_LIST]
         typed = [hit.record.text for hit in hits if hit.record.role == "user"]
-        questions = await only_asking(mind.index.embedder, typed)
+        questions = await only_asking(memory.index.embedder, typed)
         return _distinct(hit for hit in hits if hit.record.text not in questions)
 
     def _read(self, text: str) -> Query:
-        return read_query(clean(text), self._mind.clock(), self._mind.index.chunks.speakers())
+        return read_query(clean(text), self._memory.clock(), self._memory.index.chunks.speakers())
 
 
 def _best(hits: list[Hit], margin: float) -> list[Hit]:

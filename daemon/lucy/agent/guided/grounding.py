@@ -5,7 +5,7 @@ import re
 from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
 from lucy.memory.search.query import WORD
 from lucy.memory.search.time_words import MONTHS, WEEKDAYS
-from lucy.store.folding import fold
+from lucy.store.sqlite.folding import fold
 
 # Capitalised, but not for standing first in a sentence.
 _NAME = re.compile(r"(?<=[\w,;] )[^\W\d_a-z][^\W\d_]+")

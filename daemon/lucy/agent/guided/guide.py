@@ -12,8 +12,9 @@ from dataclasses import replace
 
 from lucy.agent import briefing, promises
 from lucy.agent.advice import Advice
-from lucy.agent.desk import Desk
-from lucy.agent.exchanges import Exchange
+from lucy.agent.context.exchanges import Exchange
+from lucy.agent.context.tool_listing import ToolListing
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, errors, reading, wording
 from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.grounding import absent, adds_specifics, codes, names, subject_words
@@ -21,10 +22,9 @@ from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
 from lucy.agent.guided.requests import to_choose, to_talk
 from lucy.agent.journal import Journal
-from lucy.agent.offer import Offer
 from lucy.memory.search.english import asking
 from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 ON_THE_SUBJECT = 9  # a memory's score, above which a question is surely about the user's life
 LONGEST_CHOSEN_FROM = 200  # tokens of a message; a paste need not be read twice
@@ -42,29 +42,29 @@ _KEEPING = {
 class Guide:
     def __init__(
         self,
-        desk: Desk,
+        deps: AgentDeps,
         journal: Journal,
         event: InboxEvent,
         message: str,
-        offer: Offer,
+        listing: ToolListing,
         hints: str,
         advice: Advice,
         show: Callable[[str], None],
     ) -> None:
         self.recalled = briefing.Recollection()
-        self._desk = desk
+        self._deps = deps
         self._journal = journal
         self._event = event
-        whole = in_context(desk, event.id, desk.layout.excerpt(message, desk.layout.message))
+        whole = in_context(deps, event.id, deps.budget.excerpt(message, deps.budget.message))
         self._message, self._question, self._before = whole.message, whole.question, whole.before
-        self._offer = offer
+        self._listing = listing
         self._hints = hints
         self._advice = advice
         self._show = show
         self._tools = [
-            tool for tool in (*offer.tools, *offer.hinted) if tool not in choices.CHOICES
+            tool for tool in (*listing.tools, *listing.hinted) if tool not in choices.CHOICES
         ]
-        self._actions = Actions(desk, event, self._message, self._before)
+        self._actions = Actions(deps, event, self._message, self._before)
         self._was_read = False
 
     async def step(self) -> Completion:
@@ -77,7 +77,7 @@ class Guide:
             is_plain = self._event.kind == "schedule" and not self._hints
             return await self._follow([choices.CHAT], () if is_plain else self._tools)
         likely = await self._shortlist()
-        if (skill := self._offer.likely_skill) and likely[0] in choices.OPEN:
+        if (skill := self._listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
         is_pointed_out = self._hints or self._advice.example
         first = next((one for one in likely if one is not choices.GENERAL), None)
@@ -89,7 +89,7 @@ class Guide:
 
     async def _shortlist(self) -> list[ToolSpec]:
         """The likeliest first."""
-        index, message = self._desk.mind.index, self._message
+        index, message = self._deps.memory.index, self._message
         by_name = {one.name: one for one in choices.CHOICES}
         likely = [by_name[name] for name in await likely_intents(index.embedder, message)]
         if not likely or any(one not in choices.OPEN for one in likely):
@@ -127,7 +127,7 @@ class Guide:
 
     async def _work(self, steps: Sequence[Exchange]) -> Completion:
         """Go on with other tools, or reply. If a tool's last call failed, the reply must say so."""
-        unbacked = promises.unbacked(self._desk.toolbox, steps)
+        unbacked = promises.unbacked(self._deps.toolbox, steps)
         failed = bool(errors.unresolved(steps))
         if self._event.repeats:
             allowed = [choices.REPLY]
@@ -141,41 +141,43 @@ class Guide:
     async def _choose(
         self, tools: Sequence[ToolSpec], unbacked: frozenset[str], *, failed: bool = False
     ) -> Completion:
-        desk, event = self._desk, self._event
+        deps, event = self._deps, self._event
         lines = [self._before, self._hints, *self._advice.lines]
         if self._tools and wording.is_about_time(self._message):
-            lines.insert(0, briefing.situation(desk))
+            lines.insert(0, briefing.situation(deps))
         beside = "\n".join(filter(None, lines))
-        shown = desk.context(self._offer, event.record_id, beside, self._advice.example, alone=True)
+        shown = deps.context(
+            self._listing, event.record_id, beside, self._advice.example, alone=True
+        )
         # All are listed whichever may be called, so that the start of the request stays cached.
         names = frozenset(tool.name for tool in tools)
         listed = [*(tool for tool in tools if tool not in self._tools), *self._tools]
         request = replace(
-            to_choose(desk, shown.request, self._offer), tools=listed, hinted=(), allowed=names
+            to_choose(deps, shown.request, self._listing), tools=listed, hinted=(), allowed=names
         )
         if event.kind == "heartbeat":
-            return await desk.model.complete(replace(request, purpose="heartbeat"))
+            return await deps.model.complete(replace(request, purpose="heartbeat"))
         if not self._tools and len(request.messages) == 1:
-            text = desk.layout.excerpt(self._message, LONGEST_CHOSEN_FROM)
+            text = deps.budget.excerpt(self._message, LONGEST_CHOSEN_FROM)
             request = replace(request, messages=[Message("user", f"{beside}\n{text}".strip())])
         if failed:
-            return await desk.model.complete(request)
+            return await deps.model.complete(request)
         return await self._stream(request, unbacked)
 
     async def _read(self) -> Completion | None:
         self._was_read = True
-        answer, self.recalled = await reading.answer(self._desk, self._event, self._question)
+        answer, self.recalled = await reading.answer(self._deps, self._event, self._question)
         return Completion(text=answer) if answer else None
 
     async def _talk(self, *, asks: bool) -> Completion:
-        desk, event = self._desk, self._event
+        deps, event = self._deps, self._event
         if asks:  # shown beside mere news, a memory gets mixed up with it
-            self.recalled = await briefing.recollection(desk, self._message, event.id)
-        now = briefing.situation(desk) if wording.is_about_time(self._message) else ""
-        notes = desk.prompts("guided/notes", lines=self.recalled.lines)
+            self.recalled = await briefing.recollection(deps, self._message, event.id)
+        now = briefing.situation(deps) if wording.is_about_time(self._message) else ""
+        notes = deps.prompts("guided/notes", lines=self.recalled.lines)
         beside = "\n".join(filter(None, [now, *self._advice.lines, notes]))
-        context = desk.context(self._offer, event.record_id, beside).request
-        request = to_talk(desk, context, follows_on=bool(self._before))
+        context = deps.context(self._listing, event.record_id, beside).request
+        request = to_talk(deps, context, follows_on=bool(self._before))
         if event.kind == "schedule":
             return await self._pass_reminder_on(request)
         if self._was_read:
@@ -190,7 +192,7 @@ class Guide:
 
     async def _talk_after_reading(self, request: Request) -> Completion:
         """Memory held no answer, so a name or a number that is given as the user's is invented."""
-        output = await self._desk.model.complete(request)
+        output = await self._deps.model.complete(request)
         shown = "\n".join([request.memory, *(message.text for message in request.messages)])
         invented = wording.tells_of_the_user(output.text) and adds_specifics(output.text, shown)
         if invented or promises.promised(output.text, promises.KINDS):
@@ -199,7 +201,7 @@ class Guide:
 
     async def _pass_reminder_on(self, request: Request) -> Completion:
         """It must get through, whatever the model makes of it."""
-        output = await self._desk.model.complete(request)
+        output = await self._deps.model.complete(request)
         wanted = subject_words(self._message.partition(": ")[2])
         lost = len(absent(wanted, output.text)) > len(wanted) / 2
         if lost or not output.text or promises.promised(output.text, promises.KINDS):
@@ -208,13 +210,13 @@ class Guide:
 
     async def _stream(self, request: Request, unbacked: frozenset[str]) -> Completion:
         stream = promises.CheckedStream(self._show, unbacked)
-        output = await self._desk.model.complete(request, stream)
+        output = await self._deps.model.complete(request, stream)
         stream.finish()
         return output
 
     def _may_be_general(self) -> bool:
         """A question about "Dana" may be about a famous one, unless the user has spoken of her."""
-        message, speakers = self._message, self._desk.mind.index.chunks.speakers()
+        message, speakers = self._message, self._deps.memory.index.chunks.speakers()
         return not (
             wording.is_personal(message)
             or wording.asks_only_memory(message, speakers)
@@ -223,10 +225,10 @@ class Guide:
         )
 
     def _names_someone_known(self) -> bool:
-        keywords = self._desk.mind.index.chunks.keywords
+        keywords = self._deps.memory.index.chunks.keywords
         own = 1 if self._event.record_id else 0
         named = (*names(self._message), *codes(self._message))
         return any(len(keywords.holding(name)) > own for name in named)
 
     def _reply(self, template: str) -> Completion:
-        return Completion(text=self._desk.prompts(f"replies/{template}"))
+        return Completion(text=self._deps.prompts(f"replies/{template}"))

@@ -24,7 +24,7 @@ from lucy.agent.guided.choices import OPEN, TALK, TELLING
 from lucy.errors import LucyError
 from lucy.home import shipped
 from lucy.model.embeddings import Embedder
-from lucy.store.folding import fold
+from lucy.store.sqlite.folding import fold
 
 Floats = NDArray[np.float32]
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from lucy.agent.desk import Desk
-from lucy.agent.exchanges import exchanges
+from lucy.agent.context.exchanges import exchanges
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import wording
 from lucy.agent.guided.choices import CONFIRMED
 from lucy.agent.guided.reminders import is_only_a_time
@@ -20,20 +20,20 @@ class InContext:
     before: str = ""  # a line that retells the previous turn, if the message may not stand alone
 
 
-def in_context(desk: Desk, event_id: int, message: str) -> InContext:
-    entries = [entry for entry in desk.store.window.entries() if entry.event_id != event_id]
+def in_context(deps: AgentDeps, event_id: int, message: str) -> InContext:
+    entries = [entry for entry in deps.store.window.entries() if entry.event_id != event_id]
     turn = [entry for entry in entries if entry.event_id == entries[-1].event_id]
     if len(turn) < 2 or turn[0].role != "user" or turn[-1].role != "assistant":
         return InContext(message, message)
     said = clip(re.sub(r"^\[.*\]\n", "", turn[0].text), LONGEST)
     replied = clip(turn[-1].text, LONGEST)
-    asked_when = (desk.prompts(f"replies/{name}") for name in ("ask_when", "unclear_time"))
-    if turn[-1].text in asked_when and is_only_a_time(message, desk.mind.clock()):
+    asked_when = (deps.prompts(f"replies/{name}") for name in ("ask_when", "unclear_time"))
+    if turn[-1].text in asked_when and is_only_a_time(message, deps.memory.clock()):
         return InContext(f"{said} {message}", message)
     if not wording.follows_on(message, turn[-1].text):
         return InContext(message, message)
     calls = [call for one in exchanges(turn) for call in one.calls if call.name not in CONFIRMED]
-    before = desk.prompts("guided/before", said=said, replied=replied, calls=calls[-1:])
+    before = deps.prompts("guided/before", said=said, replied=replied, calls=calls[-1:])
     if wording.points_back(message):
         return InContext(message, wording.standing_alone(message, said, replied), before)
     return InContext(message, message, before)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lucy.agent.briefing import Recollection, lines_for
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.evidence import Evidence
 from lucy.agent.guided.grounding import (
     absent,
@@ -16,8 +16,8 @@ from lucy.agent.guided.grounding import (
 from lucy.agent.guided.requests import to_read
 from lucy.agent.guided.wording import asks_for_a_list, counts, is_about_time
 from lucy.memory.search.time_words import MONTH
-from lucy.store.folding import fold
-from lucy.store.tables import ARCHIVE_KINDS, InboxEvent
+from lucy.store.rows import ARCHIVE_KINDS, InboxEvent
+from lucy.store.sqlite.folding import fold
 
 # Answers vary in their first word and "Not mentioned" does not, so it seldom comes out on top.
 DOUBT = 0.2
@@ -33,29 +33,31 @@ _GIVES_UP = re.compile(
 _TELLS_AGE = re.compile(r"\b(?:old|aged?|born)\b|\b(?:[A-Z]\w+ is|s?he's|[Ii]'m|turn\w*) \d")
 
 
-async def answer(desk: Desk, event: InboxEvent, question: str) -> tuple[str | None, Recollection]:
+async def answer(
+    deps: AgentDeps, event: InboxEvent, question: str
+) -> tuple[str | None, Recollection]:
     """None if memory holds no answer; and what was recalled."""
-    permitted = {tool.name for tool in desk.permitted(event.source)}
+    permitted = {tool.name for tool in deps.permitted(event.source)}
     kinds = [
         kind
         for tool, searched in _SEARCH_TOOLS.items()
-        if desk.settings.memory.auto_recall or tool in permitted
+        if deps.settings.memory.auto_recall or tool in permitted
         for kind in searched
     ]
-    evidence = Evidence(desk.mind, kinds, [event.record_id or 0])
+    evidence = Evidence(deps.memory, kinds, [event.record_id or 0])
     if links := await evidence.links(question):  # a small model loses its way among long codes
         quoted = [link.excerpt for link in links]
-        text = desk.prompts("replies/links", links=quoted, end=codes(quoted[-1])[-1])
+        text = deps.prompts("replies/links", links=quoted, end=codes(quoted[-1])[-1])
         return text, Recollection(scores={link.record.id: link.score for link in links})
-    spare = desk.budget - desk.model.main.cost(to_read(desk, question))
-    recalled = lines_for(desk, await evidence.gather(question), min(spare, desk.layout.message))
-    return await _read(desk, question, recalled.lines), recalled
+    spare = deps.request_limit - deps.model.main.cost(to_read(deps, question))
+    recalled = lines_for(deps, await evidence.gather(question), min(spare, deps.budget.message))
+    return await _read(deps, question, recalled.lines), recalled
 
 
-async def _read(desk: Desk, question: str, lines: Sequence[str]) -> str | None:
+async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | None:
     """The answer, unless the model gave up or said something that its sources do not."""
-    asked = to_read(desk, question, lines)
-    output = await desk.model.complete(asked)
+    asked = to_read(deps, question, lines)
+    output = await deps.model.complete(asked)
     sources = "\n".join([asked.memory, *lines])
     said = without_added_names(output.text.strip(), f"{sources}\n{question}")
     doubt = dict(output.openers).get("Not", 0)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 
 from lucy.agent.guided.grounding import absent, subject_words
-from lucy.agent.when import find_when, read_when
-from lucy.agent.when.phrases import normalise, phrases, slots_of
+from lucy.agent.schedules.when import find_when, read_when
+from lucy.agent.schedules.when.phrases import normalise, phrases, slots_of
 from lucy.errors import InvalidInputError
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import clean, read_query

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from lucy.agent.guided.grounding import people
 from lucy.memory.search.english import FIRST_PERSON, asking
-from lucy.store.folding import fold
+from lucy.store.sqlite.folding import fold
 
 _WANTS_ADVICE = re.compile(r"\b(?:should|shall|how (?:do|can|to)|best way|ideas?|suggest\w*)\b")
 _ONLY_OF_MEMORY = re.compile(

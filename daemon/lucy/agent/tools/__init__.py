@@ -4,8 +4,8 @@ from functools import cache
 
 from lucy.agent.tools import finding, messaging, skills
 from lucy.model.messages import ToolSpec
-from lucy.toolbox.functions import tools_in, usable
-from lucy.toolbox.usable import Usable
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.functions import bind_tool, tools_in
 from lucy_tools import archive, core, pace, recall, schedule, workspace
 
 
@@ -14,15 +14,15 @@ def core_specs() -> list[ToolSpec]:
 
 
 @cache
-def built_in_tools() -> tuple[Usable, ...]:
+def built_in_tools() -> tuple[BoundTool, ...]:
     memory = [tool for module in (core, archive, recall, pace) for tool in tools_in(module)]
     rare = (schedule.list_schedules, schedule.cancel_schedule)
     return (
-        *(usable(tool, "memory", "always") for tool in (*memory, schedule.schedule)),
-        *(usable(tool, "memory", "on_demand") for tool in rare),
-        *(usable(tool, "finding", "with_others") for tool in tools_in(finding)),
-        usable(skills.skill_view, "finding", "with_others"),
-        usable(skills.skill_manage, "skills", "on_demand"),
-        *(usable(tool, "workspace", "on_demand") for tool in tools_in(workspace)),
-        usable(messaging.message_agent, "agents"),
+        *(bind_tool(tool, "memory", "always") for tool in (*memory, schedule.schedule)),
+        *(bind_tool(tool, "memory", "on_demand") for tool in rare),
+        *(bind_tool(tool, "finding", "with_others") for tool in tools_in(finding)),
+        bind_tool(skills.skill_view, "finding", "with_others"),
+        bind_tool(skills.skill_manage, "skills", "on_demand"),
+        *(bind_tool(tool, "workspace", "on_demand") for tool in tools_in(workspace)),
+        bind_tool(messaging.message_agent, "agents"),
     )

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from lucy.agent.hands import Hands
+from lucy.agent.call_context import CallContext
+from lucy.agent.context.tool_listing import skill_line
 from lucy.agent.hints import ranked, tool_line
-from lucy.agent.offer import skill_line
 from lucy.model.tokens import within
 from lucy.tool_api import ToolError, tool
 
@@ -12,13 +12,13 @@ MOST_TOOLS, MOST_SKILLS = 6, 10
 
 
 @tool(repeatable=True)
-async def tool_search(agent: Hands, query: str) -> str:
+async def tool_search(agent: CallContext, query: str) -> str:
     """Find more tools: files, shell, skills, reminders."""
-    desk = agent.desk
-    tools = desk.offer(agent.event.source).optional_tools
-    found = (await ranked(desk, query, tools, -1))[:MOST_TOOLS]
-    lines = [tool_line(desk, one) for one in found]
-    return desk.prompts("results/found", lines=within(agent.page_tokens, lines) or lines[:1])
+    deps = agent.deps
+    tools = deps.listing(agent.event.source).optional_tools
+    found = (await ranked(deps, query, tools, -1))[:MOST_TOOLS]
+    lines = [tool_line(deps, one) for one in found]
+    return deps.prompts("results/found", lines=within(agent.page_tokens, lines) or lines[:1])
 
 
 @tool(repeatable=True)
@@ -28,9 +28,9 @@ async def use_tool(name: str, arguments: dict[str, Any]) -> str:
 
 
 @tool(repeatable=True)
-async def skill_search(agent: Hands, query: str) -> str:
+async def skill_search(agent: CallContext, query: str) -> str:
     """Find skills by what they are for."""
-    desk = agent.desk
-    found = (await ranked(desk, query, desk.mind.skills.all(), -1))[:MOST_SKILLS]
-    lines = (skill_line(desk.layout, one) for one in found)
-    return desk.prompts("results/found", lines=within(agent.page_tokens, lines))
+    deps = agent.deps
+    found = (await ranked(deps, query, deps.memory.skills.all(), -1))[:MOST_SKILLS]
+    lines = (skill_line(deps.budget, one) for one in found)
+    return deps.prompts("results/found", lines=within(agent.page_tokens, lines))

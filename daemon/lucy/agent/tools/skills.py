@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from lucy.agent.hands import Hands
-from lucy.agent.layout import Layout
+from lucy.agent.call_context import CallContext
+from lucy.agent.context.budget import TokenBudget
 from lucy.errors import InvalidInputError
 from lucy.model import tokens
 from lucy.tool_api import ToolError, tool
@@ -15,24 +15,24 @@ _FOOTER_TOKENS = 30
 
 
 @tool(repeatable=True)
-async def skill_view(agent: Hands, name: str, file: str | None = None, page: int = 1) -> str:
+async def skill_view(agent: CallContext, name: str, file: str | None = None, page: int = 1) -> str:
     """Read a skill's instructions, or one of its files."""
-    desk, skills = agent.desk, agent.desk.mind.skills
+    deps, skills = agent.deps, agent.deps.memory.skills
     with _refusals():
         skill = skills.get(name)
         text = skills.read(skill.name, file or None)
         files = [] if file else skills.files(skill.name)
-    place = files and await desk.sandbox.place(skill.name, skill.folder)
-    whole = desk.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
-    pages = skill_pages(desk.layout, whole)
+    place = files and await deps.sandbox.place(skill.name, skill.folder)
+    whole = deps.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
+    pages = skill_pages(deps.budget, whole)
     if not 1 <= page <= len(pages):
         raise ToolError(f"it has {len(pages)} pages.")
-    return desk.prompts("results/page", text=pages[page - 1], page=page, pages=len(pages))
+    return deps.prompts("results/page", text=pages[page - 1], page=page, pages=len(pages))
 
 
 @tool(repeatable=True)
 async def skill_manage(
-    agent: Hands,
+    agent: CallContext,
     action: Literal["create", "patch", "write_file"],
     name: str,
     description: str = "",
@@ -42,7 +42,7 @@ async def skill_manage(
 ) -> str:
     """Save a procedure as a skill of your own, or improve one. create takes a description and
     content; patch replaces old_content with content; write_file adds a script or reference."""
-    skills = agent.desk.mind.skills
+    skills = agent.deps.memory.skills
     with _refusals():
         if action == "create":
             draft = skills.draft_create(name, description, content)
@@ -54,8 +54,8 @@ async def skill_manage(
     return "Saved."
 
 
-def skill_pages(layout: Layout, text: str) -> list[str]:
-    return list(tokens.pages(text, max(20, layout.message - _FOOTER_TOKENS))) or [""]
+def skill_pages(budget: TokenBudget, text: str) -> list[str]:
+    return list(tokens.pages(text, max(20, budget.message - _FOOTER_TOKENS))) or [""]
 
 
 @contextmanager

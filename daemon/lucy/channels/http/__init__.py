@@ -17,7 +17,7 @@ from lucy.service.daemon import Daemon
 log = structlog.get_logger()
 
 
-class Door:
+class HttpServer:
     def __init__(self, daemon: Daemon, tasks: TaskGroup) -> None:
         self.url: str | None = None
         self._daemon = daemon
@@ -48,9 +48,9 @@ class Door:
 @asynccontextmanager
 async def serve_http(daemon: Daemon) -> AsyncIterator[None]:
     async with anyio.create_task_group() as tasks:
-        daemon.http = door = Door(daemon, tasks)
+        daemon.http = server = HttpServer(daemon, tasks)
         if daemon.settings.http.port:
-            door.open()
+            server.open()
         yield
         tasks.cancel_scope.cancel()
 

@@ -14,7 +14,7 @@ from lucy.errors import LucyError, QueuedError
 from lucy.events import Event, Reply, Retract, Step, Text
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 BETWEEN_REPLIES = "\n\n"
 HOLD = 1.0  # seconds

@@ -3,7 +3,7 @@ answers it alone: nothing is recalled for it, and nothing of it is kept."""
 
 import re
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.channels.http.history import Message
 from lucy.model import messages as model
 from lucy.model.tokens import both_ends
@@ -32,14 +32,14 @@ def is_aside(messages: list[Message]) -> bool:
     return bool(_OPENINGS.match(last)) or (first.is_instruction and _TOOL_CHOICE in first.text)
 
 
-async def answer_aside(desk: Desk, messages: list[Message]) -> str:
+async def answer_aside(deps: AgentDeps, messages: list[Message]) -> str:
     *earlier, last = messages
     text = "\n\n".join([*(f"{one.role}: {one.text}" for one in earlier), last.text])
     request = model.Request(
-        instructions=desk.prompts("aside"),
-        messages=[model.Message("user", both_ends(text, desk.budget * 3 // 4))],
+        instructions=deps.prompts("aside"),
+        messages=[model.Message("user", both_ends(text, deps.request_limit * 3 // 4))],
         brief=True,
         purpose="aside",
     )
-    await desk.model.prepare()
-    return (await desk.model.complete(request)).text.strip()
+    await deps.model.prepare()
+    return (await deps.model.complete(request)).text.strip()

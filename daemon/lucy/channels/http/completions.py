@@ -18,7 +18,7 @@ from lucy.home import DEFAULT_AGENT
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import bad_parameter
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 
 class StreamOptions(BaseModel):
@@ -71,7 +71,7 @@ async def complete(daemon: Daemon, request: Request) -> Response:
 async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: Outlet) -> None:
     async with daemon.agent(name, create=True) as agent:
         event = event_for(agent, daemon.hub, chat.messages, retried=retried)
-        replaceable = agent.desk.model.has_fallbacks
+        replaceable = agent.deps.model.has_fallbacks
         answer = Answer(name, event, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
         if chat.stream:
             await _stream(daemon, name, event, answer)
@@ -82,8 +82,8 @@ async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: 
 
 async def _answer_aside(daemon: Daemon, name: str, chat: Chat, outlet: Outlet) -> None:
     async with daemon.agent(name) as agent:
-        desk = agent.desk
-    reply = await answer_aside(desk, chat.messages)
+        deps = agent.deps
+    reply = await answer_aside(deps, chat.messages)
     asked = chat.messages[-1].text
     unsaved = InboxEvent(key=secrets.token_hex(8), kind="message", text=asked, time=daemon.clock())
     answer = Answer(name, unsaved, outlet, with_usage=chat.wants_usage, replaceable=False)

@@ -11,8 +11,8 @@ from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.service.hub import Hub
 from lucy.service.limits import FORGET_COMMAND, LONGEST_TEXT, refuse_forget_command
-from lucy.store.tables import InboxEvent
-from lucy.store.tombstones import history_key
+from lucy.store.rows import InboxEvent
+from lucy.store.sqlite.tombstones import history_key
 
 # After this long, the same conversation word for word is somebody asking again.
 REPEATS_WITHIN = timedelta(hours=1)
@@ -44,7 +44,7 @@ def event_for(agent: Agent, hub: Hub, messages: list[Message], *, retried: bool)
     if not said or said[-1].role != "user":
         raise InvalidInputError("The last of the messages must be the user's.")
     _check(said[-1])
-    inbox, receipts, first = agent.desk.store.inbox, _receipts(said), len(said) - 1
+    inbox, receipts, first = agent.deps.store.inbox, _receipts(said), len(said) - 1
     seen = _recent(agent, receipts[-1])
     if seen and (retried or _is_repeat(agent, hub, seen, said, receipts)):
         return seen
@@ -62,7 +62,7 @@ def event_for(agent: Agent, hub: Hub, messages: list[Message], *, retried: bool)
         key=secrets.token_hex(8),
         kind="message",
         text=_words(said[first:]),
-        time=agent.desk.mind.clock(),
+        time=agent.deps.memory.clock(),
         receipt=receipts[-1],
     )
 
@@ -77,16 +77,16 @@ def _receipts(messages: list[Message]) -> list[str]:
 
 
 def _recent(agent: Agent, receipt: str) -> InboxEvent | None:
-    event = agent.desk.store.inbox.with_receipt(None, receipt)
+    event = agent.deps.store.inbox.with_receipt(None, receipt)
     if event and (
-        event.state == "pending" or agent.desk.mind.clock() < event.time + REPEATS_WITHIN
+        event.state == "pending" or agent.deps.memory.clock() < event.time + REPEATS_WITHIN
     ):
         return event
     return None
 
 
 def _is_forgotten(agent: Agent, receipt: str) -> bool:
-    return bool(agent.desk.store.tombstones.among([history_key(receipt)]))
+    return bool(agent.deps.store.tombstones.among([history_key(receipt)]))
 
 
 def _is_repeat(
@@ -99,7 +99,7 @@ def _is_repeat(
     if not answered:  # an opening repeats only one that was turned away, and is still waiting
         return seen.state == "pending" and not hub.is_awaited(agent.name, seen.key)
     # If more chats got as far as the last answer than have sent this, it comes from another.
-    inbox, since = agent.desk.store.inbox, seen.time - REPEATS_WITHIN
+    inbox, since = agent.deps.store.inbox, seen.time - REPEATS_WITHIN
     got_there = inbox.count_receipts(receipts[answered[-1]], since)
     return got_there <= inbox.count_receipts(receipts[-1], since)
 

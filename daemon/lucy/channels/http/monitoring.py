@@ -49,7 +49,7 @@ class Metrics(Collector):
         yield GaugeMetricFamily("lucy_model_up", "0 while the main model is failing.", up)
         inbox = GaugeMetricFamily("lucy_inbox_events", "Of the open agents.", labels=["state"])
         for state in ("pending", "parked"):
-            inbox.add_metric([state], sum(one.desk.store.inbox.count(state) for one in agents))
+            inbox.add_metric([state], sum(one.deps.store.inbox.count(state) for one in agents))
         queues = GaugeMetricFamily("lucy_queue_up", "1 while attached.", labels=["queue"])
         for name, problem in daemon.hub.post.problems.items():
             queues.add_metric([name], not problem)
@@ -61,7 +61,7 @@ class Metrics(Collector):
         calls = CounterMetricFamily("lucy_model_calls", "Calls to models.", labels=labels)
         usd = CounterMetricFamily("lucy_spend_usd", "What they cost.", labels=labels)
         tokens = CounterMetricFamily("lucy_tokens", "Their tokens.", labels=[*labels, "type"])
-        for about, charge in self._daemon.purse.spent.items():
+        for about, charge in self._daemon.caps.spent.items():
             calls.add_metric(about, charge.calls)
             usd.add_metric(about, charge.usd)
             for kind in ("prompt", "completion", "cached"):

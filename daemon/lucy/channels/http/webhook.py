@@ -9,7 +9,7 @@ from lucy.channels.http.responses import refusal
 from lucy.service import intake
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import open_envelope
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 MOST_PENDING = 1000
 # Where senders put an id that stays the same when they deliver again.
@@ -30,7 +30,7 @@ async def receive(daemon: Daemon, request: Request) -> Response:
         hops=envelope.hops,
     )
     async with daemon.agent(name, create=True) as agent:
-        inbox = agent.desk.store.inbox
+        inbox = agent.deps.store.inbox
         repeated = inbox.holds(event)
         if not repeated and inbox.count("pending") >= MOST_PENDING:
             intake.retry_now(daemon, agent)

@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 
 import anyio
 
-from lucy.channels.queues.attachment import Attachment
 from lucy.channels.queues.broker import PATIENCE, connector, explain
+from lucy.channels.queues.channel import QueueChannel
 from lucy.errors import LucyError
 from lucy.service.daemon import Daemon
 from lucy.settings.queues import QueueSettings
@@ -15,7 +15,7 @@ from lucy.settings.queues import QueueSettings
 @asynccontextmanager
 async def serve_queues(daemon: Daemon) -> AsyncIterator[None]:
     """Waits for no broker."""
-    attachments = [Attachment(daemon, queue) for queue in daemon.settings.queues]
+    attachments = [QueueChannel(daemon, queue) for queue in daemon.settings.queues]
     async with anyio.create_task_group() as tasks:
         for attachment in attachments:
             tasks.start_soon(attachment.run)

@@ -10,7 +10,7 @@ from lucy.cli.checks.finding import Verdict
 from lucy.cli.output import counted
 from lucy.errors import LucyError
 from lucy.home import Home
-from lucy.store.inspection import databases, verify
+from lucy.store.sqlite.inspection import databases, verify
 
 LEAST_FREE, LITTLE_FREE = 16_000_000, 500_000_000
 

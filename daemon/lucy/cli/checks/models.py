@@ -7,34 +7,34 @@ from pathlib import Path
 
 import anyio
 
-from lucy.agent.layout import Layout
+from lucy.agent.context.budget import TokenBudget
 from lucy.agent.tools import core_specs
 from lucy.cli import output
 from lucy.cli.checks.finding import Verdict, trying
 from lucy.clock import system_clock
 from lucy.home import Home
-from lucy.model.catalog import retirement
 from lucy.model.embedded.weights import place_of_weights
 from lucy.model.embeddings import make_embedder
 from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
-from lucy.model.line import Line
-from lucy.model.spend import Purse
-from lucy.model.switchboard import Switchboard
+from lucy.model.models import Models
+from lucy.model.profile import retirement
+from lucy.model.router import ModelRouter
+from lucy.model.spend import SpendCaps
 from lucy.prompts import Prompts
 from lucy.settings.credentials import credential_variables
 from lucy.settings.schema import Settings
-from lucy.store.home import HomeStore
+from lucy.store.sqlite.home import HomeStore
 
 
 async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     os.environ.update(credential_variables())
     model, prompts = settings.model, Prompts(home.prompts)
     names = [None, *model.fallbacks, *filter(None, [model.background])]
-    with _purse(home, settings) as purse:
+    with _caps(home, settings) as caps:
         async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
-            models = Switchboard(settings, prompts, purse, tasks, lambda _: None, system_clock)
+            models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
         gateways = dict.fromkeys(map(models.gateway, names))
-        Layout.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
+        TokenBudget.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
         for gateway in gateways:
             if gateway.profile.embedded:
                 yield _embedded(settings)
@@ -42,7 +42,7 @@ async def language_models(home: Home, settings: Settings) -> AsyncIterator[Verdi
                 for warning in _retiring(gateway.profile.name):
                     yield warning
                 _announce(gateway.profile.name)
-                probe = Line("", gateway, (), None).probe(prompts("probe"))
+                probe = ModelRouter("", gateway, (), None).probe(prompts("probe"))
                 yield await trying(gateway.profile.name, probe)
 
 
@@ -52,8 +52,8 @@ async def embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
         for warning in _retiring(name):
             yield warning
         _announce(name)
-        with _purse(home, settings) as purse:
-            hosted = make_embedder(settings.embedding, lambda _: None, purse)
+        with _caps(home, settings) as caps:
+            hosted = make_embedder(settings.embedding, lambda _: None, caps)
             yield await trying(name, hosted.embed([Prompts(home.prompts)("probe")]))
     elif (folder := _embedder_folder(local)) is None:
         yield "note", f"{local} is downloaded when the daemon starts. Until then search is by word."
@@ -88,9 +88,9 @@ def _announce(name: str) -> None:
 
 
 @contextmanager
-def _purse(home: Home, settings: Settings) -> Iterator[Purse]:
+def _caps(home: Home, settings: Settings) -> Iterator[SpendCaps]:
     home.create()
     if not home.database.exists():
         home.database.touch(mode=0o600)
     with closing(HomeStore(home.database)) as store:
-        yield Purse(store.ledger, settings.budget, system_clock)
+        yield SpendCaps(store.ledger, settings.budget, system_clock)

@@ -43,7 +43,7 @@ async def sandbox(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
 
 async def chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if settings.chroma.url:
-        from lucy.store.chroma_server import ChromaServer
+        from lucy.store.vectors.chroma_server import ChromaServer
 
         server = ChromaServer.named_in(settings.chroma, home)
         assert server

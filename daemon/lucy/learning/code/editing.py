@@ -1,28 +1,28 @@
 """An edit starts a new version, which is not offered until it is replayed or approved."""
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.errors import InvalidInputError
 from lucy.learning import trust
 from lucy.learning.code.lint import lint
 from lucy.learning.code.running import as_tool, by_function
 from lucy.learning.code.source import FlawError, function_in
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
 
 UNVERIFIED = "it was edited, and has not been replayed or approved since"
 
 
-async def edited(desk: Desk, lesson: Lesson, text: str) -> Lesson:
+async def edited(deps: AgentDeps, lesson: Lesson, text: str) -> Lesson:
     """Saves it. Text that fails the lint raises InvalidInputError, and changes nothing."""
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").strip()
     if text == lesson.text:
         return lesson
-    await desk.toolbox.refresh()
+    await deps.toolbox.refresh()
     try:
         function = function_in(text)
-        specs = {name: one.spec for name, one in by_function(desk.toolbox.tools).items()}
+        specs = {name: one.spec for name, one in by_function(deps.toolbox.tools).items()}
         specs[function.name] = as_tool(function).spec
         # A suite's tools, and another target's skills, are not in the toolbox.
-        known = [one.details for one in desk.store.lessons.all(["code"])]
+        known = [one.details for one in deps.store.lessons.all(["code"])]
         elsewhere = {name for details in known for name in details.get("calls", ())}
         elsewhere |= {(details.get("interface") or "").partition("(")[0] for details in known}
         flaws = list(lint(function, specs, elsewhere))
@@ -32,10 +32,10 @@ async def edited(desk: Desk, lesson: Lesson, text: str) -> Lesson:
     except FlawError as flaw:
         flaws = [flaw]
     if flaws:
-        told = " ".join(dict.fromkeys(flaw.told(desk.prompts) for flaw in flaws))
+        told = " ".join(dict.fromkeys(flaw.told(deps.prompts) for flaw in flaws))
         raise InvalidInputError(f"{lesson.title} was not changed. {told}")
     version = lesson.details.get("version", 1) + 1
     lesson.details = lesson.details | function.details | {"version": version}
     lesson.text, lesson.applies, lesson.edited = text, function.description, True
-    trust.move(desk, lesson, "retired" if lesson.state == "retired" else "proposed", UNVERIFIED)
+    trust.move(deps, lesson, "retired" if lesson.state == "retired" else "proposed", UNVERIFIED)
     return lesson

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.asking import Shape, ask, told
 from lucy.learning.candidates import admit
 from lucy.learning.code.lint import lint
@@ -24,12 +24,12 @@ from lucy.learning.code.source import (
     parameters_of,
     parse,
 )
-from lucy.learning.practice.stage import Stage
+from lucy.learning.practice.runner import PracticeRunner
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
-from lucy.store.tables import IN_USE, Episode, Lesson
+from lucy.store.rows import IN_USE, Episode, Lesson
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.composite import Composite
-from lucy.toolbox.usable import Usable
 
 T = TypeVar("T")
 FEWEST_STEPS = 3
@@ -50,39 +50,41 @@ class _RejectedError(Exception):
     pass
 
 
-async def induce(stage: Stage, task: Task, episode: Episode, max_steps: int | None) -> Json:
+async def induce(
+    runner: PracticeRunner, task: Task, episode: Episode, max_steps: int | None
+) -> Json:
     """The episode is stored. Its functions are admitted together, or not at all."""
     try:
-        lessons = await _induce(stage, task, episode, max_steps)
+        lessons = await _induce(runner, task, episode, max_steps)
     except _RejectedError as rejection:
         return {"admitted": [], "rejected": str(rejection)}
     return {"admitted": [lesson.title for lesson in lessons], "rejected": None}
 
 
 async def _induce(
-    stage: Stage, task: Task, episode: Episode, max_steps: int | None
+    runner: PracticeRunner, task: Task, episode: Episode, max_steps: int | None
 ) -> list[Lesson]:
-    desk = stage.desk
+    deps = runner.deps
     steps = [step for step in episode.steps if not step["failed"]]
-    routine, known = [step["tool"] for step in steps], desk.store.lessons.all(["code"])
+    routine, known = [step["tool"] for step in steps], deps.store.lessons.all(["code"])
     living = [one for one in known if one.state in (*IN_USE, "proposed")]
-    here = [one for one in living if one.details.get("target") in (None, stage.target)]
+    here = [one for one in living if one.details.get("target") in (None, runner.target)]
     if episode.verdict != "success":
         raise _RejectedError("the task did not pass")
     if len(steps) < FEWEST_STEPS:
         raise _RejectedError(f"it took fewer than {FEWEST_STEPS} steps")
     if same := [one.title for one in here if one.details.get("routine") == routine]:
         raise _RejectedError(f"{same[-1]} already covers these steps")
-    if problem := await desk.sandbox.problem():
+    if problem := await deps.sandbox.problem():
         raise _RejectedError(problem)
 
-    tools = by_function([*stage.plain, *stage.code()])
-    (story,) = told(desk, [episode.with_steps(steps)], 0.5)
-    functions = await _write(stage, story, routine, tools, living, here)
+    tools = by_function([*runner.plain, *runner.code()])
+    (story,) = told(deps, [episode.with_steps(steps)], 0.5)
+    functions = await _write(runner, story, routine, tools, living, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])
-    calls = await _revised(desk, "rewrite", Rewrite, read, episode=story, functions=functions)
-    if rejection := await replay(stage, task, functions, calls, max_steps):
+    calls = await _revised(deps, "rewrite", Rewrite, read, episode=story, functions=functions)
+    if rejection := await replay(runner, task, functions, calls, max_steps):
         raise _RejectedError(rejection)
 
     proof = {"routine": routine, "replay": {"request": task.request, "calls": calls}}
@@ -96,17 +98,17 @@ async def _induce(
             text=function.text,
             details=function.details | proof | {"version": max(earlier, default=0) + 1},
         )
-        lessons.append(await admit(desk, lesson, [episode]))
+        lessons.append(await admit(deps, lesson, [episode]))
     if not (lessons := [one for one in lessons if one.state != "retired"]):
         raise _RejectedError("the same code was retired before")
     return lessons
 
 
 async def _write(
-    stage: Stage,
+    runner: PracticeRunner,
     story: str,
     routine: list[str],
-    tools: Mapping[str, Usable],
+    tools: Mapping[str, BoundTool],
     living: list[Lesson],
     here: list[Lesson],
 ) -> list[Function]:
@@ -119,12 +121,12 @@ async def _write(
         if not 0 < len(functions) <= MOST_FUNCTIONS:
             raise FlawError("count", detail=MOST_FUNCTIONS)
         callable_ = {**tools, **by_function(map(as_tool, functions))}
-        functions = [_placed(one, callable_, stage.target) for one in functions]
+        functions = [_placed(one, callable_, runner.target) for one in functions]
         if flaws := list(flaws_of(functions, callable_)):
             raise ExceptionGroup("", flaws)
         return functions
 
-    def flaws_of(functions: list[Function], known: Mapping[str, Usable]) -> Iterator[FlawError]:
+    def flaws_of(functions: list[Function], known: Mapping[str, BoundTool]) -> Iterator[FlawError]:
         names = [one.name for one in functions]
         for one in functions:
             yield from lint(one, {name: tool.spec for name, tool in known.items()})
@@ -139,18 +141,18 @@ async def _write(
         (name, parameters_of(tools[name].spec), tools[name].spec.description)
         for name in (*used, *skills[:MOST_SHOWN])
     ]
-    wanted = [one for name, one in interfaces.items() if stage.target and name not in tools]
+    wanted = [one for name, one in interfaces.items() if runner.target and name not in tools]
     values = {"tools": shown, "interfaces": wanted[-MOST_SHOWN:], "most": MOST_FUNCTIONS}
-    return await _revised(stage.desk, "write", Code, read, episode=story, **values)
+    return await _revised(runner.deps, "write", Code, read, episode=story, **values)
 
 
-def _placed(function: Function, tools: Mapping[str, Usable], target: str | None) -> Function:
+def _placed(function: Function, tools: Mapping[str, BoundTool], target: str | None) -> Function:
     """What calls tools was tried on this target alone. What calls only skills suits any."""
     general = all(isinstance(tools.get(name), Composite) for name in function.calls)
     return replace(function, target=None if general else target)
 
 
-def _calls(tools: Mapping[str, Usable], new: list[str], answer: Rewrite) -> Calls:
+def _calls(tools: Mapping[str, BoundTool], new: list[str], answer: Rewrite) -> Calls:
     """Up to the last call of a new skill."""
     calls = []
     for statement in parse("\n".join(line.strip() for line in answer.calls)):
@@ -170,20 +172,20 @@ def _calls(tools: Mapping[str, Usable], new: list[str], answer: Rewrite) -> Call
     return calls
 
 
-def _is_aside(tool: Usable) -> bool:
+def _is_aside(tool: BoundTool) -> bool:
     """An episode has no such steps, and sending a message would end the replay."""
     return tool.origin in ("memory", "skills")
 
 
 async def _revised(
-    desk: Desk, template: str, shape: type[Shape], read: Callable[[Shape], T], **values: object
+    deps: AgentDeps, template: str, shape: type[Shape], read: Callable[[Shape], T], **values: object
 ) -> T:
     """Asks until `read` finds no flaw in the answer."""
     answer: Shape | None = None
     flaws: list[str] = []
     for _ in range(1 + REVISIONS):
         answer = await ask(
-            desk, f"code/{template}", shape, earlier=answer, flaws=flaws[:5], **values
+            deps, f"code/{template}", shape, earlier=answer, flaws=flaws[:5], **values
         )
         try:
             if not answer:
@@ -191,5 +193,5 @@ async def _revised(
             return read(answer)
         except* FlawError as found:
             each = (one for one in found.exceptions if isinstance(one, FlawError))
-            flaws = list(dict.fromkeys(one.told(desk.prompts) for one in each))
+            flaws = list(dict.fromkeys(one.told(deps.prompts) for one in each))
     raise _RejectedError(f"it failed the lint: {' '.join(flaws)}")

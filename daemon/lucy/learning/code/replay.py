@@ -13,23 +13,27 @@ from anyio.to_thread import run_sync
 from lucy.learning import trust
 from lucy.learning.code.editing import UNVERIFIED
 from lucy.learning.code.source import Function, function_in
-from lucy.learning.practice.stage import Setup, Stage
+from lucy.learning.practice.runner import PracticeRunner, Setup
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json, ToolCall
 from lucy.tool_api import ToolContext
-from lucy.toolbox.usable import Usable
+from lucy.toolbox.bound_tool import BoundTool
 
 Calls = Sequence[tuple[str, Json]]
 
 
 async def replay(
-    stage: Stage, task: Task, functions: Sequence[Function], calls: Calls, max_steps: int | None
+    runner: PracticeRunner,
+    task: Task,
+    functions: Sequence[Function],
+    calls: Calls,
+    max_steps: int | None,
 ) -> str:
     """Why they are rejected, if they are."""
     titles = [function.title for function in functions]
     changed: dict[str, bool] = {}
 
-    def watched(skill: Usable) -> Usable:
+    def watched(skill: BoundTool) -> BoundTool:
         async def call(given: Json, context: ToolContext) -> str:
             before = await run_sync(_fingerprint, context.workspace)
             result = await skill.call(given, context)
@@ -39,9 +43,9 @@ async def replay(
 
         return replace(skill, call=call) if skill.name in titles else skill
 
-    tools = [watched(skill) for skill in stage.code([(None, one.text) for one in functions])]
+    tools = [watched(skill) for skill in runner.code([(None, one.text) for one in functions])]
     opening = [ToolCall("", name, json.dumps(arguments)) for name, arguments in calls]
-    run = await stage.run(task, Setup(tools=tools, opening=opening, max_steps=max_steps))
+    run = await runner.run(task, Setup(tools=tools, opening=opening, max_steps=max_steps))
     for step in run.episode.steps[: len(opening)]:
         if step["failed"]:
             return f"{step['tool']} failed in the replay: {' '.join(step['result'].split())[:300]}"
@@ -56,19 +60,19 @@ async def replay(
     return ""
 
 
-async def replay_edits(stage: Stage, task: Task, max_steps: int | None) -> list[Json]:
+async def replay_edits(runner: PracticeRunner, task: Task, max_steps: int | None) -> list[Json]:
     """Each edited skill that was learned from this task is put to the same test again."""
-    desk, results = stage.desk, []
-    for lesson in desk.store.lessons.all(["code"], ["proposed"]):
+    deps, results = runner.deps, []
+    for lesson in deps.store.lessons.all(["code"], ["proposed"]):
         details, proof = lesson.details, lesson.details.get("replay", {})
         is_due = lesson.reason == UNVERIFIED and proof.get("request") == task.request
-        if not is_due or details["target"] not in (None, stage.target):
+        if not is_due or details["target"] not in (None, runner.target):
             continue
-        rejected = await replay(stage, task, [function_in(lesson.text)], proof["calls"], max_steps)
-        now = desk.store.lessons.get(lesson.id)  # the owner may have acted meanwhile
+        rejected = await replay(runner, task, [function_in(lesson.text)], proof["calls"], max_steps)
+        now = deps.store.lessons.get(lesson.id)  # the owner may have acted meanwhile
         if not rejected and now and (now.text, now.reason) == (lesson.text, UNVERIFIED):
-            state = "proposed" if desk.settings.learning.approval else "candidate"
-            trust.move(desk, now, state, "its edit passed a replay")
+            state = "proposed" if deps.settings.learning.approval else "candidate"
+            trust.move(deps, now, state, "its edit passed a replay")
         results.append({"name": lesson.title, "rejected": rejected or None})
     return results
 

@@ -12,16 +12,16 @@ from weakref import WeakKeyDictionary
 
 from pydantic import TypeAdapter, ValidationError
 
+from lucy.agent.call_context import CallContext
+from lucy.agent.calls import execute_within
 from lucy.agent.episodes import note_lessons
-from lucy.agent.execution import execute_within
-from lucy.agent.hands import Hands
 from lucy.learning.code import inside
 from lucy.learning.code.source import FlawError, Function, bind
 from lucy.model.messages import Json
 from lucy.tool_api import ToolError, tool
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.composite import Composite
-from lucy.toolbox.functions import usable
-from lucy.toolbox.usable import Usable
+from lucy.toolbox.functions import bind_tool
 
 DEEPEST = 4
 MOST_CALLS = 50
@@ -40,40 +40,40 @@ class _Chain:
     failure: str = ""
 
 
-_chains: WeakKeyDictionary[Hands, _Chain] = WeakKeyDictionary()
+_chains: WeakKeyDictionary[CallContext, _Chain] = WeakKeyDictionary()
 
 
-def by_function(tools: Iterable[Usable]) -> dict[str, Usable]:
+def by_function(tools: Iterable[BoundTool]) -> dict[str, BoundTool]:
     """By the names that code calls them. Of two with one name, the later."""
     return {function_name(one): one for one in tools if one.origin != "finding"}
 
 
-def function_name(one: Usable) -> str:
+def function_name(one: BoundTool) -> str:
     name = one.function if isinstance(one, Composite) else one.name.replace("-", "_")
     return f"{name}_" if keyword.iskeyword(name) or name in inside.GIVEN else name
 
 
 def as_tool(function: Function, lesson: int | None = None, seconds: float = 60) -> Composite:
-    async def run(_hands: Hands, **arguments: object) -> str:
+    async def run(_hands: CallContext, **arguments: object) -> str:
         return await _run(function, arguments, _hands)
 
-    hands = inspect.Parameter("_hands", inspect.Parameter.KEYWORD_ONLY, annotation=Hands)
-    parameters = (hands, *function.parameters)
+    context = inspect.Parameter("_hands", inspect.Parameter.KEYWORD_ONLY, annotation=CallContext)
+    parameters = (context, *function.parameters)
     run.__name__, run.__doc__ = function.title, function.description
     run.__annotations__ = {one.name: one.annotation for one in parameters}
     vars(run)["__signature__"] = inspect.Signature(parameters)
-    made = usable(tool(timeout=seconds)(run), "code")
+    made = bind_tool(tool(timeout=seconds)(run), "code")
     return Composite(**vars(made), function=function.name, lesson=lesson)
 
 
-async def _run(function: Function, arguments: Json, hands: Hands) -> str:
-    chain, desk = _chains.setdefault(hands, _Chain()), hands.desk
+async def _run(function: Function, arguments: Json, context: CallContext) -> str:
+    chain, deps = _chains.setdefault(context, _Chain()), context.deps
 
     async def answer(request: bytes) -> bytes | None:
         try:
-            chain.last = await _call(function, request, hands, chain)
+            chain.last = await _call(function, request, context, chain)
         except FlawError as flaw:
-            chain.failure = chain.failure or flaw.told(desk.prompts)
+            chain.failure = chain.failure or flaw.told(deps.prompts)
             return None
         return json.dumps(chain.last).encode()
 
@@ -81,27 +81,27 @@ async def _run(function: Function, arguments: Json, hands: Hands) -> str:
     opening = json.dumps(orders | {"arguments": arguments}).encode()
     chain.depth += 1
     try:
-        outcome = await desk.sandbox.converse(_command(), opening, answer)
+        outcome = await deps.sandbox.converse(_command(), opening, answer)
     finally:
         chain.depth -= 1
     output = outcome.output.removesuffix("\n")
     if outcome.code == 0 and not chain.failure:
         result = output or chain.last
-        if chain.depth or not hands.failed_commands:
+        if chain.depth or not context.failed_commands:
             return result
-        return desk.prompts("learning/code/exited", result=result, failed=hands.failed_commands)
+        return deps.prompts("learning/code/exited", result=result, failed=context.failed_commands)
     crash = FlawError("crashed", function.name, output[-500:] or outcome.code)
-    chain.failure = chain.failure or crash.told(desk.prompts)
-    raise ToolError(desk.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
+    chain.failure = chain.failure or crash.told(deps.prompts)
+    raise ToolError(deps.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
 
 
-async def _call(caller: Function, request: bytes, hands: Hands, chain: _Chain) -> str:
-    desk = hands.desk
+async def _call(caller: Function, request: bytes, context: CallContext, chain: _Chain) -> str:
+    deps = context.deps
     try:
         name, positional, named = _REQUEST.validate_json(request)
     except ValidationError:
         raise FlawError("literal", caller.name) from None
-    called = by_function(desk.toolbox.tools).get(name)
+    called = by_function(deps.toolbox.tools).get(name)
     if not called or name not in caller.calls:
         raise FlawError("unknown", caller.name, name[:80])
     chain.calls += 1
@@ -110,13 +110,13 @@ async def _call(caller: Function, request: bytes, hands: Hands, chain: _Chain) -
     if isinstance(called, Composite) and chain.depth == DEEPEST:
         raise FlawError("deep", detail=DEEPEST)
     arguments = bind(name, called.spec, positional, named)
-    result = await execute_within(hands, called, arguments)
+    result = await execute_within(context, called, arguments)
     if result.failed:
         raise FlawError("failed", name, result.text)
     if not isinstance(called, Composite):
         chain.done.append((called.name, arguments))
     elif called.lesson:  # or one that only other skills call would be retired as unused
-        note_lessons(desk, hands.event, [called.lesson])
+        note_lessons(deps, context.event, [called.lesson])
     return result.text
 
 

@@ -6,11 +6,11 @@ from dataclasses import replace
 from lucy.learning.code.running import as_tool, by_function
 from lucy.learning.code.source import FlawError, Function, function_in
 from lucy.settings.schema import Settings
-from lucy.store.lessons import Lessons
+from lucy.store.sqlite.lessons import Lessons
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.composite import Composite
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox
-from lucy.toolbox.usable import Usable
 
 Source = tuple[int | None, str]  # a lesson's id and text
 
@@ -26,7 +26,7 @@ class CodeSkills:
         self._sandbox = sandbox
         self._settings = settings
         self._made_from: object = None
-        self.tools: tuple[Usable, ...] = ()
+        self.tools: tuple[BoundTool, ...] = ()
         self.problems: dict[str, str] = {}
 
     async def ready(self) -> None:
@@ -40,7 +40,7 @@ class CodeSkills:
 
 
 def offered(
-    sources: Iterable[Source], plain: Sequence[Usable], target: str | None, settings: Settings
+    sources: Iterable[Source], plain: Sequence[BoundTool], target: str | None, settings: Settings
 ) -> tuple[tuple[Composite, ...], dict[str, str]]:
     """The tools, and why any were left out. Of two with one name, the first is taken."""
     known, problems, readable = by_function(plain), {}, []

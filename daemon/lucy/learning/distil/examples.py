@@ -1,15 +1,15 @@
 """Trajectory retrieval: a success, without its wrong turns and repeats, is a worked example."""
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.candidates import admit
 from lucy.model.tokens import clip
-from lucy.store.tables import Episode, Lesson
+from lucy.store.rows import Episode, Lesson
 
 MOST_STEPS = 12
 BRIEF, LONGEST_TASK = 30, 100  # tokens
 
 
-async def distil(desk: Desk, episode: Episode) -> None:
+async def distil(deps: AgentDeps, episode: Episode) -> None:
     worked = [step for step in episode.steps if not step["failed"]]
     steps = [
         step | {"result": clip(step["result"], BRIEF)}
@@ -24,8 +24,8 @@ async def distil(desk: Desk, episode: Episode) -> None:
     example = Lesson(
         kind="example",
         title=clip(task, BRIEF),
-        text=desk.prompts("learning/example", steps=steps),
+        text=deps.prompts("learning/example", steps=steps),
         cue=task,
         details={"steps": steps, "answer": clip(answer, BRIEF)},
     )
-    await admit(desk, example, [episode])
+    await admit(deps, example, [episode])

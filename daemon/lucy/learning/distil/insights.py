@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.asking import ask, told
 from lucy.learning.candidates import admit
 from lucy.model.tokens import clip
-from lucy.store.tables import Episode, Lesson
+from lucy.store.rows import Episode, Lesson
 
 FROM_ONE, FROM_SEVERAL = 3, 5
 LONGEST = 120  # tokens
@@ -24,18 +24,18 @@ class Items(BaseModel):
     items: list[Item]
 
 
-async def distil(desk: Desk, episode: Episode) -> None:
-    await _draw(desk, f"from_{episode.verdict}", [episode], FROM_ONE)
+async def distil(deps: AgentDeps, episode: Episode) -> None:
+    await _draw(deps, f"from_{episode.verdict}", [episode], FROM_ONE)
 
 
-async def contrast(desk: Desk, runs: Sequence[Episode]) -> None:
+async def contrast(deps: AgentDeps, runs: Sequence[Episode]) -> None:
     """Parallel MaTTS."""
-    await _draw(desk, "contrast", runs, FROM_SEVERAL)
+    await _draw(deps, "contrast", runs, FROM_SEVERAL)
 
 
-async def _draw(desk: Desk, template: str, episodes: Sequence[Episode], most: int) -> None:
-    most = 1 if desk.layout.guided else most  # its reply has room for no more
-    answer = await ask(desk, template, Items, episodes=told(desk, episodes), most=most)
+async def _draw(deps: AgentDeps, template: str, episodes: Sequence[Episode], most: int) -> None:
+    most = 1 if deps.budget.small else most  # its reply has room for no more
+    answer = await ask(deps, template, Items, episodes=told(deps, episodes), most=most)
     for item in answer.items[:most] if answer else ():
         if item.content.strip():
             insight = Lesson(
@@ -45,4 +45,4 @@ async def _draw(desk: Desk, template: str, episodes: Sequence[Episode], most: in
                 text=clip(item.content.strip(), LONGEST),
                 cue=episodes[0].task,
             )
-            await admit(desk, insight, episodes)
+            await admit(deps, insight, episodes)

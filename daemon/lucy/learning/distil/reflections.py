@@ -4,13 +4,13 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.asking import ask, told
 from lucy.learning.candidates import admit
 from lucy.learning.distil import guidelines
-from lucy.learning.outages import without_outages
+from lucy.learning.transient_failures import without_outages
 from lucy.model.tokens import clip
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
 
 MOST_MESSAGES, MOST_EPISODES = 40, 6
 LONGEST = 60  # tokens of each part
@@ -23,10 +23,10 @@ class Reflection(BaseModel):
     avoid: str
 
 
-async def reflect_when_quiet(desk: Desk) -> datetime | None:
+async def reflect_when_quiet(deps: AgentDeps) -> datetime | None:
     """Only on a conversation with a judged task in it, so that small talk costs nothing."""
-    store = desk.store
-    if "reflection" not in desk.experience.kinds:
+    store = deps.store
+    if "reflection" not in deps.experience.kinds:
         return None
     start = store.state().reflected
     latest = store.records.newest(["message"], None, MOST_MESSAGES)
@@ -36,28 +36,28 @@ async def reflect_when_quiet(desk: Desk) -> datetime | None:
     episodes = [*filter(None, map(without_outages, judged))][-MOST_EPISODES:]
     if not episodes:
         return None
-    if (quiet := messages[-1].time + desk.settings.learning.quiet_after) > desk.mind.clock():
+    if (quiet := messages[-1].time + deps.settings.learning.quiet_after) > deps.memory.clock():
         return quiet
-    each = desk.budget // 3 // len(messages)
+    each = deps.request_limit // 3 // len(messages)
     said = [f"{message.role}: {clip(message.text, each)}" for message in messages]
-    answer = await ask(desk, "reflect", Reflection, said=said, episodes=told(desk, episodes, 0.5))
+    answer = await ask(deps, "reflect", Reflection, said=said, episodes=told(deps, episodes, 0.5))
     if answer and answer.summary.strip():
         parts = {
             name: clip(getattr(answer, name), LONGEST) for name in ("summary", "worked", "avoid")
         }
         tags = clip(", ".join(answer.tags), LONGEST)
-        text = desk.prompts("learning/reflection", **parts)
+        text = deps.prompts("learning/reflection", **parts)
         reflection = Lesson(
             kind="reflection", title=tags, text=text, cue=f"{tags}. {parts['summary']}"
         )
         reflection.details = {"messages": (read := [message.id for message in messages])}
         # Forgetting any of them takes the reflection too, or the one that it merely repeats.
-        if (kept := await admit(desk, reflection, episodes)) is not reflection:
+        if (kept := await admit(deps, reflection, episodes)) is not reflection:
             kept.details = {"messages": sorted({*kept.details.get("messages", ()), *read})}
             store.lessons.save(kept)
         # A tool's result can hold anyone's words, and so can a message that is not the owner's.
         strangers = any(store.inbox.get(turn).source != "owner" for turn in turns)
         doubtful = strangers or any(episode.steps for episode in episodes)
-        await guidelines.rewrite(desk, text, episodes, doubtful=doubtful)
+        await guidelines.rewrite(deps, text, episodes, doubtful=doubtful)
     store.set_state(reflected=messages[-1].id)
     return None

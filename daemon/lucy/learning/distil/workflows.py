@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.asking import ask, told
 from lucy.learning.candidates import admit
 from lucy.memory.skills.reader import well_formed
 from lucy.model.tokens import clip
-from lucy.store.tables import Episode, Lesson
+from lucy.store.rows import Episode, Lesson
 
 LOOK_BACK = 200
 MOST_SHOWN = 3
@@ -19,8 +19,8 @@ class Workflow(BaseModel):
     steps: list[str]
 
 
-async def distil(desk: Desk, episode: Episode) -> None:
-    store, routine = desk.store, _routine(episode)
+async def distil(deps: AgentDeps, episode: Episode) -> None:
+    store, routine = deps.store, _routine(episode)
     if episode.verdict != "success" or len(routine) < 2:
         return
     if any(known.details["routine"] == routine for known in store.lessons.all(["workflow"])):
@@ -29,10 +29,10 @@ async def distil(desk: Desk, episode: Episode) -> None:
     alike = [e for e in earlier if e.verdict == "success" and _routine(e) == routine][-MOST_SHOWN:]
     if len({one.task for one in alike}) < 2:
         return
-    answer = await ask(desk, "workflow", Workflow, episodes=told(desk, alike))
+    answer = await ask(deps, "workflow", Workflow, episodes=told(deps, alike))
     if answer and len(answer.steps) >= 2 and answer.description.strip():
         name = well_formed(answer.name[:50]) or "routine"
-        taken = {skill.name for skill in desk.mind.skills.all()}
+        taken = {skill.name for skill in deps.memory.skills.all()}
         taken |= {known.title for known in store.lessons.all(["workflow"])}
         workflow = Lesson(
             kind="workflow",
@@ -41,7 +41,7 @@ async def distil(desk: Desk, episode: Episode) -> None:
             text="\n".join(f"{n}. {step}" for n, step in enumerate(answer.steps, 1)),
             details={"routine": routine},
         )
-        await admit(desk, workflow, alike)
+        await admit(deps, workflow, alike)
 
 
 def _routine(episode: Episode) -> list[str]:

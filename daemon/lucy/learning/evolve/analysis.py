@@ -8,12 +8,12 @@ from lucy.learning.asking import ask, told
 from lucy.learning.evolve.edits import Applied, Edit, Patch, Withheld, apply
 from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.evolve.trial import Trial
-from lucy.learning.outages import without_outages
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.stage import Run
+from lucy.learning.practice.runner import Run
 from lucy.learning.practice.suite import Task
+from lucy.learning.transient_failures import without_outages
 from lucy.model.tokens import clip
-from lucy.store.tables import Episode
+from lucy.store.rows import Episode
 
 MOST_FIXES = 3
 MOST_EDITS = 3
@@ -40,14 +40,14 @@ async def analyse(job: Job, trial: Trial, task: Task, run: Run) -> Analysis:
 
 def excerpt(frozen: Frozen) -> str:
     """As much of the skill as a question has room for, SKILL.md first."""
-    whole = frozen.desk.prompts("learning/evolve/skill", texts=frozen.texts)
-    return clip(whole, frozen.desk.budget * 3 // 10)
+    whole = frozen.deps.prompts("learning/evolve/skill", texts=frozen.texts)
+    return clip(whole, frozen.deps.request_limit * 3 // 10)
 
 
 async def _success(trial: Trial, episode: Episode) -> Analysis:
-    desk, frozen = trial.stage.desk, trial.frozen
-    (story,) = told(desk, [episode], 0.5)
-    patch = await ask(desk, "evolve/success", Patch, skill=excerpt(frozen), episode=story)
+    deps, frozen = trial.runner.deps, trial.frozen
+    (story,) = told(deps, [episode], 0.5)
+    patch = await ask(deps, "evolve/success", Patch, skill=excerpt(frozen), episode=story)
     if not patch:
         return Analysis(discarded="the model's answer was unusable")
     applied = apply(frozen.texts, patch.edits[:MOST_EDITS])
@@ -67,7 +67,7 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
         tried.append(fix)
         if fix.edits and is_new and not frozen.fault(fix.texts):
             async with trial.setup(fix.texts) as setup:
-                rerun = partial(trial.stage.run, task, setup)
+                rerun = partial(trial.runner.run, task, setup)
                 run = await job.once(f"verify {number}: {task.id}", Run, rerun)
             if run.passed:
                 return Analysis(edits=fix.edits, withheld=fix.withheld)
@@ -77,10 +77,10 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
 
 
 async def _guess(frozen: Frozen, episode: Episode, tried: list[Applied]) -> list[Edit]:
-    desk = frozen.desk
-    (story,) = told(desk, [episode], 0.45)
-    history = clip(desk.prompts("learning/evolve/tried", tried=tried), desk.budget // 8)
+    deps = frozen.deps
+    (story,) = told(deps, [episode], 0.45)
+    history = clip(deps.prompts("learning/evolve/tried", tried=tried), deps.request_limit // 8)
     fix = await ask(
-        desk, "evolve/failure", Fix, skill=excerpt(frozen), episode=story, tried=history
+        deps, "evolve/failure", Fix, skill=excerpt(frozen), episode=story, tried=history
     )
     return fix.edits[:MOST_EDITS] if fix else []

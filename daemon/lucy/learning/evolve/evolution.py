@@ -12,7 +12,7 @@ from lucy.learning.evolve.merging import merge
 from lucy.learning.evolve.trial import Trial
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.stage import Run, Stage
+from lucy.learning.practice.runner import PracticeRunner, Run
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
 
@@ -27,22 +27,22 @@ def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
 
 
 async def evolve(
-    job: Job, stage: Stage, name: str, purpose: str | None, max_steps: int | None
+    job: Job, runner: PracticeRunner, name: str, purpose: str | None, max_steps: int | None
 ) -> Json:
-    taught, held_out = split(stage.suite.tasks)
-    tools = [f"{tool.name}: {tool.spec.description}" for tool in stage.tools]
-    async with freeze(job, stage.desk, name, purpose, tools) as frozen:
-        trial = Trial(stage, frozen, max_steps)
+    taught, held_out = split(runner.suite.tasks)
+    tools = [f"{tool.name}: {tool.spec.description}" for tool in runner.tools]
+    async with freeze(job, runner.deps, name, purpose, tools) as frozen:
+        trial = Trial(runner, frozen, max_steps)
 
         async def run(label: str, texts: Texts, tasks: Sequence[Task]) -> list[Run]:
             async with trial.setup(texts) as setup:
-                return await run_all(job, stage, label, setup, tasks)
+                return await run_all(job, runner, label, setup, tasks)
 
         runs = await run("Running the frozen skill", frozen.texts, taught)
         works = [partial(analyse, job, trial, *pair) for pair in zip(taught, runs, strict=True)]
         analyses = await job.each("Analysing the runs", works)
         patches = [analysis.edits for analysis in analyses if analysis.edits]
-        evolved = apply(frozen.texts, await merge(job, stage.desk, excerpt(frozen), patches))
+        evolved = apply(frozen.texts, await merge(job, runner.deps, excerpt(frozen), patches))
         withheld = [edit for one in analyses for edit in one.withheld] + evolved.withheld
         report: Json = {
             "name": frozen.skill.name,

@@ -10,7 +10,7 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 from pydantic import BaseModel
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.errors import InvalidInputError, LucyError
 from lucy.learning.asking import ask
 from lucy.learning.evolve.edits import Texts
@@ -33,7 +33,7 @@ class Outline(BaseModel):
 
 @dataclass(frozen=True)
 class Frozen:
-    desk: Desk
+    deps: AgentDeps
     skill: Skill  # a draft counts as the agent's own
     folder: Path
     texts: Texts
@@ -60,9 +60,9 @@ class Frozen:
             yield copy
 
     async def keep(self, texts: Texts, reason: str) -> Json:
-        skills, root = self.desk.mind.skills, self.desk.store.folder / FOLDER
+        skills, root = self.deps.memory.skills, self.deps.store.folder / FOLDER
         async with self.copy(texts) as copy:
-            if _stamp(self.desk, self.skill.name) != self.stamp:
+            if _stamp(self.deps, self.skill.name) != self.stamp:
                 raise LucyError(
                     f"{self.skill.name} was changed meanwhile, so nothing was kept. Run it again."
                 )
@@ -87,39 +87,39 @@ class Frozen:
 
 @asynccontextmanager
 async def freeze(
-    job: Job, desk: Desk, name: str, purpose: str | None, tools: list[str]
+    job: Job, deps: AgentDeps, name: str, purpose: str | None, tools: list[str]
 ) -> AsyncIterator[Frozen]:
     """With a purpose, the skill is a model's draft."""
-    stamp = _stamp(desk, name)
+    stamp = _stamp(deps, name)
     await _start_over_unless(job, stamp)
-    desk.mind.scratch.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=desk.mind.scratch) as scratch:
+    deps.memory.scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=deps.memory.scratch) as scratch:
         if purpose is None:
-            skill = _existing(desk, name)
+            skill = _existing(deps, name)
             await run_sync(copy_folder, skill.folder, Path(scratch, skill.name))
         elif stamp:
             raise InvalidInputError(f"A skill named {name} exists. To evolve it, drop --draft.")
         else:
-            draft = await job.once("draft", Draft, partial(_draft, desk, name, purpose, tools))
+            draft = await job.once("draft", Draft, partial(_draft, deps, name, purpose, tools))
             Mirror(Path(scratch)).write(name, draft.contents())
             skill = Skill(name, draft.description, Path(scratch, name), "agent", own=True)
         folder = Path(scratch, skill.name)
-        yield Frozen(desk, skill, folder, await run_sync(revising.texts_of, folder), stamp)
+        yield Frozen(deps, skill, folder, await run_sync(revising.texts_of, folder), stamp)
 
 
-def _existing(desk: Desk, name: str) -> Skill:
+def _existing(deps: AgentDeps, name: str) -> Skill:
     try:
-        skill = desk.mind.skills.get(name)
+        skill = deps.memory.skills.get(name)
     except InvalidInputError as error:
         raise InvalidInputError(f'{error} For a new one, add --draft "what it is for".') from None
-    revising.check_room(skill, desk.store.folder / FOLDER)
+    revising.check_room(skill, deps.store.folder / FOLDER)
     return skill
 
 
-async def _draft(desk: Desk, name: str, purpose: str, tools: list[str]) -> Draft:
-    draft = desk.mind.skills.draft_create(name, purpose, purpose)
-    offered = clip("\n".join(tools), desk.budget // 2)
-    answer = await ask(desk, "evolve/draft", Outline, purpose=purpose, tools=offered)
+async def _draft(deps: AgentDeps, name: str, purpose: str, tools: list[str]) -> Draft:
+    draft = deps.memory.skills.draft_create(name, purpose, purpose)
+    offered = clip("\n".join(tools), deps.request_limit // 2)
+    answer = await ask(deps, "evolve/draft", Outline, purpose=purpose, tools=offered)
     if not answer or not (steps := [step.strip() for step in answer.steps if step.strip()]):
         raise LucyError("The model wrote no usable draft. Reword --draft, or write a first one.")
     body = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
@@ -137,9 +137,9 @@ async def _start_over_unless(job: Job, stamp: str) -> None:
         await job.once("stamp", str, now)
 
 
-def _stamp(desk: Desk, name: str) -> str:
+def _stamp(deps: AgentDeps, name: str) -> str:
     """It changes when the skill does, and is empty if there is none."""
-    for skill in desk.mind.skills.all():
+    for skill in deps.memory.skills.all():
         if skill.name in (name, well_formed(name)):
             found = [(p, e.stat(follow_symlinks=False)) for p, e in entries(skill.folder)]
             return ascii((skill.folder, [(p, s.st_size, s.st_mtime_ns) for p, s in found]))

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import structlog
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.learning.answers import json_in
 from lucy.learning.facts.vocabulary import Vocabulary, words
 from lucy.model.messages import Message, Request
-from lucy.store.tables import Record
+from lucy.store.rows import Record
 
 log = structlog.get_logger()
 
@@ -48,13 +48,13 @@ class _Stated(BaseModel):
     ended: bool | None = None  # a small model is not asked
 
 
-def extraction(desk: Desk, said: Sequence[tuple[str, str]]) -> Request:
+def extraction(deps: AgentDeps, said: Sequence[tuple[str, str]]) -> Request:
     """A small model gets one message at a time, after worked examples, and names no subject."""
-    if not desk.layout.guided:
-        text = desk.prompts("facts/messages", messages=said)
-        instructions = desk.prompts("facts/extract")
+    if not deps.budget.small:
+        text = deps.prompts("facts/messages", messages=said)
+        instructions = deps.prompts("facts/extract")
         return Request(instructions=instructions, messages=[Message("user", text)], purpose="facts")
-    lessons = tomllib.loads(desk.prompts("facts/extract_guided"))
+    lessons = tomllib.loads(deps.prompts("facts/extract_guided"))
     turns = []
     for example in lessons["example"]:
         facts = [{"attribute": a, "value": v} for a, v in example["facts"].items()]

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import partial
 
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.stage import Run, Setup, Stage
+from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
 
 
 async def run_all(
-    job: Job, stage: Stage, label: str, setup: Setup, tasks: Sequence[Task] | None = None
+    job: Job, runner: PracticeRunner, label: str, setup: Setup, tasks: Sequence[Task] | None = None
 ) -> list[Run]:
     """The label names these runs within the job, and their progress."""
     works = [
-        partial(job.once, f"{label}: {task.id}", Run, partial(stage.run, task, setup))
-        for task in (stage.suite.tasks if tasks is None else tasks)
+        partial(job.once, f"{label}: {task.id}", Run, partial(runner.run, task, setup))
+        for task in (runner.suite.tasks if tasks is None else tasks)
     ]
     return await job.each(label, works)
 

@@ -7,10 +7,10 @@ from lucy.memory.forgetting.cuts import Cuts, Strike, strike_arguments
 from lucy.memory.forgetting.echoes import terms
 from lucy.memory.forgetting.target import Target
 from lucy.model.tokens import both_ends, count
-from lucy.store.erasure import Erasure
-from lucy.store.mail import REUSED
-from lucy.store.tables import Entry, InboxEvent
-from lucy.store.tombstones import delivery_key, history_key
+from lucy.store.rows import Entry, InboxEvent
+from lucy.store.sqlite.erasure import Erasure
+from lucy.store.sqlite.mail import REUSED
+from lucy.store.sqlite.tombstones import delivery_key, history_key
 
 _NOTHING = "…"  # in place of a result: with none, its call would look as if it had never run
 

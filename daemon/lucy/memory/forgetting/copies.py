@@ -11,10 +11,10 @@ from lucy.memory.forgetting.plan import Plan, plan
 from lucy.memory.forgetting.target import Target
 from lucy.memory.skills import Skills
 from lucy.prompts import Prompts
-from lucy.store.agent import AgentStore
-from lucy.store.chroma_server import ChromaServer
-from lucy.store.erasure import Erasure
-from lucy.store.inspection import verify
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.erasure import Erasure
+from lucy.store.sqlite.inspection import verify
+from lucy.store.vectors.chroma_server import ChromaServer
 
 
 def copies_of(home: Home, name: str | None) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from lucy.memory.forgetting.words import cut, lost, sentence_spans, words
-from lucy.store.erasure import Row
+from lucy.store.sqlite.erasure import Row
 
 Strike = Callable[[str], str]
 

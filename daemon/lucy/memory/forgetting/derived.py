@@ -10,9 +10,9 @@ from lucy.memory.forgetting.following import Following, Written
 from lucy.memory.forgetting.skills import texts_of
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import lost, sentences, words
-from lucy.store.agent import AgentStore
-from lucy.store.erasure import Erasure, Row
-from lucy.store.tables import Fact
+from lucy.store.rows import Fact
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.erasure import Erasure, Row
 
 
 class Derivation:

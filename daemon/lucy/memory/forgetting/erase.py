@@ -6,16 +6,16 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import Any
 
+from lucy.memory.agent_memory import CHAT_THREAD
 from lucy.memory.forgetting.plan import Plan
 from lucy.memory.forgetting.tombstones import SOMEONE
-from lucy.memory.mind import CHAT_THREAD
 from lucy.memory.search.chunking import pieces_of
 from lucy.model.tokens import clip
 from lucy.prompts import Prompts
-from lucy.store.agent import AgentStore
-from lucy.store.chunks import Chunks
-from lucy.store.erasure import Erasure
-from lucy.store.tables import Entry
+from lucy.store.rows import Entry
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.chunks import Chunks
+from lucy.store.sqlite.erasure import Erasure
 
 _RESUMMARISED = 100
 _LONGEST_RESUMMARISED = 500

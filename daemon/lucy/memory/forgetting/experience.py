@@ -3,9 +3,9 @@
 from collections.abc import Collection
 
 from lucy.memory.forgetting.needle import Needle
-from lucy.store.agent import AgentStore
-from lucy.store.erasure import Erasure, Row
-from lucy.store.tables import Lesson
+from lucy.store.rows import Lesson
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.erasure import Erasure, Row
 
 
 def plan_experience(

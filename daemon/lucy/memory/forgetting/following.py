@@ -8,7 +8,7 @@ from functools import partial
 from lucy.memory.forgetting.cuts import Cuts, Sentences, Spared, strike_record
 from lucy.memory.forgetting.echoes import Echoes, Erased, Turn, Verdict, terms
 from lucy.memory.forgetting.words import cut, sentence_spans
-from lucy.store.erasure import Row
+from lucy.store.sqlite.erasure import Row
 
 _STILL_IN_VIEW = 5  # turns after one that was shown something, in which it is surely in the context
 

@@ -13,9 +13,9 @@ from lucy.memory.forgetting.skills import plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tombstones import tombstones_for
 from lucy.memory.forgetting.words import sentences
-from lucy.store.agent import AgentStore
-from lucy.store.erasure import Erasure, Row
-from lucy.store.tables import Block, Change, Entry, InboxEvent, Schedule, SkillVersion
+from lucy.store.rows import Block, Change, Entry, InboxEvent, Schedule, SkillVersion
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.erasure import Erasure, Row
 
 _DISTINCTIVE = 20  # characters; a shorter line of a skill, such as a heading, could be anything's
 

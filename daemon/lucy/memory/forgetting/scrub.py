@@ -3,24 +3,24 @@
 import shutil
 from functools import partial
 
-from lucy.memory.mind import Mind
-from lucy.store.database import StorageError
-from lucy.store.erasure import Erasure
+from lucy.memory.agent_memory import AgentMemory
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.erasure import Erasure
 
 
-async def scrub(mind: Mind, patience: float = 0) -> None:
+async def scrub(memory: AgentMemory, patience: float = 0) -> None:
     """Does nothing unless a scrub is owed. It waits so long for other programs' reads to end."""
-    if not mind.store.state().scrubbing:
+    if not memory.store.state().scrubbing:
         return
-    database, erasure = mind.store.database, Erasure(mind.store.database)
+    database, erasure = memory.store.database, Erasure(memory.store.database)
     await database.writable()
-    mind.skills.sync()
-    mind.discard_drafts()
+    memory.skills.sync()
+    memory.discard_drafts()
     # These two come first, so that a try which cannot succeed costs nothing.
     await database.alone(partial(erasure.empty_log, patience))
     if shutil.disk_usage(database.path).free < database.path.stat().st_size:
         raise StorageError(f"The disk has no room to rewrite {database.path}. Free some.")
-    await mind.index.discard_chroma()
+    await memory.index.discard_chroma()
     await database.alone(partial(erasure.scrub, patience))
     await database.writable()
-    mind.store.set_state(scrubbing=False)
+    memory.store.set_state(scrubbing=False)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import groupby
 
 from lucy.memory.forgetting.cuts import Strike
-from lucy.store.tables import SkillVersion
+from lucy.store.rows import SkillVersion
 
 
 @dataclass

@@ -6,14 +6,14 @@ from functools import cached_property, partial
 from pathlib import PurePath
 
 from lucy.errors import InvalidInputError
+from lucy.memory.agent_memory import CHAT_THREAD
 from lucy.memory.cause import imported_from
 from lucy.memory.forgetting.cuts import Cuts, Spared, said_in
 from lucy.memory.forgetting.needle import Needle
 from lucy.memory.forgetting.seams import shares
 from lucy.memory.forgetting.words import cut, lost
-from lucy.memory.mind import CHAT_THREAD
-from lucy.store.agent import AgentStore
-from lucy.store.erasure import Erasure
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.erasure import Erasure
 
 MOST_LISTED = 20
 _OWN_LABELS = ("user", "assistant", CHAT_THREAD)

@@ -7,12 +7,12 @@ never for the text that was typed: a new file may well mention a hat again.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.forgetting.seams import Fragment, shares, split_sentences
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import Span, cut, lost, sentence_spans, words
-from lucy.memory.mind import Mind
-from lucy.store.erasure import Erasure
-from lucy.store.tables import Record
+from lucy.store.rows import Record
+from lucy.store.sqlite.erasure import Erasure
 
 SOMEONE = "someone"  # in place of a speaker's name
 _OWN_WORDS = 5  # a shorter text could be in any file, and is recognised only in its own
@@ -51,13 +51,18 @@ class Admitted:
 
 
 def admit(
-    mind: Mind, records: Sequence[Record], own: slice, targets: Sequence[Target], *, asked: bool
+    memory: AgentMemory,
+    records: Sequence[Record],
+    own: slice,
+    targets: Sequence[Target],
+    *,
+    asked: bool,
 ) -> Admitted:
     """What an import may store of its records, those beside `own` being only their neighbours.
 
     `targets` were forgotten while it ran. With `asked`, what was forgotten before comes back.
     """
-    tombstones = mind.store.tombstones
+    tombstones = memory.store.tombstones
     for target in targets:
         tombstones.add(_in_flight(target, records))
         for record in records:
@@ -71,23 +76,23 @@ def admit(
     hit = [(record, some) for record, some in zip(records[own], spans[own], strict=True) if some]
     if asked and not targets:
         tombstones.remove(dead)
-        return Admitted([*records[own]], restored=_make_whole(mind, records[own]))
+        return Admitted([*records[own]], restored=_make_whole(memory, records[own]))
     for record, some in hit:
         record.text = cut(record.text, some, wrapped=record.kind == "document")
     return Admitted([record for record in records[own] if record.text], forgotten=len(hit))
 
 
-def _make_whole(mind: Mind, records: Sequence[Record]) -> int:
-    erasure, whole = Erasure(mind.store.database), {one.fingerprint: one.text for one in records}
+def _make_whole(memory: AgentMemory, records: Sequence[Record]) -> int:
+    erasure, whole = Erasure(memory.store.database), {one.fingerprint: one.text for one in records}
     stored = erasure.records("fingerprint", [*filter(None, whole)])
     short = [one.id for one in stored if len(words(one.text)) < len(words(whole[one.fingerprint]))]
     indexed = erasure.indexed(short)
-    mind.index.remove(indexed)
+    memory.index.remove(indexed)
     for record in stored:
         if record.id in short:
             record.text = whole[record.fingerprint]
             erasure.rewrite(record.id, text=record.text)
-    mind.index.add([record for record in stored if record.id in indexed])
+    memory.index.add([record for record in stored if record.id in indexed])
     return len(short)
 
 

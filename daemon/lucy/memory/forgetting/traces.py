@@ -19,7 +19,7 @@ from typing import BinaryIO
 
 from lucy.memory.forgetting.needle import Needle
 from lucy.memory.forgetting.words import words
-from lucy.store.texts import texts_in
+from lucy.store.sqlite.texts import texts_in
 
 _BLOCK = 1 << 22
 _OVERLAP = 1 << 16

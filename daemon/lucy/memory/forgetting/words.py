@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
-from lucy.store.folding import UNSPACED, fold
+from lucy.store.sqlite.folding import UNSPACED, fold
 
 Span = tuple[int, int]
 

@@ -1,8 +1,8 @@
 """Cuts long text into overlapping pieces that an embedder can read whole."""
 
 from lucy.memory.search import english
-from lucy.store.chunks import Piece
-from lucy.store.tables import Record
+from lucy.store.rows import Record
+from lucy.store.sqlite.chunks import Piece
 
 SIZE = 800
 OVERLAP = 160  # any string up to this long lies whole in some piece

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from lucy.memory.search.query import Query
 from lucy.model.embeddings import Embedding
-from lucy.store.chunks import Chunk, Scope
-from lucy.store.keywords import Ids
-from lucy.store.vectors import Floats, unpack
+from lucy.store.sqlite.chunks import Chunk, Scope
+from lucy.store.sqlite.keywords import Ids
+from lucy.store.vectors.stored import Floats, unpack
 
 if TYPE_CHECKING:
     from lucy.memory.index import Index

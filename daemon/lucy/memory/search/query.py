@@ -8,7 +8,7 @@ from datetime import datetime
 
 from lucy.memory.search import english
 from lucy.memory.search.dates import Period, find_period
-from lucy.store.folding import UNSPACED, fold
+from lucy.store.sqlite.folding import UNSPACED, fold
 
 MAX_CHARACTERS = 2000
 MAX_TERMS = 32

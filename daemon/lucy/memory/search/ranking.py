@@ -14,8 +14,8 @@ from lucy.memory.search.relevance import relevant
 from lucy.memory.search.signals import measure
 from lucy.memory.search.weights import WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
-from lucy.store.chunks import KINDS, Scope
-from lucy.store.tables import Record
+from lucy.store.rows import Record
+from lucy.store.sqlite.chunks import KINDS, Scope
 
 if TYPE_CHECKING:
     from lucy.memory.index import Index

@@ -10,8 +10,8 @@ from lucy.memory.search.pool import REACH, Pool
 from lucy.memory.search.query import Query
 from lucy.memory.search.tokens import closeness, spelling
 from lucy.model.embeddings import Embedding
-from lucy.store.chunks import Chunk
-from lucy.store.folding import fold
+from lucy.store.sqlite.chunks import Chunk
+from lucy.store.sqlite.folding import fold
 
 Values = NDArray[np.float64]
 Signals = dict[str, Values]

@@ -14,8 +14,8 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 from lucy.memory.search import english
 from lucy.memory.search.query import WORD, Query
 from lucy.model.embeddings import Embedding
-from lucy.store.folding import fold
-from lucy.store.vectors import Floats
+from lucy.store.sqlite.folding import fold
+from lucy.store.vectors.stored import Floats
 
 _BLOCK = 32  # chunks unpacked at a time
 

@@ -11,7 +11,7 @@ from lucy.memory.skills.files import MAIN, clean, is_clutter
 from lucy.memory.skills.reader import LONGEST_DESCRIPTION, LONGEST_NAME, NAME_RULE
 
 if TYPE_CHECKING:
-    from lucy.store.tables import SkillVersion
+    from lucy.store.rows import SkillVersion
 
 MOST_FILES = 32
 MOST_CHARACTERS = 200_000

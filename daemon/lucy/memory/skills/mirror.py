@@ -8,7 +8,7 @@ from pathlib import Path
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files
 from lucy.store.disk import flush
-from lucy.store.skill_state import SkillState
+from lucy.store.sqlite.skill_state import SkillState
 
 Digests = dict[str, str]
 _FOREIGN = "foreign"  # a link or the like, which only a person can have put there

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 from lucy.memory.skills.draft import Draft
 from lucy.memory.skills.mirror import Mirror, digests_of
 from lucy.memory.skills.skill import Unreadable
-from lucy.store.skill_state import SkillState
+from lucy.store.sqlite.skill_state import SkillState
 
 if TYPE_CHECKING:
-    from lucy.store.agent import AgentStore
+    from lucy.store.sqlite.agent import AgentStore
 
 
 class OwnSkills:

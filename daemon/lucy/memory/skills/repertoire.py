@@ -21,7 +21,7 @@ from lucy.memory.skills.skill import Skill, shown
 
 if TYPE_CHECKING:  # `lucy skills list` has no time to import the ORM
     from lucy.memory.cause import Cause
-    from lucy.store.agent import AgentStore
+    from lucy.store.sqlite.agent import AgentStore
 
 MOST_LISTED = 200
 

@@ -8,7 +8,7 @@ from lucy.model.embeddings.hosted import HostedEmbedder
 from lucy.model.embeddings.local import LocalEmbedder
 from lucy.model.embeddings.metered import MeteredEmbedder
 from lucy.model.embeddings.value import Embedding
-from lucy.model.spend import Purse
+from lucy.model.spend import SpendCaps
 from lucy.settings.schema import EmbeddingSettings
 
 __all__ = ["Embedder", "Embedding", "make_embedder"]
@@ -34,10 +34,10 @@ class Embedder(Protocol):
 
 
 def make_embedder(
-    settings: EmbeddingSettings, publish: Publish, purse: Purse | None = None
+    settings: EmbeddingSettings, publish: Publish, caps: SpendCaps | None = None
 ) -> Embedder:
-    if settings.name and purse:
-        return MeteredEmbedder(settings.name, settings, purse)
+    if settings.name and caps:
+        return MeteredEmbedder(settings.name, settings, caps)
     if settings.name:
         return HostedEmbedder(settings.name, settings)
     return LocalEmbedder(settings.local, publish)

@@ -7,7 +7,7 @@ import numpy as np
 
 from lucy.errors import LucyError
 from lucy.model.embeddings.value import Embedding, unit
-from lucy.model.library import load_litellm
+from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Usage
 from lucy.settings.schema import EmbeddingSettings
 

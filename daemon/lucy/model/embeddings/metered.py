@@ -3,27 +3,27 @@
 from collections.abc import Sequence
 
 from lucy.errors import LucyError
-from lucy.model.catalog import Prices, is_hosted
 from lucy.model.embeddings.hosted import HostedEmbedder
 from lucy.model.embeddings.value import Embedding
 from lucy.model.failures import may_be_billed
 from lucy.model.messages import Usage
-from lucy.model.spend import Purse
+from lucy.model.profile import Prices, is_hosted
+from lucy.model.spend import SpendCaps
 from lucy.model.tariff import Tariff
 from lucy.model.tokens import count
 from lucy.settings.schema import EmbeddingSettings
-from lucy.store.ledger import Charge
+from lucy.store.sqlite.ledger import Charge
 
 
 class MeteredEmbedder(HostedEmbedder):
-    def __init__(self, name: str, settings: EmbeddingSettings, purse: Purse) -> None:
+    def __init__(self, name: str, settings: EmbeddingSettings, caps: SpendCaps) -> None:
         super().__init__(name, settings)
-        self._purse = purse
+        self._caps = caps
         self._tariff = Tariff(name, Prices.of(name), hosted=is_hosted(name, settings.api_base))
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         counted = Usage(prompt=sum(map(count, texts)))
-        async with self._purse.hold("", "embedding", self._tariff, counted) as hold:
+        async with self._caps.hold("", "embedding", self._tariff, counted) as hold:
             try:
                 embeddings, reported = await self._call(texts)
             except LucyError as failure:

@@ -8,7 +8,7 @@ from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Label, method
-from lucy.store.tables import Block
+from lucy.store.rows import Block
 
 
 @method("agents.list")
@@ -23,17 +23,17 @@ async def create(
     model: Label | None = None,
 ) -> Json:
     daemon = call.daemon
-    layout = daemon.layout(daemon.models.gateway(model))
+    budget = daemon.budget(daemon.models.gateway(model))
     persona = (persona or "").strip()
-    if misfit := layout.misfit(Block(name="persona", position=0, text="", shown=""), persona):
+    if misfit := budget.misfit(Block(name="persona", position=0, text="", shown=""), persona):
         raise InvalidInputError(misfit)
     await daemon.create_agent(call.name, model)
     async with call.agent() as agent:
-        core = agent.desk.mind.core
+        core = agent.deps.memory.core
         if persona:
             core.write(core.block("persona"), persona, Cause("owner", "created"))
             core.refresh_head()
-        return {"name": agent.name, "model": agent.desk.model.profile.name}
+        return {"name": agent.name, "model": agent.deps.model.profile.name}
 
 
 @method("agents.delete")

@@ -13,7 +13,7 @@ from lucy.events import Unprompted
 from lucy.model.messages import Json
 from lucy.service.limits import refuse_forget_command
 from lucy.service.methods.table import Call, Id, Label, Prose, method
-from lucy.store.tables import InboxEvent
+from lucy.store.rows import InboxEvent
 
 
 @method("send")
@@ -51,8 +51,8 @@ async def subscribe(
     call.peer.tasks.start_soon(forward)
     if unprompted and call.daemon.has_agent(call.name):
         async with call.agent() as agent:
-            call.daemon.hub.deliver(agent.name, agent.desk.store.outbox)
-            agent.expect_company()
+            call.daemon.hub.deliver(agent.name, agent.deps.store.outbox)
+            agent.prewarm()
             call.daemon.pool.wake(agent.name)
     return {"subscribed": call.name}
 
@@ -60,8 +60,8 @@ async def subscribe(
 @method("acknowledge")
 async def acknowledge_message(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        await agent.desk.store.database.writable()
-        agent.desk.store.outbox.acknowledge(id)
+        await agent.deps.store.database.writable()
+        agent.deps.store.outbox.acknowledge(id)
     return {"acknowledged": id}
 
 

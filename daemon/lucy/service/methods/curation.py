@@ -12,8 +12,8 @@ from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.limits import LONGEST_TEXT
 from lucy.service.methods.table import Call, Id, Label, Prose, method
-from lucy.store.agent import AgentStore
-from lucy.store.tables import ARCHIVE_KINDS, PAST, Change, Entry, Record
+from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Entry, Record
+from lucy.store.sqlite.agent import AgentStore
 
 Limit = Annotated[int, Field(ge=1, le=1000)]
 
@@ -23,8 +23,8 @@ async def blocks(call: Call) -> Json:
     async with call.agent() as agent:
         described = [
             block.model_dump(include={"name", "text", "read_only"})
-            | {"tokens": count(block.text), "limit": agent.desk.layout.block_limit(block)}
-            for block in agent.desk.mind.core.blocks().values()
+            | {"tokens": count(block.text), "limit": agent.deps.budget.block_limit(block)}
+            for block in agent.deps.memory.core.blocks().values()
         ]
     return {"blocks": described}
 
@@ -40,7 +40,7 @@ async def set_block(
     reason: Label = "edited",
 ) -> Json:
     async with call.agent(create=True) as agent:
-        core, layout = agent.desk.mind.core, agent.desk.layout
+        core, budget = agent.deps.memory.core, agent.deps.budget
         edited = core.block(block)
         if expected is not None and expected != edited.text:
             raise InvalidInputError(f"{edited.name} has changed since you read it. Edit it again.")
@@ -49,16 +49,16 @@ async def set_block(
         edited.read_only = edited.read_only if read_only is None else read_only
         grows = count(text) > count(edited.text)  # an overfull block may still shrink
         others = core.blocks().values() if grows else ()
-        if (grows or limit) and (misfit := layout.misfit(edited, text, others)):
+        if (grows or limit) and (misfit := budget.misfit(edited, text, others)):
             raise InvalidInputError(misfit)
-        with agent.desk.store.transaction():
+        with agent.deps.store.transaction():
             return _announce(call, agent, core.write(edited, text, Cause("owner", reason)))
 
 
 @method("memory.add")
 async def add_note(call: Call, text: Prose) -> Json:
     async with call.agent(create=True) as agent:
-        change = agent.desk.mind.archive.add_note(text, Cause("owner", "added"))
+        change = agent.deps.memory.archive.add_note(text, Cause("owner", "added"))
         return _announce(call, agent, change)
 
 
@@ -66,20 +66,20 @@ async def add_note(call: Call, text: Prose) -> Json:
 async def remove(call: Call, item: Id | Label) -> Json:
     """A block, by name; or a note, fact or passage, by id. It can be undone."""
     async with call.agent() as agent:
-        mind, cause = agent.desk.mind, Cause("owner", "removed")
+        memory, cause = agent.deps.memory, Cause("owner", "removed")
         if isinstance(item, str):
-            return _announce(call, agent, mind.core.remove(_block_name(agent, item), cause))
-        if _record(mind.store, item).kind not in ARCHIVE_KINDS:
+            return _announce(call, agent, memory.core.remove(_block_name(agent, item), cause))
+        if _record(memory.store, item).kind not in ARCHIVE_KINDS:
             raise InvalidInputError(
                 f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
             )
-        return _announce(call, agent, mind.archive.retire(item, cause))
+        return _announce(call, agent, memory.archive.retire(item, cause))
 
 
 @method("memory.get")
 async def get(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        return _item(agent.desk.store, _record(agent.desk.store, id))
+        return _item(agent.deps.store, _record(agent.deps.store, id))
 
 
 @method("memory.list")
@@ -91,7 +91,7 @@ async def list_items(
     limit: Limit = 100,
 ) -> Json:
     async with call.agent() as agent:
-        store = agent.desk.store
+        store = agent.deps.store
         wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
         return {"items": [_item(store, r) for r in store.records.newest(wanted, before, limit)]}
 
@@ -99,11 +99,11 @@ async def list_items(
 @method("memory.history")
 async def history(call: Call, item: Id | Label | None = None, limit: Limit = 100) -> Json:
     async with call.agent() as agent:
-        store = agent.desk.store
+        store = agent.deps.store
         if item is None:
             changes = store.changes.latest(limit)
         elif isinstance(item, int):
-            lineage = agent.desk.mind.archive.lineage(_record(store, item).id)
+            lineage = agent.deps.memory.archive.lineage(_record(store, item).id)
             changes = store.changes.of_records(lineage)[:limit]
         elif not (changes := store.changes.of_block(item.lower(), limit)):
             _block_name(agent, item)
@@ -113,24 +113,24 @@ async def history(call: Call, item: Id | Label | None = None, limit: Limit = 100
 @method("memory.undo")
 async def undo_change(call: Call, change: Id) -> Json:
     async with call.agent() as agent:
-        with agent.desk.store.transaction():
-            return _announce(call, agent, undo(agent.desk.mind, change))
+        with agent.deps.store.transaction():
+            return _announce(call, agent, undo(agent.deps.memory, change))
 
 
 def _announce(call: Call, agent: Agent, change: Change) -> Json:
     """The model sees an edit to a block in its very next request, though the head lags."""
-    desk = agent.desk
+    deps = agent.deps
     if change.block:
-        text = desk.layout.excerpt(change.text or "", desk.layout.message)
-        notice = desk.prompts("notices/block_edited", name=change.block, text=text)
-        desk.store.window.add(Entry(role="user", text=notice))
+        text = deps.budget.excerpt(change.text or "", deps.budget.message)
+        notice = deps.prompts("notices/block_edited", name=change.block, text=text)
+        deps.store.window.add(Entry(role="user", text=notice))
         agent.idle.after_a_while()
         call.daemon.pool.wake(agent.name)
-    return _change(desk.store, change)
+    return _change(deps.store, change)
 
 
 def _block_name(agent: Agent, name: str) -> str:
-    if name.lower() not in (names := agent.desk.mind.core.blocks()):
+    if name.lower() not in (names := agent.deps.memory.core.blocks()):
         raise InvalidInputError(f"There is no block {name[:80]}. There are: {', '.join(names)}.")
     return name.lower()
 

@@ -21,5 +21,5 @@ async def evolve_skill(
     draft: Purpose | None = None,
     max_steps: Steps | None = None,
 ) -> Json:
-    async with staged(call, suite, "evolve", name, draft, max_steps) as (job, stage):
-        return await evolve(job, stage, name, draft, max_steps)
+    async with staged(call, suite, "evolve", name, draft, max_steps) as (job, runner):
+        return await evolve(job, runner, name, draft, max_steps)

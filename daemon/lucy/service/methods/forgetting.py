@@ -27,9 +27,9 @@ from lucy.memory.forgetting.words import sentences, words
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, Id, Label, method
-from lucy.store.agent import AgentStore
-from lucy.store.database import StorageError
-from lucy.store.inspection import DamageError
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.inspection import DamageError
 
 _PATIENCE = 5  # seconds for which another program may hold up the scrub
 _MOST_DOUBTS = 200
@@ -61,7 +61,7 @@ async def forget(
             if erase:
                 doomed = await _erase(daemon, agent, target, problems)
             else:
-                doomed = await run_sync(plan, agent.desk.store, target)
+                doomed = await run_sync(plan, agent.deps.store, target)
             daemon.pool.wake(name)
         plans[home.agent(name)] = doomed
         if doomed:
@@ -101,31 +101,31 @@ async def forget(
 
 
 async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[str]) -> Plan:
-    desk, transfers, done = agent.desk, daemon.transfers[agent.name], list[Plan]()
+    deps, transfers, done = agent.deps, daemon.transfers[agent.name], list[Plan]()
 
     def plan_and_erase(store: AgentStore) -> None:
-        shutil.rmtree(desk.mind.scratch, ignore_errors=True)
+        shutil.rmtree(deps.memory.scratch, ignore_errors=True)
         done.append(doomed := plan(store, target))
         if doomed:
-            erase_rows(store, doomed, desk.prompts)
+            erase_rows(store, doomed, deps.prompts)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
             store.set_state(scrubbing=True)
 
     async with (
-        agent.held_still(),
+        agent.paused(),
         _off_suites(daemon, agent.name),
         transfers.without_exports("Something was forgotten during the export. Export again."),
     ):
-        await desk.store.database.writable()
-        desk.mind.skills.sync()  # a half-written folder is known only by the version as it is now
+        await deps.store.database.writable()
+        deps.memory.skills.sync()  # a half-written folder is known only by the version as it is now
         transfers.note_forgotten(target)
-        await desk.store.database.alone(partial(plan_and_erase, desk.store))
-        desk.mind.index.wake()
+        await deps.store.database.alone(partial(plan_and_erase, deps.store))
+        deps.memory.index.wake()
         if doomed := done[0]:
             daemon.last_erasure = daemon.clock()
-            desk.publish(Activity("erased", len(doomed.found.cuts.rows)))
+            deps.publish(Activity("erased", len(doomed.found.cuts.rows)))
         try:
-            await scrub(desk.mind, _PATIENCE)
+            await scrub(deps.memory, _PATIENCE)
         except StorageError as error:  # the agent carries on, and keeps trying
             problems.append(str(error))
     return doomed

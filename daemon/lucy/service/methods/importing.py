@@ -8,15 +8,15 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from lucy.agent.desk import Desk
+from lucy.agent.deps import AgentDeps
 from lucy.errors import InvalidInputError, LucyError
 from lucy.memory.cause import importing
 from lucy.memory.forgetting.tombstones import admit
 from lucy.model.messages import Json
 from lucy.service.limits import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
-from lucy.store.documents import hand_down_recalls, outdated_passages, recalled_successors
-from lucy.store.tables import Record
+from lucy.store.rows import Record
+from lucy.store.sqlite.documents import hand_down_recalls, outdated_passages, recalled_successors
 
 T = TypeVar("T")
 
@@ -70,31 +70,31 @@ async def import_items(
     began = transfers.import_began(running_for or 0 if forgotten else running_for)
     beside, done, left_out, dropped = [before, *items, after], 0, 0, 0
     async with call.agent(create=True) as agent:
-        mind, added, remarks = agent.desk.mind, 0, Json()
+        memory, added, remarks = agent.deps.memory, 0, Json()
         async for run in in_commits(items, lambda item: len(item.text)):
-            await mind.store.database.writable()
-            with mind.store.transaction():
+            await memory.store.database.writable()
+            with memory.store.transaction():
                 around = beside[done : done + len(run) + 2]
-                records = [item.record(mind.clock()) for item in around if item]
+                records = [item.record(memory.clock()) for item in around if item]
                 own = slice(first := int(around[0] is not None), first + len(run))
                 targets = transfers.forgotten_since(began)
-                admitted = admit(mind, records, own, targets, asked=forgotten)
-                new = mind.keep_new(admitted.records)
+                admitted = admit(memory, records, own, targets, asked=forgotten)
+                new = memory.keep_new(admitted.records)
                 if facts:
                     said = (r for r in new if r.kind == "message" and r.role != "assistant")
-                    mind.store.facts.queue([record.id for record in said])
+                    memory.store.facts.queue([record.id for record in said])
             added += len(new) + admitted.restored
             done, left_out = done + len(run), left_out + admitted.forgotten
             dropped += len(run) - len(admitted.records)
         if left_out:
             remarks["forgotten"] = left_out
         if facts:
-            remarks["extracting"] = agent.desk.settings.background.facts
+            remarks["extracting"] = agent.deps.settings.background.facts
             agent.idle.after_a_while()
             call.daemon.pool.wake(agent.name)
         if wait:
             try:
-                await mind.index.settle()
+                await memory.index.settle()
             except LucyError as error:
                 remarks["problem"] = str(error)
     return {"added": added, "known": len(items) - added - dropped} | remarks
@@ -104,14 +104,14 @@ async def import_items(
 async def prune(call: Call, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
     async with call.agent(create=True) as agent:
-        database = agent.desk.store.database
+        database = agent.deps.store.database
         outdated = outdated_passages(database, source, version)
         successors = await run_sync(recalled_successors, database, source, outdated)
         await database.writable()
         hand_down_recalls(database, successors)
         async for run in in_commits(outdated, lambda _: 0):
             await database.writable()
-            agent.desk.mind.drop(run)
+            agent.deps.memory.drop(run)
     return {"removed": len(outdated)}
 
 
@@ -128,18 +128,18 @@ async def import_block(
     transfers = call.daemon.transfers[call.name]
     began = transfers.import_began(running_for)
     async with call.agent(create=True) as agent:
-        mind = agent.desk.mind
-        with mind.store.transaction():
-            whole = [Record(kind="block", text=text, source=source, time=mind.clock())]
-            left = admit(mind, whole, slice(1), transfers.forgotten_since(began), asked=forgotten)
+        memory = agent.deps.memory
+        with memory.store.transaction():
+            whole = [Record(kind="block", text=text, source=source, time=memory.clock())]
+            left = admit(memory, whole, slice(1), transfers.forgotten_since(began), asked=forgotten)
             text = "".join(record.text for record in left.records)
-            outcome = _adopt(agent.desk, name, text, read_only, source)
+            outcome = _adopt(agent.deps, name, text, read_only, source)
     return {"outcome": outcome} | ({"forgotten": 1} if left.forgotten else {})
 
 
-def _adopt(desk: Desk, name: str, text: str, read_only: bool, source: str | None) -> str:
+def _adopt(deps: AgentDeps, name: str, text: str, read_only: bool, source: str | None) -> str:
     """Only a block that nobody has written to is filled."""
-    core, history = desk.mind.core, desk.store.changes.of_block(name.lower())
+    core, history = deps.memory.core, deps.store.changes.of_block(name.lower())
     if any(change.text == text or not text for change in history):
         return "known"
     if any((change.author, change.reason) != ("lucy", "created") for change in history):
@@ -148,7 +148,7 @@ def _adopt(desk: Desk, name: str, text: str, read_only: bool, source: str | None
         block = core.block(name)
     except InvalidInputError:
         return "unfit"
-    if desk.layout.misfit(block, text, core.blocks().values()):
+    if deps.budget.misfit(block, text, core.blocks().values()):
         return "unfit"
     block.read_only, block.shown = read_only, text
     core.write(block, text, importing(source))

@@ -19,8 +19,8 @@ async def status(call: Call) -> Json:
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
             model, toolbox, details = (
-                agent.desk.model.main,
-                agent.desk.toolbox,
+                agent.deps.model.main,
+                agent.deps.toolbox,
                 _describe(daemon, agent),
             )
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
@@ -34,7 +34,7 @@ async def status(call: Call) -> Json:
         "model": {
             "name": profile.name,
             "embedded": profile.embedded,
-            "tool_mode": "guided" if profile.guided else "native",
+            "tool_mode": profile.tool_mode,
             "context_window": profile.window,
             "problem": model.outage and str(model.outage),
         },
@@ -48,9 +48,9 @@ async def status(call: Call) -> Json:
 
 
 def _describe(daemon: Daemon, agent: Agent) -> Json:
-    store, mind = agent.desk.store, agent.desk.mind
+    store, memory = agent.deps.store, agent.deps.memory
     paused = store.state().paused_until
-    return mind.sizes() | {
+    return memory.sizes() | {
         "name": agent.name,
         "activity": agent.activity or "idle",
         "pending": store.inbox.count("pending"),
@@ -59,17 +59,17 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "proposed": store.lessons.count("proposed"),
         "undelivered": len(daemon.hub.unread(agent.name, store.outbox.waiting())),
         "unsent": store.outbox.count_parcels(),
-        "unindexed": mind.index.backlog(),
+        "unindexed": memory.index.backlog(),
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
-        "paused_until": paused if paused and paused > mind.clock() else None,
-        "problem": agent.stall.reason if agent.stall else mind.index.problem or _stranded(agent),
+        "paused_until": paused if paused and paused > memory.clock() else None,
+        "problem": agent.stall.reason if agent.stall else memory.index.problem or _stranded(agent),
     }
 
 
 def _stranded(agent: Agent) -> str | None:
-    attached = {queue.label for queue in agent.desk.settings.queues}
-    for name in agent.desk.store.outbox.queues() - attached:
+    attached = {queue.label for queue in agent.deps.settings.queues}
+    for name in agent.deps.store.outbox.queues() - attached:
         return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
     return None
 
@@ -77,16 +77,16 @@ def _stranded(agent: Agent) -> str | None:
 @method("context")
 async def context(call: Call) -> Json:
     async with call.agent() as agent:
-        desk = agent.desk
-        await desk.toolbox.refresh()
-        assembled = desk.context()
+        deps = agent.deps
+        await deps.toolbox.refresh()
+        assembled = deps.context()
         return {
-            "window": desk.model.profile.window,
-            "reply": desk.model.profile.reply_tokens,
+            "window": deps.model.profile.window,
+            "reply": deps.model.profile.reply_tokens,
             "budget": assembled.budget,
             "tokens": assembled.tokens,
             "sections": assembled.usage,
-            "request": desk.layout.dialect.encode(assembled.request),
+            "request": deps.budget.dialect.encode(assembled.request),
         }
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from lucy.memory import search as ranking
-from lucy.memory.currency import with_updates
+from lucy.memory.superseded import with_updates
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Prose, method
 
@@ -15,9 +15,9 @@ async def search(
     call: Call, query: Prose, limit: Annotated[int, Field(ge=1, le=200)] = 10, explain: bool = False
 ) -> Json:
     async with call.agent() as agent:
-        mind = agent.desk.mind
-        hits = await ranking.search(mind.index, query, now=mind.clock(), limit=limit)
-        hits = with_updates(mind, hits)[:limit]
+        memory = agent.deps.memory
+        hits = await ranking.search(memory.index, query, now=memory.clock(), limit=limit)
+        hits = with_updates(memory, hits)[:limit]
     fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
     return {
         "hits": [

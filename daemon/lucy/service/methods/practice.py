@@ -13,7 +13,7 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.learning.practice.drill import Effort, drill, tries
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.stage import Run, Setup, Stage
+from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import read_suite
 from lucy.model.failures import OutageError
 from lucy.model.messages import Json
@@ -26,7 +26,9 @@ Steps = Annotated[int, Field(ge=1, le=1000)]
 
 
 @asynccontextmanager
-async def staged(call: Call, suite: str, *identity: object) -> AsyncIterator[tuple[Job, Stage]]:
+async def staged(
+    call: Call, suite: str, *identity: object
+) -> AsyncIterator[tuple[Job, PracticeRunner]]:
     """One job at a time for an agent. Its parts are kept until it has finished."""
     jobs = call.daemon.jobs
     if not Path(suite).is_absolute():
@@ -37,8 +39,8 @@ async def staged(call: Call, suite: str, *identity: object) -> AsyncIterator[tup
             raise LucyError(f"{call.name} is already on a suite. Wait, or `lucy practice --stop`.")
         try:
             with anyio.CancelScope() as jobs[call.name]:
-                job = Job(agent.desk, read.digest, *identity)
-                yield job, await Stage.set_up(agent.desk, read)
+                job = Job(agent.deps, read.digest, *identity)
+                yield job, await PracticeRunner.set_up(agent.deps, read)
                 job.forget()
                 return
         except OutageError as error:
@@ -62,26 +64,28 @@ async def evaluate(
     if retries and (without_lessons or without_skill):
         raise InvalidInputError("A paired run takes no retries.")
     options = (kinds, without_lessons, without_skill, retries, max_steps)
-    async with staged(call, suite, "eval", options) as (job, stage):
+    async with staged(call, suite, "eval", options) as (job, runner):
         setup = Setup(kinds=kinds, max_steps=max_steps)
-        left_out = {stage.desk.mind.skills.get(without_skill).name: None} if without_skill else {}
+        left_out = (
+            {runner.deps.memory.skills.get(without_skill).name: None} if without_skill else {}
+        )
         if retries:
-            return await _with_retries(job, stage, setup, retries)
-        runs = await run_all(job, stage, "Running the suite", setup)
+            return await _with_retries(job, runner, setup, retries)
+        runs = await run_all(job, runner, "Running the suite", setup)
         if not (without_lessons or without_skill):
             return scores(runs)
         bare = Setup(kinds=() if without_lessons else kinds, skills=left_out, max_steps=max_steps)
-        return compared(runs, await run_all(job, stage, "Running it without", bare))
+        return compared(runs, await run_all(job, runner, "Running it without", bare))
 
 
-async def _with_retries(job: Job, stage: Stage, setup: Setup, retries: int) -> Json:
+async def _with_retries(job: Job, runner: PracticeRunner, setup: Setup, retries: int) -> Json:
     """The control for any method that gets several tries. A task costs what all its tries did."""
     effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
     results: list[Run] = []
     first = []
-    for task in stage.suite.tasks:
-        job.report("Running the suite", len(results), len(stage.suite.tasks))
-        runs = await tries(job, stage, task, effort, setup)
+    for task in runner.suite.tasks:
+        job.report("Running the suite", len(results), len(runner.suite.tasks))
+        runs = await tries(job, runner, task, effort, setup)
         first.append(runs[0])
         spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
         results.append(runs[-1].model_copy(update=spent))
@@ -102,10 +106,10 @@ async def practice(
     effort = Effort(
         retries=retries, reflect=reflect, parallel=parallel, rechecks=rechecks, max_steps=max_steps
     )
-    async with staged(call, suite, "practice", effort) as (job, stage):
-        tasks = await drill(job, stage, effort)
+    async with staged(call, suite, "practice", effort) as (job, runner):
+        tasks = await drill(job, runner, effort)
         passed = sum(task["passed"] for task in tasks)
-        proposed = stage.desk.store.lessons.count("proposed")
+        proposed = runner.deps.store.lessons.count("proposed")
         return {"tasks": tasks, "passed": passed, "proposed": proposed}
 
 

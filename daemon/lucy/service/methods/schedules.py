@@ -4,12 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lucy.agent.schedules import as_wake_up, draft
+from lucy.agent.schedules.reminders import as_wake_up, draft
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Id, Label, method
-from lucy.store.tables import Schedule
+from lucy.store.rows import Schedule
 
 
 @method("schedule.add")
@@ -20,8 +20,8 @@ async def add(
     zone: Label | None = None,
 ) -> Json:
     async with call.agent(create=True) as agent:
-        schedule = draft(agent.desk, when, text, zone, Cause("owner", "scheduled"))
-        agent.desk.store.schedules.save(schedule)
+        schedule = draft(agent.deps, when, text, zone, Cause("owner", "scheduled"))
+        agent.deps.store.schedules.save(schedule)
         call.daemon.pool.wake(agent.name)
     return _describe(schedule)
 
@@ -29,13 +29,13 @@ async def add(
 @method("schedule.list")
 async def list_schedules(call: Call) -> Json:
     async with call.agent() as agent:
-        return {"schedules": [_describe(one) for one in agent.desk.store.schedules.soonest()]}
+        return {"schedules": [_describe(one) for one in agent.deps.store.schedules.soonest()]}
 
 
 @method("schedule.cancel")
 async def cancel(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        schedules = agent.desk.store.schedules
+        schedules = agent.deps.store.schedules
         if not (found := next((one for one in schedules.soonest() if one.id == id), None)):
             raise InvalidInputError(f"There is no schedule {id}. `lucy schedule` lists them.")
         schedules.remove([id])

@@ -10,13 +10,13 @@ _SHOWN = {"number", "time", "author", "reason"}
 @method("skills.list")
 async def list_skills(call: Call) -> Json:
     async with call.agent() as agent:
-        return agent.desk.mind.skills.catalogue().as_json()
+        return agent.deps.memory.skills.catalogue().as_json()
 
 
 @method("skills.show")
 async def show(call: Call, name: Label, version: Id | None = None) -> Json:
     async with call.agent() as agent:
-        skills, rows = agent.desk.mind.skills, agent.desk.store.skills
+        skills, rows = agent.deps.memory.skills, agent.deps.store.skills
         skill = skills.get(name)
         versions = rows.versions(skill.name) if skill.origin == "agent" else []
         if version:
@@ -31,17 +31,17 @@ async def show(call: Call, name: Label, version: Id | None = None) -> Json:
 @method("skills.pin")
 async def pin(call: Call, name: Label) -> Json:
     async with call.agent() as agent:
-        name = agent.desk.mind.skills.get(name).name
-        agent.desk.store.skills.pin(name)
+        name = agent.deps.memory.skills.get(name).name
+        agent.deps.store.skills.pin(name)
     return {"name": name, "pinned": True}
 
 
 @method("skills.unpin")
 async def unpin(call: Call, name: Label) -> Json:
     async with call.agent() as agent:
-        rows = agent.desk.store.skills
+        rows = agent.deps.store.skills
         if name not in rows.state().pins:  # a pin outlasts a folder that has gone
-            name = agent.desk.mind.skills.get(name).name
+            name = agent.deps.memory.skills.get(name).name
         rows.unpin(name)
     return {"name": name, "pinned": False}
 
@@ -50,11 +50,11 @@ async def unpin(call: Call, name: Label) -> Json:
 async def revert(call: Call, name: Label, version: Id, force: bool = False) -> Json:
     async with call.agent() as agent:
         cause = Cause("owner", f"reverted to version {version}")
-        number = agent.desk.mind.skills.revert(name, version, cause, force=force)
+        number = agent.deps.memory.skills.revert(name, version, cause, force=force)
     return {"name": name, "version": number}
 
 
 @method("skills.remove")
 async def remove(call: Call, name: Label) -> Json:
     async with call.agent() as agent:
-        return agent.desk.mind.skills.remove(name).as_json()
+        return agent.deps.memory.skills.remove(name).as_json()

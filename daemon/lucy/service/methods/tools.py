@@ -8,7 +8,7 @@ from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Id, method
 from lucy.settings.permissions import Source
-from lucy.store.tables import Approval
+from lucy.store.rows import Approval
 from lucy.toolbox.permissions import idle_rules, permission
 
 
@@ -17,7 +17,7 @@ async def list_tools(call: Call) -> Json:
     toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
     if call.daemon.has_agent(call.name):
         async with call.agent() as agent:
-            toolbox = agent.desk.toolbox
+            toolbox = agent.deps.toolbox
             await toolbox.refresh()
     else:
         await toolbox.refresh()
@@ -42,7 +42,7 @@ async def list_approvals(call: Call, all_agents: bool = False) -> Json:
     found = []
     for name in call.daemon.home.agents() if all_agents else [call.name]:
         async with call.daemon.agent(name) as agent:
-            found += [_describe(agent, one) for one in agent.desk.store.approvals.pending()]
+            found += [_describe(agent, one) for one in agent.deps.store.approvals.pending()]
     return {"approvals": found}
 
 
@@ -59,12 +59,12 @@ async def deny(call: Call, id: Id) -> Json:
 async def _answer(call: Call, id: int, answer: str) -> Json:
     """A sender on a queue gets the replies. Otherwise the owner does."""
     async with call.agent() as agent:
-        desk = agent.desk
-        approvals.expire(desk)
+        deps = agent.deps
+        approvals.expire(deps)
         call.daemon.pool.wake(agent.name)
-        if not (approval := next((a for a in desk.store.approvals.pending() if a.id == id), None)):
+        if not (approval := next((a for a in deps.store.approvals.pending() if a.id == id), None)):
             raise InvalidInputError(f"No call {id} is waiting. `lucy approvals` lists them.")
-        event = approvals.settle(desk, approval, answer)
+        event = approvals.settle(deps, approval, answer)
         if event.route:
             return {"replies": []}
         exchange = call.daemon.exchange(agent.name, event)
@@ -72,6 +72,6 @@ async def _answer(call: Call, id: int, answer: str) -> Json:
 
 
 def _describe(agent: Agent, approval: Approval) -> Json:
-    source = agent.desk.store.inbox.get(approval.event_id).source
+    source = agent.deps.store.inbox.get(approval.event_id).source
     about = approval.model_dump(include={"id", "tool", "arguments", "expires"})
     return about | {"agent": agent.name, "source": source}

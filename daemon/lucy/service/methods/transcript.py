@@ -16,7 +16,7 @@ async def conversation(
     call: Call, before: Id | None = None, limit: Annotated[int, Field(ge=1, le=200)] = 50
 ) -> Json:
     async with call.agent() as agent:
-        store = agent.desk.store
+        store = agent.deps.store
         items = [
             record.model_dump(include={"id", "kind", "role", "time"})
             | {"text": record.text[:LONGEST_SHOWN], "cut": len(record.text) > LONGEST_SHOWN}
@@ -30,7 +30,7 @@ async def conversation(
 @method("conversation.recalled")
 async def recalled(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        store = agent.desk.store
+        store = agent.deps.store
         if not ((line := store.records.get(id)) and line.event_id):
             raise InvalidInputError(f"#{id} is not part of a turn.")
         hits = [

@@ -15,16 +15,16 @@ from anyio.to_thread import run_sync
 from pydantic import BaseModel, Field
 
 from lucy.errors import InvalidInputError, LucyError
-from lucy.memory.mind import Mind
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search.chunking import pieces_of
 from lucy.memory.skills import Draft as SkillDraft
 from lucy.model.messages import Json
 from lucy.service.methods.importing import in_commits
 from lucy.service.methods.table import Call, Id, method
-from lucy.store.agent import AgentStore
-from lucy.store.chunks import Chunks
-from lucy.store.tables import Record, SkillVersion
-from lucy.store.transfer import VERSION, Transfer, export_lines, validate
+from lucy.store.rows import Record, SkillVersion
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.chunks import Chunks
+from lucy.store.sqlite.transfer import VERSION, Transfer, export_lines, validate
 
 
 class Line(BaseModel):
@@ -45,7 +45,7 @@ Draft = Annotated[str, Field(min_length=1, max_length=32, pattern="^[0-9a-f]+$")
 async def export(call: Call) -> Json:
     """The pages follow as notifications, so the snapshot ends with the connection."""
     async with call.agent() as agent:
-        lines = export_lines(agent.desk.store.database)
+        lines = export_lines(agent.deps.store.database)
     answered = anyio.Event()
     call.until_answered.callback(answered.set)
 
@@ -72,14 +72,14 @@ async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
     """No draft is begun for an agent that has a history."""
     if version != VERSION:
         raise InvalidInputError(f"This Lucy reads exports of version {VERSION}. Upgrade it.")
-    async with call.agent(create=True) as agent, agent.held_still():
-        mind = agent.desk.mind
+    async with call.agent(create=True) as agent, agent.paused():
+        memory = agent.deps.memory
         call.daemon.pool.wake(agent.name)
-        mind.discard_drafts()
-        if not Transfer(mind.store.database).is_untouched():
+        memory.discard_drafts()
+        if not Transfer(memory.store.database).is_untouched():
             return {"draft": None}
         draft = secrets.token_hex(8)
-        async with aclosing(await run_sync(AgentStore, mind.drafts / draft)) as store:
+        async with aclosing(await run_sync(AgentStore, memory.drafts / draft)) as store:
             Transfer(store.database).clear(last_ids)
     return {"draft": draft}
 
@@ -87,7 +87,7 @@ async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
 @method("internal.restore.holds")
 async def holds(call: Call, lines: Lines) -> Json:
     async with call.agent() as agent:
-        store, held = agent.desk.store, True
+        store, held = agent.deps.store, True
         async for run in in_commits(lines, Line.size):
             for line in run:
                 with _at(line):
@@ -99,7 +99,7 @@ async def holds(call: Call, lines: Lines) -> Json:
 async def add(call: Call, draft: Draft, lines: Lines) -> Json:
     async with (
         call.agent() as agent,
-        aclosing(await run_sync(_open, agent.desk.mind, draft)) as store,
+        aclosing(await run_sync(_open, agent.deps.memory, draft)) as store,
     ):
         async for run in in_commits(lines, Line.size):
             with store.transaction():
@@ -111,18 +111,18 @@ async def add(call: Call, draft: Draft, lines: Lines) -> Json:
 @method("internal.restore.finish")
 async def finish(call: Call, draft: Draft, keep: bool = True) -> Json:
     async with call.agent() as agent:
-        mind = agent.desk.mind
+        memory = agent.deps.memory
         try:
             if keep:
-                async with agent.held_still():
-                    await mind.index.discard_chroma()
-                    await mind.store.database.alone(lambda: _adopt(mind, draft))
-                    mind.index.wake()
-                    mind.skills.sync()
+                async with agent.paused():
+                    await memory.index.discard_chroma()
+                    await memory.store.database.alone(lambda: _adopt(memory, draft))
+                    memory.index.wake()
+                    memory.skills.sync()
         finally:
-            shutil.rmtree(mind.drafts / draft, ignore_errors=True)
+            shutil.rmtree(memory.drafts / draft, ignore_errors=True)
             call.daemon.pool.wake(agent.name)
-        return mind.sizes()
+        return memory.sizes()
 
 
 def _add(store: AgentStore, line: Line) -> None:
@@ -135,15 +135,15 @@ def _add(store: AgentStore, line: Line) -> None:
         Chunks(store.database).add([(row, pieces_of(row))])
 
 
-def _adopt(mind: Mind, draft: str) -> None:
-    own = Transfer(mind.store.database)
+def _adopt(memory: AgentMemory, draft: str) -> None:
+    own = Transfer(memory.store.database)
     if not own.is_untouched():
         raise InvalidInputError("The agent was used meanwhile. Restore with --agent NEW.")
-    with closing(_open(mind, draft)) as store:
+    with closing(_open(memory, draft)) as store:
         if not Transfer(store.database).is_whole():
             raise InvalidInputError("The export lacks the agent's state or its blocks.")
         # A file must not choose where an agent's memory is sent.
-        if (model := store.state().model) != mind.store.state().model:
+        if (model := store.state().model) != memory.store.state().model:
             option = f" --model {model}" if model else ""
             raise InvalidInputError(
                 f"The export's agent used {model or 'the default model'}. "
@@ -152,10 +152,10 @@ def _adopt(mind: Mind, draft: str) -> None:
         own.replace_with(store.database)
 
 
-def _open(mind: Mind, draft: str) -> AgentStore:
-    if not (mind.drafts / draft).is_dir():
+def _open(memory: AgentMemory, draft: str) -> AgentStore:
+    if not (memory.drafts / draft).is_dir():
         raise LucyError("The restore was interrupted, and changed nothing. Run it again.")
-    return AgentStore(mind.drafts / draft)
+    return AgentStore(memory.drafts / draft)
 
 
 @contextmanager

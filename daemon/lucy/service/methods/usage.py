@@ -12,7 +12,7 @@ from lucy.service.methods.table import Call, method
 @method("usage")
 async def usage(call: Call, days: Annotated[int, Field(ge=1, le=36500)] = 7) -> Json:
     daemon = call.daemon
-    today = daemon.purse.today()
+    today = daemon.caps.today()
     first = date.fromisoformat(today) - timedelta(days=days - 1)
     rows = daemon.ledger.since(first.isoformat())
     return {"usage": [row.model_dump() for row in rows], "today": today}

@@ -14,9 +14,9 @@ from lucy.home import Home
 from lucy.store.backup.archive import Archive
 from lucy.store.backup.contents import is_fixture
 from lucy.store.backup.swap import roll_back, swap
-from lucy.store.database import StorageError
-from lucy.store.home import HomeStore
-from lucy.store.inspection import DamageError, NewerFormatError, databases, verify
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.home import HomeStore
+from lucy.store.sqlite.inspection import DamageError, NewerFormatError, databases, verify
 
 
 @dataclass(frozen=True)

@@ -16,9 +16,9 @@ from typing import IO
 from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.contents import FORMAT, MANIFEST, Manifest, is_database, is_left_out
-from lucy.store.database import StorageError
 from lucy.store.disk import replacing
-from lucy.store.inspection import snapshot
+from lucy.store.sqlite.database import StorageError
+from lucy.store.sqlite.inspection import snapshot
 
 _NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
 

@@ -12,9 +12,9 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from lucy.model.messages import Json, ToolSpec
+from lucy.toolbox.bound_tool import ArgumentsError
 from lucy.toolbox.portable import Portable
 from lucy.toolbox.schemas import lean
-from lucy.toolbox.usable import ArgumentsError
 
 MAX_DESCRIPTION = 4000
 MAX_PROBLEMS = 5

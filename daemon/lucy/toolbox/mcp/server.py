@@ -12,9 +12,9 @@ import structlog
 from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.mcp.config import Entry
 from lucy.toolbox.mcp.offer import Offer
-from lucy.toolbox.usable import Usable
 
 if TYPE_CHECKING:
     from lucy.toolbox.mcp.session import Session
@@ -67,8 +67,8 @@ class Server:
         with anyio.CancelScope(deadline=self._ready_by):
             await self._tried.wait()
 
-    def usable(self, offer: Offer, name: str) -> Usable:
-        return Usable(
+    def bind_tool(self, offer: Offer, name: str) -> BoundTool:
+        return BoundTool(
             spec=offer.spec(name),
             origin="mcp",
             call=partial(self._call, offer),

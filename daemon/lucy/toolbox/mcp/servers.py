@@ -7,11 +7,11 @@ import structlog
 
 from lucy.errors import LucyError
 from lucy.prompts import Prompts
+from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.mcp import config
 from lucy.toolbox.mcp.names import tool_names
 from lucy.toolbox.mcp.offer import Offer
 from lucy.toolbox.mcp.server import Server
-from lucy.toolbox.usable import Usable
 
 log = structlog.get_logger()
 
@@ -27,7 +27,7 @@ class Servers:
         self._file_problem: dict[str, str] = {}
         self._entry_problems: dict[str, str] = {}
         self._offered: dict[tuple[str, str], tuple[Server, Offer]] = {}
-        self._tools: tuple[Usable, ...] = ()
+        self._tools: tuple[BoundTool, ...] = ()
 
     async def run(self) -> None:
         async with anyio.create_task_group() as tasks:
@@ -45,7 +45,7 @@ class Servers:
             await server.ready()
 
     @property
-    def tools(self) -> tuple[Usable, ...]:
+    def tools(self) -> tuple[BoundTool, ...]:
         offered = {
             (name, offer.name): (server, offer)
             for name, server in self._servers.items()
@@ -54,7 +54,7 @@ class Servers:
         if offered != self._offered:
             self._offered = offered
             self._tools = tuple(
-                offered[key][0].usable(offered[key][1], name)
+                offered[key][0].bind_tool(offered[key][1], name)
                 for key, name in sorted(tool_names(offered).items())
             )
         return self._tools

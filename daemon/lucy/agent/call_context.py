@@ -1,0 +1,175 @@
+"""The ToolContext of one call. Its writes wait, to be committed with the call's result."""
+
+from dataclasses import replace
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Literal
+
+from lucy.agent.deps import AgentDeps
+from lucy.agent.schedules.reminders import as_wake_up, draft
+from lucy.errors import InvalidInputError
+from lucy.memory.cause import Cause
+from lucy.memory.search import search
+from lucy.memory.skills import Draft
+from lucy.memory.superseded import with_updates
+from lucy.model import tokens
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record, Schedule
+from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
+from lucy.toolbox.sandbox.bubblewrap import skill_place
+
+
+class CallContext(ToolContext):
+    def __init__(self, deps: AgentDeps, event: InboxEvent) -> None:
+        self.deps = deps
+        self.event = event
+        self._edits: dict[str, str] = {}
+        self._notes: list[str] = []
+        self._pause: timedelta | None = None
+        self._scheduled: list[Schedule] = []
+        self._cancelled: list[int] = []
+        self._skills: list[Draft] = []
+        self.said: list[str] = []
+        self.failed_commands: list[tuple[str, int]] = []  # each with its exit code
+
+    @property
+    def page_tokens(self) -> int:
+        return self.deps.budget.message
+
+    @property
+    def workspace(self) -> Path:
+        folder = self.deps.store.folder / "workspace"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    async def run(self, command: str) -> str:
+        """Only the skills that it names are mounted, since there may be thousands."""
+        deps = self.deps
+        skills = {
+            s.name: s.folder for s in deps.memory.skills.all() if skill_place(s.name) in command
+        }
+        outcome = await deps.sandbox.run(command, self.workspace, skills)
+        if outcome.code:
+            self.failed_commands.append((command, outcome.code))
+        seconds = deps.settings.workspace.timeout.total_seconds()
+        return deps.prompts("results/command", outcome=outcome, seconds=seconds)
+
+    def pages(self, text: str, tokens_each: int, /) -> list[str]:
+        return list(tokens.pages(text, tokens_each))
+
+    def read_block(self, name: str) -> str:
+        block = self._block(name)
+        return self._edits.get(block.name, block.text)
+
+    def write_block(self, name: str, text: str) -> None:
+        block = self._block(name)
+        size, limit = tokens.count(text), self.deps.budget.block_limit(block)
+        if block.read_only:
+            raise ToolError(self.deps.prompts("results/read_only", name=name))
+        if size > max(limit, tokens.count(block.text)):  # an overfull block may still shrink
+            reason = self.deps.prompts("results/block_full", name=name, tokens=size, limit=limit)
+            raise ToolError(reason)
+        if text != self.read_block(name):
+            self._edits[block.name] = text
+
+    def archive(self, text: str) -> None:
+        self._notes.append(text)
+
+    async def search(
+        self,
+        query: str | None,
+        *,
+        within: Literal["conversation", "archive"],
+        since: datetime | None = None,
+        until: datetime | None = None,
+        limit: int = 10,
+    ) -> list[Memory]:
+        memory = self.deps.memory
+        parked = memory.store.window.parked_record_ids()  # they may spoil a request
+        if not query or not query.strip():
+            kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
+            records = memory.store.records.by_time(kinds, since, until, limit)
+            return [_memory(record) for record in records if record.id not in parked]
+        hits = await search(
+            memory.index,
+            query,
+            now=memory.clock(),
+            limit=limit,
+            kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
+            since=since,
+            until=until,
+            exclude=[self.event.record_id or 0, *parked],  # the question is not its own answer
+        )
+        if not (since or until):
+            hits = with_updates(memory, hits)[:limit]
+        return [
+            replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated) for hit in hits
+        ]
+
+    def memory(self, id: int) -> Memory | None:
+        record = self.deps.store.records.get(id)
+        return _memory(record) if record else None
+
+    def message(self, role: Literal["user", "assistant"], position: int) -> Memory | None:
+        record = self.deps.store.records.nth_message(role, position, self.event.record_id or 0)
+        return _memory(record) if record else None
+
+    def say(self, text: str) -> None:
+        self.said.append(text)
+
+    def pause_heartbeats(self, duration: timedelta) -> None:
+        self._pause = duration
+
+    def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
+        try:
+            drafted = draft(self.deps, when, text, zone, Cause("agent", "", self.event.id))
+        except InvalidInputError as error:
+            raise ToolError(str(error)) from None
+        drafted.source = self.event.source
+        self._scheduled.append(drafted)
+        return as_wake_up(drafted)
+
+    def schedules(self) -> list[WakeUp]:
+        """A queue or another agent reaches only what was set from there."""
+        source, every = self.event.source, self.deps.store.schedules.soonest()
+        return [as_wake_up(one) for one in every if source in ("owner", "heartbeat", one.source)]
+
+    def cancel_schedule(self, id: int) -> None:
+        if any(one.id == id for one in self.schedules()):
+            self._cancelled.append(id)
+
+    def save_skill(self, draft: Draft) -> None:
+        self._skills.append(draft)
+
+    def commit(self, tool: str) -> bool:
+        """Apply the writes, inside the caller's transaction. True if memory changed."""
+        memory, cause = self.deps.memory, Cause("agent", tool, self.event.id)
+        for name, text in self._edits.items():
+            memory.core.write(self._block(name), text, cause)
+        for note in self._notes:
+            memory.archive.add_note(note, cause)
+        if self._pause is not None:
+            memory.store.set_state(paused_until=memory.clock() + self._pause)
+        for schedule in self._scheduled:
+            memory.store.schedules.save(schedule)
+        if self._cancelled:
+            memory.store.schedules.remove(self._cancelled)
+        for skill in self._skills:
+            memory.skills.save(skill, cause)
+        return any((self._edits, self._notes, self._scheduled, self._cancelled, self._skills))
+
+    def _block(self, name: str) -> Block:
+        blocks = self.deps.memory.core.blocks()
+        if block := blocks.get(name.strip().lower()):
+            return block
+        raise ToolError(self.deps.prompts("results/no_block", name=name[:80], names=blocks))
+
+
+def _memory(record: Record) -> Memory:
+    return Memory(
+        id=record.id,
+        kind=record.kind,
+        text=record.text,
+        speaker=record.speaker,
+        time=record.time,
+        source=record.source,
+    )

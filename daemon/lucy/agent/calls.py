@@ -1,0 +1,58 @@
+"""One tool call: judged, then run, put to the owner or refused. No call runs any other way."""
+
+from lucy.agent.call_context import CallContext
+from lucy.agent.deps import AgentDeps
+from lucy.agent.journal import Journal
+from lucy.model.messages import Json, ToolCall
+from lucy.settings.permissions import Action
+from lucy.store.rows import InboxEvent
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.permissions import permission
+from lucy.toolbox.toolbox import Result, unwrapped
+
+
+async def execute(deps: AgentDeps, journal: Journal, event: InboxEvent, made: ToolCall) -> None:
+    toolbox, call = deps.toolbox, unwrapped(made)
+    if event.running_call == call.id:
+        return journal.result(call, Result(deps.prompts("results/interrupted")))
+    if not (tool := toolbox.get(call.name)):
+        known = [one.name for one in deps.permitted(event.source)]
+        return journal.result(call, toolbox.unknown(call.name, known))
+    if (arguments := call.parsed()) is None:
+        return journal.result(call, toolbox.failure("bad_json"))
+
+    action = _judged(deps, event, tool, arguments)
+    wrapper = toolbox.get(made.name) or tool
+    if "deny" in (action, _judged(deps, event, wrapper, arguments)):
+        return journal.result(call, toolbox.failure("denied", name=call.name))
+    if action == "ask" and not journal.was_allowed(call):
+        if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
+            problems = [f"{name}: Field required" for name in sorted(missing)]
+            return journal.result(call, toolbox.failure("bad_arguments", problems=problems))
+        return journal.ask_owner(call)
+
+    if not tool.repeatable:
+        if deps.store.approvals.holds_up(event.id):  # it may build on the call that waits
+            return journal.result(call, Result(deps.prompts("results/held"), ends_turn=True))
+        journal.intend(call)
+        await deps.store.database.sync()
+    context = CallContext(deps, event)
+    result = await toolbox.run(tool, arguments, context)
+    await deps.store.database.writable()
+    return journal.result(call, result, context)
+
+
+async def execute_within(context: CallContext, tool: BoundTool, arguments: Json) -> Result:
+    """A call that a code skill makes. Its edits to memory are committed with the skill's result."""
+    deps = context.deps
+    action = _judged(deps, context.event, tool, arguments)
+    if action == "deny":
+        return deps.toolbox.failure("denied", name=tool.name)
+    if action == "ask":
+        return Result(deps.prompts("learning/code/needs_approval", name=tool.name), failed=True)
+    return await deps.toolbox.run(tool, arguments, context)
+
+
+def _judged(deps: AgentDeps, event: InboxEvent, tool: BoundTool, arguments: Json) -> Action:
+    to = str(arguments.get("agent"))
+    return permission(deps.settings.permissions, tool, deps.name, event.source, to)

@@ -1,0 +1,1 @@
+"""What the model is shown: the budget, the tool listing, the preamble, and assembling them."""

@@ -1,0 +1,203 @@
+"""Context assembly: a pure function from what is stored to a request that fits the budget."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lucy.agent.context.budget import TokenBudget
+from lucy.agent.context.exchanges import Exchange, exchanges
+from lucy.agent.context.tool_listing import ToolListing
+from lucy.model.messages import Message, Request
+from lucy.model.tokens import both_ends, clip, count, within
+from lucy.store.rows import Block, Entry
+from lucy.toolbox.toolbox import unwrapped
+
+
+@dataclass(frozen=True, kw_only=True)
+class Parts:
+    blocks: Sequence[Block]
+    summary: str
+    entries: Sequence[Entry]
+    guidelines: Sequence[str] = ()
+    listing: ToolListing | None = None
+    asking: int | None = None  # the record of the event being answered
+    briefing: str = ""  # shown before that event
+    example: Sequence[Message] = ()  # and before the briefing
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    request: Request
+    sections: dict[str, int]
+    budget: int
+    overflow: int  # the tokens that had to be left out
+    movable: list[tuple[Exchange, int]]  # what may be evicted, oldest first, with its cost
+
+    @property
+    def tokens(self) -> int:
+        return sum(self.sections.values())
+
+    @property
+    def usage(self) -> list[dict[str, str | int]]:
+        return [{"name": name, "tokens": tokens} for name, tokens in self.sections.items()]
+
+    @property
+    def older(self) -> list[tuple[Exchange, int]]:
+        """The turns before the last two, which a follow-up may need whole."""
+        recent = list(dict.fromkeys(one.first.event_id for one, _ in self.movable))[-2:]
+        return [(one, cost) for one, cost in self.movable if one.first.event_id not in recent]
+
+    @property
+    def history(self) -> int:
+        return sum(cost for _, cost in self.older)
+
+    @property
+    def pressure(self) -> float:
+        return (self.tokens + self.overflow) / self.budget
+
+
+@dataclass(eq=False)
+class _Shown:
+    exchange: Exchange
+    messages: list[Message]
+    cost: int
+
+
+def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
+    """Fits whatever it is given. Compaction keeps the fitting from being needed."""
+    listing = parts.listing
+    if not listing or listing.cost > (limit - budget.fixed) * 2 // 3:  # the budget has shrunk
+        listing = ToolListing(tools=budget.tools)
+    room = limit - budget.fixed - listing.cost
+    memory, summary_cost = _memory(parts, budget, room * 2 // 3)
+    room -= count(memory)
+    shown = _show(parts, budget)
+    asked = next((s for s in shown if _is_request(s.exchange, parts)), None)
+    latest_step = shown[-1] if asked and shown[-1] is not asked else None
+    movable = [s for s in shown if s is not asked and s is not latest_step]
+    skills = _skills_in_use(movable, asked, room * 2 // 3) if asked else []
+    movable = [s for s in movable if s not in skills]
+    overflow = excess = max(0, sum(s.cost for s in shown) - room)
+
+    left_out = set()
+    for old in movable:
+        if excess <= 0:
+            break
+        left_out.add(id(old))
+        excess -= old.cost
+    messages = [message for s in shown if id(s) not in left_out for message in s.messages]
+    if asked and excess > 0:
+        spare = room - sum(s.cost for s in skills)
+        messages = _squeeze(asked, latest_step, parts.briefing, budget, spare)
+        messages[1:1] = [message for s in skills for message in s.messages]
+    while messages and messages[0].role != "user":  # some providers insist on it
+        del messages[0]
+
+    total = sum(map(budget.dialect.cost, messages))
+    index = count(listing.index)
+    event = min(asked.cost, total) if asked else 0
+    return Context(
+        request=Request(
+            instructions=f"{budget.instructions}\n{listing.index}".strip(),
+            memory=memory,
+            blocks=[block.name for block in parts.blocks],
+            messages=messages,
+            tools=listing.tools,
+            hinted=listing.hinted,
+        ),
+        sections={
+            "instructions": budget.fixed - budget.tools_cost,
+            "tools": budget.tools_cost + listing.cost - index,
+            "skills": index,
+            "core": count(memory) - summary_cost,
+            "summary": summary_cost,
+            "messages": total - event,
+            "event": event,
+        },
+        budget=limit,
+        overflow=overflow,
+        movable=[(s.exchange, s.cost) for s in movable],
+    )
+
+
+def _is_request(exchange: Exchange, parts: Parts) -> bool:
+    return parts.asking is not None and exchange.first.record_id == parts.asking
+
+
+def _skills_in_use(shown: list[_Shown], asked: _Shown, room: int) -> list[_Shown]:
+    """What this turn has read of skills stays until it ends. The earliest reads come first."""
+    kept, turn = [], asked.exchange.first.event_id
+    for one in (one for one in shown if one.exchange.first.event_id == turn):
+        reads = (unwrapped(call).name == "skill_view" for call in one.exchange.calls)
+        if any(reads) and one.cost <= room:
+            kept.append(one)
+            room -= one.cost
+    return kept
+
+
+def _memory(parts: Parts, budget: TokenBudget, most: int) -> tuple[str, int]:
+    """Blocks written under a larger window are cut here, the longest first."""
+    limit = _fair_limit([count(block.shown) for block in parts.blocks], budget.core)
+    blocks = [
+        {"name": b.name, "read_only": b.read_only, "text": budget.excerpt(b.shown, limit)}
+        for b in parts.blocks
+    ]
+    summary = clip(parts.summary, budget.summary)
+    guidelines = within(budget.advice // 2, parts.guidelines)
+    text = budget.prompts("memory", blocks=blocks, guidelines=guidelines, summary=summary)
+    text = clip(text, most)
+    return text, min(count(summary), count(text))
+
+
+def _fair_limit(sizes: list[int], total: int) -> int:
+    """The largest cap on each size that keeps their sum within the total."""
+    for rank, size in enumerate(sorted(sizes)):
+        if size * (len(sizes) - rank) > total:
+            return total // (len(sizes) - rank)
+        total -= size
+    return max(sizes, default=0)
+
+
+def _show(parts: Parts, budget: TokenBudget) -> list[_Shown]:
+    missing = budget.prompts("results/interrupted")
+    shown = []
+    for exchange in exchanges(parts.entries):
+        messages = exchange.messages(missing)
+        if _is_request(exchange, parts):
+            messages = [*parts.example, _briefed(parts.briefing, messages[0].text)]
+        shown.append(_Shown(exchange, messages, sum(map(budget.dialect.cost, messages))))
+    return shown
+
+
+def _briefed(briefing: str, text: str) -> Message:
+    return Message("user", f"{briefing}\n{text}" if briefing else text)
+
+
+def _squeeze(
+    asked: _Shown, step: _Shown | None, briefing: str, budget: TokenBudget, room: int
+) -> list[Message]:
+    """The request and the latest step alone are too large: shorten them until they fit."""
+    request = asked.exchange.first
+    records = {id: e.record_id for id, e in step.exchange.results.items()} if step else {}
+    limit, steps = room, step.messages if step else []
+    while True:
+        text = budget.excerpt(request.text, max(limit, room // 3), request.record_id)
+        messages = [_briefed(clip(briefing, min(limit, room // 4)), text)]
+        for message in steps:
+            calls = tuple(
+                call if count(call.arguments) <= limit else replace(call, arguments="{}")
+                for call in message.calls
+            )
+            text = budget.excerpt(message.text, limit, records.get(message.call_id or ""))
+            state = message.reasoning_state  # it is signed, so it goes whole or not at all
+            state = (
+                state if state and state.tokens <= max(limit, room // 2 if limit else 0) else None
+            )
+            messages.append(replace(message, text=text, calls=calls, reasoning_state=state))
+        if sum(map(budget.dialect.cost, messages)) <= room:
+            return messages
+        if limit:
+            limit = limit * 3 // 4
+        elif steps:
+            limit, steps = room, []
+        else:
+            return [Message("user", both_ends(request.text, room // 4))]

@@ -1,0 +1,113 @@
+"""Which tools and skills the model is shown.
+
+The head of the context lists them all while they fit their share. Past that it stays as it is, so
+that caches keep hitting, and the most relevant are shown beside each event instead.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from lucy.agent.context.budget import TokenBudget
+from lucy.memory.skills import Skill
+from lucy.model.messages import SPEAK, ToolSpec
+from lucy.model.tokens import clip, count
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.permissions import matches
+from lucy.toolbox.toolbox import USE
+
+SHORT = 50  # tokens of a description, where there is no room for all of it
+
+MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 128
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolListing:
+    tools: Sequence[ToolSpec]
+    index: str = ""  # of skills, after the instructions
+    cost: int = 0  # beyond the layout's fixed tokens
+    optional_tools: Sequence[BoundTool] = ()  # all but those that are always listed
+    skills: Sequence[Skill] = ()
+    unlisted_tools: Sequence[BoundTool] = ()
+    unlisted_skills: Sequence[Skill] = ()
+    hinted: Sequence[ToolSpec] = ()  # not in the head, yet to be called by name
+    likely_skill: str | None = None  # which the daemon opens for a guided model
+
+    def hinting(self, tools: Sequence[ToolSpec], budget: TokenBudget) -> "ToolListing":
+        """A guided model can call only what its schema names."""
+        if not tools:
+            return self
+        cost = budget.dialect.tools_cost([*self.tools, *tools]) - budget.tools_cost
+        return replace(self, hinted=tools, cost=cost + count(self.index))
+
+
+@lru_cache(maxsize=64)
+def standing_listing(
+    budget: TokenBudget,
+    tools: tuple[BoundTool, ...],
+    skills: tuple[Skill, ...],
+    always: tuple[str, ...],
+) -> ToolListing:
+    """`tools` are those that are not denied."""
+    if budget.small:  # its choices stand in for the memory tools
+        tools = tuple(tool for tool in tools if tool.origin != "memory")
+    core = [tool for tool in tools if tool.showing == "always"]
+    others = [t for t in tools if t.showing != "with_others" and t not in core]
+    favoured = [tool for tool in others if matches(tool.name, always)]
+    wanted = [tool for tool in others if tool.showing == "if_room" or tool in favoured]
+    fitting = (
+        some
+        for some in (wanted, favoured)
+        if len(some) <= MOST_LISTED and _cost(budget, some) <= budget.tool_share
+    )
+    listed = next(fitting, [])
+    index, unlisted_skills = _index(budget, skills)
+
+    finders = {"skill_view"} if skills else set()
+    if unlisted_skills:
+        finders.add("skill_search")
+    if listed is not wanted or (len(listed) < len(others) and not budget.small):
+        finders |= {"tool_search", USE}
+    head = [tool.spec for tool in (*core, *(t for t in tools if t.name in finders), *listed)]
+    if budget.small:
+        head = [*budget.tools, *head]
+    elif not any(spec.name == SPEAK for spec in head):  # a request needs at least one tool
+        head += [spec for spec in budget.tools if spec.name == SPEAK]
+    return ToolListing(
+        tools=head,
+        index=index,
+        cost=budget.dialect.tools_cost(head) - budget.tools_cost + count(index),
+        optional_tools=others,
+        skills=skills,
+        unlisted_tools=[tool for tool in others if tool not in listed],
+        unlisted_skills=unlisted_skills,
+    )
+
+
+def skill_line(budget: TokenBudget, skill: Skill, *, short: bool = True) -> str:
+    description = " ".join(skill.description.split())
+    shown = clip(description, SHORT) if short else description
+    return budget.prompts("offers/skill", name=skill.name, description=shown)
+
+
+def _cost(budget: TokenBudget, tools: Sequence[BoundTool]) -> int:
+    specs = [*budget.tools, *(tool.spec for tool in tools)]
+    return budget.dialect.tools_cost(specs) - budget.tools_cost
+
+
+def _index(budget: TokenBudget, skills: Sequence[Skill]) -> tuple[str, list[Skill]]:
+    """The index, and the skills that it leaves out."""
+    pinned = [skill for skill in skills if skill.pinned]
+    for some, short in ((skills, False), (skills, True), (pinned, True)):
+        room, lines = budget.skill_share, []
+        for skill in some:
+            line = skill_line(budget, skill, short=short)
+            if (room := room - count(line) - 1) < 0:
+                break
+            lines.append(line)
+        if len(lines) == len(some):
+            break
+    listed = set(some[: len(lines)])
+    unlisted = [skill for skill in skills if skill not in listed]
+    index = budget.prompts("offers/index", lines=lines, more=len(unlisted) > 0) if skills else ""
+    return index, unlisted

@@ -1,0 +1,1 @@
+"""When an agent wakes with no message: reminders, and the heartbeat."""

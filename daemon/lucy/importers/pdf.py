@@ -1,0 +1,40 @@
+"""PDF files: their text layer, page by page."""
+
+import re
+from contextlib import closing
+from pathlib import Path
+
+import pypdfium2
+
+from lucy.importers.documents import document
+from lucy.importers.passages import Paragraph
+from lucy.importers.reading import LARGEST_FILE, Reading, UnreadableError, check_size
+
+_LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+_MARKS = re.compile("[\0\r\x02\ufffe]")  # the last two stand where a word was hyphenated
+
+
+def read_pdf(path: Path) -> Reading:
+    check_size(path.stat().st_size, LARGEST_FILE)
+    try:
+        with path.open("rb") as file, closing(pypdfium2.PdfDocument(file)) as pdf:
+            pages = [Paragraph(_text(page), page=number) for number, page in enumerate(pdf, 1)]
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in _LOCKED:
+            raise UnreadableError("this PDF is encrypted. Save a copy with no password.") from None
+        raise UnreadableError("this is a broken PDF, or not a PDF at all.") from None
+    blank = [page.page for page in pages if not page.text.strip()]
+    if len(blank) == len(pages):
+        raise UnreadableError("this PDF has no text; it may be scanned. Run OCR on it first.")
+    reading = document(path, pages)
+    if blank:
+        reading.notes.append(
+            f"no text on {len(blank)} of {len(pages)} pages, the first being page {blank[0]}. "
+            "If they are scanned, run OCR and import it again."
+        )
+    return reading
+
+
+def _text(page: pypdfium2.PdfPage) -> str:
+    with closing(page), closing(page.get_textpage()) as layer:
+        return _MARKS.sub("", layer.get_text_range())

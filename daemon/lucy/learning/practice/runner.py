@@ -1,0 +1,206 @@
+"""Running one task in a throwaway agent, which has the real one's persona, skills and lessons,
+the suite's tools, and no way to the outside. The real agent's conversation is left alone."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+from pydantic import BaseModel
+
+from lucy.agent.deps import AgentDeps
+from lucy.agent.episodes import answer_of, episode_of
+from lucy.agent.journal import Journal
+from lucy.agent.turn import Turn
+from lucy.errors import InvalidInputError
+from lucy.learning.code.shelf import Source, offered
+from lucy.learning.practice.suite import Suite, Task
+from lucy.memory.agent_memory import AgentMemory
+from lucy.memory.cause import Cause
+from lucy.model.failures import ModelError, OutageError
+from lucy.model.messages import Completion, Json, ToolCall
+from lucy.model.router import PracticeRouter
+from lucy.store.rows import Episode, InboxEvent
+from lucy.store.sqlite.agent import AgentStore
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.plugins import load_file
+from lucy.toolbox.toolbox import Toolbox
+
+# Of the real agent's tools, those that cannot reach past the throwaway one.
+_CONTAINED = ("memory", "finding", "skills", "workspace")
+_COULD_NOT_RUN = (126, 127)  # the shell's codes
+LONGEST_ANSWER = 30_000  # characters; a variable's size is limited
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    """How a run differs from the agent as it is."""
+
+    kinds: Collection[str] | None = None  # of lessons
+    skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves one out
+    tools: Sequence[BoundTool] = ()  # in place of any with the same name
+    opening: Sequence[ToolCall] = ()  # made for the agent, which then finishes
+    notes: tuple[str, ...] = ()
+    rechecks: int = 0
+    temperature: float | None = None
+    max_steps: int | None = None
+
+
+class Run(BaseModel):
+    id: str | int
+    passed: bool
+    steps: int  # model calls
+    tokens: int
+    answer: str
+    check_output: str
+    story: Json  # the episode's columns
+
+    @property
+    def episode(self) -> Episode:
+        """Not yet stored."""
+        columns: Json = self.story | {"time": datetime.fromisoformat(self.story["time"])}
+        return Episode(**columns)
+
+    def summary(self) -> Json:
+        return self.model_dump(exclude={"story"})
+
+
+class PracticeRunner:
+    def __init__(self, deps: AgentDeps, suite: Suite, tools: Sequence[BoundTool]) -> None:
+        self.deps = deps
+        self.suite = suite
+        self.tools = tools
+        self.target = suite.target or deps.settings.learning.target
+        self._checker = deps.sandbox.trusting()
+
+    @property
+    def plain(self) -> list[BoundTool]:
+        """Every tool but the code skills."""
+        own = [tool for tool in self.deps.toolbox.tools if tool.origin in _CONTAINED]
+        return list({tool.name: tool for tool in (*own, *self.tools)}.values())
+
+    def code(self, drafts: Sequence[Source] = ()) -> Sequence[BoundTool]:
+        """The code skills that work with this suite's tools and target."""
+        sources = [*drafts, *self.deps.store.lessons.in_use("code", "text")]
+        return offered(sources, self.plain, self.target, self.deps.settings)[0]
+
+    @classmethod
+    async def set_up(cls, deps: AgentDeps, suite: Suite) -> "PracticeRunner":
+        await deps.toolbox.refresh()
+        tools, problem = (
+            await run_sync(load_file, suite.tools) if suite.tools.exists() else ([], "")
+        )
+        if problem:
+            raise InvalidInputError(f"Cannot load {suite.tools}: {problem}")
+        return cls(deps, suite, tools)
+
+    async def run(self, task: Task, setup: Setup | None = None) -> Run:
+        """An outage or the cap raises. Any other failure is the run's own."""
+        setup = setup or Setup()
+        async with self._understudy(setup) as (deps, router):
+            first = last = await _turn(deps, task.request, setup.opening)
+            episode, remarks = episode_of(deps, first), []
+            for _ in range(setup.rechecks):  # sequential MaTTS
+                remarks.append(answer_of(deps, last))
+                last = await _turn(deps, deps.prompts("learning/recheck"))
+                episode.steps = episode.steps + episode_of(deps, last).steps
+            letters = deps.store.outbox.of_event(last.id)
+            answer = letters[-1].text if letters else ""
+            variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
+            workspace = deps.store.folder / "workspace"
+            checked = await self._checker.run(task.check, workspace, env=variables)
+            episode.answer = answer_of(deps, last)
+        passed, output = checked.code == 0, checked.output.strip()[-2000:]
+        episode.source, episode.judge, episode.stage = "practice", "checker", "studied"
+        episode.verdict = "success" if passed else "failure"
+        if checked.code in _COULD_NOT_RUN:  # perhaps a script that the task was to write
+            episode.verdict, episode.shown, episode.steps = None, [], []
+            output = f"The check could not run, so nothing is learned: {' '.join(output.split())}"
+        episode.note = deps.prompts("learning/checked", output=output, remarks=remarks)
+        return Run(
+            id=task.id,
+            passed=passed,
+            steps=router.calls,
+            tokens=router.tokens,
+            answer=answer,
+            check_output=output,
+            story=episode.model_dump(mode="json", exclude={"id", "event_id"}),
+        )
+
+    @asynccontextmanager
+    async def _understudy(self, setup: Setup) -> AsyncIterator[tuple[AgentDeps, PracticeRouter]]:
+        real = self.deps
+        real.memory.scratch.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(
+            dir=real.memory.scratch, ignore_cleanup_errors=True
+        ) as name:
+            folder = Path(name)
+            await run_sync(self._lay_out, folder, self._skills(setup))
+            store = await run_sync(AgentStore, folder)
+            async with aclosing(
+                AgentMemory(store, real.memory.index.embedder, real.memory.clock)
+            ) as memory:
+                for block in real.store.blocks.all():
+                    memory.core.write(
+                        memory.core.block(block.name), block.text, Cause("lucy", "copied")
+                    )
+                memory.core.refresh_head()
+                kinds = real.experience.kinds if setup.kinds is None else setup.kinds
+                router = PracticeRouter(real.model, setup.temperature, setup.max_steps)
+                background = real.settings.background.model_copy(update={"learning": True})
+                recall = real.settings.memory.model_copy(update={"auto_recall": False})
+                deps = replace(
+                    real,
+                    memory=memory,
+                    model=router,
+                    toolbox=Toolbox(await self._tools(setup, kinds), [], real.prompts),
+                    experience=replace(real.experience, kinds=kinds, notes=setup.notes),
+                    settings=real.settings.model_copy(
+                        update={"background": background, "memory": recall}
+                    ),
+                    publish=lambda _: None,
+                )
+                yield deps, router
+
+    async def _tools(self, setup: Setup, kinds: Collection[str]) -> list[BoundTool]:
+        code = self.code() if "code" in kinds and not await self.deps.sandbox.problem() else ()
+        return list({tool.name: tool for tool in (*self.plain, *code, *setup.tools)}.values())
+
+    def _skills(self, setup: Setup) -> dict[str, Path | None]:
+        skills: dict[str, Path | None] = {s.name: s.folder for s in self.deps.memory.skills.all()}
+        if setup.kinds is not None and "workflow" not in setup.kinds:
+            learned = self.deps.store.lessons.in_use("workflow", "title")
+            skills |= {name: None for _, name in learned}
+        return skills | dict(setup.skills)
+
+    def _lay_out(self, folder: Path, skills: Mapping[str, Path | None]) -> None:
+        if self.suite.files.is_dir():
+            shutil.copytree(self.suite.files, folder / "workspace", symlinks=True)
+        (folder / "workspace").mkdir(exist_ok=True)
+        (folder / "skills").mkdir()
+        for name, place in skills.items():
+            if place:
+                (folder / "skills" / name).symlink_to(place)
+
+
+async def _turn(deps: AgentDeps, text: str, opening: Sequence[ToolCall] = ()) -> InboxEvent:
+    event = InboxEvent(
+        key=secrets.token_hex(8), kind="message", text=text, time=deps.memory.clock()
+    )
+    deps.store.inbox.save(event)
+    if opening:
+        journal = Journal(deps, event)
+        journal.open()
+        journal.step(Completion(calls=tuple(opening)))
+    try:
+        await Turn(deps, event).run()
+    except OutageError:
+        raise
+    except ModelError:
+        Journal(deps, event).close()
+    return event

@@ -1,0 +1,80 @@
+"""All of one agent's memory."""
+
+import shutil
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from lucy.clock import Clock
+from lucy.memory.archive import Archive
+from lucy.memory.core import Core
+from lucy.memory.index import Index
+from lucy.memory.skills import Library, Skills
+from lucy.model.embeddings import Embedder
+from lucy.store.rows import ARCHIVE_KINDS, Record
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.vectors.chroma_server import ChromaServer
+
+CHAT_THREAD = "chat"
+
+
+class AgentMemory:
+    def __init__(
+        self,
+        store: AgentStore,
+        embedder: Embedder,
+        clock: Clock,
+        server: ChromaServer | None = None,
+        library: Library | None = None,
+    ) -> None:
+        self.store = store
+        self.clock = clock
+        self.core = Core(store, clock)
+        self.index = Index(store, embedder, server)
+        self.archive = Archive(store, self.index, clock)
+        self.skills = Skills(store, library, clock)
+        self.drafts = store.folder / "restoring"
+        self.scratch = store.folder / "practising"
+        self.discard_drafts()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
+        record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)
+        with self.store.transaction():
+            self.store.records.add([record])
+            if searchable:
+                self.index.add([record])
+        return record
+
+    def keep_message(self, role: str, text: str, **details: Any) -> Record:
+        details = {"role": role, "speaker": role, "thread": CHAT_THREAD} | details
+        return self.keep("message", text, searchable=True, **details)
+
+    def keep_new(self, records: Sequence[Record]) -> list[Record]:
+        """Store those whose fingerprint is not yet known, and return them."""
+        unique = {record.fingerprint: record for record in records}
+        with self.store.transaction():
+            known = self.store.records.known([key for key in unique if key])
+            new = [record for key, record in unique.items() if key not in known]
+            self.store.records.add(new)
+            self.index.add(new)
+        return new
+
+    def drop(self, ids: Collection[int]) -> None:
+        with self.store.transaction():
+            self.index.remove(ids)
+            self.store.records.remove(ids)
+
+    def discard_drafts(self) -> None:
+        """What an interrupted restore left behind."""
+        shutil.rmtree(self.drafts, ignore_errors=True)
+
+    def sizes(self) -> dict[str, int]:
+        counts = self.store.records.counts()
+        archived = sum(counts.get(kind, 0) for kind in ARCHIVE_KINDS)
+        return {"messages": counts.get("message", 0), "archived": archived}
+
+    async def aclose(self) -> None:
+        try:
+            await self.index.close()
+        finally:
+            await self.store.aclose()

@@ -1,0 +1,1 @@
+"""The SQLite files: connections, migrations, and the queries of each table."""

@@ -1,0 +1,67 @@
+"""An agent's SQLite file, table by table."""
+
+from pathlib import Path
+
+from sqlmodel import select, update
+
+from lucy.store.rows import State
+from lucy.store.sqlite.approvals import Approvals
+from lucy.store.sqlite.blocks import Blocks
+from lucy.store.sqlite.changes import Changes
+from lucy.store.sqlite.database import MIGRATIONS, Database
+from lucy.store.sqlite.episodes import Episodes
+from lucy.store.sqlite.facts import Facts
+from lucy.store.sqlite.lessons import Lessons
+from lucy.store.sqlite.mail import Inbox, Outbox
+from lucy.store.sqlite.progress import Progress
+from lucy.store.sqlite.records import Records
+from lucy.store.sqlite.schedules import Schedules
+from lucy.store.sqlite.skills import SkillRows
+from lucy.store.sqlite.tombstones import Tombstones
+from lucy.store.sqlite.transcript import Transcript
+from lucy.store.sqlite.window import Window
+
+_STATE, _SET_STATE = select(State), update(State)
+
+
+class AgentStore:
+    def __init__(self, folder: Path) -> None:
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self.folder = folder
+        self.database = Database(folder / "agent.db", MIGRATIONS / "agent")
+        self.transaction = self.database.transaction
+        self.inbox = Inbox(self.database)
+        self.outbox = Outbox(self.database)
+        self.records = Records(self.database)
+        self.transcript = Transcript(self.database)
+        self.window = Window(self.database)
+        self.blocks = Blocks(self.database)
+        self.changes = Changes(self.database)
+        self.schedules = Schedules(self.database)
+        self.episodes = Episodes(self.database)
+        self.lessons = Lessons(self.database)
+        self.progress = Progress(self.database)
+        self.facts = Facts(self.database)
+        self.approvals = Approvals(self.database)
+        self.skills = SkillRows(self.database)
+        self.tombstones = Tombstones(self.database)
+        self._state: tuple[object, State] | None = None  # with the row that it was made from
+
+    def state(self) -> State:
+        """It is shared between callers, and not to be changed."""
+        (row,) = self.database.rows("SELECT * FROM state")
+        if not self._state or self._state[0] != row:
+            with self.transaction() as session:
+                self._state = row, State(**session.connection().execute(_STATE).one()._mapping)
+        return self._state[1]
+
+    def set_state(self, **values: object) -> None:
+        with self.transaction() as session:
+            session.connection().execute(_SET_STATE, values)
+
+    async def aclose(self) -> None:
+        await self.database.aclose()
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,52 @@
+"""The home's SQLite file: what spans agents."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from sqlmodel import Field, SQLModel, col, delete, select
+
+from lucy.clock import was_set_back
+from lucy.store.sqlite.database import MIGRATIONS, Database
+from lucy.store.sqlite.ledger import Ledger, Spend
+
+
+class Wake(SQLModel, table=True):
+    agent: str = Field(primary_key=True)
+    time: datetime | None
+    noted: datetime | None = None
+
+
+class HomeStore:
+    def __init__(self, path: Path) -> None:
+        with suppress(OSError):  # it names the agents, and the home may be a folder open to others
+            path.touch(mode=0o600, exist_ok=False)
+        self.database = Database(path, MIGRATIONS / "home")
+        self.ledger = Ledger(self.database)
+
+    def wakes(self, now: datetime) -> dict[str, datetime | None]:
+        """A time that was noted before the clock was set back cannot be trusted."""
+        with self.database.transaction() as session:
+            return {
+                wake.agent: now if was_set_back(wake.noted, now) else wake.time
+                for wake in session.exec(select(Wake))
+            }
+
+    def set_wake(self, agent: str, time: datetime | None, now: datetime) -> None:
+        with self.database.transaction() as session:
+            session.merge(Wake(agent=agent, time=time, noted=now))
+
+    def drop_wake(self, agent: str) -> None:
+        with self.database.transaction() as session:
+            session.exec(delete(Wake).where(col(Wake.agent) == agent))
+
+    def absorb_spend(self, other: "HomeStore") -> None:
+        """Of two entries for the same day, agent, purpose and model, the larger stays."""
+        with self.database.transaction() as session:
+            for theirs in other.ledger.since(""):
+                ours = session.get(Spend, (theirs.day, theirs.agent, theirs.purpose, theirs.model))
+                if not ours or ours.prompt < theirs.prompt:
+                    session.merge(theirs)
+
+    def close(self) -> None:
+        self.database.close()

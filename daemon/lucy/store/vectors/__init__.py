@@ -1,0 +1,1 @@
+"""Vectors, and finding the nearest among them."""

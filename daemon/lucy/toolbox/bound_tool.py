@@ -1,0 +1,30 @@
+"""A tool as the toolbox holds it, wherever it came from."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from lucy.model.messages import Json, ToolSpec
+from lucy.tool_api import ToolContext
+
+# When it is listed at the head of the context. The last is for tools that only find others.
+Showing = Literal["always", "if_room", "on_demand", "with_others"]
+
+
+class ArgumentsError(Exception):
+    """The call does not fit the tool's schema. Each argument is a problem, as "where: what"."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BoundTool:
+    spec: ToolSpec
+    origin: str  # "memory", "finding", "workspace", "skills", "agents", "plug-in", "mcp" or "code"
+    call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
+    showing: Showing = "if_room"
+    repeatable: bool = False
+    timeout: float = 60
+    ends_turn: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
