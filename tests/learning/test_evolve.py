@@ -122,12 +122,12 @@ async def test_only_an_explicit_draft_makes_a_new_skill(lucy, evolve, provider, 
 
 @pytest.mark.parametrize("shelf", ["skills", "agents/main/skills"])
 async def test_a_persons_skill_loses_nothing_and_the_printed_undo_works(
-    lucy, home, tmp_path, shelf
+    lucy, home, tmp_path, place
 ):
     make_suite(tmp_path)
     await lucy.agent()
     text = f"---\nname: greet # mine\ndescription: Greets.\nlicense: MIT\n---\n\n{BODY}\n"
-    folder = write_skill(home.path / shelf / "greet", text=text.replace("\n", "\r\n"))
+    folder = write_skill(home.path / place / "greet", text=text.replace("\n", "\r\n"))
     (folder / "logo.png").write_bytes(b"\x89PNG\0\xff")
     before, copy = contents(folder), home.agent("main") / "skills/greet"
 

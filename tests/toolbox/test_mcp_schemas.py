@@ -5,15 +5,14 @@ import socket
 import pytest
 
 from lucy.toolbox.bound_tool import ArgumentsError
-from lucy.toolbox.mcp.names import tool_names
-from lucy.toolbox.mcp.offer import Offer
+from lucy.toolbox.mcp.tool import McpTool, tool_names
 from lucy.toolbox.schemas import lean
 
 TEXT = {"type": "string"}
 
 
 def offer(**schema):
-    return Offer("t", "", {"type": "object", **schema}, False)
+    return McpTool("t", "", {"type": "object", **schema}, False)
 
 
 def test_names_are_valid_unique_and_independent_of_order():

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from lucy.toolbox.bound_tool import ArgumentsError
-from lucy.toolbox.mcp.offer import ToolListing
+from lucy.toolbox.mcp.tool import McpTool
 from tests.support.formats import schemas
 from tests.support.provider import call
 from tests.support.strict import RefusalError
@@ -13,8 +13,8 @@ TEXT = {"type": "string"}
 DRAFT_4 = "http://json-schema.org/draft-04/schema#"
 
 
-def listing(**schema):
-    return ToolListing("t", "", {"type": "object", **schema}, False)
+def mcp_tool(**schema):
+    return McpTool("t", "", {"type": "object", **schema}, False)
 
 
 def shown(tool):
@@ -43,7 +43,7 @@ def submit(schema):
     ids=lambda schema: json.dumps(schema["properties"])[:50],
 )
 def test_a_schema_that_a_provider_refuses_is_adapted(schema):
-    tool = listing(**schema)
+    tool = mcp_tool(**schema)
     with pytest.raises(RefusalError):
         submit(tool.schema)
     assert tool.is_valid()
@@ -54,7 +54,7 @@ def test_arguments_get_their_own_names_back_and_data_is_left_alone():
     row = {"properties": {"$top": {"type": "integer"}}, "required": ["$top"]}
     properties = {"$filter": TEXT, "filter": TEXT, "größe": TEXT, "free": {"type": "object"}}
     properties["rows"] = {"anyOf": [TEXT, {"type": "array", "items": row}]}
-    tool = listing(properties=properties, required=["$filter"])
+    tool = mcp_tool(properties=properties, required=["$filter"])
     assert [*shown(tool)["properties"]] == ["filter_", "filter", "gro_e", "free", "rows"]
     assert shown(tool)["required"] == ["filter_"]
     given = {"filter_": "a", "filter": "b", "free": {"top": 1}, "rows": [{"top": 2}]}
@@ -64,14 +64,14 @@ def test_arguments_get_their_own_names_back_and_data_is_left_alone():
 
 def test_keys_that_would_look_alike_stay_apart():
     keys = ["名前", "住所", "電話", "$", *("x" * 70 + end for end in "123")]
-    tool = listing(properties=dict.fromkeys(keys, TEXT))
+    tool = mcp_tool(properties=dict.fromkeys(keys, TEXT))
     aliases = [*shown(tool)["properties"]]
     assert all(re.fullmatch(r"\w{1,64}", alias, re.ASCII) for alias in aliases)
     assert tool.check(dict(zip(aliases, keys, strict=True))) == {key: key for key in keys}
 
 
 def test_what_was_loosened_for_providers_is_still_checked():
-    tool = listing(properties={"a": {"type": "string", "pattern": "^(?!-)"}})
+    tool = mcp_tool(properties={"a": {"type": "string", "pattern": "^(?!-)"}})
     assert shown(tool)["properties"]["a"] == TEXT
     with pytest.raises(ArgumentsError, match="does not match"):
         tool.check({"a": "-rf"})

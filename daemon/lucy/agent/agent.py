@@ -42,6 +42,8 @@ class Agent:
     def __init__(self, deps: AgentDeps, chores: Sequence[Chore] = ()) -> None:
         self.name = deps.name
         self.deps = deps
+        self.store = deps.store
+        self.memory = deps.memory
         self.stall: Stall | None = None
         self.activity: str | None = None  # an event's kind, or "tidying"
         self._store = deps.store

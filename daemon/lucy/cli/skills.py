@@ -14,7 +14,7 @@ from lucy.home import DEFAULT_AGENT, Home
 from lucy.settings.sources import read_raw
 
 if TYPE_CHECKING:
-    from lucy.memory.skills.catalogue import Catalogue
+    from lucy.memory.skills.discovery import SkillSet
 
 _PATH = click.Path(exists=True, path_type=Path)
 
@@ -99,9 +99,8 @@ def add(path: Path, replace: bool) -> None:
     Examples:
       lucy skills add ~/Downloads/release-notes
     """
+    from lucy.memory.skills.discovery import FOLDER, SkillRoot
     from lucy.memory.skills.installing import install
-    from lucy.memory.skills.library import FOLDER
-    from lucy.memory.skills.shelf import Shelf
 
     if not (home := own_home()):
         raise LucyError("With LUCY_SOCKET set, copy the folder into skills/ in that daemon's home.")
@@ -115,7 +114,7 @@ def add(path: Path, replace: bool) -> None:
         client.call("agents.create")
     home.create()
     root = (home.agent(agent) if agent else home.path) / FOLDER
-    install(found.skills, Shelf(root, "agent" if agent else "home"), replace=replace)
+    install(found.skills, SkillRoot(root, "agent" if agent else "home"), replace=replace)
     for skill in found.skills:
         output.result(f"Added {skill.name}.")
         _note_problems(skill.as_json())
@@ -212,15 +211,14 @@ def remove(name: str, yes: bool) -> None:
     output.result(f"Removed {client.call('skills.remove', name=name)['name']}.")
 
 
-def _found_in(path: Path) -> "Catalogue":
-    from lucy.memory.skills.catalogue import Catalogue
-    from lucy.memory.skills.shelf import Shelf
+def _found_in(path: Path) -> "SkillSet":
+    from lucy.memory.skills.discovery import SkillRoot, SkillSet
 
     if not path.is_dir() and path.name.lower() != "skill.md":
         raise InvalidInputError(f"{path} is not a folder. Give the one that holds the SKILL.md.")
     folder = path if path.is_dir() else path.parent
     folder = folder.resolve() if folder.name in ("", "..") else folder.absolute()
-    return Catalogue.of(Shelf(folder, "configured").look())
+    return SkillSet.of(SkillRoot(folder, "configured").scan())
 
 
 def _agents_skills() -> Json:
@@ -234,11 +232,9 @@ def _agents_skills() -> Json:
     return client.call("skills.list")
 
 
-def _on_disk(home: Home, agent: str) -> "Catalogue":
-    from lucy.memory.skills.catalogue import Catalogue
-    from lucy.memory.skills.library import FOLDER, Library
+def _on_disk(home: Home, agent: str) -> "SkillSet":
+    from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet
     from lucy.memory.skills.mirror import Mirror
-    from lucy.memory.skills.shelf import Shelf
     from lucy.settings.schema import check_settings
     from lucy.store.sqlite.skill_state import SkillState
 
@@ -247,7 +243,7 @@ def _on_disk(home: Home, agent: str) -> "Catalogue":
     library = Library(home, check_settings(read_raw(home)).skills)
     root, state = home.agent(agent) / FOLDER, SkillState.peek(home.agent(agent))
     own = {root / name for name in Mirror(root).untouched(state)}
-    return Catalogue.of(Shelf(root, "agent").look() + library.look(), own, state.pins)
+    return SkillSet.of(SkillRoot(root, "agent").scan() + library.scan(), own, state.pins)
 
 
 def _title(skill: Json) -> str:

@@ -12,7 +12,7 @@ class Part(Shape):
     text: str = ""
 
 
-class QueueChannel(Shape):
+class Attachment(Shape):
     file_name: str = "Pasted text"
     extracted_content: str = ""
 
@@ -22,7 +22,7 @@ class Message(Shape):
     uuid: str = ""
     text: str = ""
     content: tuple[Part, ...] = ()
-    attachments: tuple[QueueChannel, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
     created_at: Time | None = None
 
     def spoken(self) -> str:

@@ -48,7 +48,7 @@ async def ask(deps: AgentDeps, template: str, shape: type[Shape], **values: obje
     return None
 
 
-def told(deps: AgentDeps, episodes: Sequence[Episode], share: float = 1) -> list[str]:
+def transcripts(deps: AgentDeps, episodes: Sequence[Episode], share: float = 1) -> list[str]:
     """Each as a transcript. Together they fit that share of a question."""
     room = int((deps.request_limit - _ROOM_FOR_INSTRUCTIONS) * share) // max(len(episodes), 1)
     return [_within(deps, episode, room) for episode in episodes]

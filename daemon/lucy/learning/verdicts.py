@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from lucy.agent.deps import AgentDeps
 from lucy.errors import InvalidInputError
 from lucy.learning import trust
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.store.rows import Episode, Lesson
 
 # Any other kind was written from all its episodes together, and falls with any one.
@@ -24,7 +24,7 @@ async def judge(deps: AgentDeps, episode: Episode) -> None:
     if all(step["failed"] for step in episode.steps):
         verdict = "failure"  # whatever the answer claims
     else:
-        answer = await ask(deps, "judge", Judgement, episode=told(deps, [episode])[0])
+        answer = await ask(deps, "judge", Judgement, episode=transcripts(deps, [episode])[0])
         verdict = answer.verdict if answer else "unclear"
     if verdict != "unclear":
         episode.verdict, episode.judge = verdict, "model"

@@ -26,7 +26,7 @@ from lucy.agent.tools import built_in_tools, core_specs
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError, NoAgentError, first_of
 from lucy.home import DEFAULT_AGENT, Home, agent_name
-from lucy.learning.code.shelf import CodeSkills
+from lucy.learning.code.tools import CodeSkills
 from lucy.learning.core_overflow import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study

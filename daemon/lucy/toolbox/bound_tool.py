@@ -28,3 +28,12 @@ class BoundTool:
     @property
     def name(self) -> str:
         return self.spec.name
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Composite(BoundTool):
+    """A code skill: a tool that is made of calls to other tools."""
+
+    function: str  # the name by which other code skills call it
+    lesson: int | None  # none while it is being replayed
+    uses: tuple[BoundTool, ...] = ()  # all that it can reach, at any depth

@@ -20,7 +20,7 @@ def tools_in(module: ModuleType) -> list[Tool]:
 
 
 def bind_tool(tool: Tool, origin: str, showing: Showing = "if_room") -> BoundTool:
-    signature = Signature(tool, thoughtful=showing != "with_others")
+    signature = Signature(tool, with_thought=showing != "with_others")
 
     async def call(given: Json, context: ToolContext) -> str:
         try:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from lucy.settings.permissions import Action, Rule
-from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.composite import Composite
+from lucy.toolbox.bound_tool import BoundTool, Composite
 
 # Tools of these origins touch only the agent's own memory, or read what it was given to read.
 # A code skill can do nothing but call tools, and each of those calls is judged.

@@ -15,7 +15,7 @@ CONTINUE = "request_heartbeat"
 
 
 class Signature:
-    def __init__(self, tool: Tool, *, thoughtful: bool = True) -> None:
+    def __init__(self, tool: Tool, *, with_thought: bool = True) -> None:
         function = tool.function
         hints = get_type_hints(function, include_extras=True)
         parameters = inspect.signature(function).parameters
@@ -40,7 +40,7 @@ class Signature:
         self._portable = Portable(lean(self._model.model_json_schema()))
         schema = self._portable.schema
         self._own = set(schema["properties"])
-        if thoughtful:
+        if with_thought:
             schema["properties"].setdefault(THOUGHT, {"type": "string"})
         if tool.ends_turn:
             schema["properties"][CONTINUE] = {"type": "boolean"}

@@ -205,7 +205,7 @@ async def test_every_panel_works_and_keeps_stored_text_as_text(paid, page, lucy,
             await page.get_by_role("button", name="Show memory").click()
         for name in TABS:
             await expect((await tab(page, name)).locator(".list > *").first).to_be_visible()
-            assert await page.evaluate("document.querySelector('#mind').scrollWidth") <= width
+            assert await page.evaluate("document.querySelector('#sidebar').scrollWidth") <= width
             audit = await Axe().run(page)
             assert not audit.violations_count, audit.generate_report()
 

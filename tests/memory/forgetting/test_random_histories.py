@@ -33,16 +33,16 @@ class History:
         self.random, self.lucy, self.provider = random.Random(seed), lucy, provider
         self.clock, self.folder = clock, folder
         self.by = ("text", "source", "id")[seed % 3]
-        self.doomed = set()  # the names in what holds the secret, or came from it
+        self.planned = set()  # the names in what holds the secret, or came from it
         self.told = []  # sentences that stay
         self.shown = []  # the names of secrets that the agent has seen
         self.words = [str(self.random.randrange(10**8, 10**9)), self.name(), f"O'{self.name()}"]
         self.target = {"text": " ".join(self.words)}
         provider.aside = self.background
 
-    def name(self, *, doomed=False):
+    def name(self, *, planned=False):
         name = "Z" + "".join(self.random.choices("bdfklmnprtvaiou", k=8))
-        self.doomed.update([name] * doomed)
+        self.planned.update([name] * planned)
         return name
 
     def innocent(self, most=3):
@@ -54,7 +54,7 @@ class History:
     def secret(self):
         address = self.random.choice(DRESSES).format(*self.words)
         address = self.random.choice([address, address.upper(), address.replace("'", "’")])
-        return f"My {self.random.choice(THINGS)} is called {self.name(doomed=True)} at {address}."
+        return f"My {self.random.choice(THINGS)} is called {self.name(planned=True)} at {address}."
 
     def background(self, request):
         if "lasting facts" in request.system:
@@ -79,10 +79,10 @@ class History:
         names = [NAME.search(sentence)[0] for sentence in said]
         echoes = [f"{name} sounds charming." for name in names]
         if whole:
-            echoes.append(f"How very {self.name(doomed=True)}.")
+            echoes.append(f"How very {self.name(planned=True)}.")
         elif self.shown and self.random.random() < 0.4:
             earlier = self.random.choice(self.shown)
-            echoes.append(f"{earlier} is by {self.words[0]}, or {self.name(doomed=True)}.")
+            echoes.append(f"{earlier} is by {self.words[0]}, or {self.name(planned=True)}.")
         calls = [self.write_down(echo) for echo in echoes if self.random.random() < 0.5]
         if self.told and self.random.random() < 0.4:
             tool = self.random.choice(["conversation_search", "archival_memory_search"])
@@ -90,7 +90,7 @@ class History:
         thought = self.random.choice(["", " ".join(echoes)])
         self.provider.script(*[calls] * bool(calls), Reply(" ".join(echoes), reasoning=thought))
         await self.lucy.send(text := " ".join(said))
-        self.shown += self.doomed.intersection(names)
+        self.shown += self.planned.intersection(names)
         if confiding and self.by == "id":
             items = (await self.lucy.call("conversation"))["items"]
             self.target = {"id": next(item["id"] for item in items if item["text"] == text)}
@@ -152,9 +152,9 @@ async def test_the_text_is_in_no_file_and_all_else_is_still_there(
     async with start(window=4096, background__facts=True) as lucy:
         history = History(seed, lucy, provider, clock, tmp_path)
         await history.live()
-        gone = {*history.doomed, history.words[1], history.words[2][2:]}
+        gone = {*history.planned, history.words[1], history.words[2][2:]}
         before = await places(lucy)
-        assert {name for name, *_ in before} >= history.doomed
+        assert {name for name, *_ in before} >= history.planned
 
         done = await lucy.call("forget", erase=True, **history.target)
 

@@ -84,8 +84,8 @@ async def test_one_word_of_a_message_takes_its_sentence_and_what_rests_on_it(
     facts = dict(zip(things.split(), names.split(), strict=True))
     kept = [f"My {thing} is called {name}." for thing, name in facts.items()]
     secret = "I take Zolpraxin for my insomnia."
-    claims = facts | {"medicine": "Zolpraxin", "condition": "insomnia"}
-    provider.aside = json.dumps([{"attribute": a, "value": v} for a, v in claims.items()])
+    candidates = facts | {"medicine": "Zolpraxin", "condition": "insomnia"}
+    provider.aside = json.dumps([{"attribute": a, "value": v} for a, v in candidates.items()])
     provider.script(
         [remember("Has a dog, Rex. Suffers from insomnia."), remember("Dozes badly.")],
         "Rex is a fine name for a dog. Sorry about the insomnia.",

@@ -5,7 +5,7 @@ import pytest
 import skills_ref
 
 from lucy.errors import InvalidInputError
-from lucy.memory.skills import Library, files, shelf
+from lucy.memory.skills import Library, discovery, files
 from lucy.settings.schema import SkillSettings
 from tests.support.skills import write_skill
 
@@ -63,7 +63,7 @@ def test_an_unreadable_skill_is_reported_and_spoils_no_other(skills, roots, text
     write_skill(roots["home"] / "bad", text=text)
     write_skill(roots["home"] / "good")
     assert [skill.name for skill in skills.all()] == ["good"]
-    [bad] = skills.catalogue().unreadable
+    [bad] = skills.scan().unreadable
     assert bad.folder.name == "bad"
     assert problem in bad.problem
 
@@ -94,7 +94,7 @@ def test_the_nearest_origin_wins_a_clash_and_says_what_it_hides(skills, roots):
 
 def test_the_shared_folder_can_be_left_out_and_a_missing_configured_one_is_reported(home, roots):
     write_skill(roots["shared"] / "tea")
-    [missing] = Library(home, SkillSettings(shared=False, folders=("nowhere",))).look()
+    [missing] = Library(home, SkillSettings(shared=False, folders=("nowhere",))).scan()
     assert missing.folder == home.path / "nowhere"
 
 
@@ -108,7 +108,7 @@ def test_an_unchanged_skill_is_not_read_again(skills, roots, monkeypatch):
     monkeypatch.setattr(files, "_CLOCK_TICK", 0)
     write_skill(roots["home"] / "tea")
     first = skills.all()
-    monkeypatch.delattr(shelf, "read_skill")
+    monkeypatch.delattr(discovery, "read_skill")
     assert skills.all() is first
     assert len({*first}) == 1
 
@@ -152,4 +152,4 @@ def test_a_skill_file_that_is_a_pipe_or_leads_outside_is_refused(skills, roots, 
     os.mkfifo(roots["home"] / "pipe/SKILL.md")
     (roots["home"] / "link/SKILL.md").symlink_to(write_skill(tmp_path / "link") / "SKILL.md")
     assert skills.all() == ()
-    assert len(skills.catalogue().unreadable) == 2
+    assert len(skills.scan().unreadable) == 2

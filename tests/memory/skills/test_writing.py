@@ -195,7 +195,7 @@ def test_a_folder_that_cannot_be_written_is_reported_and_tried_again(skills, roo
     roots["agent"].rmdir()
     roots["agent"].write_text("In the way.")
     skills.save(draft, AGENT)
-    assert "cannot be written" in skills.catalogue().unreadable[-1].problem
+    assert "cannot be written" in skills.scan().unreadable[-1].problem
     roots["agent"].unlink()
     assert skills.get("tea").own
 

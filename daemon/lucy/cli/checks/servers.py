@@ -34,11 +34,11 @@ async def daemon(home: Home, _: Settings) -> AsyncIterator[Verdict]:
 async def sandbox(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     from lucy.toolbox.sandbox import Sandbox
 
-    walls = Sandbox(settings.workspace, [home.path])
-    if await walls.confined():
+    commands = Sandbox(settings.workspace, [home.path])
+    if await commands.confined():
         yield "ok", "Commands run inside bubblewrap."
     else:
-        yield "note", await walls.problem() or "Commands run unconfined, as the settings allow."
+        yield "note", await commands.problem() or "Commands run unconfined, as the settings allow."
 
 
 async def chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:

@@ -32,8 +32,8 @@ async def edited(deps: AgentDeps, lesson: Lesson, text: str) -> Lesson:
     except FlawError as flaw:
         flaws = [flaw]
     if flaws:
-        told = " ".join(dict.fromkeys(flaw.told(deps.prompts) for flaw in flaws))
-        raise InvalidInputError(f"{lesson.title} was not changed. {told}")
+        reasons = " ".join(dict.fromkeys(flaw.explain(deps.prompts) for flaw in flaws))
+        raise InvalidInputError(f"{lesson.title} was not changed. {reasons}")
     version = lesson.details.get("version", 1) + 1
     lesson.details = lesson.details | function.details | {"version": version}
     lesson.text, lesson.applies, lesson.edited = text, function.description, True

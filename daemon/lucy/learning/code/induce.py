@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
-from lucy.learning.asking import Shape, ask, told
+from lucy.learning.asking import Shape, ask, transcripts
 from lucy.learning.candidates import admit
 from lucy.learning.code.lint import lint
 from lucy.learning.code.replay import Calls, replay
@@ -28,8 +28,7 @@ from lucy.learning.practice.runner import PracticeRunner
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
 from lucy.store.rows import IN_USE, Episode, Lesson
-from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.composite import Composite
+from lucy.toolbox.bound_tool import BoundTool, Composite
 
 T = TypeVar("T")
 FEWEST_STEPS = 3
@@ -79,11 +78,11 @@ async def _induce(
         raise _RejectedError(problem)
 
     tools = by_function([*runner.plain, *runner.code()])
-    (story,) = told(deps, [episode.with_steps(steps)], 0.5)
-    functions = await _write(runner, story, routine, tools, living, here)
+    (transcript,) = transcripts(deps, [episode.with_steps(steps)], 0.5)
+    functions = await _write(runner, transcript, routine, tools, living, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])
-    calls = await _revised(deps, "rewrite", Rewrite, read, episode=story, functions=functions)
+    calls = await _revised(deps, "rewrite", Rewrite, read, episode=transcript, functions=functions)
     if rejection := await replay(runner, task, functions, calls, max_steps):
         raise _RejectedError(rejection)
 
@@ -106,7 +105,7 @@ async def _induce(
 
 async def _write(
     runner: PracticeRunner,
-    story: str,
+    transcript: str,
     routine: list[str],
     tools: Mapping[str, BoundTool],
     living: list[Lesson],
@@ -143,7 +142,7 @@ async def _write(
     ]
     wanted = [one for name, one in interfaces.items() if runner.target and name not in tools]
     values = {"tools": shown, "interfaces": wanted[-MOST_SHOWN:], "most": MOST_FUNCTIONS}
-    return await _revised(runner.deps, "write", Code, read, episode=story, **values)
+    return await _revised(runner.deps, "write", Code, read, episode=transcript, **values)
 
 
 def _placed(function: Function, tools: Mapping[str, BoundTool], target: str | None) -> Function:
@@ -193,5 +192,5 @@ async def _revised(
             return read(answer)
         except* FlawError as found:
             each = (one for one in found.exceptions if isinstance(one, FlawError))
-            flaws = list(dict.fromkeys(one.told(deps.prompts) for one in each))
+            flaws = list(dict.fromkeys(one.explain(deps.prompts) for one in each))
     raise _RejectedError(f"it failed the lint: {' '.join(flaws)}")

@@ -1,6 +1,6 @@
 """The program that runs one skill in the sandbox, on whatever python3 is there.
 
-It reads its orders from the line, asks there for each call of a tool, and prints the result.
+It reads the code from an inherited socket, sends each tool call there, and prints the result.
 """
 
 import __future__
@@ -24,24 +24,26 @@ GIVEN.update(json=json, math=math, re=re)
 
 
 def _main() -> None:
-    line = socket.socket(fileno=int(os.environ["LUCY_LINE"])).makefile("rw", encoding="utf-8")
-    orders = json.loads(line.readline())
+    daemon = socket.socket(fileno=int(os.environ["LUCY_SOCKET_FD"])).makefile(
+        "rw", encoding="utf-8"
+    )
+    program = json.loads(daemon.readline())
 
     def tool(name: str) -> Any:
         def call(*positional: object, **named: object) -> Any:
-            print(json.dumps([name, positional, named]), file=line, flush=True)
-            if not (answer := line.readline()):
+            print(json.dumps([name, positional, named]), file=daemon, flush=True)
+            if not (answer := daemon.readline()):
                 os._exit(1)  # the call failed, and the skill may not carry on
             return json.loads(answer)
 
         return call
 
-    names = {**GIVEN, **{name: tool(name) for name in orders["calls"]}}
+    names = {**GIVEN, **{name: tool(name) for name in program["calls"]}}
     defined: Any = {}
     try:
         flags = __future__.annotations.compiler_flag
-        exec(compile(orders["code"], "skill", "exec", flags), names, defined)
-        result = defined[orders["name"]](**orders["arguments"])
+        exec(compile(program["code"], "skill", "exec", flags), names, defined)
+        result = defined[program["name"]](**program["arguments"])
         if result is not None:
             print(result if isinstance(result, str) else json.dumps(result, ensure_ascii=False))
     except Exception as error:

@@ -19,8 +19,7 @@ from lucy.learning.code import inside
 from lucy.learning.code.source import FlawError, Function, bind
 from lucy.model.messages import Json
 from lucy.tool_api import ToolError, tool
-from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.composite import Composite
+from lucy.toolbox.bound_tool import BoundTool, Composite
 from lucy.toolbox.functions import bind_tool
 
 DEEPEST = 4
@@ -54,10 +53,10 @@ def function_name(one: BoundTool) -> str:
 
 
 def as_tool(function: Function, lesson: int | None = None, seconds: float = 60) -> Composite:
-    async def run(_hands: CallContext, **arguments: object) -> str:
-        return await _run(function, arguments, _hands)
+    async def run(_context: CallContext, **arguments: object) -> str:
+        return await _run(function, arguments, _context)
 
-    context = inspect.Parameter("_hands", inspect.Parameter.KEYWORD_ONLY, annotation=CallContext)
+    context = inspect.Parameter("_context", inspect.Parameter.KEYWORD_ONLY, annotation=CallContext)
     parameters = (context, *function.parameters)
     run.__name__, run.__doc__ = function.title, function.description
     run.__annotations__ = {one.name: one.annotation for one in parameters}
@@ -73,15 +72,15 @@ async def _run(function: Function, arguments: Json, context: CallContext) -> str
         try:
             chain.last = await _call(function, request, context, chain)
         except FlawError as flaw:
-            chain.failure = chain.failure or flaw.told(deps.prompts)
+            chain.failure = chain.failure or flaw.explain(deps.prompts)
             return None
         return json.dumps(chain.last).encode()
 
-    orders = {"name": function.name, "code": function.code, "calls": function.calls}
-    opening = json.dumps(orders | {"arguments": arguments}).encode()
+    program = {"name": function.name, "code": function.code, "calls": function.calls}
+    opening = json.dumps(program | {"arguments": arguments}).encode()
     chain.depth += 1
     try:
-        outcome = await deps.sandbox.converse(_command(), opening, answer)
+        outcome = await deps.sandbox.run_with_requests(_command(), opening, answer)
     finally:
         chain.depth -= 1
     output = outcome.output.removesuffix("\n")
@@ -91,7 +90,7 @@ async def _run(function: Function, arguments: Json, context: CallContext) -> str
             return result
         return deps.prompts("learning/code/exited", result=result, failed=context.failed_commands)
     crash = FlawError("crashed", function.name, output[-500:] or outcome.code)
-    chain.failure = chain.failure or crash.told(deps.prompts)
+    chain.failure = chain.failure or crash.explain(deps.prompts)
     raise ToolError(deps.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
 
 

@@ -27,7 +27,7 @@ class FlawError(Exception):
     def __init__(self, kind: str, name: str = "", detail: object = "") -> None:
         self.kind, self.name, self.detail = kind, name, detail
 
-    def told(self, prompts: Prompts) -> str:
+    def explain(self, prompts: Prompts) -> str:
         return prompts("learning/code/flaw", kind=self.kind, name=self.name, detail=self.detail)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.learning.candidates import admit
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode, Lesson
@@ -35,7 +35,7 @@ async def contrast(deps: AgentDeps, runs: Sequence[Episode]) -> None:
 
 async def _draw(deps: AgentDeps, template: str, episodes: Sequence[Episode], most: int) -> None:
     most = 1 if deps.budget.small else most  # its reply has room for no more
-    answer = await ask(deps, template, Items, episodes=told(deps, episodes), most=most)
+    answer = await ask(deps, template, Items, episodes=transcripts(deps, episodes), most=most)
     for item in answer.items[:most] if answer else ():
         if item.content.strip():
             insight = Lesson(

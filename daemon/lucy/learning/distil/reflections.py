@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.learning.candidates import admit
 from lucy.learning.distil import guidelines
 from lucy.learning.transient_failures import without_outages
@@ -40,7 +40,9 @@ async def reflect_when_quiet(deps: AgentDeps) -> datetime | None:
         return quiet
     each = deps.request_limit // 3 // len(messages)
     said = [f"{message.role}: {clip(message.text, each)}" for message in messages]
-    answer = await ask(deps, "reflect", Reflection, said=said, episodes=told(deps, episodes, 0.5))
+    answer = await ask(
+        deps, "reflect", Reflection, said=said, episodes=transcripts(deps, episodes, 0.5)
+    )
     if answer and answer.summary.strip():
         parts = {
             name: clip(getattr(answer, name), LONGEST) for name in ("summary", "worked", "avoid")

@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.learning.candidates import admit
 from lucy.memory.skills.reader import well_formed
 from lucy.model.tokens import clip
@@ -29,7 +29,7 @@ async def distil(deps: AgentDeps, episode: Episode) -> None:
     alike = [e for e in earlier if e.verdict == "success" and _routine(e) == routine][-MOST_SHOWN:]
     if len({one.task for one in alike}) < 2:
         return
-    answer = await ask(deps, "workflow", Workflow, episodes=told(deps, alike))
+    answer = await ask(deps, "workflow", Workflow, episodes=transcripts(deps, alike))
     if answer and len(answer.steps) >= 2 and answer.description.strip():
         name = well_formed(answer.name[:50]) or "routine"
         taken = {skill.name for skill in deps.memory.skills.all()}

@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import BaseModel
 
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.learning.evolve.edits import Applied, Edit, Patch, Withheld, apply
 from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.evolve.trial import Trial
@@ -46,8 +46,8 @@ def excerpt(frozen: Frozen) -> str:
 
 async def _success(trial: Trial, episode: Episode) -> Analysis:
     deps, frozen = trial.runner.deps, trial.frozen
-    (story,) = told(deps, [episode], 0.5)
-    patch = await ask(deps, "evolve/success", Patch, skill=excerpt(frozen), episode=story)
+    (transcript,) = transcripts(deps, [episode], 0.5)
+    patch = await ask(deps, "evolve/success", Patch, skill=excerpt(frozen), episode=transcript)
     if not patch:
         return Analysis(discarded="the model's answer was unusable")
     applied = apply(frozen.texts, patch.edits[:MOST_EDITS])
@@ -78,9 +78,9 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
 
 async def _guess(frozen: Frozen, episode: Episode, tried: list[Applied]) -> list[Edit]:
     deps = frozen.deps
-    (story,) = told(deps, [episode], 0.45)
+    (transcript,) = transcripts(deps, [episode], 0.45)
     history = clip(deps.prompts("learning/evolve/tried", tried=tried), deps.request_limit // 8)
     fix = await ask(
-        deps, "evolve/failure", Fix, skill=excerpt(frozen), episode=story, tried=history
+        deps, "evolve/failure", Fix, skill=excerpt(frozen), episode=transcript, tried=history
     )
     return fix.edits[:MOST_EDITS] if fix else []

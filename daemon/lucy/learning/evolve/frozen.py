@@ -17,12 +17,12 @@ from lucy.learning.evolve.edits import Texts
 from lucy.learning.practice.job import Job
 from lucy.memory.cause import Cause
 from lucy.memory.skills import Draft, Skill, revising
+from lucy.memory.skills.discovery import FOLDER
 from lucy.memory.skills.files import MAIN, entries
 from lucy.memory.skills.installing import copy_folder
-from lucy.memory.skills.library import FOLDER
 from lucy.memory.skills.mirror import Mirror
 from lucy.memory.skills.reader import well_formed
-from lucy.memory.skills.skill import shown
+from lucy.memory.skills.skill import printable
 from lucy.model.messages import Json
 from lucy.model.tokens import clip
 
@@ -69,13 +69,13 @@ class Frozen:
             if not self.skill.own:
                 original = revising.put_in_front(copy, self.skill, root)
                 return {
-                    "folder": shown(root / self.skill.name),
-                    "original": shown(original),
+                    "folder": printable(root / self.skill.name),
+                    "original": printable(original),
                     "set_aside": original != self.skill.folder,
                 }
         version = skills.save(self._draft(texts), Cause("lucy", reason))
         skills.sync()
-        return {"folder": shown(root / self.skill.name), "version": version}
+        return {"folder": printable(root / self.skill.name), "version": version}
 
     def _changed(self, texts: Texts) -> Texts:
         return {path: text for path, text in texts.items() if text != self.texts[path]}

@@ -18,7 +18,7 @@ from lucy.agent.episodes import answer_of, episode_of
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
-from lucy.learning.code.shelf import Source, offered
+from lucy.learning.code.tools import Source, offered
 from lucy.learning.practice.suite import Suite, Task
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
@@ -102,7 +102,7 @@ class PracticeRunner:
     async def run(self, task: Task, setup: Setup | None = None) -> Run:
         """An outage or the cap raises. Any other failure is the run's own."""
         setup = setup or Setup()
-        async with self._understudy(setup) as (deps, router):
+        async with self._temporary_agent(setup) as (deps, router):
             first = last = await _turn(deps, task.request, setup.opening)
             episode, remarks = episode_of(deps, first), []
             for _ in range(setup.rechecks):  # sequential MaTTS
@@ -133,7 +133,9 @@ class PracticeRunner:
         )
 
     @asynccontextmanager
-    async def _understudy(self, setup: Setup) -> AsyncIterator[tuple[AgentDeps, PracticeRouter]]:
+    async def _temporary_agent(
+        self, setup: Setup
+    ) -> AsyncIterator[tuple[AgentDeps, PracticeRouter]]:
         real = self.deps
         real.memory.scratch.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(

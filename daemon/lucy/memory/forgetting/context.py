@@ -3,8 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from lucy.memory.forgetting.cuts import Cuts, Strike, strike_arguments
-from lucy.memory.forgetting.echoes import terms
+from lucy.memory.forgetting.cuts import Cuts, Redact, redact_arguments
+from lucy.memory.forgetting.repeats import terms
 from lucy.memory.forgetting.target import Target
 from lucy.model.tokens import both_ends, count
 from lucy.store.rows import Entry, InboxEvent
@@ -16,7 +16,7 @@ _NOTHING = "…"  # in place of a result: with none, its call would look as if i
 
 
 def plan_entries(
-    entries: Sequence[Entry], cuts: Cuts, turns: Collection[int], strike: Strike
+    entries: Sequence[Entry], cuts: Cuts, turns: Collection[int], redact: Redact
 ) -> dict[int, Entry | None]:
     """Those that change, and what is left of each."""
     changed: dict[int, Entry | None] = {}
@@ -26,11 +26,11 @@ def plan_entries(
         if entry.record_id and (row := cuts.rows.get(entry.record_id)):
             left.text = _reworded(entry.text, row.text, cuts.left[row.id])
             left.record_id = row.id if left.text else None
-        elif entry.event_id is None and strike(entry.text) != entry.text:
+        elif entry.event_id is None and redact(entry.text) != entry.text:
             left.text = ""  # it told of an edit to a block, which the head will now show
         if entry.event_id in calling:
             left.calls = [
-                call | {"arguments": strike_arguments(call["arguments"], strike)}
+                call | {"arguments": redact_arguments(call["arguments"], redact)}
                 for call in entry.calls
             ]
         if entry.event_id in turns and not (entry.role == "user" and left.record_id):
@@ -55,17 +55,19 @@ class EventPlan:
 
 
 def plan_events(erasure: Erasure, target: Target, cuts: Cuts, turns: Collection[int]) -> EventPlan:
-    needle = target.needle
+    matcher = target.matcher
     ids = {*turns, *(row.event_id for row in cuts.rows.values() if row.event_id)}
-    if needle:
-        ids.update(erasure.events_holding(needle, "text"), erasure.events_holding(needle, "error"))
+    if matcher:
+        ids.update(
+            erasure.events_holding(matcher, "text"), erasure.events_holding(matcher, "error")
+        )
         for column in ("key", "route"):
             ids.update(erasure.events_holding(target.is_named_in, column))
     # A call must never run with some of its arguments missing.
     halted = {*turns, *(row.event_id for row in cuts.rows.values() if row.kind == "call")}
     plan = EventPlan(erasure.events(ids))
     for event in plan.events:
-        left = needle.strike(event.text) if needle else event.text
+        left = matcher.redact(event.text) if matcher else event.text
         is_spent = left != event.text and (event.kind == "refused" or not terms(left))
         if event.id in halted or is_spent or cuts.left.get(event.record_id or 0) == "":
             plan.unanswered += event.state != "done"
@@ -77,7 +79,7 @@ def plan_events(erasure: Erasure, target: Target, cuts: Cuts, turns: Collection[
             elif event.receipt:
                 plan.tombstones.add(history_key(event.receipt))
             event.receipt = None
-        if event.state == "done" or (needle and needle(event.error or "")):
+        if event.state == "done" or (matcher and matcher(event.error or "")):
             event.error = None
         event.text, event.last_calls = "" if event.state == "done" else left, None
     return plan

@@ -34,17 +34,17 @@ def forget_in_copy(
 ) -> Plan:
     verify(folder / "agent.db")
     with closing(AgentStore(folder)) as store:
-        doomed = plan(store, target)
+        planned = plan(store, target)
         if for_good:
             skills = Skills(store, None, system_clock)
             skills.sync()
-            if doomed:
-                erase(store, doomed, Prompts(home.prompts))
+            if planned:
+                erase(store, planned, Prompts(home.prompts))
                 skills.sync()
             _discard_derived(folder, server)
             Erasure(store.database).scrub(patience=5)
             store.set_state(scrubbing=False)
-    return doomed
+    return planned
 
 
 def discard_memory(folder: Path, server: ChromaServer | None) -> None:

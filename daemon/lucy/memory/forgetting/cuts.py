@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lucy.memory.forgetting.words import cut, lost, sentence_spans, words
 from lucy.store.sqlite.erasure import Row
 
-Strike = Callable[[str], str]
+Redact = Callable[[str], str]
 
 # How the search tools head each item that they quote.
 _HEADING = re.compile(r"^(#(\d+) \d{4}-\d\d-\d\d (.*?): )", re.MULTILINE)
@@ -21,7 +21,7 @@ _FRAMES = {
 
 
 @dataclass(frozen=True)
-class Spared:
+class Leftover:
     """A sentence that is listed, and erased only on request."""
 
     place: str  # a record's kind, or such as "block human"
@@ -47,7 +47,7 @@ class Sentences:
     def add(self, text: str) -> None:
         self._texts[_plain(text)] = text
 
-    def strike(self, text: str) -> str:
+    def redact(self, text: str) -> str:
         spans = sentence_spans(text) if self._texts else ()
         return cut(text, [span for span in spans if _plain(text[slice(*span)]) in self._texts])
 
@@ -71,42 +71,42 @@ def quotes(result: str) -> Iterator[Quote]:
         yield Quote(int(id), origin, heading, text)
 
 
-def strike_arguments(arguments: str, strike: Strike) -> str:
+def redact_arguments(arguments: str, redact: Redact) -> str:
     """A call's JSON stays JSON, and the names of its parameters are left alone."""
 
-    def struck(value: object, *, top: bool = False) -> object:
+    def redacted(value: object, *, top: bool = False) -> object:
         if isinstance(value, dict):
-            return {k: struck(v) for k, v in value.items() if top or strike(k) == k}
+            return {k: redacted(v) for k, v in value.items() if top or redact(k) == k}
         if isinstance(value, list):
-            return [struck(item) for item in value]
+            return [redacted(item) for item in value]
         if isinstance(value, str):  # `use_tool` may be given another call's JSON as a string
-            return strike_arguments(value, strike) if value.startswith('{"') else strike(value)
+            return redact_arguments(value, redact) if value.startswith('{"') else redact(value)
         is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        return "" if is_number and not strike(str(value)) else value
+        return "" if is_number and not redact(str(value)) else value
 
     try:
         parsed = json.loads(arguments, strict=False)
-        left = struck(parsed, top=True)
+        left = redacted(parsed, top=True)
     except (ValueError, RecursionError):
-        return arguments if strike(arguments) == arguments else "{}"
+        return arguments if redact(arguments) == arguments else "{}"
     return arguments if left == parsed else json.dumps(left, ensure_ascii=False)
 
 
-def strike_record(kind: str, text: str, strike: Strike) -> str:
+def redact_record(kind: str, text: str, redact: Redact) -> str:
     if kind == "call":
         name, _, arguments = text.partition(" ")
-        left = strike_arguments(arguments, strike)
+        left = redact_arguments(arguments, redact)
         return text if left == arguments else f"{name} {left}"
     if kind in _FRAMES and (frame := _FRAMES[kind].match(text)):
-        left = strike(text[frame.end() :])
+        left = redact(text[frame.end() :])
         if kind == "fact":
             return text if frame[0] + left == text else ""
         return left and frame[0] + left
     if kind != "result":
-        return strike(text)
+        return redact(text)
     parts = []
     for quote in quotes(text):
-        if (left := strike(quote.text)) == quote.text:
+        if (left := redact(quote.text)) == quote.text:
             parts.append(quote.heading + left)
         elif left:
             parts.append(f"{quote.heading}{left}\n")
@@ -114,14 +114,14 @@ def strike_record(kind: str, text: str, strike: Strike) -> str:
 
 
 def said_in(kind: str, text: str) -> str:
-    """All that `strike_record` would read of it, a part a line."""
+    """All that `redact_record` would read of it, a part a line."""
     parts = []
 
     def note(part: str) -> str:
         parts.append(part)
         return part
 
-    strike_record(kind, text, note)
+    redact_record(kind, text, note)
     return "\n".join(parts)
 
 
@@ -139,8 +139,8 @@ class Cuts:
         if text != self.text(row):
             self.rows[row.id], self.left[row.id] = row, text
 
-    def strike(self, row: Row, strike: Strike) -> None:
-        self.leave(row, strike_record(row.kind, self.text(row), strike))
+    def redact(self, row: Row, redact: Redact) -> None:
+        self.leave(row, redact_record(row.kind, self.text(row), redact))
 
     def drop_quotes(self, row: Row, unwanted: Callable[[Quote], bool]) -> None:
         """A quotation may be cut short anywhere, so it goes whole."""

@@ -1,12 +1,12 @@
-"""What rests on the records that match: facts, the rest of their turns, and later echoes."""
+"""What rests on the records that match: facts, the rest of their turns, and later repeats."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lucy.memory.cause import IMPORTED, imported_from
-from lucy.memory.forgetting.cuts import Cuts, Quote, Sentences, Spared, quotes, said_in
-from lucy.memory.forgetting.echoes import Erased, is_code, terms
-from lucy.memory.forgetting.following import Following, Written
+from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, quotes, said_in
+from lucy.memory.forgetting.propagation import Propagation, Written
+from lucy.memory.forgetting.repeats import Erased, is_code, terms
 from lucy.memory.forgetting.skills import texts_of
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import lost, sentences, words
@@ -26,36 +26,38 @@ class Derivation:
         asked = [row for row in self.matched if row.event_id and row.author == "person"]
         self.turns = {row.event_id or 0 for row in asked if not terms(found.cuts.text(row))}
         self.written: defaultdict[str, Sentences] = defaultdict(Sentences)  # that go, by place
-        self.struck = Sentences()  # from records, for repeating what is erased
-        self.doubts: list[Spared] = []
+        self.redacted = Sentences()  # from records, for repeating what is erased
+        self.doubts: list[Leftover] = []
         # Turns, records and texts that quoted an earlier version of an erased document.
         self._stale: list[tuple[int, int, str]] = []
 
         writes, owners = self._writes()
         self._drop_turns(writes, owners)
-        self.matched += self._strike_reminders()
+        self.matched += self._redact_reminders()
         self._drop_facts()
         for row in self.matched:
             if target.id and row.kind == "note":  # the call that saved it holds it word for word
                 self.written["note"] = Sentences(sentences(row.text))
         if erased := [*self._erased(), *self._erased_from_blocks()]:
             own = {row.event_id or 0 for row in asked}
-            self._follow(erased, [one for one in writes if one.turn not in self.turns], owners, own)
-            self._strike_reminders()
+            self._propagate(
+                erased, [one for one in writes if one.turn not in self.turns], owners, own
+            )
+            self._redact_reminders()
             self._drop_facts()
 
     def drop_copies(self, copied: Sentences) -> None:
         """Tools show blocks and skills and quote records, and a full block spills into notes."""
         if not (self._cuts.rows or copied or self._sources):
             return
-        telling = Sentences(one for one in copied.texts if len(terms(one)) > 1)
+        distinctive = Sentences(one for one in copied.texts if len(terms(one)) > 1)
         first = min((row.event_id for row in self._cuts.rows.values() if row.event_id), default=0)
         quoting = []
         for row in self._erasure.rows():
             if row.author == "lucy" and copied:
-                self._cuts.strike(row, copied.strike)
-            elif row.author == "agent" and telling and (row.event_id or 0) >= first:
-                self._cuts.strike(row, telling.strike)
+                self._cuts.redact(row, copied.redact)
+            elif row.author == "agent" and distinctive and (row.event_id or 0) >= first:
+                self._cuts.redact(row, distinctive.redact)
             if row.kind == "result" and "#" in row.text:
                 quoting.append(row.id)
         for _ in range(2):  # a result can be read back by its own id
@@ -96,11 +98,11 @@ class Derivation:
         for row in self._erasure.rows("event_id", self.turns):
             if row.kind == "note":  # it may be lines that were moved out of a block
                 new = Sentences(one for one in sentences(row.text) if one not in older)
-                self._cuts.strike(row, new.strike)
+                self._cuts.redact(row, new.redact)
             elif row.author != "person":
                 self._cuts.leave(row, "")
 
-    def _strike_reminders(self) -> list[Row]:
+    def _redact_reminders(self) -> list[Row]:
         """A schedule that has run left its text in a notice. Returns those newly cut."""
         cuts, scheduled = self._cuts, Sentences()
         calls = [
@@ -112,7 +114,7 @@ class Derivation:
         known, first = set(cuts.rows), min((row.id for row in calls), default=0)
         for row in self._erasure.rows("kind", ["notice"]) if scheduled else ():
             if row.id > first:
-                cuts.strike(row, scheduled.strike)
+                cuts.redact(row, scheduled.redact)
         return [row for row in cuts.rows.values() if row.id not in known]
 
     def _drop_facts(self) -> None:
@@ -168,38 +170,38 @@ class Derivation:
 
     def _erased_from_blocks(self) -> Iterator[Erased]:
         """Every turn from then on was shown what the owner wrote or imported there."""
-        needle, seen = self._target.needle, set[str]()
+        matcher, seen = self._target.matcher, set[str]()
         for change in self._store.changes.of_blocks()[::-1]:
             text, place = change.text or "", f"block {change.block}"
-            new = set(lost(text, needle.strike(text))) - seen if needle else set()
+            new = set(lost(text, matcher.redact(text))) - seen if matcher else set()
             # An earlier release did not note which file a block came from.
             may_be = change.reason == IMPORTED and any(s.endswith(".af") for s in self._sources)
             if imported_from(change) in self._sources or (may_be and self._target.doubtful):
                 for sentence in (new := set(sentences(text))):
                     self.written[place].add(sentence)
             elif may_be:
-                self.doubts += [Spared(place, None, sentence) for sentence in sentences(text)]
+                self.doubts += [Leftover(place, None, sentence) for sentence in sentences(text)]
             seen |= new
             later = self._store.records.by_time(["message"], change.time, None, 1) if new else []
             if later and change.author == "owner":
                 yield from (Erased(sentence, later[0].id) for sentence in new)
 
-    def _follow(
+    def _propagate(
         self, erased: list[Erased], writes: Iterable[Written], owners: list[Written], own: set[int]
     ) -> None:
-        needle = self._target.needle
-        following = Following(self._cuts, erased, own, doubtful=self._target.doubtful)
-        following.run(
+        matcher = self._target.matcher
+        propagation = Propagation(self._cuts, erased, own, doubtful=self._target.doubtful)
+        propagation.run(
             self._erasure.rows(),
             (
                 one
                 for one in (*owners, *writes)
-                if not (needle and needle(one.text)) and self.written[one.place].strike(one.text)
+                if not (matcher and matcher(one.text)) and self.written[one.place].redact(one.text)
             ),
         )
-        self.doubts += following.doubts
-        self.struck = following.struck
-        for one in following.repeating:
+        self.doubts += propagation.doubts
+        self.redacted = propagation.redacted
+        for one in propagation.repeating:
             self.written[one.place].add(one.text)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.context import plan_entries, plan_events
-from lucy.memory.forgetting.cuts import Cuts, Sentences, Spared, Strike, said_in, strike_arguments
+from lucy.memory.forgetting.cuts import Cuts, Leftover, Redact, Sentences, redact_arguments, said_in
 from lucy.memory.forgetting.derived import Derivation
 from lucy.memory.forgetting.experience import plan_experience
 from lucy.memory.forgetting.skills import plan_skills
@@ -27,7 +27,7 @@ class Plan:
     target: Target
     found: Matches  # its cuts include all that was derived
     matched: list[Row]
-    doubts: list[Spared]
+    doubts: list[Leftover]
     entries: dict[int, Entry | None]
     events: list[InboxEvent]
     unanswered: int
@@ -51,22 +51,22 @@ class Plan:
 
 def plan(store: AgentStore, target: Target) -> Plan:
     """Reads every row, so it belongs in a thread."""
-    erasure, needle = Erasure(store.database), target.needle
-    holds: Callable[[str], bool] = needle or (lambda _: False)
+    erasure, matcher = Erasure(store.database), target.matcher
+    holds: Callable[[str], bool] = matcher or (lambda _: False)
     found = match(store, target)
     derived = Derivation(store, target, found)
     cuts, turns, written = found.cuts, derived.turns, derived.written
 
-    def without(*gone: Sentences) -> Strike:
-        def strike(text: str) -> str:
+    def without(*gone: Sentences) -> Redact:
+        def redact(text: str) -> str:
             for some in gone:
-                text = some.strike(text)
-            return needle.strike(text) if needle else text
+                text = some.redact(text)
+            return matcher.redact(text) if matcher else text
 
-        return strike
+        return redact
 
     changed = [row for row in cuts.rows.values() if row.author != "lucy"]
-    episodes, lessons = plan_experience(store, needle, turns, changed)
+    episodes, lessons = plan_experience(store, matcher, turns, changed)
     workflows = [lesson for lesson in lessons if lesson.kind == "workflow"]
     versions = store.skills.versions()
     whole = {lesson.title for lesson in workflows if "skill" in lesson.details}
@@ -106,27 +106,27 @@ def plan(store: AgentStore, target: Target) -> Plan:
         matched=derived.matched,
         doubts=_still_there(derived.doubts, cuts),
         entries=plan_entries(
-            shown + store.window.parked(), cuts, turns, without(copied, derived.struck)
+            shown + store.window.parked(), cuts, turns, without(copied, derived.redacted)
         ),
         events=inbox.events,
         unanswered=inbox.unanswered,
-        blocks=[block for block in blocks if _strike(block, without(in_blocks))],
+        blocks=[block for block in blocks if _redact(block, without(in_blocks))],
         versions=[
             change
             for change in history
-            if _strike(change, without(in_blocks)) or change in unsourced
+            if _redact(change, without(in_blocks)) or change in unsourced
         ],
-        schedules=[s for s in schedules if _strike(s, without(written[f"schedule {s.id}"]))],
+        schedules=[s for s in schedules if _redact(s, without(written[f"schedule {s.id}"]))],
         approvals=[
             one.id
             for one in store.approvals.all()
-            if one.event_id in halted or strike_arguments(one.arguments, without()) != one.arguments
+            if one.event_id in halted or redact_arguments(one.arguments, without()) != one.arguments
         ],
         skills=skills.histories,
         pins=[name for name in store.skills.state().pins if holds(name) or name in removed],
         episodes=episodes,
         lessons=[lesson.id for lesson in lessons],
-        progress=bool(needle and erasure.progress_holding(needle)),
+        progress=bool(matcher and erasure.progress_holding(matcher)),
         # A summary may put it in other words, so one that has read it goes whole.
         summary=bool(summary) and (holds(summary) or _summarised(cuts.rows.values(), shown)),
         tombstones=tombstones_for(erasure, target, found, imported) | inbox.tombstones,
@@ -139,10 +139,10 @@ def _placed(written: defaultdict[str, Sentences], kind: str) -> list[str]:
     ]
 
 
-def _strike(row: Block | Change | Schedule, strike: Strike) -> bool:
+def _redact(row: Block | Change | Schedule, redact: Redact) -> bool:
     """Whether that changed it."""
     before = row.text or ""
-    if (after := strike(before)) != before:
+    if (after := redact(before)) != before:
         row.text = after
     return after != before
 
@@ -157,9 +157,9 @@ def _summarised(rows: Iterable[Row], entries: list[Entry]) -> bool:
     )
 
 
-def _still_there(doubts: list[Spared], cuts: Cuts) -> list[Spared]:
+def _still_there(doubts: list[Leftover], cuts: Cuts) -> list[Leftover]:
     """Each sentence once, where it matters most: a call only repeats what it wrote."""
-    left: dict[str, Spared] = {}
+    left: dict[str, Leftover] = {}
     for doubt in sorted(doubts, key=lambda doubt: doubt.place in ("call", "thought")):
         if doubt.id not in cuts.rows or doubt.text in said_in(
             doubt.place, cuts.left[doubt.id or 0]

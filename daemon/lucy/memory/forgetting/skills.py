@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby
 
-from lucy.memory.forgetting.cuts import Strike
+from lucy.memory.forgetting.cuts import Redact
 from lucy.store.rows import SkillVersion
 
 
@@ -21,13 +21,13 @@ def texts_of(version: SkillVersion) -> list[str]:
 
 def plan_skills(
     versions: list[SkillVersion],
-    strike: Callable[[str, str], str],
+    redact: Callable[[str, str], str],
     turns: Collection[int],
     whole: Collection[str],
 ) -> SkillPlan:
     """A version from one of the turns goes, and the lines that it added leave the later ones.
 
-    `strike` takes a skill's name and one of its texts.
+    `redact` takes a skill's name and one of its texts.
     """
     plan = SkillPlan()
     for name, group in groupby(versions, lambda version: version.name):
@@ -39,7 +39,7 @@ def plan_skills(
             lines = {line for text in texts for line in text.split("\n") if line.strip()}
             if version.event_id in turns:
                 written |= lines - earlier
-            elif (left := _struck(version, partial(strike, name), written)).description.strip():
+            elif (left := _redacted(version, partial(redact, name), written)).description.strip():
                 kept.append(left)
             earlier = lines
         if name in whole:
@@ -50,9 +50,9 @@ def plan_skills(
     return plan
 
 
-def _struck(version: SkillVersion, strike: Strike, written: set[str]) -> SkillVersion:
+def _redacted(version: SkillVersion, redact: Redact, written: set[str]) -> SkillVersion:
     def rest(text: str) -> str:
-        return strike("\n".join(line for line in text.split("\n") if line not in written))
+        return redact("\n".join(line for line in text.split("\n") if line not in written))
 
     left = SkillVersion(**version.model_dump())
     left.description, left.body = rest(version.description), rest(version.body)

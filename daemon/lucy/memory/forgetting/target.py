@@ -8,9 +8,9 @@ from pathlib import PurePath
 from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import CHAT_THREAD
 from lucy.memory.cause import imported_from
-from lucy.memory.forgetting.cuts import Cuts, Spared, said_in
-from lucy.memory.forgetting.needle import Needle
-from lucy.memory.forgetting.seams import shares
+from lucy.memory.forgetting.boundaries import boundary_cuts
+from lucy.memory.forgetting.cuts import Cuts, Leftover, said_in
+from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import cut, lost
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Erasure
@@ -31,8 +31,8 @@ class Target:
     id_holds: str | None = None  # in a copy of the agent, the id may be another item's
 
     @cached_property
-    def needle(self) -> Needle | None:
-        return Needle(self.text, parts=self.parts) if self.text else None
+    def matcher(self) -> TextMatcher | None:
+        return TextMatcher(self.text, parts=self.parts) if self.text else None
 
     def covers(self, source: str | None) -> bool:
         return bool(source and self.source and PurePath(source).is_relative_to(self.source))
@@ -42,8 +42,8 @@ class Target:
         return bool(label and label not in _OWN_LABELS and self._name and self._name(label))
 
     @cached_property
-    def _name(self) -> Needle | None:
-        return name if self.text and (name := Needle(self.text)).is_distinctive else None
+    def _name(self) -> TextMatcher | None:
+        return name if self.text and (name := TextMatcher(self.text)).is_distinctive else None
 
 
 @dataclass
@@ -53,22 +53,22 @@ class Matches:
     sources: Collection[str] = ()  # that are erased
     paths: set[str] = field(default_factory=set)  # that hold the text, and stay
     part_count: int = 0  # of the items that still hold it as part of a word
-    parts: list[Spared] = field(default_factory=list)  # the first few
+    parts: list[Leftover] = field(default_factory=list)  # the first few
 
-    def note_parts(self, place: str, id: int | None, text: str, loose: Needle) -> None:
+    def note_parts(self, place: str, id: int | None, text: str, loose: TextMatcher) -> None:
         if loose(text):
             self.part_count += 1
             if len(self.parts) < MOST_LISTED:
-                self.parts.append(Spared(place, id, [*lost(text, loose.strike(text)), text][0]))
+                self.parts.append(Leftover(place, id, [*lost(text, loose.redact(text)), text][0]))
 
 
 def match(store: AgentStore, target: Target) -> Matches:
     erasure = Erasure(store.database)
-    if needle := target.needle:
-        loose = Needle(needle.text, parts=True)
-        found = _holding(erasure, target, needle, loose)
+    if matcher := target.matcher:
+        loose = TextMatcher(matcher.text, parts=True)
+        found = _holding(erasure, target, matcher, loose)
         for block in store.blocks.all():
-            found.note_parts(f"block {block.name}", None, needle.strike(block.text), loose)
+            found.note_parts(f"block {block.name}", None, matcher.redact(block.text), loose)
         return found
     found = Matches(sources=_sources_named(store, target))
     for row in erasure.rows(*(("source", found.sources) if target.source else ("id", [target.id]))):
@@ -77,16 +77,16 @@ def match(store: AgentStore, target: Target) -> Matches:
     return found
 
 
-def _holding(erasure: Erasure, target: Target, needle: Needle, loose: Needle) -> Matches:
+def _holding(erasure: Erasure, target: Target, matcher: TextMatcher, loose: TextMatcher) -> Matches:
     found = Matches()
-    seams = shares(needle, ((row.id, row) for row in erasure.passages()))
+    across = boundary_cuts(matcher, ((row.id, row) for row in erasure.passages()))
     named: dict[str | None, bool] = {}
     for row in erasure.rows():
         wrapped = row.kind == "document"
-        if row.id in seams:
-            found.cuts.leave(row, cut(row.text, seams[row.id], wrapped=wrapped))
+        if row.id in across:
+            found.cuts.leave(row, cut(row.text, across[row.id], wrapped=wrapped))
         if loose(row.text):
-            found.cuts.strike(row, partial(needle.strike, wrapped=wrapped))
+            found.cuts.redact(row, partial(matcher.redact, wrapped=wrapped))
             if row.author != "lucy":
                 found.note_parts(row.kind, row.id, said_in(row.kind, found.cuts.text(row)), loose)
         if len(named) > 10_000:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lucy.memory.agent_memory import AgentMemory
-from lucy.memory.forgetting.seams import Fragment, shares, split_sentences
+from lucy.memory.forgetting.boundaries import Fragment, boundary_cuts, split_sentences
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import Span, cut, lost, sentence_spans, words
 from lucy.store.rows import Record
@@ -38,7 +38,7 @@ def tombstones_for(
     for fragments in split_sentences(passages) if not target.source else ():
         if not any(one.text.strip() in cuts.left[imported[one.key].id] for one in fragments):
             keys.add(_sentence_key(_whole(fragments), imported[fragments[0].key].source, target))
-    for text in imported_blocks if target.needle else ():
+    for text in imported_blocks if target.matcher else ():
         keys.update(_sentence_key(one, None, target) for one in _lost_to(target, text))
     return keys
 
@@ -66,11 +66,11 @@ def admit(
     for target in targets:
         tombstones.add(_in_flight(target, records))
         for record in records:
-            _unname(target, record)
-    claims = list(_claims(records)) if tombstones else []
-    dead = tombstones.among({key for key, _, _ in claims})
+            _anonymise(target, record)
+    candidates = list(_candidate_keys(records)) if tombstones else []
+    dead = tombstones.among({key for key, _, _ in candidates})
     spans: list[list[Span]] = [[] for _ in records]
-    for key, at, span in claims:
+    for key, at, span in candidates:
         if key in dead:
             spans[at].append(span)
     hit = [(record, some) for record, some in zip(records[own], spans[own], strict=True) if some]
@@ -99,18 +99,18 @@ def _make_whole(memory: AgentMemory, records: Sequence[Record]) -> int:
 def _in_flight(target: Target, records: Sequence[Record]) -> set[str]:
     """The tombstones that the records would have left, had they been stored in time."""
     keys = {f"source {record.source}" for record in records if target.covers(record.source)}
-    if needle := target.needle:
-        seams = shares(needle, _passages(records))
+    if matcher := target.matcher:
+        across = boundary_cuts(matcher, _passages(records))
         for at, record in enumerate(records):
             wrapped = record.kind == "document"
-            left = cut(record.text, seams.get(at, ()), wrapped=wrapped)
-            if (left := needle.strike(left, wrapped=wrapped)) != record.text:
+            left = cut(record.text, across.get(at, ()), wrapped=wrapped)
+            if (left := matcher.redact(left, wrapped=wrapped)) != record.text:
                 gone = lost(record.text, left, wrapped=wrapped)
                 keys.update(_sentence_key(one, record.source, target) for one in gone)
     return keys
 
 
-def _unname(target: Target, record: Record) -> None:
+def _anonymise(target: Target, record: Record) -> None:
     if target.is_named_in(record.speaker):
         record.speaker = SOMEONE
     if record.thread != record.source:
@@ -118,7 +118,7 @@ def _unname(target: Target, record: Record) -> None:
         record.source_id = None if target.is_named_in(record.source_id) else record.source_id
 
 
-def _claims(records: Sequence[Record]) -> Iterator[tuple[str, int, Span]]:
+def _candidate_keys(records: Sequence[Record]) -> Iterator[tuple[str, int, Span]]:
     """Each key that could stand for a part of a record."""
     for at, record in enumerate(records):
         text, source = record.text, record.source
@@ -141,7 +141,7 @@ def _whole(fragments: Sequence[Fragment]) -> str:
 
 
 def _lost_to(target: Target, text: str) -> list[str]:
-    return lost(text, target.needle.strike(text)) if target.needle else []
+    return lost(text, target.matcher.redact(text)) if target.matcher else []
 
 
 def _key(kind: str, text: str, source: str | None) -> str:
@@ -150,7 +150,7 @@ def _key(kind: str, text: str, source: str | None) -> str:
 
 
 def _sentence_key(sentence: str, source: str | None, target: Target) -> str:
-    holds_it = target.needle and target.needle(sentence)
+    holds_it = target.matcher and target.matcher(sentence)
     return _key("sentence", sentence, "" if holds_it else source)
 
 

@@ -17,7 +17,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from lucy.memory.forgetting.needle import Needle
+from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import words
 from lucy.store.sqlite.texts import texts_in
 
@@ -67,7 +67,7 @@ class _Searcher:
     def __init__(self, search: Search) -> None:
         self._home = Path(search.home)
         self._scrubbed = {self._home / path for path in search.scrubbed}
-        self._needle = Needle(search.text, parts=search.parts) if search.text else None
+        self._needle = TextMatcher(search.text, parts=search.parts) if search.text else None
         self._openings: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
         for said in filter(None, map(words, search.sentences)):
             self._openings[said[0]].add(tuple(said[:_OPENING]))

@@ -7,27 +7,26 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lucy.errors import InvalidInputError, LucyError
-from lucy.memory.skills.catalogue import Catalogue
-from lucy.memory.skills.shelf import Shelf
+from lucy.memory.skills.discovery import SkillRoot, SkillSet
 from lucy.memory.skills.skill import Skill
 
 
-def install(skills: Sequence[Skill], shelf: Shelf, *, replace: bool) -> None:
+def install(skills: Sequence[Skill], root: SkillRoot, *, replace: bool) -> None:
     """Nothing changes unless every one could be copied."""
-    present = {skill.name: skill.folder for skill in Catalogue.of(shelf.look()).skills}
-    targets = {skill.name: present.get(skill.name, shelf.root / skill.name) for skill in skills}
+    present = {skill.name: skill.folder for skill in SkillSet.of(root.scan()).skills}
+    targets = {skill.name: present.get(skill.name, root.path / skill.name) for skill in skills}
     for skill in skills:
         target = targets[skill.name]
-        if shelf.root.resolve().is_relative_to(skill.folder.resolve()):
+        if root.path.resolve().is_relative_to(skill.folder.resolve()):
             raise InvalidInputError(f"{skill.folder} holds the home. Move the skill to a folder.")
         if not os.path.lexists(target):
             continue
-        if skill.name not in present or not _is_under(target, shelf.root):
+        if skill.name not in present or not _is_under(target, root.path):
             raise InvalidInputError(f"{target} is in the way. Move it, and add the skill again.")
         if not replace:
             raise InvalidInputError(f"{target} exists, so nothing was added. Add --replace.")
-    shelf.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".adding-", dir=shelf.root) as staging:
+    root.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".adding-", dir=root.path) as staging:
         for skill in skills:
             copy_folder(skill.folder, Path(staging, skill.name))
         for name, target in targets.items():
@@ -55,9 +54,9 @@ def copy_folder(source: Path, target: Path) -> None:
         Path(folder).chmod(0o755)
 
 
-def check_deletable(skill: Skill, shelves: Sequence[Shelf]) -> None:
+def check_deletable(skill: Skill, roots: Sequence[SkillRoot]) -> None:
     """Links are followed, since a folder of the home may really be somebody else's."""
-    holders = {shelf.origin for shelf in shelves if _is_under(skill.folder, shelf.root)}
+    holders = {root.origin for root in roots if _is_under(skill.folder, root.path)}
     if skill.origin not in ("agent", "home") or not holders or holders - {"agent", "home"}:
         raise InvalidInputError(
             f"{skill.name} is in {skill.folder.resolve()}, which Lucy only reads. "

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files, front_matter
-from lucy.memory.skills.shelf import main_file
-from lucy.memory.skills.skill import Skill, shown
+from lucy.memory.skills.discovery import main_file
+from lucy.memory.skills.skill import Skill, printable
 
 SET_ASIDE = ".before"
 
@@ -20,7 +20,7 @@ def texts_of(folder: Path) -> dict[str, str]:
     main = _main(folder)
     texts = {files.MAIN: front_matter.split(files.decode(files.read_bytes(folder, main), main))[1]}
     for path, entry in files.entries(folder):
-        if path.lower() != main.lower() and path == shown(path) and not entry.is_symlink():
+        if path.lower() != main.lower() and path == printable(path) and not entry.is_symlink():
             with suppress(InvalidInputError):
                 texts[path] = files.decode(files.read_bytes(folder, path), path)
     return texts

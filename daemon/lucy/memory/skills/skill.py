@@ -16,7 +16,7 @@ class Skill:
     problems: tuple[str, ...] = ()
 
     def as_json(self) -> dict[str, Any]:
-        return vars(self) | {"folder": shown(self.folder), "problems": list(self.problems)}
+        return vars(self) | {"folder": printable(self.folder), "problems": list(self.problems)}
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,9 @@ class Unreadable:
     problem: str
 
     def as_json(self) -> dict[str, Any]:
-        return {"folder": shown(self.folder), "problem": self.problem}
+        return {"folder": printable(self.folder), "problem": self.problem}
 
 
-def shown(path: Path | str) -> str:
+def printable(path: Path | str) -> str:
     """A file's name need not be UTF-8."""
     return str(path).encode(errors="replace").decode()

@@ -17,9 +17,9 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.events import Activity
 from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_copy
 from lucy.memory.forgetting.cuts import said_in
-from lucy.memory.forgetting.echoes import is_code, terms
 from lucy.memory.forgetting.erase import erase as erase_rows
 from lucy.memory.forgetting.plan import Plan, plan
+from lucy.memory.forgetting.repeats import is_code, terms
 from lucy.memory.forgetting.scrub import scrub
 from lucy.memory.forgetting.target import MOST_LISTED, Target
 from lucy.memory.forgetting.traces import Search, Traces, find_traces
@@ -59,31 +59,31 @@ async def forget(
     for name in names:
         async with daemon.agent(name) as agent:
             if erase:
-                doomed = await _erase(daemon, agent, target, problems)
+                planned = await _erase(daemon, agent, target, problems)
             else:
-                doomed = await run_sync(plan, agent.deps.store, target)
+                planned = await run_sync(plan, agent.deps.store, target)
             daemon.pool.wake(name)
-        plans[home.agent(name)] = doomed
-        if doomed:
-            found.append({"agent": name} | await run_sync(_describe, doomed))
+        plans[home.agent(name)] = planned
+        if planned:
+            found.append({"agent": name} | await run_sync(_describe, planned))
     left = _left(plans)
 
     if id:
-        held = (row.text for doomed in plans.values() for row in doomed.matched)
+        held = (row.text for planned in plans.values() for row in planned.matched)
         target = replace(target, id_holds=next(held, ""))
     copies, damaged = [], []
     for folder in copies_of(home, None if all_agents else call.name):
         work = partial(forget_in_copy, home, folder, target, daemon.chroma, for_good=erase)
         try:
-            plans[folder] = doomed = await run_sync(work)
+            plans[folder] = planned = await run_sync(work)
         except DamageError:
             damaged.append(folder)
         except LucyError as error:
             problems.append(str(error))
         else:
-            if doomed:
+            if planned:
                 place = {"agent": folder.name, "folder": str(folder.relative_to(home.path))}
-                copies.append(place | await run_sync(_describe, doomed))
+                copies.append(place | await run_sync(_describe, planned))
     if not (found or copies or text):
         raise InvalidInputError(
             f"Nothing in memory has that {'id' if id else 'source'}. Find it with `lucy search`."
@@ -105,15 +105,15 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
 
     def plan_and_erase(store: AgentStore) -> None:
         shutil.rmtree(deps.memory.scratch, ignore_errors=True)
-        done.append(doomed := plan(store, target))
-        if doomed:
-            erase_rows(store, doomed, deps.prompts)
+        done.append(planned := plan(store, target))
+        if planned:
+            erase_rows(store, planned, deps.prompts)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
             store.set_state(scrubbing=True)
 
     async with (
         agent.paused(),
-        _off_suites(daemon, agent.name),
+        _without_jobs(daemon, agent.name),
         transfers.without_exports("Something was forgotten during the export. Export again."),
     ):
         await deps.store.database.writable()
@@ -121,18 +121,18 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
         transfers.note_forgotten(target)
         await deps.store.database.alone(partial(plan_and_erase, deps.store))
         deps.memory.index.wake()
-        if doomed := done[0]:
+        if planned := done[0]:
             daemon.last_erasure = daemon.clock()
-            deps.publish(Activity("erased", len(doomed.found.cuts.rows)))
+            deps.publish(Activity("erased", len(planned.found.cuts.rows)))
         try:
             await scrub(deps.memory, _PATIENCE)
         except StorageError as error:  # the agent carries on, and keeps trying
             problems.append(str(error))
-    return doomed
+    return planned
 
 
 @asynccontextmanager
-async def _off_suites(daemon: Daemon, name: str) -> AsyncIterator[None]:
+async def _without_jobs(daemon: Daemon, name: str) -> AsyncIterator[None]:
     """A job would write back what it has read. It is stopped, and its place kept from another."""
     while job := daemon.jobs.get(name):
         job.cancel()
@@ -153,13 +153,13 @@ async def _search(
     scrubbed = [str(folder.relative_to(home.path) / "agent.db") for folder in plans]
     search = Search(str(home.path), target.text, target.parts, scrubbed=scrubbed)
     if not target.text:
-        search.sentences = await run_sync(_telling, [*plans.values()])
+        search.sentences = await run_sync(_distinctive, [*plans.values()])
         if not search.sentences:
             return None
     traces = await find_traces(search)
     holding = {(home.path / path).parent for path in traces.holding if "/agent.db" in path}
-    if hopeless := holding.intersection(damaged):
-        for folder in hopeless:
+    if unerasable := holding.intersection(damaged):
+        for folder in unerasable:
             await run_sync(discard_memory, folder, daemon.chroma)
         traces = await find_traces(search)
     with suppress(OSError):
@@ -168,24 +168,24 @@ async def _search(
     return traces
 
 
-def _telling(plans: Sequence[Plan]) -> list[str]:
+def _distinctive(plans: Sequence[Plan]) -> list[str]:
     """The erased sentences that could hardly stand elsewhere by chance, and their codes."""
     said = {
         sentence
-        for doomed in plans
-        for row in doomed.matched
+        for planned in plans
+        for row in planned.matched
         for sentence in sentences(said_in(row.kind, row.text))
         if terms(sentence)
     }
-    telling = {sentence for sentence in said if len(words(sentence)) > 3} or said
-    return [*telling, *{word for one in said for word in words(one) if is_code(word)}]
+    distinctive = {sentence for sentence in said if len(words(sentence)) > 3} or said
+    return [*distinctive, *{word for one in said for word in words(one) if is_code(word)}]
 
 
 def _left(plans: dict[Path, Plan]) -> Json:
     """What is like the target, and stays unless it is asked for."""
-    doubts = [(folder.name, one) for folder, doomed in plans.items() for one in doomed.doubts]
-    parts = [(folder.name, one) for folder, doomed in plans.items() for one in doomed.found.parts]
-    paths = {path for doomed in plans.values() for path in doomed.found.paths}
+    doubts = [(folder.name, one) for folder, planned in plans.items() for one in planned.doubts]
+    parts = [(folder.name, one) for folder, planned in plans.items() for one in planned.found.parts]
+    paths = {path for planned in plans.values() for path in planned.found.paths}
     listed = {
         name: [{"agent": a} | asdict(one) | {"text": one.text[:_LONGEST_SHOWN]} for a, one in some]
         for name, some in (("doubtful", doubts[:_MOST_DOUBTS]), ("parts", parts[:MOST_LISTED]))
@@ -193,14 +193,14 @@ def _left(plans: dict[Path, Plan]) -> Json:
     return {
         "doubtful": len(doubts),
         "first_doubtful": listed["doubtful"],
-        "parts": sum(doomed.found.part_count for doomed in plans.values()),
+        "parts": sum(planned.found.part_count for planned in plans.values()),
         "first_parts": listed["parts"],
         "paths": sorted(paths)[:MOST_LISTED],
     }
 
 
-def _describe(doomed: Plan) -> Json:
-    cuts = doomed.found.cuts
+def _describe(planned: Plan) -> Json:
+    cuts = planned.found.cuts
     rows = sorted(cuts.rows.values(), key=lambda row: (row.kind in ("call", "result"), row.id))
     return {
         "items": len(rows),
@@ -212,16 +212,16 @@ def _describe(doomed: Plan) -> Json:
             for row in rows[:MOST_LISTED]
             for left in [cuts.left[row.id]]
         ],
-        "labels": len(doomed.found.labels),
-        "blocks": [block.name for block in doomed.blocks],
-        "versions": len(doomed.versions),
-        "schedules": len(doomed.schedules),
-        "approvals": len(doomed.approvals),
-        "skills": [name for name, left in doomed.skills.items() if not left],
-        "skills_in_part": [name for name, left in doomed.skills.items() if left],
-        "episodes": len(doomed.episodes),
-        "lessons": doomed.lessons,
-        "progress": doomed.progress,
-        "summary": doomed.summary,
-        "pending": doomed.unanswered,
+        "labels": len(planned.found.labels),
+        "blocks": [block.name for block in planned.blocks],
+        "versions": len(planned.versions),
+        "schedules": len(planned.schedules),
+        "approvals": len(planned.approvals),
+        "skills": [name for name, left in planned.skills.items() if not left],
+        "skills_in_part": [name for name, left in planned.skills.items() if left],
+        "episodes": len(planned.episodes),
+        "lessons": planned.lessons,
+        "progress": planned.progress,
+        "summary": planned.summary,
+        "pending": planned.unanswered,
     }

@@ -10,9 +10,9 @@ from anyio.to_thread import run_sync
 from pydantic import Field
 
 from lucy.errors import InvalidInputError, LucyError
-from lucy.learning.practice.drill import Effort, drill, tries
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
+from lucy.learning.practice.practise import Effort, practise, tries
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import read_suite
 from lucy.model.failures import OutageError
@@ -26,7 +26,7 @@ Steps = Annotated[int, Field(ge=1, le=1000)]
 
 
 @asynccontextmanager
-async def staged(
+async def suite_job(
     call: Call, suite: str, *identity: object
 ) -> AsyncIterator[tuple[Job, PracticeRunner]]:
     """One job at a time for an agent. Its parts are kept until it has finished."""
@@ -64,7 +64,7 @@ async def evaluate(
     if retries and (without_lessons or without_skill):
         raise InvalidInputError("A paired run takes no retries.")
     options = (kinds, without_lessons, without_skill, retries, max_steps)
-    async with staged(call, suite, "eval", options) as (job, runner):
+    async with suite_job(call, suite, "eval", options) as (job, runner):
         setup = Setup(kinds=kinds, max_steps=max_steps)
         left_out = (
             {runner.deps.memory.skills.get(without_skill).name: None} if without_skill else {}
@@ -106,8 +106,8 @@ async def practice(
     effort = Effort(
         retries=retries, reflect=reflect, parallel=parallel, rechecks=rechecks, max_steps=max_steps
     )
-    async with staged(call, suite, "practice", effort) as (job, runner):
-        tasks = await drill(job, runner, effort)
+    async with suite_job(call, suite, "practice", effort) as (job, runner):
+        tasks = await practise(job, runner, effort)
         passed = sum(task["passed"] for task in tasks)
         proposed = runner.deps.store.lessons.count("proposed")
         return {"tasks": tasks, "passed": passed, "proposed": proposed}

@@ -10,7 +10,7 @@ _SHOWN = {"number", "time", "author", "reason"}
 @method("skills.list")
 async def list_skills(call: Call) -> Json:
     async with call.agent() as agent:
-        return agent.deps.memory.skills.catalogue().as_json()
+        return agent.deps.memory.skills.scan().as_json()
 
 
 @method("skills.show")

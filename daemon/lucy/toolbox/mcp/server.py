@@ -14,7 +14,7 @@ from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.mcp.config import Entry
-from lucy.toolbox.mcp.offer import Offer
+from lucy.toolbox.mcp.tool import McpTool
 
 if TYPE_CHECKING:
     from lucy.toolbox.mcp.session import Session
@@ -34,16 +34,16 @@ class Server:
     def __init__(self, name: str, entry: Entry, prompts: Prompts, after: "Server | None") -> None:
         """after: the one that this replaces, which may hold a lock or a port until it ends."""
         self.entry = entry
-        self.offers: list[Offer] = []
+        self.tools: list[McpTool] = []
         self.problem: str | None = "It is still starting."
         self._name = name
         self._prompts = prompts
         self._free = after._ended if after else None
         self._ready_by = anyio.current_time() + READY_SECONDS
-        self._life = anyio.CancelScope()
+        self._scope = anyio.CancelScope()
         self._session: Session | None = None  # only while it is trusted with calls
         self._calls = 0
-        self._doubted = False
+        self._suspected = False
         self._tried = anyio.Event()
         self._ended: anyio.Event = anyio.Event()
         self._outcome = anyio.Event()  # of the next try or check
@@ -52,38 +52,38 @@ class Server:
 
     async def run(self) -> None:
         try:
-            with self._life:
+            with self._scope:
                 if self._free:
                     await self._free.wait()
-                await self._persist()
+                await self._keep_connected()
         finally:
             self._ended.set()
             self._settle(None, "It was stopped.")
 
     def stop(self) -> None:
-        self._life.cancel()
+        self._scope.cancel()
 
     async def ready(self) -> None:
         with anyio.CancelScope(deadline=self._ready_by):
             await self._tried.wait()
 
-    def bind_tool(self, offer: Offer, name: str) -> BoundTool:
+    def bind_tool(self, tool: McpTool, name: str) -> BoundTool:
         return BoundTool(
-            spec=offer.spec(name),
+            spec=tool.spec(name),
             origin="mcp",
-            call=partial(self._call, offer),
-            repeatable=offer.repeatable,
+            call=partial(self._call, tool),
+            repeatable=tool.repeatable,
             timeout=self.entry.timeout,
         )
 
-    async def _call(self, offer: Offer, given: Json, _: ToolContext) -> str:
-        arguments = offer.check(given)
+    async def _call(self, tool: McpTool, given: Json, _: ToolContext) -> str:
+        arguments = tool.check(given)
         # Sent again only if the server turned it away unread, for a session that it has forgotten.
         for _try in range(2):
             session = await self._trusted_session()
             self._calls += 1
             try:
-                result = await session.call(offer.name, arguments)
+                result = await session.call(tool.name, arguments)
             finally:
                 self._calls -= 1
             if result is not None:
@@ -100,7 +100,7 @@ class Server:
             raise ToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
         return self._session
 
-    async def _persist(self) -> None:
+    async def _keep_connected(self) -> None:
         # The SDK takes a second to import.
         await anyio.to_thread.run_sync(importlib.import_module, "lucy.toolbox.mcp.session")
         from lucy.toolbox.mcp.session import Session
@@ -108,7 +108,7 @@ class Server:
         pause = FIRST_PAUSE
         while True:
             began, first_outcome = anyio.current_time(), self._outcome
-            session = Session(self._name, self.entry, self._prompts, self._changed, self._doubt)
+            session = Session(self._name, self.entry, self._prompts, self._changed, self._suspect)
             try:
                 await self._serve(session)
             except Exception as error:
@@ -125,7 +125,7 @@ class Server:
             pause = min(pause * 2, LONGEST_PAUSE)
 
     async def _serve(self, session: "Session") -> None:
-        self._doubted = False
+        self._suspected = False
         with anyio.fail_after(START_SECONDS) as limit:
             async with session.opened():
                 try:
@@ -133,7 +133,7 @@ class Server:
                         await self._list(session)
                         limit.deadline = math.inf
                         await self._stale.wait()
-                        if not self._doubted:
+                        if not self._suspected:
                             await anyio.sleep(0.2)  # changes come in bursts
                 finally:
                     self._session = None
@@ -142,22 +142,24 @@ class Server:
     async def _list(self, session: "Session") -> None:
         """Also the check that it still answers, since newer servers have no ping."""
         self._stale = anyio.Event()
-        doubted, self._doubted = self._doubted, False
+        suspected, self._suspected = self._suspected, False
         try:
-            self.offers, problem = await session.offers(CHECK_SECONDS if doubted else START_SECONDS)
+            self.tools, problem = await session.list_tools(
+                CHECK_SECONDS if suspected else START_SECONDS
+            )
         except TimeoutError:
             if not self._calls:
                 raise
-            self._doubt()  # it may only be busy with another call
+            self._suspect()  # it may only be busy with another call
         else:
-            if not self._doubted:
+            if not self._suspected:
                 self._settle(session, problem)
 
     def _changed(self) -> None:
         self._stale.set()
 
-    def _doubt(self) -> None:
-        self._session, self._doubted = None, True
+    def _suspect(self) -> None:
+        self._session, self._suspected = None, True
         self._stale.set()
 
     def _settle(self, session: "Session | None", problem: str | None) -> None:

@@ -9,9 +9,8 @@ from lucy.errors import LucyError
 from lucy.prompts import Prompts
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.mcp import config
-from lucy.toolbox.mcp.names import tool_names
-from lucy.toolbox.mcp.offer import Offer
 from lucy.toolbox.mcp.server import Server
+from lucy.toolbox.mcp.tool import McpTool, tool_names
 
 log = structlog.get_logger()
 
@@ -26,7 +25,7 @@ class Servers:
         self._edited = anyio.Event()
         self._file_problem: dict[str, str] = {}
         self._entry_problems: dict[str, str] = {}
-        self._offered: dict[tuple[str, str], tuple[Server, Offer]] = {}
+        self._listed: dict[tuple[str, str], tuple[Server, McpTool]] = {}
         self._tools: tuple[BoundTool, ...] = ()
 
     async def run(self) -> None:
@@ -46,16 +45,16 @@ class Servers:
 
     @property
     def tools(self) -> tuple[BoundTool, ...]:
-        offered = {
-            (name, offer.name): (server, offer)
+        listed = {
+            (name, tool.name): (server, tool)
             for name, server in self._servers.items()
-            for offer in server.offers
+            for tool in server.tools
         }
-        if offered != self._offered:
-            self._offered = offered
+        if listed != self._listed:
+            self._listed = listed
             self._tools = tuple(
-                offered[key][0].bind_tool(offered[key][1], name)
-                for key, name in sorted(tool_names(offered).items())
+                listed[key][0].bind_tool(listed[key][1], name)
+                for key, name in sorted(tool_names(listed).items())
             )
         return self._tools
 

@@ -1,5 +1,6 @@
 """One connection to a server, through the SDK. Importing this is slow."""
 
+import json
 import os
 import ssl
 from collections.abc import AsyncIterator, Callable
@@ -23,9 +24,9 @@ from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolError
 from lucy.toolbox.mcp.config import Entry, Program
-from lucy.toolbox.mcp.offer import Offer
-from lucy.toolbox.mcp.results import as_text
+from lucy.toolbox.mcp.tool import McpTool
 
+MAX_CHARACTERS = 200_000  # of a result
 MAX_PAGES = 100
 MAX_TOOLS = 1000
 MAX_EVENT_BYTES = 32 * 2**20
@@ -38,18 +39,18 @@ class Session:
         entry: Entry,
         prompts: Prompts,
         changed: Callable[[], None],
-        doubt: Callable[[], None],
+        suspect: Callable[[], None],
     ) -> None:
-        """changed: its tools may be others now. doubt: it may be dead or stuck."""
+        """Calls `changed` if its tools may have changed, and `suspect` if it may be stuck."""
         self._name = name
         self._entry = entry
         self._prompts = prompts
         self._changed = changed
-        self._doubt = doubt
+        self._suspect = suspect
         self._status = 200
         self._client = Client(
             self._transport(),
-            message_handler=self._hear,
+            message_handler=self._on_message,
             client_info=types.Implementation(name="lucy", version=version("lucyd")),
             cache=None,
             validate_tool_results=False,  # by then the call has had its effect
@@ -62,25 +63,25 @@ class Session:
             yield
             tasks.cancel_scope.cancel()
 
-    async def offers(self, patience: float) -> tuple[list[Offer], str | None]:
+    async def list_tools(self, patience: float) -> tuple[list[McpTool], str | None]:
         """Its tools, and why any are missing. `patience` is in seconds a page."""
-        found: dict[str, Offer] = {}
+        found: dict[str, McpTool] = {}
         cursors: list[str | None] = []
         cursor, admits = None, self._entry.tools.admits
         while cursor not in cursors and len(cursors) < MAX_PAGES and len(found) <= MAX_TOOLS:
             cursors.append(cursor)
             with anyio.fail_after(patience):
                 page = await self._client.list_tools(cursor=cursor)
-            found |= {tool.name: _offer(tool) for tool in page.tools if admits(tool.name)}
+            found |= {tool.name: _mcp_tool(tool) for tool in page.tools if admits(tool.name)}
             cursor = page.next_cursor or None
         listed = list(found.values())[:MAX_TOOLS]
-        valid = await anyio.to_thread.run_sync(lambda: [o for o in listed if o.is_valid()])
+        valid = await anyio.to_thread.run_sync(lambda: [one for one in listed if one.is_valid()])
         problems = []
         if cursor and cursor in cursors:
             problems.append("Its list of tools goes round in a circle, so some may be missing.")
         elif cursor or len(found) > MAX_TOOLS:
             problems.append(f"Only its first {MAX_TOOLS} tools, on {MAX_PAGES} pages, are used.")
-        if broken := sorted({o.name for o in listed} - {o.name for o in valid}):
+        if broken := sorted({one.name for one in listed} - {one.name for one in valid}):
             problems.append(f"Left out for a malformed schema: {repr(broken)[1:-1][:300]}.")
         return valid, " ".join(problems) or None
 
@@ -89,7 +90,7 @@ class Session:
         try:
             result = await self._client.call_tool(tool, arguments)
         except BaseException as error:
-            self._doubt()
+            self._suspect()
             if not isinstance(error, Exception):
                 raise
             if isinstance(error, SessionNotFoundError):
@@ -99,7 +100,7 @@ class Session:
             else:
                 reason = self._prompts("mcp/lost", server=self._name)
             raise ToolError(reason) from None
-        text = as_text(result, self._prompts)
+        text = _as_text(result, self._prompts)
         if result.is_error:
             raise ToolError(text or self._prompts("mcp/refused", server=self._name, said=""))
         return text
@@ -137,7 +138,7 @@ class Session:
             with sender, suppress(anyio.BrokenResourceError, anyio.ClosedResourceError):
                 async for message in incoming:
                     await sender.send(message)
-            self._doubt()
+            self._suspect()
 
         async with sender, receiver, AsyncExitStack() as stack:
             incoming, outgoing = await self._connect(stack)
@@ -180,7 +181,7 @@ class Session:
         if response.request.method == "POST":
             self._status = response.status_code
 
-    async def _hear(self, message: object) -> None:
+    async def _on_message(self, message: object) -> None:
         if isinstance(message, types.ToolListChangedNotification):
             self._changed()
 
@@ -202,10 +203,10 @@ class Session:
             pause = min(pause * 2, 60)
 
 
-def _offer(tool: types.Tool) -> Offer:
+def _mcp_tool(tool: types.Tool) -> McpTool:
     hints = tool.annotations
     repeatable = bool(hints and (hints.read_only_hint or hints.idempotent_hint))
-    return Offer(tool.name, tool.description or tool.title or "", tool.input_schema, repeatable)
+    return McpTool(tool.name, tool.description or tool.title or "", tool.input_schema, repeatable)
 
 
 def _cause(error: BaseException) -> str:
@@ -213,3 +214,33 @@ def _cause(error: BaseException) -> str:
         return f"TLS: {error.reason}"
     inner = error.__cause__ or error.__context__
     return _cause(inner) if inner else type(error).__name__
+
+
+def _as_text(result: types.CallToolResult, prompts: Prompts) -> str:
+    parts = [_part(block, prompts) for block in result.content]
+    # Servers are meant to repeat structured content as text, so it is seldom needed.
+    h_as_text = any(isinstance(b, types.TextContent) and b.text for b in result.content)
+    if result.structured_content is not None and not h_as_text:
+        parts.append(json.dumps(result.structured_content, ensure_ascii=False))
+    text = "\n".join(filter(None, parts))
+    if len(text) > MAX_CHARACTERS:
+        return prompts("mcp/cut", text=text[:MAX_CHARACTERS], more=len(text) - MAX_CHARACTERS)
+    return text
+
+
+def _part(block: types.ContentBlock, prompts: Prompts) -> str:
+    match block:
+        case types.TextContent():
+            return block.text
+        case types.ImageContent() | types.AudioContent():
+            return prompts("mcp/media", kind=block.type, format=block.mime_type)
+        case types.ResourceLink():
+            return prompts("mcp/link", link=block, uri=_short(block.uri))
+        case types.EmbeddedResource(resource=resource):
+            text = resource.text if isinstance(resource, types.TextResourceContents) else None
+            uri = _short(resource.uri)
+            return prompts("mcp/resource", uri=uri, format=resource.mime_type, text=text)
+
+
+def _short(uri: str) -> str:
+    return uri.partition(",")[0] if uri.startswith("data:") else uri

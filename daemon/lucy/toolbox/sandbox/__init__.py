@@ -12,8 +12,8 @@ import structlog
 from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
 from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
-from lucy.toolbox.sandbox.conversation import Answer, converse
 from lucy.toolbox.sandbox.process import Outcome, execute, shell
+from lucy.toolbox.sandbox.requests import Answer, run_with_requests
 
 __all__ = ["Outcome", "Sandbox"]
 
@@ -70,27 +70,32 @@ class Sandbox:
         try:
             # One `chmod -R 644 .` would otherwise lock the agent out for good.
             workspace.chmod(workspace.stat().st_mode | 0o700)
-            walls = found.arguments(workspace, skills) if isinstance(found, Bubblewrap) else []
-            line = [*walls, *shell(command, self._settings.memory_mb, confined=confined)]
-            return await execute(line, workspace, variables, seconds)
+            confinement = (
+                found.arguments(workspace, skills) if isinstance(found, Bubblewrap) else []
+            )
+            argv = [*confinement, *shell(command, self._settings.memory_mb, confined=confined)]
+            return await execute(argv, workspace, variables, seconds)
         except OSError as error:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
         except ValueError:
             raise ToolError("a command cannot hold a NUL or invalid Unicode.") from None
 
-    async def converse(self, command: str, opening: bytes, answer: Answer) -> Outcome:
+    async def run_with_requests(self, command: str, first: bytes, answer: Answer) -> Outcome:
         """It gets an empty folder and no network: all else it must ask for, a line at a time."""
         if problem := await self.problem():
             raise ToolError(problem)
         found = await self._bubblewrap()
         try:
             with tempfile.TemporaryDirectory(prefix="lucy-", ignore_cleanup_errors=True) as name:
-                folder, walls = Path(name), []
+                folder, confinement = Path(name), []
                 if isinstance(found, Bubblewrap):
-                    walls = replace(found, network=False).arguments(folder, {})
-                line = [*walls, *shell(command, self._settings.memory_mb, confined=bool(walls))]
-                variables = _variables(folder, confined=bool(walls))
-                return await converse(line, folder, variables, opening, answer)
+                    confinement = replace(found, network=False).arguments(folder, {})
+                argv = [
+                    *confinement,
+                    *shell(command, self._settings.memory_mb, confined=bool(confinement)),
+                ]
+                variables = _variables(folder, confined=bool(confinement))
+                return await run_with_requests(argv, folder, variables, first, answer)
         except OSError as error:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
 
@@ -114,8 +119,8 @@ class Sandbox:
                 options = frozenset(usage.output.split())
                 found = Bubblewrap(program, options, self._settings.network, self._hidden)
                 nothing = shell(":", self._settings.memory_mb, confined=True)
-                line = [*found.arguments(folder, {}), *nothing]
-                trial = await execute(line, folder, {"PATH": search_path()}, _PROBE_SECONDS)
+                argv = [*found.arguments(folder, {}), *nothing]
+                trial = await execute(argv, folder, {"PATH": search_path()}, _PROBE_SECONDS)
             if trial.code == 0:
                 return found
             reason = " ".join(trial.output.split())[:200] or f"exit code {trial.code}"

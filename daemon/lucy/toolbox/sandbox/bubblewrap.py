@@ -30,28 +30,28 @@ class Bubblewrap:
     hidden: Sequence[Path]
 
     def arguments(self, workspace: Path, skills: Mapping[str, Path]) -> list[str]:
-        line = [self.program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
-        line += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
+        argv = [self.program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
+        argv += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
         if self.network:
-            line += ["--share-net"]
+            argv += ["--share-net"]
         if "--disable-userns" in self.options:
-            line += ["--disable-userns"]
-        line += ["--proc", "/proc", "--dev", "/dev"]
+            argv += ["--disable-userns"]
+        argv += ["--proc", "/proc", "--dev", "/dev"]
         size = ["--size", str(SCRATCH_BYTES)] if "--size" in self.options else []
-        line += [*size, "--tmpfs", "/tmp", *size, "--tmpfs", "/dev/shm"]
+        argv += [*size, "--tmpfs", "/tmp", *size, "--tmpfs", "/dev/shm"]
 
         hidden = _outermost(self.hidden)
         for path in _system():
             if not any(_real(path).is_relative_to(folder) for folder in hidden):
-                line += _mount("--ro-bind-try", path, str(path), hidden)
-        line += _mount("--bind", workspace, WORKSPACE, hidden)
+                argv += _mount("--ro-bind-try", path, str(path), hidden)
+        argv += _mount("--bind", workspace, WORKSPACE, hidden)
         for name, folder in skills.items():
-            line += _mount("--ro-bind-try", folder, skill_place(name), hidden)
+            argv += _mount("--ro-bind-try", folder, skill_place(name), hidden)
 
         # / and /dev are memory with no limit, and root needs no capability to write in /proc/sys.
         for place in ("/", "/dev", "/proc"):
-            line += ["--remount-ro", place]
-        return [*line, "--chdir", WORKSPACE, "--"]
+            argv += ["--remount-ro", place]
+        return [*argv, "--chdir", WORKSPACE, "--"]
 
 
 def skill_place(name: str) -> str:
@@ -59,11 +59,11 @@ def skill_place(name: str) -> str:
 
 
 def search_path() -> str:
-    prefix = _lent_python()
+    prefix = _own_python()
     return f"{SYSTEM_PATH}:{prefix / 'bin'}" if prefix else SYSTEM_PATH
 
 
-def _lent_python() -> Path | None:
+def _own_python() -> Path | None:
     """The installation that Lucy runs on, if the system has no python3 of its own."""
     own = shutil.which("python3", path=SYSTEM_PATH)
     if own and any(_real(Path(own)).is_relative_to(folder) for folder in _SYSTEM):
@@ -74,7 +74,7 @@ def _lent_python() -> Path | None:
 def _system() -> list[Path]:
     paths = [Path(folder) for folder in _SYSTEM]
     paths += [path for pattern in _ETC for path in Path("/etc").glob(pattern)]
-    prefix = _lent_python()
+    prefix = _own_python()
     if prefix and not any(prefix.is_relative_to(folder) for folder in _SYSTEM):
         # Not the whole prefix, which may be as wide as ~/.local.
         paths += [prefix / "bin", prefix / "lib", prefix / "lib64"]
@@ -84,12 +84,12 @@ def _system() -> list[Path]:
 def _mount(how: str, source: Path, place: str, hidden: Sequence[Path]) -> list[str]:
     """Mount a folder, and cover whatever is hidden within it."""
     source = _real(source)
-    line = [how, str(source), place]
+    argv = [how, str(source), place]
     for folder in hidden:
         if folder.is_relative_to(source):
             cover = str(place / folder.relative_to(source))
-            line += ["--tmpfs", cover, "--remount-ro", cover]
-    return line
+            argv += ["--tmpfs", cover, "--remount-ro", cover]
+    return argv
 
 
 def _outermost(folders: Sequence[Path]) -> list[Path]:

@@ -51,15 +51,15 @@ def shell(command: str, memory_mb: int, *, confined: bool) -> list[str]:
 
 
 async def execute(
-    line: Sequence[str],
+    argv: Sequence[str],
     folder: Path,
     variables: Mapping[str, str],
     seconds: float,
     inherited: Sequence[int] = (),
 ) -> Outcome:
-    ends = _Ends()
+    output = _HeadAndTail()
     process = await anyio.open_process(
-        line,
+        argv,
         stderr=subprocess.STDOUT,
         cwd=folder,
         env=variables,
@@ -68,7 +68,7 @@ async def execute(
     )
     async with process, anyio.create_task_group() as reading:
         assert process.stdout
-        reading.start_soon(ends.read, process.stdout)
+        reading.start_soon(output.read, process.stdout)
         try:
             with anyio.move_on_after(seconds) as limit:
                 await process.wait()
@@ -78,10 +78,12 @@ async def execute(
         # An unconfined process that left the group can hold the pipe open for ever.
         reading.cancel_scope.deadline = anyio.current_time() + _DRAIN_SECONDS
     code = await process.wait()
-    return Outcome(ends.text(), 128 - code if code < 0 else code, limit.cancelled_caught, ends.cut)
+    return Outcome(
+        output.text(), 128 - code if code < 0 else code, limit.cancelled_caught, output.cut
+    )
 
 
-class _Ends:
+class _HeadAndTail:
     """The start and the end of a stream."""
 
     def __init__(self) -> None:

@@ -57,9 +57,9 @@ $("#agent").addEventListener("change", ({ target }) => {
 });
 
 $("#view").addEventListener("click", ({ target }) => {
-  const talking = document.body.dataset.view === "talk";
-  document.body.dataset.view = talking ? "mind" : "talk";
-  target.textContent = talking ? "Show chat" : "Show memory";
+  const inChat = document.body.dataset.view === "chat";
+  document.body.dataset.view = inChat ? "sidebar" : "chat";
+  target.textContent = inChat ? "Show chat" : "Show memory";
 });
 
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");

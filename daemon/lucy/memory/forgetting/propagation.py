@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from lucy.memory.forgetting.cuts import Cuts, Sentences, Spared, strike_record
-from lucy.memory.forgetting.echoes import Echoes, Erased, Turn, Verdict, terms
+from lucy.memory.forgetting.cuts import Cuts, Leftover, Sentences, redact_record
+from lucy.memory.forgetting.repeats import Erased, RepeatDetector, TurnTerms, Verdict, terms
 from lucy.memory.forgetting.words import cut, sentence_spans
 from lucy.store.sqlite.erasure import Row
 
@@ -22,21 +22,21 @@ class Written:
     text: str
 
 
-class Following:
+class Propagation:
     def __init__(
         self, cuts: Cuts, erased: Sequence[Erased], own: Collection[int], *, doubtful: bool
     ) -> None:
         """`own` are the turns whose message is among what is erased."""
-        self.struck = Sentences()  # from records
-        self.doubts: list[Spared] = []
+        self.redacted = Sentences()  # from records
+        self.doubts: list[Leftover] = []
         self.repeating: list[Written] = []
         self._cuts = cuts
-        self._echoes = Echoes(erased)
+        self._repeats = RepeatDetector(erased)
         self._goes = Verdict.DOUBTFUL if doubtful else Verdict.REPEATS
         self._shown = {turn for one in erased for turn in one.turns}
         self._since = min((one.since for one in erased if one.since is not None), default=None)
         self._writes: defaultdict[int | None, list[Written]] = defaultdict(list)
-        self._turn = Turn(None)
+        self._turn = TurnTerms(None)
         self._position = 0
         self._turns_since_shown = _STILL_IN_VIEW + 1
         self._own = own
@@ -50,7 +50,7 @@ class Following:
             ):
                 self.repeating.append(written)
             else:
-                self._echoes.keep(-number, terms(written.text))
+                self._repeats.keep(-number, terms(written.text))
         asked: dict[int | None, set[str]] = {}  # of turns that were put off before they answered
         for row in rows:
             if row.event_id and row.event_id != self._turn.id:
@@ -68,7 +68,7 @@ class Following:
         for written in self._writes.pop(self._turn.id, ()):
             if self._decide(written.place, None, written.text, self._judge_write):
                 self.repeating.append(written)
-        self._turn = Turn(id, asked, set(asked))
+        self._turn = TurnTerms(id, asked, set(asked))
         self._turns_since_shown = 0 if id in self._shown else self._turns_since_shown + 1
 
     def _read(self, row: Row, text: str) -> None:
@@ -76,23 +76,23 @@ class Following:
             return  # these only copy other things, and go with them
         if row.author == "agent":
             if row.kind == "note" or (row.kind == "message" and row.event_id in self._own):
-                self._strike(row, self._judge_write)
+                self._redact(row, self._judge_write)
             else:
-                self._strike(row, partial(self._judge, is_write=row.kind == "call"))
+                self._redact(row, partial(self._judge, is_write=row.kind == "call"))
             if self._since is not None and row.id < self._since:
-                self._echoes.keep(row.id, terms(self._cuts.text(row)))
+                self._repeats.keep(row.id, terms(self._cuts.text(row)))
             return
-        if self._echoes.touches(said := terms(text)) and row.kind != "notice":
-            self._strike(row, partial(self._judge_copy, row.author))
+        if self._repeats.touches(said := terms(text)) and row.kind != "notice":
+            self._redact(row, partial(self._judge_copy, row.author))
             said = terms(self._cuts.text(row))
         if row.event_id:
             self._turn.given |= said
             self._turn.asked |= said if row.author == "person" or not self._turn.asked else set()
         if row.author == "person":
-            self._echoes.keep(row.id, said)
+            self._repeats.keep(row.id, said)
 
-    def _strike(self, row: Row, judge: Callable[[str], Verdict]) -> None:
-        def strike(text: str) -> str:
+    def _redact(self, row: Row, judge: Callable[[str], Verdict]) -> None:
+        def redact(text: str) -> str:
             wrapped = row.kind == "document"
             spans = [
                 (start, stop)
@@ -101,20 +101,20 @@ class Following:
             ]
             return cut(text, spans, wrapped=wrapped)
 
-        self._cuts.leave(row, strike_record(row.kind, self._cuts.text(row), strike))
+        self._cuts.leave(row, redact_record(row.kind, self._cuts.text(row), redact))
 
     def _decide(
         self, place: str, id: int | None, sentence: str, judge: Callable[[str], Verdict]
     ) -> bool:
         verdict = judge(sentence)
         if id and verdict >= self._goes:
-            self.struck.add(sentence)
+            self.redacted.add(sentence)
         if Verdict.UNRELATED < verdict < self._goes:
-            self.doubts.append(Spared(place, id, sentence))
+            self.doubts.append(Leftover(place, id, sentence))
         return verdict >= self._goes
 
     def _judge(self, sentence: str, *, is_write: bool) -> Verdict:
-        return self._echoes.judge(sentence, self._turn, self._position, is_write=is_write)
+        return self._repeats.judge(sentence, self._turn, self._position, is_write=is_write)
 
     def _judge_write(self, sentence: str) -> Verdict:
         """A paraphrase may share no word. Then all that shows is that its turn gives no ground."""
@@ -122,7 +122,7 @@ class Following:
         in_view = self._turns_since_shown <= _STILL_IN_VIEW or (
             self._since is not None
             and self._since <= self._position
-            and self._echoes.touches(turn.asked)
+            and self._repeats.touches(turn.asked)
         )
         groundless = in_view and 2 * len(said & turn.given) < len(said)
         return max(
@@ -132,5 +132,5 @@ class Following:
 
     def _judge_copy(self, author: str, sentence: str) -> Verdict:
         """A person's own words are never taken unasked."""
-        verdict = self._echoes.judge_copy(sentence, self._position)
+        verdict = self._repeats.judge_copy(sentence, self._position)
         return min(verdict, Verdict.DOUBTFUL) if author == "person" else verdict

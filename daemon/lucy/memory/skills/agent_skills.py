@@ -9,15 +9,12 @@ from typing import TYPE_CHECKING
 from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files, front_matter
-from lucy.memory.skills.catalogue import Catalogue
+from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet, main_file
 from lucy.memory.skills.draft import Draft
 from lucy.memory.skills.installing import check_deletable, delete
-from lucy.memory.skills.library import FOLDER, Library
-from lucy.memory.skills.mirror import Mirror
-from lucy.memory.skills.own import OwnSkills
+from lucy.memory.skills.mirror import Mirror, OwnSkills
 from lucy.memory.skills.reader import well_formed
-from lucy.memory.skills.shelf import Shelf, main_file
-from lucy.memory.skills.skill import Skill, shown
+from lucy.memory.skills.skill import Skill, printable
 
 if TYPE_CHECKING:  # `lucy skills list` has no time to import the ORM
     from lucy.memory.cause import Cause
@@ -32,25 +29,25 @@ class Skills:
     def __init__(self, store: "AgentStore", library: Library | None, clock: Clock) -> None:
         self._rows = store.skills
         self._library = library
-        self._shelf = Shelf(store.folder / FOLDER, "agent")
-        self._mirror = Mirror(self._shelf.root)
+        self._root = SkillRoot(store.folder / FOLDER, "agent")
+        self._mirror = Mirror(self._root.path)
         self._own = OwnSkills(store, self._mirror)
         self._clock = clock
         self._seen: object = None
-        self._catalogue = Catalogue()
+        self._skills = SkillSet()
 
-    def catalogue(self) -> Catalogue:
+    def scan(self) -> SkillSet:
         state = self._own.sync()
-        found = self._shelf.look() + (self._library.look() if self._library else ())
+        found = self._root.scan() + (self._library.scan() if self._library else ())
         found += self._own.failures
         own = self._mirror.untouched(state)
         if (seen := (found, own, state.pins)) != self._seen:
-            folders = {self._shelf.root / name for name in own}
-            self._seen, self._catalogue = seen, Catalogue.of(found, folders, state.pins)
-        return self._catalogue
+            folders = {self._root.path / name for name in own}
+            self._seen, self._skills = seen, SkillSet.of(found, folders, state.pins)
+        return self._skills
 
     def all(self) -> tuple[Skill, ...]:
-        return self.catalogue().skills
+        return self.scan().skills
 
     def get(self, name: str) -> Skill:
         skills = {skill.name: skill for skill in self.all()}
@@ -76,7 +73,7 @@ class Skills:
             for path, _ in islice(files.entries(folder), MOST_LISTED + 1):
                 with suppress(InvalidInputError):
                     if _other(path) and files.locate(folder, path).is_file():
-                        listed.append(shown(path))
+                        listed.append(printable(path))
         return listed[:MOST_LISTED]
 
     def draft_create(self, name: str, description: str, body: str) -> Draft:
@@ -86,7 +83,7 @@ class Skills:
         if taken := next((skill for skill in self.all() if skill.name == name), None):
             advice = "Patch it, or choose" if taken.own and not taken.pinned else "Choose"
             raise InvalidInputError(f"A skill named {name} exists. {advice} another name.")
-        if os.path.lexists(self._shelf.root / name) or name in self._rows.state().pins:
+        if os.path.lexists(self._root.path / name) or name in self._rows.state().pins:
             raise InvalidInputError(f"The name {name} is taken. Choose another name.")
         return draft
 
@@ -127,9 +124,9 @@ class Skills:
 
     def remove(self, name: str) -> Skill:
         skill = self.get(name)
-        shelves = [self._shelf, *(self._library.shelves if self._library else ())]
-        check_deletable(skill, shelves)
-        if skill.folder.parent == self._shelf.root:
+        roots = [self._root, *(self._library.roots if self._library else ())]
+        check_deletable(skill, roots)
+        if skill.folder.parent == self._root.path:
             self._rows.rewrite(skill.folder.name, [])
         self._rows.unpin(skill.name)
         delete(skill.folder)

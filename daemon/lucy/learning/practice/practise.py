@@ -6,7 +6,7 @@ from itertools import groupby
 
 from pydantic import BaseModel
 
-from lucy.learning.asking import ask, told
+from lucy.learning.asking import ask, transcripts
 from lucy.learning.code.induce import induce
 from lucy.learning.code.replay import replay_edits
 from lucy.learning.distil import insights
@@ -37,7 +37,7 @@ class Plan(BaseModel):
     calls: str  # asked only for a plan, a small model restates the error
 
 
-async def drill(job: Job, runner: PracticeRunner, effort: Effort) -> list[Json]:
+async def practise(job: Job, runner: PracticeRunner, effort: Effort) -> list[Json]:
     results = []
     for done, task in enumerate(runner.suite.tasks):
         job.report("Practising", done, len(runner.suite.tasks))
@@ -81,7 +81,7 @@ async def _replan(runner: PracticeRunner, failed: Run, notes: tuple[str, ...]) -
     # Shown a call three times over, a small model plans to make it again.
     repeats = groupby(failed.episode.steps, lambda step: (step["tool"], step["arguments"]))
     steps = [next(same) for _, same in repeats]
-    (episode,) = told(runner.deps, [failed.episode.with_steps(steps)], 0.7)
+    (episode,) = transcripts(runner.deps, [failed.episode.with_steps(steps)], 0.7)
     answer = await ask(runner.deps, "replan", Plan, episode=episode, notes=notes)
     return f"{answer.mistake} {answer.calls}".strip() if answer else ""
 

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from lucy.memory.forgetting.needle import Needle
-from lucy.memory.forgetting.seams import shares
+from lucy.memory.forgetting.boundaries import boundary_cuts
+from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import cut
 
 
@@ -46,8 +46,8 @@ from lucy.memory.forgetting.words import cut
         (":-)", "so :-) there"),
     ],
 )
-def test_a_text_is_found_in_any_form(needle, text):
-    assert Needle(needle).strike(f"Before.\n{text}\nAfter.") == "Before.\nAfter."
+def test_a_text_is_found_in_any_form(matcher, text):
+    assert TextMatcher(matcher).redact(f"Before.\n{text}\nAfter.") == "Before.\nAfter."
 
 
 @pytest.mark.parametrize(
@@ -63,16 +63,16 @@ def test_a_text_is_found_in_any_form(needle, text):
         ("राम", "रामायण"),
     ],
 )
-def test_a_part_of_a_word_is_found_only_on_request(needle, text):
-    assert not Needle(needle)(text)
-    assert Needle(needle, parts=True)(text)
+def test_a_part_of_a_word_is_found_only_on_request(matcher, text):
+    assert not TextMatcher(matcher)(text)
+    assert TextMatcher(matcher, parts=True)(text)
 
 
 @pytest.mark.parametrize(
     ("needle", "text"), [("C++", "vitamin C"), ("$500", "500 miles"), ("notable", "not able")]
 )
-def test_another_text_is_never_found(needle, text):
-    assert not Needle(needle, parts=True)(text)
+def test_another_text_is_never_found(matcher, text):
+    assert not TextMatcher(matcher, parts=True)(text)
 
 
 @pytest.mark.parametrize(
@@ -88,13 +88,13 @@ def test_another_text_is_never_found(needle, text):
         ("我很好。我住在东京。你呢？", "东京", "我很好。你呢？"),
     ],
 )
-def test_only_the_sentences_that_hold_it_go(text, needle, left):
-    assert Needle(needle).strike(text) == left
+def test_only_the_sentences_that_hold_it_go(text, matcher, left):
+    assert TextMatcher(matcher).redact(text) == left
 
 
 def test_a_documents_sentence_goes_whole_though_the_margin_broke_it():
     text = "Dull. The code of the safe, which stands behind the painting,\nis 4711. Duller.\nlist"
-    assert Needle("4711").strike(text, wrapped=True) == "Dull. Duller.\nlist"
+    assert TextMatcher("4711").redact(text, wrapped=True) == "Dull. Duller.\nlist"
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_documents_sentence_goes_whole_though_the_margin_broke_it():
         ("therapist", ["A. See the", "rapist."], ["A. See the", "rapist."]),
     ],
 )
-def test_a_text_is_found_across_passages(needle, passages, left):
+def test_a_text_is_found_across_passages(matcher, passages, left):
     rows = [SimpleNamespace(thread="file", text=text) for text in passages]
-    found = shares(Needle(needle), enumerate(rows))
+    found = boundary_cuts(TextMatcher(matcher), enumerate(rows))
     assert [cut(text, found.get(at, ())) for at, text in enumerate(passages)] == left

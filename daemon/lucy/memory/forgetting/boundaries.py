@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Protocol
 
-from lucy.memory.forgetting.needle import Needle
+from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import Span, sentence_spans
 
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'’”)\]*_]*\Z")
@@ -25,16 +25,18 @@ class Fragment(NamedTuple):
     text: str
 
 
-def shares(needle: Needle, passages: Iterable[tuple[int, Passage]]) -> dict[int, list[Span]]:
-    """What each passage must lose beyond the sentences in which it holds the needle itself."""
+def boundary_cuts(
+    matcher: TextMatcher, passages: Iterable[tuple[int, Passage]]
+) -> dict[int, list[Span]]:
+    """What each passage must lose beyond the sentences in which it holds the text itself."""
     found: defaultdict[int, list[Span]] = defaultdict(list)
-    for fragments in split_sentences(_crossings(needle, passages, found)):
+    for fragments in split_sentences(_crossings(matcher, passages, found)):
         touched = (
             start < one.span[1] and one.span[0] < stop
             for one in fragments
             for start, stop in found.get(one.key, ())
         )
-        if any(touched) or any(needle(one.text) for one in fragments):
+        if any(touched) or any(matcher(one.text) for one in fragments):
             for one in fragments:
                 found[one.key].append(one.span)
     return dict(found)
@@ -72,10 +74,12 @@ def _fragments(key: int, passage: Passage) -> list[Fragment]:
 
 
 def _crossings(
-    needle: Needle, passages: Iterable[tuple[int, Passage]], found: defaultdict[int, list[Span]]
+    matcher: TextMatcher,
+    passages: Iterable[tuple[int, Passage]],
+    found: defaultdict[int, list[Span]],
 ) -> Iterator[tuple[int, Passage]]:
-    """Passes each passage on, having noted where the needle runs into it from those before."""
-    reach = 3 * len(needle.text) + 100
+    """Passes each passage on, having noted where the text runs into it from those before."""
+    reach = 3 * len(matcher.text) + 100
     joined, previous = "", None
     pieces: list[tuple[int, int, int]] = []  # a key, its shift into `joined`, and its start there
     for key, passage in passages:
@@ -84,13 +88,13 @@ def _crossings(
         else:
             skip = _repeated_heading(previous.text, passage.text)
             joined += "\n" if any(map(str.isspace, joined[-100:])) else ""
-        seam, previous = len(joined), passage
-        pieces.append((key, seam - skip, seam))
+        boundary, previous = len(joined), passage
+        pieces.append((key, boundary - skip, boundary))
         joined += passage.text[skip:]
-        for start, stop in needle.spans(joined[: seam + reach]) if seam else ():
+        for start, stop in matcher.spans(joined[: boundary + reach]) if boundary else ():
             ends = [begin for _, _, begin in pieces[1:]] + [len(joined)]
             for (holder, shift, begin), end in zip(pieces, ends, strict=True):
-                if start < seam < stop and start < end:
+                if start < boundary < stop and start < end:
                     found[holder].append((max(start, begin) - shift, min(stop, end) - shift))
         if (spare := len(joined) - reach) > 0:
             joined = joined[spare:]

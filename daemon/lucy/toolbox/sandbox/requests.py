@@ -18,28 +18,28 @@ LONGEST_LINE = 2**20
 Answer = Callable[[bytes], Awaitable[bytes | None]]  # None hangs up
 
 
-async def converse(
-    line: Sequence[str], folder: Path, variables: Mapping[str, str], opening: bytes, answer: Answer
+async def run_with_requests(
+    argv: Sequence[str], folder: Path, variables: Mapping[str, str], first: bytes, answer: Answer
 ) -> Outcome:
-    """The process finds the socket's descriptor in LUCY_LINE. The caller limits the time."""
+    """The process finds the socket's descriptor in LUCY_SOCKET_FD. The caller limits the time."""
     ours, theirs = socket.socketpair()
     with theirs:
-        variables = {**variables, "LUCY_LINE": str(theirs.fileno())}
+        variables = {**variables, "LUCY_SOCKET_FD": str(theirs.fileno())}
         try:
             stream = await UNIXSocketStream.from_socket(ours)
             async with stream, anyio.create_task_group() as tasks:
-                tasks.start_soon(_serve, stream, opening, answer)
-                outcome = await execute(line, folder, variables, math.inf, [theirs.fileno()])
+                tasks.start_soon(_serve, stream, first, answer)
+                outcome = await execute(argv, folder, variables, math.inf, [theirs.fileno()])
                 tasks.cancel_scope.cancel()
         except* OSError as failures:
             raise first_of(failures) from None
     return outcome
 
 
-async def _serve(stream: UNIXSocketStream, said: bytes | None, answer: Answer) -> None:
+async def _serve(stream: UNIXSocketStream, line: bytes | None, answer: Answer) -> None:
     lines = BufferedByteReceiveStream(stream)
     async with stream:
         with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError):
-            while said is not None:
-                await stream.send(said + b"\n")
-                said = await answer(await lines.receive_until(b"\n", LONGEST_LINE))
+            while line is not None:
+                await stream.send(line + b"\n")
+                line = await answer(await lines.receive_until(b"\n", LONGEST_LINE))

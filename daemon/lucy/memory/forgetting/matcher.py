@@ -10,7 +10,7 @@ _GAP = f"[^{LETTER}\0]"
 _SIGNS = "+#$@%"  # at either end, they make "C++" or "$500" what it is
 
 
-class Needle:
+class TextMatcher:
     """Typed without accents, it matches with or without them, as search does.
 
     With `parts` it also matches inside words, without its accents, and across a full stop.
@@ -40,8 +40,8 @@ class Needle:
                 spans += ((places[start], places[stop - 1] + 1) for start, stop in found)
         return spans
 
-    def strike(self, text: str, *, wrapped: bool = False) -> str:
-        """The text without the sentences that hold the needle."""
+    def redact(self, text: str, *, wrapped: bool = False) -> str:
+        """The text without the sentences that hold the text."""
         while (left := cut(text, self.spans(text), wrapped=wrapped)) != text:
             text = left  # what is left may have closed up into another match
         return text

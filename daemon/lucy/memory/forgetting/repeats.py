@@ -16,7 +16,7 @@ from lucy.memory.forgetting.words import IS_UNSPACED, words
 from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
 from lucy.model.tokens import count
 
-_IDLE = STOP_WORDS | SMALL_TALK | {"user", "noted", "saved", "actually", "really", "anyway"}
+_FILLER = STOP_WORDS | SMALL_TALK | {"user", "noted", "saved", "actually", "really", "anyway"}
 _ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
 _ORDINARY_NUMBER = re.compile(r"(?:19|20)\d\d|\d+00|\d+(?:st|nd|rd|th|am|pm|s)")
 _LONG = 8  # letters; few common words have so many
@@ -44,7 +44,7 @@ def is_code(term: str) -> bool:
 
 @lru_cache(maxsize=50_000)
 def _stem(word: str) -> str:
-    return "" if word in _IDLE or IS_UNSPACED(word) else _ENDING.sub("", word)
+    return "" if word in _FILLER or IS_UNSPACED(word) else _ENDING.sub("", word)
 
 
 def _is_unusual(word: str) -> bool:
@@ -67,13 +67,13 @@ class Erased:
 
 
 @dataclass
-class Turn:
+class TurnTerms:
     id: int | None
     asked: set[str] = field(default_factory=set)  # the terms of the message that began it
     given: set[str] = field(default_factory=set)  # those, and what its tools have returned
 
 
-class Echoes:
+class RepeatDetector:
     """Records are given to it in order, so that only earlier ones can explain a sentence."""
 
     def __init__(self, erased: Iterable[Erased]) -> None:
@@ -91,7 +91,7 @@ class Echoes:
         for term in self._erased.keys() & said:
             self._kept[term].add(id)
 
-    def judge(self, sentence: str, turn: Turn, position: int, *, is_write: bool) -> Verdict:
+    def judge(self, sentence: str, turn: TurnTerms, position: int, *, is_write: bool) -> Verdict:
         """Of something that the agent said, or wrote down in its memory."""
         said, verdict = terms(sentence), Verdict.UNRELATED
         for erased, shared in self._alike(said):
@@ -119,7 +119,7 @@ class Echoes:
         return any(all(id in other for other in others) for id in fewest)
 
 
-def _weigh(erased: Erased, said: set[str], turn: Turn, *, is_write: bool) -> Verdict:
+def _weigh(erased: Erased, said: set[str], turn: TurnTerms, *, is_write: bool) -> Verdict:
     shared, own = said & erased.terms, said - turn.given
     leaked = own & shared
     on_topic = 3 * len(turn.asked & erased.terms) >= max(len(turn.asked), 1)

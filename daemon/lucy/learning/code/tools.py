@@ -7,8 +7,7 @@ from lucy.learning.code.running import as_tool, by_function
 from lucy.learning.code.source import FlawError, Function, function_in
 from lucy.settings.schema import Settings
 from lucy.store.sqlite.lessons import Lessons
-from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.composite import Composite
+from lucy.toolbox.bound_tool import BoundTool, Composite
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox
 

@@ -1,6 +1,8 @@
 """A tool that a server offers: its schema for the model, and a check on what the model sends."""
 
+import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,10 +20,12 @@ from lucy.toolbox.schemas import lean
 
 MAX_DESCRIPTION = 4000
 MAX_PROBLEMS = 5
+MAX_NAME = 64
+INVALID = re.compile(r"[^A-Za-z0-9_-]")
 
 
 @dataclass(frozen=True)
-class Offer:
+class McpTool:
     name: str
     description: str
     schema: Json
@@ -70,3 +74,15 @@ class Offer:
 
 def _conforms(schema: Json, dialect: type[Validator]) -> bool:
     return dialect(dialect.META_SCHEMA, registry=Registry()).is_valid(schema)
+
+
+def tool_names(tools: Iterable[tuple[str, str]]) -> dict[tuple[str, str], str]:
+    """A unique name for each (server, tool). In a clash, one that needed no repair comes first."""
+    named: dict[str, tuple[str, str]] = {}
+    for key in sorted(tools, key=lambda key: (bool(INVALID.search("".join(key))), key)):
+        name = INVALID.sub("_", "__".join(key))
+        while len(name) > MAX_NAME or name in named:
+            digest = hashlib.sha256(ascii((key, name)).encode()).hexdigest()[:8]
+            name = f"{name[: MAX_NAME - len(digest) - 1]}_{digest}"
+        named[name] = key
+    return {key: name for name, key in named.items()}

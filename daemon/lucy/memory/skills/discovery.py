@@ -1,0 +1,135 @@
+"""Finding skills in folders. A scan costs one stat for each skill, and reads only what changed."""
+
+import os
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lucy.home import Home
+from lucy.memory.skills import files
+from lucy.memory.skills.reader import read_skill
+from lucy.memory.skills.skill import Origin, Skill, Unreadable, printable
+
+if TYPE_CHECKING:
+    from lucy.settings.schema import SkillSettings
+
+FOLDER = "skills"
+_DEEPEST = 3  # a skill under two category folders
+_MOST_FOLDERS = 10_000
+
+Found = tuple[Skill | Unreadable, ...]
+
+
+@dataclass
+class SkillRoot:
+    """A folder that is searched for skills."""
+
+    path: Path
+    origin: Origin
+
+    def __post_init__(self) -> None:
+        self._known: dict[str, tuple[object, Skill | Unreadable]] = {}
+
+    def scan(self) -> Found:
+        """The shallowest first. A folder that the owner names may itself be a skill."""
+        known, failures = {}, []
+        waiting, named = deque([(str(self.path), 0)]), self.origin == "configured"
+        for _ in range(_MOST_FOLDERS):
+            if not waiting:
+                break
+            folder, depth = waiting.popleft()
+            try:
+                if (depth or named) and (main := main_file(folder)):
+                    path, stamp = main[0], files.stamp(main[1])
+                    last = self._known.get(path)
+                    fresh = last if last and last[0] == stamp else None
+                    known[path] = fresh or (stamp, read_skill(Path(path), self.origin))
+                elif depth < _DEEPEST:
+                    waiting += [(inner, depth + 1) for inner in _folders_in(folder)]
+            except OSError as error:
+                if depth or named or os.path.lexists(folder):
+                    failures.append(Unreadable(Path(folder), f"{error.strerror}."))
+        if waiting:
+            problem = f"Only its first {_MOST_FOLDERS:,} folders are searched."
+            failures.append(Unreadable(self.path, problem))
+        self._known = known
+        return (*[found for _, found in known.values()], *failures)
+
+
+def main_file(folder: str) -> tuple[str, os.stat_result] | None:
+    for name in (files.MAIN, "skill.md", "Skill.md", "SKILL.MD"):
+        path = f"{folder}/{name}"
+        try:
+            return path, os.stat(path)  # noqa: PTH116 - a Path would cost more than the call
+        except FileNotFoundError:
+            continue
+    return None
+
+
+def _folders_in(folder: str) -> list[str]:
+    with os.scandir(folder) as scan:
+        return sorted(
+            entry.path
+            for entry in scan
+            if (entry.is_dir(follow_symlinks=False) or (entry.is_symlink() and _is_folder(entry)))
+            and not files.is_clutter(entry.name)
+        )
+
+
+def _is_folder(link: os.DirEntry[str]) -> bool:
+    try:
+        return link.is_dir()
+    except OSError:
+        return False
+
+
+class Library:
+    """The folders of skills that every agent of a home sees."""
+
+    def __init__(self, home: Home, settings: "SkillSettings") -> None:
+        def place(folder: str) -> Path:
+            return home.path / os.path.expanduser(folder)  # noqa: PTH111 - Path's can raise
+
+        self.roots = [SkillRoot(home.path / FOLDER, "home")]
+        if settings.shared:
+            self.roots.append(SkillRoot(place("~/.agents/skills"), "shared"))
+        self.roots += [
+            SkillRoot(place(folder), "configured") for folder in settings.folders if folder
+        ]
+
+    def scan(self) -> Found:
+        return tuple(found for root in self.roots for found in root.scan())
+
+
+@dataclass(frozen=True)
+class SkillSet:
+    """One skill for each name, out of all that were found."""
+
+    skills: tuple[Skill, ...] = ()
+    unreadable: tuple[Unreadable, ...] = ()
+
+    @classmethod
+    def of(cls, found: Found, own: Collection[Path] = (), pins: Collection[str] = ()) -> "SkillSet":
+        """The first found wins a name, except that an agent's own never hides a person's."""
+        chosen: dict[str, Skill] = {}
+        skills = (one for one in found if isinstance(one, Skill))
+        for skill in sorted(skills, key=lambda skill: skill.folder in own):
+            if not (first := chosen.get(skill.name)):
+                chosen[skill.name] = replace(
+                    skill, own=skill.folder in own, pinned=skill.name in pins
+                )
+            elif os.path.realpath(first.folder) != os.path.realpath(skill.folder):
+                clash = f"It hides the skill of the same name in {printable(skill.folder)}."
+                chosen[skill.name] = replace(first, problems=(*first.problems, clash))
+        return cls(
+            tuple(chosen[name] for name in sorted(chosen)),
+            tuple(one for one in found if isinstance(one, Unreadable)),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "skills": [skill.as_json() for skill in self.skills],
+            "unreadable": [one.as_json() for one in self.unreadable],
+        }
