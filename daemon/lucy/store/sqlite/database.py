@@ -3,25 +3,30 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import anyio
 from anyio.to_thread import run_sync
 from sqlalchemy import QueuePool, event
 from sqlalchemy.exc import DBAPIError
-from sqlmodel import Session, create_engine
+from sqlmodel import Session, SQLModel, create_engine
+from sqlmodel.sql.expression import Select, SelectOfScalar
 
 from lucy.errors import LucyError
 from lucy.store.disk import flush
+from lucy.store.sqlite.statements import STORED, Statement, compiled, mapped
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
 LONG_LOG = 4 << 20  # bytes of write-ahead log at which a checkpoint is due
 _FULL = "Check that the disk is not full, then try again."
+
+T = TypeVar("T")
+Row = TypeVar("Row", bound=SQLModel)
 
 
 class StorageError(LucyError):
@@ -92,10 +97,14 @@ class Database:
             yield self._current.session
             return
         with self.plain_errors(), Session(self._engine, expire_on_commit=False) as session:
-            self._current.session = session
+            self._current.session, self._current.saved = session, []
             try:
                 yield session
                 session.commit()
+            except BaseException:
+                for row, before in reversed(self._current.saved):
+                    vars(row).update(before)
+                raise
             finally:
                 self._current.session = None
 
@@ -108,6 +117,78 @@ class Database:
             cursor = connection.cursor()
             cursor.execute(query, parameters)
             return cursor.fetchall()
+
+    @overload
+    def all(self, statement: SelectOfScalar[T], /, **values: object) -> list[T]: ...
+    @overload
+    def all(self, statement: Select[Any] | str, /, **values: object) -> list[Any]: ...
+    def all(self, statement: Statement, /, **values: object) -> list[Any]:
+        """One thing selected, be it a row or a column, comes by itself, and several as a tuple."""
+        with self._connection() as connection:
+            return list(compiled(statement).rows(connection, values))
+
+    @overload
+    def first(self, statement: SelectOfScalar[T], /, **values: object) -> T | None: ...
+    @overload
+    def first(self, statement: Select[Any] | str, /, **values: object) -> Any: ...
+    def first(self, statement: Statement, /, **values: object) -> Any:
+        with self._connection() as connection:
+            return next(compiled(statement).rows(connection, values), None)
+
+    def one(self, statement: SelectOfScalar[T], /, **values: object) -> T:
+        """For what is always there, such as a count."""
+        (found,) = self.all(statement, **values)
+        return found
+
+    def write(self, statement: Statement, /, **values: object) -> sqlite3.Cursor:
+        """Like every change, it commits at once unless it is within a transaction."""
+        with self.transaction(), self._connection() as connection:
+            return compiled(statement).run(connection, values)
+
+    def get(self, model: type[Row], *key: object) -> Row | None:
+        table = mapped(model)
+        return self.first(table.select, **table.identify(key))  # type: ignore[return-value]
+
+    def save(self, row: Row) -> Row:
+        """A new row is added, and given its id. Of a row that was read or saved before, only the
+        columns changed since are written, so that what others changed meanwhile stays."""
+        table, before = mapped(type(row)), vars(row).get(STORED)
+        now = table.dump(row)
+        with self.transaction():
+            self._current.saved.append((row, {STORED: before}))
+            if not before:
+                added = self.write(table.insert, **{n: getattr(row, n) for n in table.names})
+                if table.key == ("id",) and vars(row).get("id") is None:
+                    self._current.saved.append((row, {"id": None}))
+                    vars(row)["id"] = added.lastrowid
+                    now = table.dump(row)
+            elif changed := [n for n, a, b in zip(table.names, before, now, strict=True) if a != b]:
+                key = tuple(getattr(row, name) for name in table.key)
+                if not self.update(type(row), *key, **{n: getattr(row, n) for n in changed}):
+                    raise LookupError(f"That {row.__tablename__} has been removed.")
+            vars(row)[STORED] = now
+        return row
+
+    def put(self, row: SQLModel) -> None:
+        """The whole row, in place of any that has its key."""
+        table = mapped(type(row))
+        self.write(table.upsert, **{name: getattr(row, name) for name in table.names})
+
+    def update(self, model: type[SQLModel], /, *key: object, **values: object) -> bool:
+        """Sets those columns of the row with that key, and says whether there is one."""
+        table = mapped(model)
+        return self.write(table.update(*values), **values, **table.identify(key)).rowcount > 0
+
+    def remove(self, model: type[SQLModel], keys: Iterable[object]) -> None:
+        self.write(mapped(model).delete, keys=keys)
+
+    @contextmanager
+    def _connection(self) -> Iterator[Any]:
+        if self.in_transaction:
+            yield self._current.session.connection().connection.driver_connection
+            return
+        with self.plain_errors(), closing(self._engine.raw_connection()) as connection:
+            yield connection.driver_connection
 
     def is_locked(self) -> bool:
         """Whether a write would have to wait."""
