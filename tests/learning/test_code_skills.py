@@ -63,7 +63,7 @@ def practise(tmp_path, provider):
     """The agent does the task by hand, and then the model gives these answers."""
 
     async def practise(lucy, *answers, finish=("Done.",), target=None, run=BY_HAND):
-        await desk_of(lucy)
+        await deps_of(lucy)
         task = {"id": 1, "request": "Restart web.", "check": "test -e web.restarted"}
         (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
         (tmp_path / "tools.py").write_text(TOOLS)
@@ -79,7 +79,7 @@ def practise(tmp_path, provider):
     return practise
 
 
-async def desk_of(lucy):
+async def deps_of(lucy):
     deps = (await lucy.agent()).deps
     if not await deps.sandbox.confined():
         lacking("A sandbox")
@@ -87,7 +87,7 @@ async def desk_of(lucy):
 
 
 async def shelve(lucy, *sources):
-    deps = await desk_of(lucy)
+    deps = await deps_of(lucy)
     for text in sources:
         title = function_in(text).title
         deps.store.lessons.save(
@@ -127,7 +127,7 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         assert result == {"admitted": ["bounce"], "rejected": None, "edits": []}
         assert "never uses its parameter service" in provider.asides[1].last
         assert provider.turns[-1].results == ["web is well"]  # nothing after the last skill call
-        deps = await desk_of(lucy)
+        deps = await deps_of(lucy)
         assert files(deps) == []
         rights = {"owner": "allow", "queue": "deny", "heartbeat": "allow", "agent": "deny"}
         assert await skills(lucy) == {"bounce": rights | {"webhook": "deny"}}
@@ -157,7 +157,7 @@ async def test_a_guided_model_with_a_small_window_can_write_one(begin, provider,
     rewritten = {"calls": ["send_message('Now.')", "health('web')", "bounce(service='web')"]}
     provider.script(*map(json.dumps, [*steps, done, {"code": BOUNCE}, rewritten, done]))
     async with begin(window=3072, model__tool_mode="guided") as lucy:
-        await desk_of(lucy)
+        await deps_of(lucy)
         (result,) = (await lucy.call("practice", suite=str(tmp_path)))["tasks"]
     assert result["code"]["admitted"] == ["bounce"]
     assert not provider.refusals
@@ -182,13 +182,13 @@ async def test_code_that_does_not_prove_itself_is_rejected(begin, practise):
         for reason, (answers, finish) in cases.items():
             result = await practise(lucy, *answers, finish=finish)
             assert reason in result["rejected"]
-        assert (await desk_of(lucy)).store.lessons.all(["code"]) == []
+        assert (await deps_of(lucy)).store.lessons.all(["code"]) == []
 
 
 async def test_an_edit_is_not_offered_until_it_passes_a_replay(begin, practise):
     async with begin() as lucy:
         await practise(lucy, BOUNCE, ["bounce('web')"])
-        deps = await desk_of(lucy)
+        deps = await deps_of(lucy)
         (lesson,) = deps.store.lessons.all(["code"])
         for text in ("import os", BOUNCE.replace("bounce", "other"), BOUNCE + "\n    open('x')"):
             with pytest.raises(InvalidInputError, match="bounce was not changed"):
@@ -224,7 +224,7 @@ async def test_a_composite_uses_the_current_targets_implementation(begin, practi
         assert "Other code calls bounce as bounce(service)" in provider.asides[-2].last
         assert list(await skills(lucy)) == ["bounce_on_green", "tend"]
         assert await result_of(lucy, provider, "tend") == "tended: green"
-        lessons = (await desk_of(lucy)).store.lessons
+        lessons = (await deps_of(lucy)).store.lessons
         uses = {one.title: lessons.records()[one.id].uses for one in lessons.all(["code"])}
         assert uses == {"bounce_on_blue": 0, "tend": 1, "bounce_on_green": 1}
 

@@ -8,7 +8,7 @@ from lucy.memory.forgetting.words import cut
 
 
 @pytest.mark.parametrize(
-    ("needle", "text"),
+    ("matcher", "text"),
     [
         ("hat", "My HAT's brim"),
         ("hat", "a hat🎩"),
@@ -51,7 +51,7 @@ def test_a_text_is_found_in_any_form(matcher, text):
 
 
 @pytest.mark.parametrize(
-    ("needle", "text"),
+    ("matcher", "text"),
     [
         ("hat", "That chat about hats"),
         ("Ann", "planning"),
@@ -69,14 +69,14 @@ def test_a_part_of_a_word_is_found_only_on_request(matcher, text):
 
 
 @pytest.mark.parametrize(
-    ("needle", "text"), [("C++", "vitamin C"), ("$500", "500 miles"), ("notable", "not able")]
+    ("matcher", "text"), [("C++", "vitamin C"), ("$500", "500 miles"), ("notable", "not able")]
 )
 def test_another_text_is_never_found(matcher, text):
     assert not TextMatcher(matcher, parts=True)(text)
 
 
 @pytest.mark.parametrize(
-    ("text", "needle", "left"),
+    ("text", "matcher", "left"),
     [
         ("Tall. PIN is 42x. Kind.", "42X", "Tall. Kind."),
         ("Tall. PIN is 42x.\nKind.", "42X", "Tall.\nKind."),
@@ -98,7 +98,7 @@ def test_a_documents_sentence_goes_whole_though_the_margin_broke_it():
 
 
 @pytest.mark.parametrize(
-    ("needle", "passages", "left"),
+    ("matcher", "passages", "left"),
     [
         ("12 Elm Street", ["A. At 12 Elm", "Street now. B."], ["A.", "B."]),
         (
