@@ -22,7 +22,8 @@ def every_command(command=lucy, name="lucy", parent=None):
 
 
 def commands():
-    parts = [NOTICE, "# Command reference", "See [Commands](../commands.md) for what they share."]
+    intro = "The [socket guide](../guides/socket.md#shell-scripts) covers output and exit statuses."
+    parts = [NOTICE, "# Command reference", intro]
     for context in every_command():
         level = "###" if context.command_path.count(" ") == 2 else "##"
         parts += [f"{level} {context.command_path}", f"```text\n{context.get_help()}\n```"]
@@ -64,7 +65,8 @@ def default_of(section, key):
 
 def settings():
     lines = [NOTICE, "", "# Settings reference", ""]
-    lines.append("See [Configuration](../configuration.md) for how to set them.")
+    guide = "../guides/personal-service.md#change-a-setting"
+    lines.append(f"The [service guide]({guide}) shows how to set them.")
     current = None
     for section, key, example, meaning in described_settings():
         if section != current:

@@ -52,7 +52,7 @@ def test_every_command_line_in_the_docs_uses_real_subcommands_and_options():
 
 
 def test_the_protocol_page_names_every_public_method_and_parameter():
-    page = (ROOT / "docs" / "protocol.md").read_text()
+    page = (ROOT / "docs" / "reference" / "protocol.md").read_text()
     for method, parameters in public_methods().items():
         [row] = re.findall(rf"(?m)^\| [^|]*`{method}`.*", page.partition("\n### ")[0])
         assert {*parameters} - {"agent"} <= {*re.findall(r"`(\w+)\??`", row)}, method
@@ -68,6 +68,15 @@ def test_every_link_leads_somewhere():
             target = page.parent / (path or page.name)
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors(target), (page.name, path, anchor)
+
+
+def test_every_page_named_outside_the_docs_exists():
+    folders = ("daemon", "tools", "config", "prompts", "systemd", "tests/benchmarks")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.is_file()]
+    for file in (*files, ROOT / "Makefile", ROOT / "CHANGELOG.md"):
+        if file.suffix in ("", ".py", ".md", ".j2", ".service") or file.name == "config.toml":
+            for page in re.findall(r"(?<![\w/])docs/[\w/-]+\.md", file.read_text()):
+                assert (ROOT / page).exists(), (file, page)
 
 
 def test_bash_completes_commands_and_agents(home):

@@ -1,4 +1,4 @@
-"""Works out the times that filled slots mean. docs/schedules.md lists the defaults."""
+"""Works out the times that filled slots mean. docs/reference/schedules.md lists the defaults."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
