@@ -11,6 +11,7 @@ import click
 import pytest
 
 from lucy.cli import lucy
+from lucy.cli.chat.slash import COMMANDS
 from lucy.service.methods.table import public_methods
 from lucy.settings.schema import known_keys
 from tests.docs.references import PAGES, ROOT, described_settings, every_command
@@ -49,6 +50,11 @@ def test_every_command_line_in_the_docs_uses_real_subcommands_and_options():
                 assert word in command.commands, line
                 command = command.commands[word]
                 known |= {name for p in command.params for name in p.opts + p.secondary_opts}
+
+
+def test_the_service_guide_names_every_chat_command():
+    page = (ROOT / "docs" / "guides" / "personal-service.md").read_text()
+    assert {*COMMANDS} <= {*re.findall(r"`(/\w+)", page)}
 
 
 def test_the_protocol_page_names_every_public_method_and_parameter():

@@ -1,7 +1,8 @@
 """Late interaction: how near a chunk comes to each word of the query, token against token.
 
 Tokens' vectors are a by-product of embedding. Kept at a bit a dimension, they give most of what a
-reranking model would, with no model call at search time.
+reranking model would, with no model call at search time. A cross-encoder over the best 24 hits
+(ms-marco-MiniLM-L6-v2) added almost nothing to them, at several times the cost of a search.
 """
 
 import math

@@ -1,4 +1,8 @@
-"""How much each signal counts. A score is the weighted sum; most signals run from 0 to 1."""
+"""How much each signal counts. A score is the weighted sum; most signals run from 0 to 1.
+
+The weights were fitted by a listwise softmax on three LoCoMo conversations and a model-written
+assistant chat, within bounds that keep each sign sensible and keywords and vectors in play.
+"""
 
 from dataclasses import dataclass
 

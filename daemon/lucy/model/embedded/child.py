@@ -60,7 +60,8 @@ def server_parameters(weights: Path, settings: EmbeddedSettings, order: dict[str
     parameters.fit_params = parameters.warmup = False  # each would load the model once more
     # A cancelled request is only noticed between batches, and larger ones read no faster.
     parameters.n_batch = parameters.n_ubatch = 64
-    # On a CPU, flash attention reads no faster and writes a third slower.
+    # On a CPU, flash attention reads no faster and writes a third slower. Speculative decoding is
+    # slower too, because checking a guess costs nearly as much as writing it.
     parameters.flash_attn_type = xllamacpp.llama_flash_attn_type.LLAMA_FLASH_ATTN_TYPE_DISABLED
     threads = settings.threads or min(8, _usable_cores())
     parameters.cpuparams.n_threads = parameters.cpuparams_batch.n_threads = threads

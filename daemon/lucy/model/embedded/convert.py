@@ -57,7 +57,7 @@ _FAMILIES = {
         gguf.MODEL_ARCH.SMOLLM3,
         "smaug-bpe",
         gguf.LlamaFileType.MOSTLY_Q4_K_S,
-        Quantisation.Q4_K,
+        Quantisation.Q4_K,  # Q4_0 reads a third slower
         Quantisation.Q6_K,
         _PLAIN_CHAT,
     ),
