@@ -2,13 +2,16 @@
 
 import shutil
 from collections.abc import Collection, Sequence
+from itertools import chain, zip_longest
 from typing import Any
 
 from lucy.clock import Clock
 from lucy.memory.archive import Archive
 from lucy.memory.core import Core
 from lucy.memory.index import Index
+from lucy.memory.search import Hit, recall, search
 from lucy.memory.skills import Library, Skills
+from lucy.memory.template import INHERITED, Template
 from lucy.model.embeddings import Embedder
 from lucy.store.rows import ARCHIVE_KINDS, Record
 from lucy.store.sqlite.agent import AgentStore
@@ -28,6 +31,7 @@ class AgentMemory:
     ) -> None:
         self.store = store
         self.clock = clock
+        self.template: Template | None = None
         self.core = Core(store, clock)
         self.index = Index(store, embedder, server)
         self.archive = Archive(store, self.index, clock)
@@ -36,6 +40,33 @@ class AgentMemory:
         self.scratch = store.folder / "practising"
         self.discard_drafts()
         shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def inherit(self, template: Template | None) -> None:
+        self.template = self.core.template = self.skills.template = template
+
+    def record(self, id: int) -> Record | None:
+        if self.template and id > INHERITED:
+            return self.template.record(id)
+        return self.store.records.get(id)
+
+    async def search(
+        self, query: str, kinds: Collection[str], exclude: Collection[int] = (), **options: Any
+    ) -> list[Hit]:
+        """Its own records and its template's. The options are those of `search`."""
+        options["now"] = self.clock()
+        hits = await search(self.index, query, kinds=kinds, exclude=exclude, **options)
+        if self.template:
+            hits += await self.template.search(query, kinds, **options)
+            hits.sort(key=lambda hit: -hit.score)
+        return hits[: options.get("limit")]
+
+    async def recall(self, text: str, limit: int, exclude: Collection[int]) -> list[Hit]:
+        """The two take turns, so that a long conversation cannot crowd out the template."""
+        own = await recall(self.index, text, now=self.clock(), limit=limit, exclude=exclude)
+        if not self.template:
+            return own
+        inherited = await self.template.recall(text, now=self.clock(), limit=limit)
+        return [hit for hit in chain(*zip_longest(inherited, own)) if hit][:limit]
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)

@@ -6,6 +6,7 @@ from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.home import shipped
 from lucy.memory.cause import Cause
+from lucy.memory.template import Template
 from lucy.store.rows import Block, Change
 from lucy.store.sqlite.agent import AgentStore
 
@@ -15,6 +16,7 @@ MOST_BLOCKS = 32
 
 class Core:
     def __init__(self, store: AgentStore, clock: Clock) -> None:
+        self.template: Template | None = None
         self._store = store
         self._clock = clock
         if not self.blocks():
@@ -24,7 +26,13 @@ class Core:
                     self.write(self.block(name), text, Cause("lucy", "created"))
 
     def blocks(self) -> dict[str, Block]:
-        return {block.name: block for block in self._store.blocks.all()}
+        """A template's block hides the agent's own of the same name."""
+        inherited = self.inherited()
+        own = (block for block in self._store.blocks.all() if block.name not in inherited)
+        return inherited | {block.name: block for block in own}
+
+    def inherited(self) -> dict[str, Block]:
+        return {block.name: block for block in self.template.blocks()} if self.template else {}
 
     def block(self, name: str) -> Block:
         """The block of that name, or an empty one that `write` will create."""
@@ -42,6 +50,7 @@ class Core:
 
     def write(self, block: Block, text: str, cause: Cause) -> Change:
         """The head of the context keeps the old text, and so its cache, until `refresh_head`."""
+        self._require_own(block.name)
         block.text = text
         with self._store.transaction():
             self._store.blocks.save(block)
@@ -49,6 +58,7 @@ class Core:
             return self._store.changes.save(change)
 
     def remove(self, name: str, cause: Cause) -> Change:
+        self._require_own(name)
         if name in STANDARD_BLOCKS:
             raise InvalidInputError(f"Every agent has a {name} block. Empty it instead.")
         with self._store.transaction():
@@ -58,3 +68,9 @@ class Core:
 
     def refresh_head(self) -> None:
         self._store.blocks.show_current()
+
+    def _require_own(self, name: str) -> None:
+        if self.template and name in self.inherited():
+            raise InvalidInputError(
+                f"{name} comes from the template. Change it with --agent {self.template.name}."
+            )

@@ -67,10 +67,16 @@ async def search(
 
 
 async def recall(
-    index: "Index", text: str, *, now: datetime, limit: int, exclude: Collection[int]
+    index: "Index",
+    text: str,
+    *,
+    now: datetime,
+    limit: int,
+    exclude: Collection[int],
+    kinds: Collection[str] = KINDS,
 ) -> list[Hit]:
     """Only records that bear on the text themselves, which is often none."""
-    scope = Scope(exclude=frozenset(exclude))
+    scope = Scope(frozenset(kinds), exclude=frozenset(exclude))
     return await _find(index, _Request(clean(text), now, scope, limit, automatic=True))
 
 

@@ -18,6 +18,7 @@ from lucy.memory.skills.skill import Skill, printable
 
 if TYPE_CHECKING:  # `lucy skills list` has no time to import the ORM
     from lucy.memory.cause import Cause
+    from lucy.memory.template import Template
     from lucy.store.sqlite.agent import AgentStore
 
 MOST_LISTED = 200
@@ -27,6 +28,7 @@ class Skills:
     """A look may write to the store, so use it on the event loop."""
 
     def __init__(self, store: "AgentStore", library: Library | None, clock: Clock) -> None:
+        self.template: Template | None = None
         self._rows = store.skills
         self._library = library
         self._root = SkillRoot(store.folder / FOLDER, "agent")
@@ -38,7 +40,8 @@ class Skills:
 
     def scan(self) -> SkillSet:
         state = self._own.sync()
-        found = self._root.scan() + (self._library.scan() if self._library else ())
+        found = self._root.scan() + (self.template.skills() if self.template else ())
+        found += self._library.scan() if self._library else ()
         found += self._own.failures
         own = self._mirror.untouched(state)
         if (seen := (found, own, state.pins)) != self._seen:
@@ -124,6 +127,8 @@ class Skills:
 
     def remove(self, name: str) -> Skill:
         skill = self.get(name)
+        if skill.origin == "template":
+            raise InvalidInputError(f"{skill.name} comes from the template. Remove it there.")
         roots = [self._root, *(self._library.roots if self._library else ())]
         check_deletable(skill, roots)
         if skill.folder.parent == self._root.path:

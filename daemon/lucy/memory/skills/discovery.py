@@ -14,6 +14,7 @@ from lucy.memory.skills.skill import Origin, Skill, Unreadable, printable
 
 if TYPE_CHECKING:
     from lucy.settings.schema import SkillSettings
+    from lucy.store.sqlite.skill_state import SkillState
 
 FOLDER = "skills"
 _DEEPEST = 3  # a skill under two category folders
@@ -56,6 +57,13 @@ class SkillRoot:
             failures.append(Unreadable(self.path, problem))
         self._known = known
         return (*[found for _, found in known.values()], *failures)
+
+
+def shared_skills(root: SkillRoot, state: "SkillState") -> Found:
+    """Those in a template's folder that its guests get. One that a model wrote may quote the
+    template's conversation, so it is left out until the owner pins it."""
+    private = {root.path / name for name in (state.latest | state.written).keys() - state.pins}
+    return tuple(one for one in root.scan() if one.folder not in private)
 
 
 def main_file(folder: str) -> tuple[str, os.stat_result] | None:

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-Origin = Literal["agent", "home", "shared", "configured"]
+Origin = Literal["agent", "template", "home", "shared", "configured"]
 
 
 @dataclass(frozen=True)

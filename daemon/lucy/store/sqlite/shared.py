@@ -1,0 +1,31 @@
+"""The part of an archive that the agent's owner put there, and so may be shown to its guests.
+
+A fact, or a note that a model or the daemon wrote, may quote the conversation. It is not shared.
+"""
+
+from sqlmodel import and_, col, exists, or_, select
+
+from lucy.store.rows import Change, Record
+from lucy.store.sqlite.database import Database
+
+SHARED_KINDS = ("note", "document")
+
+_IS_NOTE = col(Record.kind) == "note"
+_OWNER_ADDED = exists().where(
+    col(Change.record_id) == Record.id, col(Change.action) == "add", col(Change.author) == "owner"
+)
+_SHARED = or_(col(Record.kind) == "document", and_(_IS_NOTE, _OWNER_ADDED))
+_PRIVATE_NOTES = select(Record.id).where(_IS_NOTE, ~_OWNER_ADDED)
+
+
+class SharedArchive:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def get(self, id: int) -> Record | None:
+        with self._transaction() as session:
+            return session.exec(select(Record).where(Record.id == id, _SHARED)).first()
+
+    def private_notes(self) -> list[int]:
+        with self._transaction() as session:
+            return list(session.exec(_PRIVATE_NOTES))
