@@ -11,9 +11,14 @@ from lucy.home import shipped
 
 
 class Prompts:
-    def __init__(self, overrides: Path) -> None:
+    def __init__(self, overrides: Path, *, for_guests: bool = False) -> None:
+        """A guest's agent looks in guests/ first, since the rest is worded for the owner."""
+        self.for_guests = for_guests
+        folders = [overrides, shipped("prompts")]
+        if for_guests:
+            folders = [*(folder / "guests" for folder in folders), *folders]
         self._templates = jinja2.Environment(
-            loader=jinja2.FileSystemLoader([overrides, shipped("prompts")], encoding="utf-8-sig"),
+            loader=jinja2.FileSystemLoader(folders, encoding="utf-8-sig"),
             undefined=jinja2.StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lucy.model.messages import Json, ToolSpec
-from lucy.tool_api import ToolContext
+from lucy.tool_api import ToolContext, ToolError
 
 # When it is listed at the head of the context. The last is for tools that only find others.
 Showing = Literal["always", "if_room", "on_demand", "with_others"]
@@ -13,6 +13,10 @@ Showing = Literal["always", "if_room", "on_demand", "with_others"]
 
 class ArgumentsError(Exception):
     """The call does not fit the tool's schema. Each argument is a problem, as "where: what"."""
+
+
+class BrokenToolError(ToolError):
+    """Only the owner can mend it. Its text may name settings or paths, so no guest is shown it."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -13,7 +13,7 @@ import structlog
 from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
-from lucy.toolbox.bound_tool import ArgumentsError, BoundTool
+from lucy.toolbox.bound_tool import ArgumentsError, BoundTool, BrokenToolError
 from lucy.toolbox.signature import CONTINUE
 
 log = structlog.get_logger()
@@ -90,13 +90,15 @@ class Toolbox:
                 return Result(text, ends_turn=tool.ends_turn and not goes_on)
         except ArgumentsError as error:
             return self.failure("bad_arguments", problems=error.args)
+        except BrokenToolError as error:
+            return self.failure("broken", reason=error)
         except ToolError as error:
             return self.failure("failed", reason=error)
         except BaseException as error:  # a tool may exit, or leak a cancellation of its own
             if (task := asyncio.current_task()) and task.cancelling():
                 raise
             log.warning("tool.crashed", tool=tool.name, exc_info=True)
-            return self.failure("failed", reason=f"{type(error).__name__}: {error}")
+            return self.failure("broken", reason=f"{type(error).__name__}: {error}")
         return self.failure("timed_out", seconds=tool.timeout)
 
     def failure(self, template: str, **values: object) -> Result:

@@ -27,16 +27,21 @@ CHOICES = (
     ERASE := _choice("erase_memory"),
     ERRAND := _choice("outside_errand"),
 )
+GUESTS_CHOICES = (
+    *CHOICES,
+    BUSINESS := _choice("business_question"),
+    PERSON := _choice("ask_for_person"),
+)
 TALK = (CHAT, GENERAL)
 # Messages of these kinds may hold something worth recalling. An errand would be read as done.
 TELLING = (*TALK, SAVE, CORRECT, REMIND)
 # These change nothing.
-OPEN = (*TALK, PERSONAL, ERRAND)
+OPEN = (*TALK, PERSONAL, BUSINESS, ERRAND)
 
 REPLY = _choice(SPEAK, "message")  # after a tool's result, or on a heartbeat
 
 # The real tools behind the choices. The daemon confirms these itself.
 CONFIRMED = (
     *("core_memory_append", "core_memory_replace", "archival_memory_insert"),
-    *("schedule", "list_schedules", "cancel_schedule", "pause_heartbeats"),
+    *("schedule", "list_schedules", "cancel_schedule", "pause_heartbeats", "hand_over"),
 )

@@ -10,7 +10,6 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import compress, pairwise
 from pathlib import Path
 from zipfile import BadZipFile
@@ -38,15 +37,18 @@ _BATCH = 64
 _TALK, _OPEN = ({choice.name for choice in some} for some in (TALK, OPEN))
 _TWO_SENTENCES = re.compile(r"\w{3}\. \w").search
 
-_fitted: dict[str, "Classifier"] = {}  # by embedder
+Examples = list[tuple[str, str]]  # each an intent and a message
+
+_fitted: dict[tuple[str, bool], "Classifier"] = {}  # by embedder, and whether it is for guests
 
 
 class Classifier:
-    def __init__(self, vectors: Floats, weights: Floats | None = None) -> None:
+    def __init__(self, examples: Examples, vectors: Floats, weights: Floats | None = None) -> None:
         """`vectors` are those of the examples. Without `weights`, it fits them."""
         self.vectors = vectors
-        self._intents = sorted({intent for intent, _ in examples()})
-        features = [_features(text) for _, text in examples()]
+        self._labels = [intent for intent, _ in examples]
+        self._intents = sorted(set(self._labels))
+        features = [_features(text) for _, text in examples]
         rows = defaultdict(list)
         for row, own in enumerate(features):
             for feature in own:
@@ -66,7 +68,7 @@ class Classifier:
     def _fit(self, features: list[list[str]]) -> Floats:
         kernel = np.array(list(map(self._likeness, features, self.vectors)))
         kernel[np.diag_indices_from(kernel)] += _RIDGE
-        wanted = [[own == intent for intent in self._intents] for own, _ in examples()]
+        wanted = [[own == intent for intent in self._intents] for own in self._labels]
         return np.asarray(np.linalg.solve(kernel, np.array(wanted, np.float32)), np.float32)
 
     def _likeness(self, features: list[str], vector: Floats) -> Floats:
@@ -82,9 +84,9 @@ class Classifier:
         return [feature for feature in features if feature in self._rows]
 
 
-async def likely_intents(embedder: Embedder, message: str) -> list[str]:
+async def likely_intents(embedder: Embedder, message: str, *, guest: bool = False) -> list[str]:
     """The likeliest first. Empty if it cannot tell, and the model must choose among them all."""
-    (scores,) = await _scores(embedder, [message])
+    (scores,) = await _scores(embedder, [message], guest)
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
 
     def is_close(intent: str) -> bool:
@@ -103,15 +105,17 @@ async def only_asking(embedder: Embedder, messages: Sequence[str]) -> set[str]:
         telling = max(scores.get(choice.name, 0) for choice in TELLING)
         return max(scores.values(), default=0) - telling >= SURE
 
-    return set(compress(short, map(asks, await _scores(embedder, short))))
+    return set(compress(short, map(asks, await _scores(embedder, short, guest=False))))
 
 
-async def _scores(embedder: Embedder, messages: Sequence[str]) -> list[dict[str, float]]:
+async def _scores(
+    embedder: Embedder, messages: Sequence[str], guest: bool
+) -> list[dict[str, float]]:
     texts = [_ends(message) for message in messages]
     try:
         if not (texts and await embedder.ready()):
             return [{} for _ in texts]
-        classifier = await load_classifier(embedder)
+        classifier = await _load_classifier(embedder, guest)
         embeddings = await embedder.embed(texts, query=True)
     except LucyError:
         return [{} for _ in texts]
@@ -126,26 +130,27 @@ def _ends(message: str) -> str:
     return " ".join(words if len(words) <= 2 * _ENDS else words[:_ENDS] + words[-_ENDS:])[:2000]
 
 
-async def load_classifier(embedder: Embedder) -> Classifier:
+async def _load_classifier(embedder: Embedder, guest: bool) -> Classifier:
     """Fitting takes some seconds, so the result is kept on disk."""
-    if embedder.name not in _fitted:
-        recipe = repr((embedder.name, examples(), _RIDGE, _MEANING, _features(__doc__ or "")))
+    if (key := (embedder.name, guest)) not in _fitted:
+        examples = _examples(guest)
+        recipe = repr((embedder.name, examples, _RIDGE, _MEANING, _features(__doc__ or "")))
         name = f"intents-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.npz"
         path = platformdirs.user_cache_path("lucy") / name
-        if not (classifier := await run_sync(_read, path)):
-            texts, vectors = [text for _, text in examples()], []
+        if not (classifier := await run_sync(_read, path, examples)):
+            texts, vectors = [text for _, text in examples], []
             for at in range(0, len(texts), _BATCH):
                 batch = await embedder.embed(texts[at : at + _BATCH], query=True)
                 vectors += [embedding.vector for embedding in batch]
-            classifier = await run_sync(Classifier, np.array(vectors))
+            classifier = await run_sync(Classifier, examples, np.array(vectors))
             _write(path, classifier)
-        _fitted[embedder.name] = classifier
-    return _fitted[embedder.name]
+        _fitted[key] = classifier
+    return _fitted[key]
 
 
-@cache
-def examples() -> list[tuple[str, str]]:
-    files = sorted(shipped("config", "intents").glob("*.txt"))
+def _examples(guest: bool) -> Examples:
+    """A guest's classifier is fitted to the owner's lines, and to those in guests/ too."""
+    files = sorted(shipped("config", "intents").glob("**/*.txt" if guest else "*.txt"))
     return [(file.stem, line) for file in files for line in file.read_text("utf-8").splitlines()]
 
 
@@ -160,9 +165,9 @@ def _features(text: str) -> list[str]:
     return list(dict.fromkeys([*words, *pairs, *stems]))
 
 
-def _read(path: Path) -> Classifier | None:
+def _read(path: Path, examples: Examples) -> Classifier | None:
     with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(path) as saved:
-        return Classifier(saved["vectors"], saved["weights"])
+        return Classifier(examples, saved["vectors"], saved["weights"])
     return None
 
 

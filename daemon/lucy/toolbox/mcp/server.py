@@ -11,8 +11,8 @@ import structlog
 
 from lucy.model.messages import Json
 from lucy.prompts import Prompts
-from lucy.tool_api import ToolContext, ToolError
-from lucy.toolbox.bound_tool import BoundTool
+from lucy.tool_api import ToolContext
+from lucy.toolbox.bound_tool import BoundTool, BrokenToolError
 from lucy.toolbox.mcp.config import Entry
 from lucy.toolbox.mcp.tool import McpTool
 
@@ -88,7 +88,7 @@ class Server:
                 self._calls -= 1
             if result is not None:
                 return result
-        raise ToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
+        raise BrokenToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
 
     async def _trusted_session(self) -> "Session":
         if not self._session and not self._ended.is_set():
@@ -97,7 +97,9 @@ class Server:
             with anyio.move_on_after(self.entry.timeout / 2):
                 await self._outcome.wait()
         if not self._session:
-            raise ToolError(self._prompts("mcp/down", server=self._name, problem=self.problem))
+            raise BrokenToolError(
+                self._prompts("mcp/down", server=self._name, problem=self.problem)
+            )
         return self._session
 
     async def _keep_connected(self) -> None:

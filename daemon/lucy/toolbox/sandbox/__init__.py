@@ -11,6 +11,7 @@ import structlog
 
 from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
+from lucy.toolbox.bound_tool import BrokenToolError
 from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
 from lucy.toolbox.sandbox.process import Outcome, execute, shell
 from lucy.toolbox.sandbox.requests import Answer, run_with_requests
@@ -62,7 +63,7 @@ class Sandbox:
     ) -> Outcome:
         """The names in `env` must be the caller's own: bubblewrap itself starts with them."""
         if problem := await self.problem():
-            raise ToolError(problem)
+            raise BrokenToolError(problem)
         found = await self._bubblewrap()
         confined = isinstance(found, Bubblewrap)
         variables = {**_variables(workspace, confined=confined), **env}
@@ -83,7 +84,7 @@ class Sandbox:
     async def run_with_requests(self, command: str, first: bytes, answer: Answer) -> Outcome:
         """It gets an empty folder and no network: all else it must ask for, a line at a time."""
         if problem := await self.problem():
-            raise ToolError(problem)
+            raise BrokenToolError(problem)
         found = await self._bubblewrap()
         try:
             with tempfile.TemporaryDirectory(prefix="lucy-", ignore_cleanup_errors=True) as name:
