@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lucy.errors import InvalidInputError
-from lucy.learning import code, trust
+from lucy.learning.code.editing import edit_code
 from lucy.learning.code.lint import lint
 from lucy.learning.code.source import FlawError, function_in
 from lucy.model.messages import ToolSpec
@@ -144,7 +144,7 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         (lesson,) = deps.store.lessons.all(["code"])
         assert lesson.details["calls"] == ["drain", "health", "restart"]
         assert deps.store.lessons.records()[lesson.id].uses == 2
-        trust.retire(deps, lesson, "enough")
+        deps.memory.lessons.retire(lesson, "enough")
         assert await skills(lucy) == {}
 
 
@@ -192,16 +192,20 @@ async def test_an_edit_is_not_offered_until_it_passes_a_replay(begin, practise):
         (lesson,) = deps.store.lessons.all(["code"])
         for text in ("import os", BOUNCE.replace("bounce", "other"), BOUNCE + "\n    open('x')"):
             with pytest.raises(InvalidInputError, match="bounce was not changed"):
-                await code.edited(deps, lesson, text)
+                await edit_code(deps.memory, deps.toolbox, deps.prompts, lesson, text)
         assert "bounce" in await skills(lucy)
 
-        await code.edited(deps, lesson, function("bounce", "drain(service)"))
+        await edit_code(
+            deps.memory, deps.toolbox, deps.prompts, lesson, function("bounce", "drain(service)")
+        )
         (edit,) = (await practise(lucy))["edits"]
         assert edit == {"name": "bounce", "rejected": "the replay failed the task's check"}
         assert await skills(lucy) == {}
 
         mended = function("bounce", "drain(service)", "restart(service)")
-        await code.edited(deps, lesson, "\ufeff" + mended.replace("\n", "\r\n"))
+        await edit_code(
+            deps.memory, deps.toolbox, deps.prompts, lesson, "\ufeff" + mended.replace("\n", "\r\n")
+        )
         assert (await practise(lucy))["edits"] == [{"name": "bounce", "rejected": None}]
         assert "bounce" in await skills(lucy)
         lesson = deps.store.lessons.get(lesson.id)

@@ -120,7 +120,7 @@ async def test_only_an_explicit_draft_makes_a_new_skill(lucy, evolve, provider, 
         await evolve(draft="Greeting")
 
 
-@pytest.mark.parametrize("shelf", ["skills", "agents/main/skills"])
+@pytest.mark.parametrize("place", ["skills", "agents/main/skills"])
 async def test_a_persons_skill_loses_nothing_and_the_printed_undo_works(
     lucy, home, tmp_path, place
 ):

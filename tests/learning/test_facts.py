@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from lucy.learning.answers import json_in
+from lucy.learning.asking import json_in
 from tests.support.provider import Fail, call
 
 pytestmark = [pytest.mark.anyio, pytest.mark.meaning]

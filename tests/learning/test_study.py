@@ -6,7 +6,7 @@ import pytest
 from skills_ref import validate
 
 from lucy import ToolError, tool
-from lucy.learning import trust
+from lucy.memory.lessons import GRACE
 from lucy.store.rows import Episode, InboxEvent
 from tests.support.provider import Fail, call
 
@@ -203,10 +203,10 @@ async def test_a_recurring_routine_becomes_a_valid_skill_for_as_long_as_it_is_in
         assert validate(folder) == []
         (workflow,) = pupil.lessons("workflow")
         assert pupil.deps.store.lessons.records()[workflow.id].uses == 1
-        trust.retire(pupil.deps, workflow, "tired")
+        pupil.deps.memory.lessons.retire(workflow, "tired")
         assert "safe-restart" not in (await pupil.task("auth")).system
         assert not folder.exists()
-        trust.move(pupil.deps, workflow, "candidate", "approved")
+        pupil.deps.memory.lessons.move(workflow, "candidate", "approved")
         assert "safe-restart" in (await pupil.task("auth")).system
 
 
@@ -225,7 +225,7 @@ async def test_what_a_tool_or_a_stranger_said_becomes_no_guideline_unapproved(
         request = await pupil.task("mail")
         assert "Keep answers short" not in request.text
         assert "similar conversation, unproven: Restarting services. Worked" in request.last
-        trust.move(pupil.deps, pupil.lessons("guideline")[0], "candidate", "approved")
+        pupil.deps.memory.lessons.move(pupil.lessons("guideline")[0], "candidate", "approved")
         assert "- Keep answers short." in (await pupil.task("mail")).system
 
 
@@ -267,10 +267,10 @@ async def test_what_goes_unused_is_retired_unless_it_is_pinned(learning):
         store, (example,) = pupil.deps.store, pupil.lessons("example")
         example.pinned = True
         store.lessons.save(example)
-        for _ in range(trust.GRACE + 1):
+        for _ in range(GRACE + 1):
             assert pupil.states("insight") == ["candidate"]
             store.episodes.save(Episode(time=pupil.clock(), source="owner", task="Other."))
-            trust.review(pupil.deps)
+            pupil.deps.memory.lessons.review()
         assert (pupil.states("example"), pupil.states("insight")) == (["candidate"], ["retired"])
 
 

@@ -67,7 +67,9 @@ async def summarise(deps: AgentDeps, leaving: Sequence[Entry] = ()) -> bool:
     while waiting:
         request, taken = _next_piece(deps, waiting[:most])
         try:
-            summary = _summary_in(deps, await complete_whole(deps, request, deps.budget.summary))
+            summary = _summary_in(
+                deps, await complete_whole(deps.model, deps.budget, request, deps.budget.summary)
+            )
         except RefusedError:
             most = taken // 2 or len(waiting)
             if taken > 1:  # look for the exchange that the provider objects to

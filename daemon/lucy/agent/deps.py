@@ -46,7 +46,7 @@ class AgentDeps:
 
     @property
     def request_limit(self) -> int:
-        return max(self.model.main.budget, self.budget.least_budget)
+        return self.budget.request_limit(self.model.main)
 
     def permitted(self, source: str) -> tuple[BoundTool, ...]:
         rules, tools = self.settings.permissions, self.toolbox.tools

@@ -2,6 +2,6 @@
 
     episode → verdict → distil → candidate → trial → trusted or retired
 
-`study` runs it: `verdicts`, then a module of `distil` for each method, `candidates`, and `trust`.
+`study` judges and runs the rest: `distil` or `reflection`, `candidates`, then memory/lessons.py.
 `practice` feeds it episodes from a suite; `code` and `evolve` need a suite to check their work.
 """

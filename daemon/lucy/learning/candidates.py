@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from lucy.agent.deps import AgentDeps
-from lucy.learning import trust
+from lucy.memory.agent_memory import AgentMemory
+from lucy.memory.lessons import BLAMELESS
+from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import clean
 from lucy.store.rows import Episode, Lesson
 
@@ -13,40 +14,39 @@ _TRUSTED_SOURCES = ("owner", "practice")
 _ALWAYS_SHOWN = ("guideline", "workflow", "code")
 
 
-async def admit(
-    deps: AgentDeps, lesson: Lesson, evidence: Sequence[Episode], *, doubtful: bool = False
-) -> Lesson:
-    """Returns the lesson, or the one that it merely repeats, which gains its evidence.
+class Candidates:
+    def __init__(self, memory: AgentMemory, catalogue: Catalogue, *, need_approval: bool) -> None:
+        self.need_approval = need_approval
+        self._memory = memory
+        self._catalogue = catalogue
 
-    A retired lesson counts, so that what failed its trial is not simply learned again.
-    """
-    lessons, ids = deps.store.lessons, [episode.id for episode in evidence]
-    if twin := await _twin(deps, lesson):
-        return lessons.save(twin, ids)
-    strangers = any(episode.source not in _TRUSTED_SOURCES for episode in evidence)
-    if doubtful or (strangers and lesson.kind in _ALWAYS_SHOWN):
-        lesson.state, lesson.reason = "proposed", "it may come from an untrusted source"
-    elif deps.settings.learning.approval:
-        lesson.state, lesson.reason = "proposed", "learning.approval is set"
-    lesson.cue = clean(lesson.cue)
-    lesson.time, lesson.since = deps.memory.clock(), deps.store.episodes.last_id()
-    with deps.store.transaction():
-        lessons.save(lesson, ids)
-        trust.publish(deps, lesson)
-    return lesson
+    async def admit(
+        self, lesson: Lesson, evidence: Sequence[Episode], *, doubtful: bool = False
+    ) -> Lesson:
+        """Returns the lesson, or an existing one that it repeats, which then gains its evidence."""
+        ids = [episode.id for episode in evidence]
+        if existing := await self._duplicate_of(lesson):
+            return self._memory.store.lessons.save(existing, ids)
+        strangers = any(episode.source not in _TRUSTED_SOURCES for episode in evidence)
+        if doubtful or (strangers and lesson.kind in _ALWAYS_SHOWN):
+            lesson.state, lesson.reason = "proposed", "it may come from an untrusted source"
+        elif self.need_approval:
+            lesson.state, lesson.reason = "proposed", "learning.approval is set"
+        lesson.cue = clean(lesson.cue)
+        self._memory.lessons.add(lesson, ids)
+        return lesson
 
-
-async def _twin(deps: AgentDeps, lesson: Lesson) -> Lesson | None:
-    """Code is never a near-duplicate: a small change is a new version."""
-    others = [
-        other
-        for other in deps.store.lessons.all([lesson.kind])[-MOST_COMPARED:]
-        if other.state != "retired" or not other.reason.startswith(trust.BLAMELESS)
-    ]
-    if lesson.kind in ("code", "example"):
-        return next((o for o in others if (o.cue, o.text) == (lesson.cue, lesson.text)), None)
-    cosines = await deps.catalogue.cosines(_gist(lesson), tuple(map(_gist, others)))
-    return others[cosines.index(max(cosines))] if max(cosines, default=0) >= DUPLICATE else None
+    async def _duplicate_of(self, lesson: Lesson) -> Lesson | None:
+        """Retired lessons count too, so that what failed its trial is not simply learned again."""
+        others = [
+            other
+            for other in self._memory.store.lessons.all([lesson.kind])[-MOST_COMPARED:]
+            if other.state != "retired" or not other.reason.startswith(BLAMELESS)
+        ]
+        if lesson.kind in ("code", "example"):  # a small change to these makes a new one
+            return next((o for o in others if (o.cue, o.text) == (lesson.cue, lesson.text)), None)
+        cosines = await self._catalogue.cosines(_gist(lesson), tuple(map(_gist, others)))
+        return others[cosines.index(max(cosines))] if max(cosines, default=0) >= DUPLICATE else None
 
 
 def _gist(lesson: Lesson) -> str:

@@ -1,38 +1,85 @@
-"""The pipeline, run in idle time. Interrupted, it takes the same episode up again."""
+"""Judging each episode and learning from it. If interrupted, it resumes at the same episode."""
 
 from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
-from lucy.learning import trust
-from lucy.learning.distil import examples, insights, reflections, workflows
-from lucy.learning.transient_failures import without_outages
-from lucy.learning.verdicts import judge
+from lucy.learning.asking import Asker
+from lucy.learning.candidates import Candidates
+from lucy.learning.distil import Distiller
+from lucy.learning.reflection import Reflector
+from lucy.learning.transient_failures import disproves, without_outages
 from lucy.store.rows import Episode
 
-METHODS = {"example": examples.distil, "insight": insights.distil, "workflow": workflows.distil}
+
+class Judgement(BaseModel):
+    verdict: Literal["success", "failure", "unclear"]
 
 
 async def study(deps: AgentDeps) -> datetime | None:
-    """Returns when to come back, if a conversation has yet to go quiet."""
+    """The idle-time chore. Returns when to come back, if a conversation has yet to go quiet."""
     if not deps.settings.background.learning:
         return None
+    learner, kinds = Learner(deps), deps.experience.kinds
     while episode := deps.store.episodes.next_to_study():
-        await learn_from(deps, episode)
-    return await reflections.reflect_when_quiet(deps)
+        await learner.learn_from(episode)
+    if "reflection" not in kinds:
+        return None
+    reflector = Reflector(learner.asker, deps.memory, learner.candidates)
+    return await reflector.reflect(deps.settings.learning.quiet_after, kinds)
 
 
-async def learn_from(
-    deps: AgentDeps, episode: Episode, *, as_told: Episode | None = None, skip: str = ""
-) -> None:
-    await judge(deps, episode)
-    trust.drop_disproved(deps, episode)
-    if episode.verdict and (telling := without_outages(as_told or episode)):
-        for kind, distil in METHODS.items():
-            if kind in deps.experience.kinds and kind != skip:
-                await distil(deps, telling)
-    episode.stage = "studied"
-    deps.store.episodes.save(episode)
-    trust.review(deps)
-    if learned := deps.store.lessons.linked_to([episode.id], "evidence"):
-        deps.publish(Activity("studied", len(learned)))
+class Learner:
+    def __init__(self, deps: AgentDeps) -> None:
+        approval = deps.settings.learning.approval
+        self.asker = Asker(deps.model, deps.budget)
+        self.candidates = Candidates(deps.memory, deps.catalogue, need_approval=approval)
+        self.distiller = Distiller(self.asker, deps.memory, self.candidates)
+        self.kinds = deps.experience.kinds
+        self._store, self._lessons, self._publish = deps.store, deps.memory.lessons, deps.publish
+
+    async def learn_from(
+        self, episode: Episode, *, trimmed: Episode | None = None, skip: str = ""
+    ) -> None:
+        """Lessons are drawn from the `trimmed` copy if there is one, and none of kind `skip`."""
+        await self._judge(episode)
+        self._retire_disproved(episode)
+        if episode.verdict and (cleaned := without_outages(trimmed or episode)):
+            for kind, distil in (
+                ("example", self.distiller.example),
+                ("insight", self.distiller.insights),
+                ("workflow", self.distiller.workflow),
+            ):
+                if kind in self.kinds and kind != skip:
+                    await distil(cleaned)
+        episode.stage = "studied"
+        self._store.episodes.save(episode)
+        self._lessons.review()
+        if learned := self._store.lessons.linked_to([episode.id], "evidence"):
+            self._publish(Activity("studied", len(learned)))
+
+    async def _judge(self, episode: Episode) -> None:
+        """The model is asked only if neither a check nor the owner has given a verdict."""
+        if episode.verdict or not episode.steps:
+            return
+        if all(step["failed"] for step in episode.steps):
+            verdict = "failure"  # whatever the answer claims
+        else:
+            transcript = self.asker.transcript(episode)
+            answer = await self.asker.ask("judge", Judgement, episode=transcript)
+            verdict = answer.verdict if answer else "unclear"
+        if verdict != "unclear":
+            episode.verdict, episode.judge = verdict, "model"
+            self._store.episodes.save(episode)
+
+    def _retire_disproved(self, episode: Episode) -> None:
+        """A warning drawn from failures is retired when the call that failed turns out to work."""
+        reason = f"the call that had failed worked in episode {episode.id}"
+        for lesson in self._store.lessons.linked_to([episode.id], "trial"):
+            evidence = self._lessons.evidence(lesson)
+            failures = [e for e in evidence if e.verdict == "failure" and e.judge != "owner"]
+            if evidence and failures == evidence and all(disproves(episode, e) for e in failures):
+                self._lessons.retire(lesson, reason)

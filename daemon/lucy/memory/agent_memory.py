@@ -7,13 +7,15 @@ from typing import Any
 
 from lucy.clock import Clock
 from lucy.memory.archive import Archive
+from lucy.memory.cause import Cause
 from lucy.memory.core import Core
 from lucy.memory.index import Index
+from lucy.memory.lessons import LessonMemory
 from lucy.memory.search import Hit, recall, search
 from lucy.memory.skills import Library, Skills
 from lucy.memory.template import INHERITED, Template
 from lucy.model.embeddings import Embedder
-from lucy.store.rows import ARCHIVE_KINDS, Record
+from lucy.store.rows import ARCHIVE_KINDS, Block, Record
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.vectors.chroma_server import ChromaServer
 
@@ -36,6 +38,7 @@ class AgentMemory:
         self.index = Index(store, embedder, server)
         self.archive = Archive(store, self.index, clock)
         self.skills = Skills(store, library, clock)
+        self.lessons = LessonMemory(store, self.skills, clock)
         self.drafts = store.folder / "restoring"
         self.scratch = store.folder / "practising"
         self.discard_drafts()
@@ -94,6 +97,13 @@ class AgentMemory:
         with self.store.transaction():
             self.index.remove(ids)
             self.store.records.remove(ids)
+
+    def archive_lines(self, block: Block, lines: Sequence[str], rest: str, cause: Cause) -> None:
+        """Each line becomes a note, and the block is left with `rest`."""
+        with self.store.transaction():
+            for line in lines:
+                self.archive.add_note(line, cause)
+            self.core.write(block, rest, cause)
 
     def discard_drafts(self) -> None:
         """What an interrupted restore left behind."""

@@ -58,6 +58,10 @@ class TokenBudget:
     def least_budget(self) -> int:
         return self.fixed + LEAST_ROOM
 
+    def request_limit(self, model: Gateway) -> int:
+        """The most tokens in one request, as things stand with that model."""
+        return max(model.budget, self.least_budget)
+
     @property
     def history(self) -> int:
         """Earlier messages. A slow model must read them all again whenever it has been unloaded."""

@@ -9,9 +9,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from lucy.agent.deps import AgentDeps
-from lucy.learning.asking import Shape, ask, transcripts
-from lucy.learning.candidates import admit
+from lucy.learning.asking import Asker, Shape
 from lucy.learning.code.lint import lint
 from lucy.learning.code.replay import Calls, replay
 from lucy.learning.code.running import as_tool, by_function
@@ -63,9 +61,9 @@ async def induce(
 async def _induce(
     runner: PracticeRunner, task: Task, episode: Episode, max_steps: int | None
 ) -> list[Lesson]:
-    deps = runner.deps
+    asker = runner.asker
     steps = [step for step in episode.steps if not step["failed"]]
-    routine, known = [step["tool"] for step in steps], deps.store.lessons.all(["code"])
+    routine, known = [step["tool"] for step in steps], runner.memory.store.lessons.all(["code"])
     living = [one for one in known if one.state in (*IN_USE, "proposed")]
     here = [one for one in living if one.details.get("target") in (None, runner.target)]
     if episode.verdict != "success":
@@ -74,15 +72,15 @@ async def _induce(
         raise _RejectedError(f"it took fewer than {FEWEST_STEPS} steps")
     if same := [one.title for one in here if one.details.get("routine") == routine]:
         raise _RejectedError(f"{same[-1]} already covers these steps")
-    if problem := await deps.sandbox.problem():
+    if problem := await runner.deps.sandbox.problem():
         raise _RejectedError(problem)
 
     tools = by_function([*runner.plain, *runner.code()])
-    (transcript,) = transcripts(deps, [episode.with_steps(steps)], 0.5)
+    transcript = asker.transcript(episode.with_steps(steps), 0.5)
     functions = await _write(runner, transcript, routine, tools, living, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])
-    calls = await _revised(deps, "rewrite", Rewrite, read, episode=transcript, functions=functions)
+    calls = await _revised(asker, "rewrite", Rewrite, read, episode=transcript, functions=functions)
     if rejection := await replay(runner, task, functions, calls, max_steps):
         raise _RejectedError(rejection)
 
@@ -97,7 +95,7 @@ async def _induce(
             text=function.text,
             details=function.details | proof | {"version": max(earlier, default=0) + 1},
         )
-        lessons.append(await admit(deps, lesson, [episode]))
+        lessons.append(await runner.learner.candidates.admit(lesson, [episode]))
     if not (lessons := [one for one in lessons if one.state != "retired"]):
         raise _RejectedError("the same code was retired before")
     return lessons
@@ -142,7 +140,7 @@ async def _write(
     ]
     wanted = [one for name, one in interfaces.items() if runner.target and name not in tools]
     values = {"tools": shown, "interfaces": wanted[-MOST_SHOWN:], "most": MOST_FUNCTIONS}
-    return await _revised(runner.deps, "write", Code, read, episode=transcript, **values)
+    return await _revised(runner.asker, "write", Code, read, episode=transcript, **values)
 
 
 def _placed(function: Function, tools: Mapping[str, BoundTool], target: str | None) -> Function:
@@ -177,14 +175,14 @@ def _is_aside(tool: BoundTool) -> bool:
 
 
 async def _revised(
-    deps: AgentDeps, template: str, shape: type[Shape], read: Callable[[Shape], T], **values: object
+    asker: Asker, template: str, shape: type[Shape], read: Callable[[Shape], T], **values: object
 ) -> T:
     """Asks until `read` finds no flaw in the answer."""
     answer: Shape | None = None
     flaws: list[str] = []
     for _ in range(1 + REVISIONS):
-        answer = await ask(
-            deps, f"code/{template}", shape, earlier=answer, flaws=flaws[:5], **values
+        answer = await asker.ask(
+            f"code/{template}", shape, earlier=answer, flaws=flaws[:5], **values
         )
         try:
             if not answer:
@@ -192,5 +190,5 @@ async def _revised(
             return read(answer)
         except* FlawError as found:
             each = (one for one in found.exceptions if isinstance(one, FlawError))
-            flaws = list(dict.fromkeys(one.explain(deps.prompts) for one in each))
+            flaws = list(dict.fromkeys(one.explain(asker.prompts) for one in each))
     raise _RejectedError(f"it failed the lint: {' '.join(flaws)}")

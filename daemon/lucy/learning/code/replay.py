@@ -10,7 +10,6 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from lucy.learning import trust
 from lucy.learning.code.editing import UNVERIFIED
 from lucy.learning.code.source import Function, function_in
 from lucy.learning.practice.runner import PracticeRunner, Setup
@@ -62,17 +61,17 @@ async def replay(
 
 async def replay_edits(runner: PracticeRunner, task: Task, max_steps: int | None) -> list[Json]:
     """Each edited skill that was learned from this task is put to the same test again."""
-    deps, results = runner.deps, []
-    for lesson in deps.store.lessons.all(["code"], ["proposed"]):
+    memory, results = runner.memory, []
+    for lesson in memory.store.lessons.all(["code"], ["proposed"]):
         details, proof = lesson.details, lesson.details.get("replay", {})
         is_due = lesson.reason == UNVERIFIED and proof.get("request") == task.request
         if not is_due or details["target"] not in (None, runner.target):
             continue
         rejected = await replay(runner, task, [function_in(lesson.text)], proof["calls"], max_steps)
-        now = deps.store.lessons.get(lesson.id)  # the owner may have acted meanwhile
+        now = memory.store.lessons.get(lesson.id)  # the owner may have acted meanwhile
         if not rejected and now and (now.text, now.reason) == (lesson.text, UNVERIFIED):
-            state = "proposed" if deps.settings.learning.approval else "candidate"
-            trust.move(deps, now, state, "its edit passed a replay")
+            state = "proposed" if runner.learner.candidates.need_approval else "candidate"
+            memory.lessons.move(now, state, "its edit passed a replay")
         results.append({"name": lesson.title, "rejected": rejected or None})
     return results
 

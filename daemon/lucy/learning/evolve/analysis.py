@@ -1,22 +1,60 @@
 """One run becomes one small patch. From a failure, only a patch that makes the task pass."""
 
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 
 from pydantic import BaseModel
 
-from lucy.learning.asking import ask, transcripts
-from lucy.learning.evolve.edits import Applied, Edit, Patch, Withheld, apply
+from lucy.agent.tools.skills import skill_pages
+from lucy.learning.evolve.edits import Applied, Edit, Patch, Texts, Withheld, apply
 from lucy.learning.evolve.frozen import Frozen
-from lucy.learning.evolve.trial import Trial
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.runner import Run
+from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.learning.transient_failures import without_outages
+from lucy.memory.skills.files import MAIN
+from lucy.model.messages import ToolCall
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode
 
 MOST_FIXES = 3
 MOST_EDITS = 3
+MOST_PAGES = 2  # each takes up to a third of the room
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Runs tasks with some version of the skill, every version under the same conditions."""
+
+    runner: PracticeRunner
+    frozen: Frozen
+    max_steps: int | None
+
+    @asynccontextmanager
+    async def setup(self, texts: Texts) -> AsyncIterator[Setup]:
+        """The skill is opened for the agent, and no recalled lesson does its work for it."""
+        asker, name = self.runner.asker, self.frozen.skill.name
+        shown = min(len(skill_pages(asker.budget, texts[MAIN].strip())), MOST_PAGES)
+        opening = [
+            ToolCall("", "skill_view", json.dumps({"name": name, "page": page}))
+            for page in range(1, shown + 1)
+        ]
+        async with self.frozen.copy(texts) as copy:
+            yield Setup(
+                kinds=[kind for kind in self.runner.learner.kinds if kind in ("workflow", "code")],
+                skills={name: copy},
+                opening=opening,
+                max_steps=(self.max_steps or asker.model.profile.max_steps) + 1,  # and the opening
+            )
+
+    def excerpt(self) -> str:
+        """As much of the skill as a question has room for, SKILL.md first."""
+        asker = self.runner.asker
+        whole = asker.prompts("learning/evolve/skill", texts=self.frozen.texts)
+        return clip(whole, asker.limit * 3 // 10)
 
 
 class Fix(BaseModel):
@@ -38,16 +76,10 @@ async def analyse(job: Job, trial: Trial, task: Task, run: Run) -> Analysis:
     return await _failure(job, trial, task, episode)
 
 
-def excerpt(frozen: Frozen) -> str:
-    """As much of the skill as a question has room for, SKILL.md first."""
-    whole = frozen.deps.prompts("learning/evolve/skill", texts=frozen.texts)
-    return clip(whole, frozen.deps.request_limit * 3 // 10)
-
-
 async def _success(trial: Trial, episode: Episode) -> Analysis:
-    deps, frozen = trial.runner.deps, trial.frozen
-    (transcript,) = transcripts(deps, [episode], 0.5)
-    patch = await ask(deps, "evolve/success", Patch, skill=excerpt(frozen), episode=transcript)
+    asker, frozen = trial.runner.asker, trial.frozen
+    transcript = asker.transcript(episode, 0.5)
+    patch = await asker.ask("evolve/success", Patch, skill=trial.excerpt(), episode=transcript)
     if not patch:
         return Analysis(discarded="the model's answer was unusable")
     applied = apply(frozen.texts, patch.edits[:MOST_EDITS])
@@ -61,7 +93,7 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
     frozen = trial.frozen
     tried: list[Applied] = []
     for number in range(MOST_FIXES):
-        guess = partial(_guess, frozen, episode, tried)
+        guess = partial(_guess, trial, episode, tried)
         fix = apply(frozen.texts, await job.once(f"fix {number}: {task.id}", list[Edit], guess))
         is_new = all(fix.texts != earlier.texts for earlier in tried)
         tried.append(fix)
@@ -76,11 +108,11 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
     return Analysis(withheld=[*withheld], discarded=f"none of {MOST_FIXES} fixes made it pass")
 
 
-async def _guess(frozen: Frozen, episode: Episode, tried: list[Applied]) -> list[Edit]:
-    deps = frozen.deps
-    (transcript,) = transcripts(deps, [episode], 0.45)
-    history = clip(deps.prompts("learning/evolve/tried", tried=tried), deps.request_limit // 8)
-    fix = await ask(
-        deps, "evolve/failure", Fix, skill=excerpt(frozen), episode=transcript, tried=history
+async def _guess(trial: Trial, episode: Episode, tried: list[Applied]) -> list[Edit]:
+    asker = trial.runner.asker
+    transcript = asker.transcript(episode, 0.45)
+    history = clip(asker.prompts("learning/evolve/tried", tried=tried), asker.limit // 8)
+    fix = await asker.ask(
+        "evolve/failure", Fix, skill=trial.excerpt(), episode=transcript, tried=history
     )
     return fix.edits[:MOST_EDITS] if fix else []

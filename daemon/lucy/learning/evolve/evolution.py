@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from functools import partial
 
 from lucy.errors import InvalidInputError
-from lucy.learning.evolve.analysis import analyse, excerpt
+from lucy.learning.evolve.analysis import Trial, analyse
 from lucy.learning.evolve.edits import Texts, apply, diff
 from lucy.learning.evolve.frozen import freeze
 from lucy.learning.evolve.merging import merge
-from lucy.learning.evolve.trial import Trial
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run
@@ -30,8 +29,7 @@ async def evolve(
     job: Job, runner: PracticeRunner, name: str, purpose: str | None, max_steps: int | None
 ) -> Json:
     taught, held_out = split(runner.suite.tasks)
-    tools = [f"{tool.name}: {tool.spec.description}" for tool in runner.tools]
-    async with freeze(job, runner.deps, name, purpose, tools) as frozen:
+    async with freeze(job, runner, name, purpose) as frozen:
         trial = Trial(runner, frozen, max_steps)
 
         async def run(label: str, texts: Texts, tasks: Sequence[Task]) -> list[Run]:
@@ -42,7 +40,7 @@ async def evolve(
         works = [partial(analyse, job, trial, *pair) for pair in zip(taught, runs, strict=True)]
         analyses = await job.each("Analysing the runs", works)
         patches = [analysis.edits for analysis in analyses if analysis.edits]
-        evolved = apply(frozen.texts, await merge(job, runner.deps, excerpt(frozen), patches))
+        evolved = apply(frozen.texts, await merge(job, runner.asker, trial.excerpt(), patches))
         withheld = [edit for one in analyses for edit in one.withheld] + evolved.withheld
         report: Json = {
             "name": frozen.skill.name,

@@ -10,11 +10,11 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 from pydantic import BaseModel
 
-from lucy.agent.deps import AgentDeps
 from lucy.errors import InvalidInputError, LucyError
-from lucy.learning.asking import ask
 from lucy.learning.evolve.edits import Texts
 from lucy.learning.practice.job import Job
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.memory.skills import Draft, Skill, revising
 from lucy.memory.skills.discovery import FOLDER
@@ -33,7 +33,7 @@ class Outline(BaseModel):
 
 @dataclass(frozen=True)
 class Frozen:
-    deps: AgentDeps
+    memory: AgentMemory
     skill: Skill  # a draft counts as the agent's own
     folder: Path
     texts: Texts
@@ -60,9 +60,9 @@ class Frozen:
             yield copy
 
     async def keep(self, texts: Texts, reason: str) -> Json:
-        skills, root = self.deps.memory.skills, self.deps.store.folder / FOLDER
+        skills, root = self.memory.skills, self.memory.store.folder / FOLDER
         async with self.copy(texts) as copy:
-            if _stamp(self.deps, self.skill.name) != self.stamp:
+            if _stamp(self.memory, self.skill.name) != self.stamp:
                 raise LucyError(
                     f"{self.skill.name} was changed meanwhile, so nothing was kept. Run it again."
                 )
@@ -87,39 +87,41 @@ class Frozen:
 
 @asynccontextmanager
 async def freeze(
-    job: Job, deps: AgentDeps, name: str, purpose: str | None, tools: list[str]
+    job: Job, runner: PracticeRunner, name: str, purpose: str | None
 ) -> AsyncIterator[Frozen]:
     """With a purpose, the skill is a model's draft."""
-    stamp = _stamp(deps, name)
+    memory = runner.memory
+    stamp = _stamp(memory, name)
     await _start_over_unless(job, stamp)
-    deps.memory.scratch.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=deps.memory.scratch) as scratch:
+    memory.scratch.mkdir(exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=memory.scratch) as scratch:
         if purpose is None:
-            skill = _existing(deps, name)
+            skill = _existing(memory, name)
             await run_sync(copy_folder, skill.folder, Path(scratch, skill.name))
         elif stamp:
             raise InvalidInputError(f"A skill named {name} exists. To evolve it, drop --draft.")
         else:
-            draft = await job.once("draft", Draft, partial(_draft, deps, name, purpose, tools))
+            draft = await job.once("draft", Draft, partial(_draft, runner, name, purpose))
             Mirror(Path(scratch)).write(name, draft.contents())
             skill = Skill(name, draft.description, Path(scratch, name), "agent", own=True)
         folder = Path(scratch, skill.name)
-        yield Frozen(deps, skill, folder, await run_sync(revising.texts_of, folder), stamp)
+        yield Frozen(memory, skill, folder, await run_sync(revising.texts_of, folder), stamp)
 
 
-def _existing(deps: AgentDeps, name: str) -> Skill:
+def _existing(memory: AgentMemory, name: str) -> Skill:
     try:
-        skill = deps.memory.skills.get(name)
+        skill = memory.skills.get(name)
     except InvalidInputError as error:
         raise InvalidInputError(f'{error} For a new one, add --draft "what it is for".') from None
-    revising.check_room(skill, deps.store.folder / FOLDER)
+    revising.check_room(skill, memory.store.folder / FOLDER)
     return skill
 
 
-async def _draft(deps: AgentDeps, name: str, purpose: str, tools: list[str]) -> Draft:
-    draft = deps.memory.skills.draft_create(name, purpose, purpose)
-    offered = clip("\n".join(tools), deps.request_limit // 2)
-    answer = await ask(deps, "evolve/draft", Outline, purpose=purpose, tools=offered)
+async def _draft(runner: PracticeRunner, name: str, purpose: str) -> Draft:
+    tools = [f"{tool.name}: {tool.spec.description}" for tool in runner.tools]
+    draft = runner.memory.skills.draft_create(name, purpose, purpose)
+    offered = clip("\n".join(tools), runner.asker.limit // 2)
+    answer = await runner.asker.ask("evolve/draft", Outline, purpose=purpose, tools=offered)
     if not answer or not (steps := [step.strip() for step in answer.steps if step.strip()]):
         raise LucyError("The model wrote no usable draft. Reword --draft, or write a first one.")
     body = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
@@ -133,13 +135,13 @@ async def _start_over_unless(job: Job, stamp: str) -> None:
         return stamp
 
     if await job.once("stamp", str, now) != stamp:
-        job.forget()
+        job.clear()
         await job.once("stamp", str, now)
 
 
-def _stamp(deps: AgentDeps, name: str) -> str:
+def _stamp(memory: AgentMemory, name: str) -> str:
     """It changes when the skill does, and is empty if there is none."""
-    for skill in deps.memory.skills.all():
+    for skill in memory.skills.all():
         if skill.name in (name, well_formed(name)):
             found = [(p, e.stat(follow_symlinks=False)) for p, e in entries(skill.folder)]
             return ascii((skill.folder, [(p, s.st_size, s.st_mtime_ns) for p, s in found]))

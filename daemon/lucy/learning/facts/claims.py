@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import structlog
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from lucy.agent.deps import AgentDeps
-from lucy.learning.answers import json_in
+from lucy.agent.context.budget import TokenBudget
+from lucy.learning.asking import json_in
 from lucy.learning.facts.vocabulary import Vocabulary, words
 from lucy.model.messages import Message, Request
 from lucy.store.rows import Record
@@ -48,20 +48,20 @@ class _Stated(BaseModel):
     ended: bool | None = None  # a small model is not asked
 
 
-def extraction(deps: AgentDeps, said: Sequence[tuple[str, str]]) -> Request:
+def extraction(budget: TokenBudget, said: Sequence[tuple[str, str]]) -> Request:
     """A small model gets one message at a time, after worked examples, and names no subject."""
-    if not deps.budget.small:
-        text = deps.prompts("facts/messages", messages=said)
-        instructions = deps.prompts("facts/extract")
+    if not budget.small:
+        text = budget.prompts("facts/messages", messages=said)
+        instructions = budget.prompts("facts/extract")
         return Request(instructions=instructions, messages=[Message("user", text)], purpose="facts")
-    lessons = tomllib.loads(deps.prompts("facts/extract_guided"))
+    primer = tomllib.loads(budget.prompts("facts/extract_guided"))
     turns = []
-    for example in lessons["example"]:
+    for example in primer["example"]:
         facts = [{"attribute": a, "value": v} for a, v in example["facts"].items()]
         answer = json.dumps(facts, separators=(",", ":"))
         turns += [Message("user", example["said"]), Message("assistant", answer)]
     return Request(
-        instructions=lessons["instructions"],
+        instructions=primer["instructions"],
         messages=[*turns, Message("user", " ".join(text for _, text in said))],
         answer_schema=_SCHEMA,
         max_tokens=96,

@@ -9,11 +9,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from lucy.agent.background import complete_whole
-from lucy.agent.deps import AgentDeps
-from lucy.learning.answers import json_in
+from lucy.learning.asking import Asker, json_in
 from lucy.learning.facts.claims import Claim
 from lucy.learning.facts.vocabulary import vocabulary, words
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import search
 from lucy.model.failures import RejectedError
 from lucy.model.messages import Message, Request
@@ -35,13 +34,13 @@ class _Verdict(BaseModel):
     id: int | None = None
 
 
-async def decide(deps: AgentDeps, claim: Claim) -> Decision:
-    neighbours = await _neighbours(deps, claim)
-    if decision := by_rule(claim, neighbours, trust_model=not deps.budget.small):
+async def decide(asker: Asker, memory: AgentMemory, claim: Claim) -> Decision:
+    neighbours = await _neighbours(memory, claim)
+    if decision := by_rule(claim, neighbours, trust_model=not asker.budget.small):
         return decision
     rivals = [fact for fact in neighbours if _overlap(fact.attribute, claim.attribute)]
-    if (rivals or (claim.ended and neighbours)) and not deps.budget.small:
-        return await _by_model(deps, claim, neighbours)
+    if (rivals or (claim.ended and neighbours)) and not asker.budget.small:
+        return await _by_model(asker, claim, neighbours)
     return _keep_both(claim)
 
 
@@ -63,26 +62,26 @@ def by_rule(claim: Claim, neighbours: list[Fact], *, trust_model: bool) -> Decis
     return None
 
 
-async def _neighbours(deps: AgentDeps, claim: Claim) -> list[Fact]:
+async def _neighbours(memory: AgentMemory, claim: Claim) -> list[Fact]:
     """Current facts about the same subject: those with this attribute, and the most alike."""
-    memory, facts = deps.memory, deps.store.facts
+    facts = memory.store.facts
     query = f"{claim.subject} {claim.attribute} {claim.value}"
     hits = await search(memory.index, query, now=memory.clock(), limit=NEIGHBOURS, kinds=["fact"])
     found = facts.current(claim.subject, claim.attribute) + [facts.get(h.record.id) for h in hits]
     return list({f.id: f for f in found if f and f.subject == claim.subject}.values())
 
 
-async def _by_model(deps: AgentDeps, claim: Claim, neighbours: list[Fact]) -> Decision:
+async def _by_model(asker: Asker, claim: Claim, neighbours: list[Fact]) -> Decision:
     shown = neighbours[-2 * NEIGHBOURS :]
-    said = clip(claim.message.text, deps.budget.recalled)
-    text = deps.prompts("facts/conflict", claim=claim, said=said, facts=shown)
+    said = clip(claim.message.text, asker.budget.recalled)
+    text = asker.prompts("facts/conflict", claim=claim, said=said, facts=shown)
     request = Request(
-        instructions=deps.prompts("facts/decide"),
-        messages=[Message("user", clip(text, deps.budget.room))],
+        instructions=asker.prompts("facts/decide"),
+        messages=[Message("user", clip(text, asker.budget.room))],
         purpose="facts",
     )
     try:
-        output = await complete_whole(deps, request)
+        output = await asker.complete_whole(request)
         answer = None if output.cut_off else json_in(output.text)
         verdict = _Verdict.model_validate(answer[0] if isinstance(answer, list) and answer else {})
     except (RejectedError, ValidationError):

@@ -2,20 +2,24 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import structlog
 
-from lucy.agent.background import complete_whole
+from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
+from lucy.learning.asking import Asker
 from lucy.learning.facts.claims import Claim, extraction, read_claims
 from lucy.learning.facts.decide import Decision, decide
 from lucy.learning.facts.vocabulary import vocabulary
+from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.memory.search.english import FIRST_PERSON
 from lucy.model.failures import ModelError, RefusedError, RejectedError
 from lucy.model.tokens import both_ends, count
+from lucy.prompts import Prompts
 from lucy.store.rows import Fact, Record
 from lucy.store.sqlite.facts import Facts
 
@@ -33,28 +37,29 @@ _cut_off: WeakKeyDictionary[Facts, Counter[int]] = WeakKeyDictionary()
 
 
 async def read_for_facts(deps: AgentDeps) -> None:
-    most = 1 if deps.budget.small else BATCH
-    while deps.settings.background.facts and (batch := _next_batch(deps, most)):
-        if (claims := await _claims(deps, batch)) is None:
+    asker, memory, facts = Asker(deps.model, deps.budget), deps.memory, deps.store.facts
+    most = 1 if asker.budget.small else BATCH
+    while deps.settings.background.facts and (batch := _next_batch(asker, facts.unread(most))):
+        if (claims := await _claims(asker, facts, batch)) is None:
             most = len(batch) // 2
             continue
         changed = 0
         for claim in claims:
-            changed += _apply(deps, claim, await decide(deps, claim))
-        deps.store.facts.mark_read([message.id for message in batch])
+            changed += _apply(memory, asker.prompts, claim, await decide(asker, memory, claim))
+        facts.mark_read([message.id for message in batch])
         if changed:
             deps.publish(Activity("learned", changed))
 
 
-async def _claims(deps: AgentDeps, batch: list[Record]) -> list[Claim] | None:
+async def _claims(asker: Asker, facts: Facts, batch: list[Record]) -> list[Claim] | None:
     """None if fewer messages should be read at once. No message may block all later ones."""
-    worth = {m.id: text for m in batch if (text := _statements(deps, m))}
+    worth = {m.id: text for m in batch if (text := _statements(asker.budget, m))}
     if not (messages := [message for message in batch if message.id in worth]):
         return []
-    request = extraction(deps, [(m.speaker or "user", worth[m.id]) for m in messages])
+    request = extraction(asker.budget, [(m.speaker or "user", worth[m.id]) for m in messages])
     several = len(messages) > 1
     try:
-        output = await (deps.model.complete(request) if several else complete_whole(deps, request))
+        output = await (asker.model.complete(request) if several else asker.complete_whole(request))
     except RejectedError as error:
         log.warning("facts.rejected", reason=error.summary)
         return None if several and isinstance(error, RefusedError) else []
@@ -62,42 +67,42 @@ async def _claims(deps: AgentDeps, batch: list[Record]) -> list[Claim] | None:
         return read_claims(output.text, messages, vocabulary())
     if several:
         return None
-    rounds = _cut_off.setdefault(deps.store.facts, Counter())
+    rounds = _cut_off.setdefault(facts, Counter())
     rounds[messages[0].id] += 1
-    if rounds[messages[0].id] < MOST_ROUNDS and not deps.model.profile.slow:
+    if rounds[messages[0].id] < MOST_ROUNDS and not asker.model.profile.slow:
         raise ModelError("The list of facts was cut off.")  # idle work comes back to it
     del rounds[messages[0].id]
     log.warning("facts.cut_off")
     return read_claims(output.text[: output.text.rfind("}") + 1], messages, vocabulary())
 
 
-def _next_batch(deps: AgentDeps, most: int) -> list[Record]:
+def _next_batch(asker: Asker, unread: Sequence[Record]) -> list[Record]:
     batch: list[Record] = []
-    room = deps.request_limit - deps.budget.fixed
-    for message in deps.store.facts.unread(most):
-        room -= count(_statements(deps, message)) + 10
+    room = asker.limit - asker.budget.fixed
+    for message in unread:
+        room -= count(_statements(asker.budget, message)) + 10
         if batch and room < 0:
             break
         batch.append(message)
     return batch
 
 
-def _statements(deps: AgentDeps, message: Record) -> str:
+def _statements(budget: TokenBudget, message: Record) -> str:
     """What is worth a model call. A small model turns questions and chatter into false facts."""
-    most = LONGEST_READ_SMALL if deps.budget.small else LONGEST_READ
-    text = both_ends(message.text, min(most, deps.budget.room))
+    most = LONGEST_READ_SMALL if budget.small else LONGEST_READ
+    text = both_ends(message.text, min(most, budget.room))
     stated = _QUESTION.sub("", text).strip()
-    if deps.budget.small:
+    if budget.small:
         return stated if FIRST_PERSON.search(stated.lower()) else ""
     return text if count(stated) > 2 else ""
 
 
-def _apply(deps: AgentDeps, claim: Claim, decision: Decision) -> bool:
-    archive, message = deps.memory.archive, claim.message
+def _apply(memory: AgentMemory, prompts: Prompts, claim: Claim, decision: Decision) -> bool:
+    archive, message = memory.archive, claim.message
     cause = Cause("lucy", f"{decision.reason} (message {message.id})")
     if decision.action == "NOOP":
         return False
-    old = decision.fact and deps.store.records.get(decision.fact.id)
+    old = decision.fact and memory.store.records.get(decision.fact.id)
     if old and (old.kind != "fact" or old.time > message.time):
         return False  # the owner retired it meanwhile, or this is old news from an import
     if decision.action == "DELETE" and old:
@@ -106,6 +111,6 @@ def _apply(deps: AgentDeps, claim: Claim, decision: Decision) -> bool:
     fact = Fact(
         subject=claim.subject, attribute=claim.attribute, value=claim.value, message_id=message.id
     )
-    text = deps.prompts("facts/fact", **fact.model_dump())
+    text = prompts("facts/fact", **fact.model_dump())
     archive.add_fact(fact, text, message.time, cause, decision.fact)
     return True

@@ -7,30 +7,35 @@ from typing import TypeVar
 import anyio
 from pydantic import TypeAdapter
 
-from lucy.agent.deps import AgentDeps
 from lucy.errors import LucyError, first_of
-from lucy.events import Progress
+from lucy.events import Progress, Publish
+from lucy.model.profile import Profile
+from lucy.store.sqlite.agent import AgentStore
 
 T = TypeVar("T")
 AT_ONCE = 4
 
 
 class Job:
-    def __init__(self, deps: AgentDeps, *identity: object) -> None:
-        self._deps = deps
-        self._key = hashlib.sha256(repr((deps.model.profile.name, identity)).encode()).hexdigest()
+    def __init__(
+        self, store: AgentStore, profile: Profile, publish: Publish, identity: object
+    ) -> None:
+        self._saved = store.progress
+        self._workers = 1 if profile.slow else AT_ONCE
+        self._publish = publish
+        self._key = hashlib.sha256(repr((profile.name, identity)).encode()).hexdigest()
 
     async def once(self, part: str, shape: type[T], work: Callable[[], Awaitable[T]]) -> T:
         """`shape` is any type that pydantic can write as JSON and read back."""
-        adapter, progress = TypeAdapter(shape), self._deps.store.progress
-        if (kept := progress.get(self._key, part)) is not None:
+        adapter = TypeAdapter(shape)
+        if (kept := self._saved.get(self._key, part)) is not None:
             return adapter.validate_json(kept)
         result = await work()
-        progress.put(self._key, part, adapter.dump_json(result).decode())
+        self._saved.put(self._key, part, adapter.dump_json(result).decode())
         return result
 
     def report(self, label: str, done: int, total: int) -> None:
-        self._deps.publish(Progress(label, done, total, finished=done == total))
+        self._publish(Progress(label, done, total, finished=done == total))
 
     async def each(self, label: str, works: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
         """Side by side, unless the model is embedded. With a label, progress is shown."""
@@ -47,11 +52,11 @@ class Job:
             self.report(label, 0, len(works))
         try:
             async with anyio.create_task_group() as workers:
-                for _ in range(1 if self._deps.model.profile.slow else AT_ONCE):
+                for _ in range(self._workers):
                     workers.start_soon(worker)
         except* LucyError as failures:
             raise first_of(failures) from None
         return [results[at] for at in range(len(works))]
 
-    def forget(self) -> None:
-        self._deps.store.progress.clear(self._key)
+    def clear(self) -> None:
+        self._saved.clear(self._key)

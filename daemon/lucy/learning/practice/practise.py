@@ -1,22 +1,20 @@
 """Learning from a suite, a task at a time, so that each can use what the last one taught."""
 
+import json
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
 from pydantic import BaseModel
 
-from lucy.learning.asking import ask, transcripts
+from lucy.learning.asking import Asker
 from lucy.learning.code.induce import induce
 from lucy.learning.code.replay import replay_edits
-from lucy.learning.distil import insights
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
-from lucy.learning.practice.trimming import trimmed
-from lucy.learning.study import learn_from
 from lucy.learning.transient_failures import without_outages
-from lucy.model.messages import Json
+from lucy.model.messages import Json, ToolCall
 from lucy.store.rows import Episode
 
 NOTES_KEPT = 3
@@ -41,20 +39,21 @@ async def practise(job: Job, runner: PracticeRunner, effort: Effort) -> list[Jso
     results = []
     for done, task in enumerate(runner.suite.tasks):
         job.report("Practising", done, len(runner.suite.tasks))
-        runs = await tries(job, runner, task, effort, Setup())
+        runs = await try_task(job, runner, task, effort, Setup())
         passes = [at for at, run in enumerate(runs) if run.passed]
         best = min(passes, key=lambda at: runs[at].steps, default=len(runs) - 1)
-        learn = partial(_learn, job, runner, task, runs, best, effort)
+        ids = await job.once(f"keep {task.id}", list[int], partial(_keep, runner, runs, best))
+        learn = partial(_learn, runner, task, ids, best, effort)
         learned = await job.once(f"learn {task.id}", list[int], learn)
         results.append(runs[best].summary() | {"tries": len(runs), "lessons": learned})
-        if "code" in runner.deps.experience.kinds:
-            write = partial(_write_code, job, runner, task, runs, best, effort)
+        if "code" in runner.learner.kinds:
+            write = partial(_write_code, runner, task, ids[best], effort.max_steps)
             results[-1]["code"] = await job.once(f"code {task.id}", Json, write)
     job.report("Practising", len(results), len(results))
     return results
 
 
-async def tries(
+async def try_task(
     job: Job, runner: PracticeRunner, task: Task, effort: Effort, base: Setup
 ) -> list[Run]:
     """The parallel runs, then retries until one passes."""
@@ -70,54 +69,65 @@ async def tries(
         if any(run.passed for run in runs):
             break
         if effort.reflect:
-            replan = partial(_replan, runner, runs[-1], notes)
+            replan = partial(_replan, runner.asker, runs[-1], notes)
             note = await job.once(f"plan {number}: {task.id}", str, replan)
             notes = (*notes, note)[-NOTES_KEPT:] if note else notes
         runs.append(await attempt(number, notes))
     return runs
 
 
-async def _replan(runner: PracticeRunner, failed: Run, notes: tuple[str, ...]) -> str:
+async def _replan(asker: Asker, failed: Run, notes: tuple[str, ...]) -> str:
     # Shown a call three times over, a small model plans to make it again.
     repeats = groupby(failed.episode.steps, lambda step: (step["tool"], step["arguments"]))
     steps = [next(same) for _, same in repeats]
-    (episode,) = transcripts(runner.deps, [failed.episode.with_steps(steps)], 0.7)
-    answer = await ask(runner.deps, "replan", Plan, episode=episode, notes=notes)
+    episode = asker.transcript(failed.episode.with_steps(steps), 0.7)
+    answer = await asker.ask("replan", Plan, episode=episode, notes=notes)
     return f"{answer.mistake} {answer.calls}".strip() if answer else ""
 
 
-async def _learn(
-    job: Job, runner: PracticeRunner, task: Task, runs: list[Run], best: int, effort: Effort
-) -> list[int]:
-    deps, episodes = runner.deps, await _kept(job, runner, task, runs, best)
-    contrasting = effort.parallel > 1 and "insight" in deps.experience.kinds
-    if contrasting and (telling := [*filter(None, map(without_outages, episodes))]):
-        await insights.contrast(deps, telling)
-    needed = await trimmed(runner, task, episodes[best])
-    await learn_from(deps, episodes[best], as_told=needed, skip="insight" if contrasting else "")
-    learned = deps.store.lessons.linked_to([episode.id for episode in episodes], "evidence")
-    return [lesson.id for lesson in learned]
-
-
-async def _write_code(
-    job: Job, runner: PracticeRunner, task: Task, runs: list[Run], best: int, effort: Effort
-) -> Json:
-    episode = (await _kept(job, runner, task, runs, best))[best]
-    edits = await replay_edits(runner, task, effort.max_steps)
-    return await induce(runner, task, episode, effort.max_steps) | {"edits": edits}
-
-
-async def _kept(
-    job: Job, runner: PracticeRunner, task: Task, runs: list[Run], best: int
-) -> list[Episode]:
+async def _keep(runner: PracticeRunner, runs: list[Run], best: int) -> list[int]:
     """Only the best run is a trial of its lessons, or one hard task could retire a sound one."""
-    store = runner.deps.store
+    episodes = [run.episode for run in runs]
+    for episode in (*episodes[:best], *episodes[best + 1 :]):
+        episode.shown = []
+    return runner.memory.lessons.add_episodes(episodes)
 
-    async def keep() -> list[int]:
-        episodes = [run.episode for run in runs]
-        for episode in (*episodes[:best], *episodes[best + 1 :]):
-            episode.shown = []
-        with store.transaction():
-            return [store.episodes.save(episode).id for episode in episodes]
 
-    return store.episodes.among(await job.once(f"keep {task.id}", list[int], keep))
+async def _learn(
+    runner: PracticeRunner, task: Task, ids: list[int], best: int, effort: Effort
+) -> list[int]:
+    learner, store = runner.learner, runner.memory.store
+    episodes = store.episodes.among(ids)
+    contrasting = effort.parallel > 1 and "insight" in learner.kinds
+    if contrasting and (cleaned := [*filter(None, map(without_outages, episodes))]):
+        await learner.distiller.contrast(cleaned)
+    trimmed = await _trimmed(runner, task, episodes[best])
+    await learner.learn_from(episodes[best], trimmed=trimmed, skip="insight" if contrasting else "")
+    return [lesson.id for lesson in store.lessons.linked_to(ids, "evidence")]
+
+
+async def _write_code(runner: PracticeRunner, task: Task, id: int, max_steps: int | None) -> Json:
+    (episode,) = runner.memory.store.episodes.among([id])
+    edits = await replay_edits(runner, task, max_steps)
+    return await induce(runner, task, episode, max_steps) | {"edits": edits}
+
+
+async def _trimmed(runner: PracticeRunner, task: Task, episode: Episode) -> Episode:
+    """The episode up to the first point at which a replay, with no model, passes the check.
+
+    A check says that the task was done, not that nothing else was, so the rest is not taught.
+    Only the end is cut: an earlier call may have been needed for what it told the model.
+    """
+    worked = [at for at, step in enumerate(episode.steps) if not step["failed"]]
+    steps = episode.steps
+    for last in reversed(worked[:-1] if episode.verdict == "success" else []):
+        fewer = episode.steps[: last + 1]
+        calls = [ToolCall("", step["tool"], json.dumps(step["arguments"])) for step in fewer]
+        if not (await runner.run(task, Setup(opening=calls, max_steps=1))).passed:
+            break
+        steps = fewer
+    if steps is episode.steps:
+        return episode
+    shorter = episode.with_steps(steps)
+    shorter.answer = steps[-1]["result"]
+    return shorter

@@ -20,6 +20,7 @@ from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
 from lucy.learning.code.tools import Source, offered
 from lucy.learning.practice.suite import Suite, Task
+from lucy.learning.study import Learner
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.model.failures import ModelError, OutageError
@@ -73,6 +74,9 @@ class Run(BaseModel):
 class PracticeRunner:
     def __init__(self, deps: AgentDeps, suite: Suite, tools: Sequence[BoundTool]) -> None:
         self.deps = deps
+        self.memory = deps.memory
+        self.learner = Learner(deps)
+        self.asker = self.learner.asker
         self.suite = suite
         self.tools = tools
         self.target = suite.target or deps.settings.learning.target

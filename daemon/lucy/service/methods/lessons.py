@@ -7,19 +7,19 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from lucy.agent.deps import AgentDeps
+from lucy.agent.agent import Agent
 from lucy.agent.episodes import LONGEST, answer_of, episode_of
 from lucy.errors import InvalidInputError
-from lucy.learning import code, trust
-from lucy.learning.distil import guidelines
+from lucy.learning.code.editing import edit_code
+from lucy.learning.reflection import LONGEST_GUIDELINE, MOST_GUIDELINES
 from lucy.learning.training import samples
-from lucy.learning.verdicts import give_feedback
 from lucy.memory.skills import Draft
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.methods.table import Call, Id, method
 from lucy.settings.schema import LessonKind
 from lucy.store.rows import IN_USE, Episode, Lesson
+from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.lessons import TrackRecord
 
 _MOST_SHOWN = 10  # of a lesson's evidence, and of its trials
@@ -36,12 +36,12 @@ async def feedback(
     episode: Id | None = None,
 ) -> Json:
     async with call.agent() as agent:
-        turn = agent.deps.store.transcript.last_answered()  # now: another may end during the wait
-    async with _changing(call) as deps:
-        judged = _numbered(deps, episode) if episode else _of_turn(deps, turn)
+        turn = agent.store.transcript.last_answered()  # now: another may end during the wait
+    async with _changing(call) as agent:
+        judged = _numbered(agent.store, episode) if episode else _of_turn(agent, turn)
         outcome = "success" if verdict == "good" else "failure"
-        retired = give_feedback(deps, judged, outcome, note.strip())
-        learning = deps.settings.background.learning
+        retired = agent.memory.lessons.give_feedback(judged, outcome, note.strip())
+        learning = agent.deps.settings.background.learning
         return {"episode": _episode(judged), "retired": retired, "learning": learning}
 
 
@@ -53,7 +53,7 @@ async def list_lessons(
     limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
 ) -> Json:
     async with call.agent() as agent:
-        lessons = agent.deps.store.lessons
+        lessons = agent.store.lessons
         found, records = lessons.all(kinds, states)[::-1], lessons.records()
     return {
         "lessons": [_lesson(one, records[one.id]) for one in found[:limit]],
@@ -64,7 +64,7 @@ async def list_lessons(
 @method("lessons.show")
 async def show(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        store, shown = agent.deps.store, _described(agent.deps, _get(agent.deps, id))
+        store, shown = agent.store, _described(agent.store, _get(agent.store, id))
         for key, role in (("evidence", "evidence"), ("trials", "trial")):
             ids = store.lessons.episodes(id, role)
             latest = store.episodes.among(ids[-_MOST_SHOWN:])
@@ -76,109 +76,109 @@ async def show(call: Call, id: Id) -> Json:
 async def edit(
     call: Call, id: Id, text: Annotated[str, Field(max_length=20_000, pattern=r"\S")]
 ) -> Json:
-    async with _changing(call) as deps:
-        lesson = _get(deps, id)
+    async with _changing(call) as agent:
+        lesson = _get(agent.store, id)
         if lesson.kind == "code":
-            return _described(deps, await code.edited(deps, lesson, text))
+            await edit_code(agent.memory, agent.deps.toolbox, agent.deps.prompts, lesson, text)
+            return _described(agent.store, lesson)
         if lesson.kind == "workflow":
             Draft(lesson.title, lesson.applies, text).checked()
         elif (
-            lesson.kind == "guideline"
-            and count(text := " ".join(text.split())) > guidelines.LONGEST
+            lesson.kind == "guideline" and count(text := " ".join(text.split())) > LONGEST_GUIDELINE
         ):
             raise InvalidInputError(
-                f"A guideline has at most {guidelines.LONGEST} tokens, not {count(text)}. "
+                f"A guideline has at most {LONGEST_GUIDELINE} tokens, not {count(text)}. "
                 "Shorten it, or put it in core memory."
             )
         lesson.text, lesson.edited = text.strip(), True
-        trust.move(deps, lesson, lesson.state, lesson.reason)
-        return _described(deps, lesson)
+        agent.memory.lessons.move(lesson, lesson.state, lesson.reason)
+        return _described(agent.store, lesson)
 
 
 @method("lessons.approve")
 async def approve(call: Call, id: Id) -> Json:
-    async with _changing(call) as deps:
-        if (lesson := _get(deps, id)).state not in IN_USE:
-            standing = deps.store.lessons.in_use("guideline", "text")
-            if lesson.kind == "guideline" and len(standing) >= guidelines.MOST:
+    async with _changing(call) as agent:
+        if (lesson := _get(agent.store, id)).state not in IN_USE:
+            standing = agent.store.lessons.in_use("guideline", "text")
+            if lesson.kind == "guideline" and len(standing) >= MOST_GUIDELINES:
                 raise InvalidInputError(
                     f"{len(standing)} guidelines are in use, which is the most. Retire one first."
                 )
-            trust.move(deps, lesson, "candidate", "the owner approved it")
-        return _described(deps, lesson)
+            agent.memory.lessons.move(lesson, "candidate", "the owner approved it")
+        return _described(agent.store, lesson)
 
 
 @method("lessons.retire")
 async def retire(call: Call, id: Id) -> Json:
-    async with _changing(call) as deps:
-        lesson = _get(deps, id)
+    async with _changing(call) as agent:
+        lesson = _get(agent.store, id)
         lesson.pinned = False
-        trust.move(deps, lesson, "retired", "the owner retired it")
-        return _described(deps, lesson)
+        agent.memory.lessons.move(lesson, "retired", "the owner retired it")
+        return _described(agent.store, lesson)
 
 
 @method("lessons.pin")
 async def pin(call: Call, id: Id) -> Json:
-    async with _changing(call) as deps:
-        if (lesson := _get(deps, id)).state not in IN_USE:
+    async with _changing(call) as agent:
+        if (lesson := _get(agent.store, id)).state not in IN_USE:
             raise InvalidInputError(f"Lesson {id} is {lesson.state}. Approve it first.")
         lesson.pinned = True
-        return _described(deps, deps.store.lessons.save(lesson))
+        return _described(agent.store, agent.store.lessons.save(lesson))
 
 
 @method("lessons.unpin")
 async def unpin(call: Call, id: Id) -> Json:
-    async with _changing(call) as deps:
-        lesson = _get(deps, id)
+    async with _changing(call) as agent:
+        lesson = _get(agent.store, id)
         lesson.pinned = False
-        return _described(deps, deps.store.lessons.save(lesson))
+        return _described(agent.store, agent.store.lessons.save(lesson))
 
 
 @method("episodes.export")
 async def export(call: Call, after: Id | None = None, all: bool = False) -> Json:
     async with call.agent() as agent:
-        page = agent.deps.store.episodes.after(after or 0, _PAGE)
+        page = agent.store.episodes.after(after or 0, _PAGE)
     last = page[-1].id if len(page) == _PAGE else None
     return {"samples": samples(page, labelled=all), "next": last}
 
 
 @asynccontextmanager
-async def _changing(call: Call) -> AsyncIterator[AgentDeps]:
+async def _changing(call: Call) -> AsyncIterator[Agent]:
     """Study in flight would write over the change. It starts again afterwards."""
     async with call.agent() as agent:
         try:
             async with agent.paused():
-                yield agent.deps
+                yield agent
                 agent.deps.memory.skills.sync()
         finally:
             call.daemon.pool.wake(agent.name)
 
 
-def _of_turn(deps: AgentDeps, turn: int | None) -> Episode:
+def _of_turn(agent: Agent, turn: int | None) -> Episode:
     """Talk alone left no episode, so it gets one now."""
-    event = deps.store.inbox.get(turn) if turn else None
-    if not event or not (episode := episode_of(deps, event)).task:
-        raise InvalidInputError(f"{deps.name} has given you no answer to judge yet.")
-    episode.answer = answer_of(deps, event)
+    event = agent.store.inbox.get(turn) if turn else None
+    if not event or not (episode := episode_of(agent.deps, event)).task:
+        raise InvalidInputError(f"{agent.name} has given you no answer to judge yet.")
+    episode.answer = answer_of(agent.deps, event)
     return episode
 
 
-def _numbered(deps: AgentDeps, id: int) -> Episode:
-    if not (episode := deps.store.episodes.get(id)):
+def _numbered(store: AgentStore, id: int) -> Episode:
+    if not (episode := store.episodes.get(id)):
         raise InvalidInputError(f"There is no episode {id}. `lucy lessons show` lists some.")
     if episode.stage == "running":
         raise InvalidInputError(f"Episode {id} has not ended. `lucy inbox` shows why.")
     return episode
 
 
-def _get(deps: AgentDeps, id: int) -> Lesson:
-    if lesson := deps.store.lessons.get(id):
+def _get(store: AgentStore, id: int) -> Lesson:
+    if lesson := store.lessons.get(id):
         return lesson
     raise InvalidInputError(f"There is no lesson {id}. `lucy lessons` lists them.")
 
 
-def _described(deps: AgentDeps, lesson: Lesson) -> Json:
-    return _lesson(lesson, deps.store.lessons.records()[lesson.id])
+def _described(store: AgentStore, lesson: Lesson) -> Json:
+    return _lesson(lesson, store.lessons.records()[lesson.id])
 
 
 def _lesson(lesson: Lesson, record: TrackRecord) -> Json:

@@ -12,7 +12,7 @@ from pydantic import Field
 from lucy.errors import InvalidInputError, LucyError
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.practise import Effort, practise, tries
+from lucy.learning.practice.practise import Effort, practise, try_task
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import read_suite
 from lucy.model.failures import OutageError
@@ -39,9 +39,10 @@ async def suite_job(
             raise LucyError(f"{call.name} is already on a suite. Wait, or `lucy practice --stop`.")
         try:
             with anyio.CancelScope() as jobs[call.name]:
-                job = Job(agent.deps, read.digest, *identity)
+                profile, publish = agent.deps.model.profile, agent.deps.publish
+                job = Job(agent.store, profile, publish, (read.digest, *identity))
                 yield job, await PracticeRunner.set_up(agent.deps, read)
-                job.forget()
+                job.clear()
                 return
         except OutageError as error:
             raise LucyError(f"{error} The same command will resume.") from None
@@ -66,9 +67,7 @@ async def evaluate(
     options = (kinds, without_lessons, without_skill, retries, max_steps)
     async with suite_job(call, suite, "eval", options) as (job, runner):
         setup = Setup(kinds=kinds, max_steps=max_steps)
-        left_out = (
-            {runner.deps.memory.skills.get(without_skill).name: None} if without_skill else {}
-        )
+        left_out = {runner.memory.skills.get(without_skill).name: None} if without_skill else {}
         if retries:
             return await _with_retries(job, runner, setup, retries)
         runs = await run_all(job, runner, "Running the suite", setup)
@@ -85,7 +84,7 @@ async def _with_retries(job: Job, runner: PracticeRunner, setup: Setup, retries:
     first = []
     for task in runner.suite.tasks:
         job.report("Running the suite", len(results), len(runner.suite.tasks))
-        runs = await tries(job, runner, task, effort, setup)
+        runs = await try_task(job, runner, task, effort, setup)
         first.append(runs[0])
         spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
         results.append(runs[-1].model_copy(update=spent))
@@ -109,7 +108,7 @@ async def practice(
     async with suite_job(call, suite, "practice", effort) as (job, runner):
         tasks = await practise(job, runner, effort)
         passed = sum(task["passed"] for task in tasks)
-        proposed = runner.deps.store.lessons.count("proposed")
+        proposed = runner.memory.store.lessons.count("proposed")
         return {"tasks": tasks, "passed": passed, "proposed": proposed}
 
 

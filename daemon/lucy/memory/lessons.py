@@ -1,0 +1,137 @@
+"""Changing lessons. A lesson's state follows how the tasks that used it went, unless the owner
+has decided otherwise. A workflow is also kept as a skill for as long as it is in use."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+
+from lucy.clock import Clock
+from lucy.errors import InvalidInputError
+from lucy.memory.cause import Cause
+from lucy.memory.skills import Draft, Skills
+from lucy.store.rows import IN_USE, Episode, Lesson
+from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.lessons import TrackRecord
+
+WINS_TO_TRUST = 2
+LOSSES_TO_RETIRE = 3
+GRACE = 100  # episodes before disuse counts
+# Reasons for retiring that say nothing against a lesson, which may then be learned again.
+UNUSED, REPLACED = BLAMELESS = ("it went unused", "it was replaced")
+# A lesson of any other kind was written from all its episodes together, and needs every one.
+_EVIDENCE_NEEDED = {"example": 1, "insight": 1, "workflow": 2}
+
+
+class LessonMemory:
+    def __init__(self, store: AgentStore, skills: Skills, clock: Clock) -> None:
+        self._store = store
+        self._skills = skills
+        self._clock = clock
+
+    def add(self, lesson: Lesson, evidence: Sequence[int]) -> None:
+        lesson.time, lesson.since = self._clock(), self._store.episodes.last_id()
+        with self._store.transaction():
+            self._store.lessons.save(lesson, evidence)
+            self._update_skill(lesson)
+
+    def add_episodes(self, episodes: Sequence[Episode]) -> list[int]:
+        with self._store.transaction():
+            return [self._store.episodes.save(episode).id for episode in episodes]
+
+    def evidence(self, lesson: Lesson) -> list[Episode]:
+        return self._store.episodes.among(self._store.lessons.episodes(lesson.id, "evidence"))
+
+    def move(self, lesson: Lesson, state: str, reason: str) -> None:
+        """Saves the lesson in that state. One that comes into use starts with a clean record."""
+        if state in IN_USE and lesson.state not in IN_USE:
+            lesson.since = self._store.episodes.last_id()
+        lesson.state, lesson.reason = state, reason
+        with self._store.transaction():
+            self._store.lessons.save(lesson)
+            self._update_skill(lesson)
+
+    def retire(self, lesson: Lesson, reason: str) -> None:
+        """Does nothing to a lesson that the owner has edited or pinned."""
+        if not (lesson.pinned or lesson.edited or self._is_adopted(lesson.details.get("skill"))):
+            self.move(lesson, "retired", reason)
+
+    def review(self) -> None:
+        """Trusts, demotes or retires each lesson in use, according to its record."""
+        records, latest = self._store.lessons.records(), self._store.episodes.last_id()
+        for lesson in self._store.lessons.all(states=IN_USE):
+            state, reason = _earned_state(lesson, records[lesson.id], latest - lesson.since)
+            if state == "retired":
+                self.retire(lesson, reason)
+            elif state != lesson.state:
+                self.move(lesson, state, reason)
+
+    def give_feedback(self, episode: Episode, verdict: str, note: str) -> list[int]:
+        """The owner's verdict outranks the model's, but not a check's.
+
+        The episode will be studied again. Returns the lessons that the new verdict retired.
+        """
+        if episode.judge == "checker":
+            raise InvalidInputError(f"Episode {episode.id} was judged by its check, which stands.")
+        with self._store.transaction():
+            retired = self._overturn(episode) if episode.verdict not in (None, verdict) else []
+            if episode.verdict != verdict or note:
+                episode.stage = "ended"
+            episode.verdict, episode.judge, episode.note = verdict, "owner", note or episode.note
+            self._store.episodes.save(episode)
+            self.review()
+        return retired
+
+    def _overturn(self, episode: Episode) -> list[int]:
+        reason, retired = f"the verdict on episode {episode.id} was overturned", []
+        for lesson in self._store.lessons.linked_to([episode.id], "evidence"):
+            if lesson.state != "retired" and not self._stands_without(lesson, episode):
+                self.retire(lesson, reason)
+                retired += [lesson.id] if lesson.state == "retired" else []
+            elif lesson.reason == reason:  # overturned back again, so it may be relearned
+                self.move(lesson, "retired", REPLACED)
+        return retired
+
+    def _stands_without(self, lesson: Lesson, episode: Episode) -> bool:
+        evidence = self.evidence(lesson)
+        others = sum(one.id != episode.id and one.verdict == episode.verdict for one in evidence)
+        return lesson.kind in _EVIDENCE_NEEDED and others >= _EVIDENCE_NEEDED[lesson.kind]
+
+    def _is_adopted(self, name: str | None) -> bool:
+        """Whether the owner has pinned, edited or evolved a workflow's skill."""
+        skill = next((s for s in self._skills.all() if s.name == name), None) if name else None
+        if not skill:
+            return False
+        reasons = (version.reason for version in self._store.skills.versions(name))
+        return skill.pinned or not skill.own or any(one.startswith("evolved") for one in reasons)
+
+    def _update_skill(self, lesson: Lesson) -> None:
+        if lesson.kind != "workflow":
+            return
+        skills, name = self._skills, lesson.title
+        details = {key: value for key, value in lesson.details.items() if key != "skill"}
+        has_skill = "skill" in lesson.details
+        if lesson.state in IN_USE:
+            with suppress(InvalidInputError):  # a person's skill has the name
+                draft = Draft(name, lesson.applies, lesson.text).checked()
+                if not has_skill:
+                    created = skills.draft_create(name, draft.description, draft.body)
+                    skills.save(created, Cause("lucy", "learned"))
+                elif lesson.edited and draft != skills.own_draft(name):
+                    skills.save(draft, Cause("owner", "edited"))
+                details["skill"] = name
+        elif has_skill and any(skill.name == name and skill.own for skill in skills.all()):
+            self._store.skills.rewrite(name, [])
+        lesson.details = details
+        self._store.lessons.save(lesson)
+
+
+def _earned_state(lesson: Lesson, record: TrackRecord, episodes: int) -> tuple[str, str]:
+    wins, losses = record.wins, record.losses
+    score = f"{wins:g} won, {losses:g} lost"
+    if losses >= LOSSES_TO_RETIRE and losses > 2 * wins:
+        return "retired", score
+    if episodes > GRACE and record.uses < 0.5 * math.log10(episodes):  # TroVE's rule
+        return "retired", UNUSED
+    if wins >= WINS_TO_TRUST and wins >= 2 * losses:
+        return "trusted", score
+    return ("candidate", score) if losses > wins else (lesson.state, lesson.reason)
