@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, quotes, said_in
 from lucy.memory.forgetting.propagation import Propagation, Written
-from lucy.memory.forgetting.repeats import Erased, is_code, terms
+from lucy.memory.forgetting.repeats import Erased, is_identifier, terms
 from lucy.memory.forgetting.skills import texts_of
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import lost, sentences, words
@@ -142,7 +142,7 @@ class Derivation:
             before, after = (said_in(row.kind, text) for text in (row.text, cuts.text(row)))
             for sentence in lost(before, after, wrapped=wrapped):
                 # Of a whole library that no turn was shown, only codes are worth looking for.
-                if turns or not self._sources or any(map(is_code, terms(sentence))):
+                if turns or not self._sources or any(map(is_identifier, terms(sentence))):
                     yield Erased(sentence, since, set(turns))
         for turn, at, quote in self._stale:
             yield from (Erased(sentence, at, {turn}) for sentence in sentences(quote))

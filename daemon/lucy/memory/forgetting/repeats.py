@@ -37,7 +37,7 @@ def terms(text: str) -> set[str]:
     return joined.union(filter(None, map(_stem, found)))
 
 
-def is_code(term: str) -> bool:
+def is_identifier(term: str) -> bool:
     has_digit = not term.isalpha() and any(map(str.isdigit, term))
     return has_digit and len(term) >= 4 and not _ORDINARY_NUMBER.fullmatch(term)
 
@@ -104,7 +104,9 @@ class RepeatDetector:
         """Of something that a person wrote or a tool returned, which must be far more alike."""
         verdict = Verdict.UNRELATED
         for erased, shared in self._alike(terms(sentence)):
-            is_close = any(map(is_code, shared)) or len(shared) >= _NEARLY_ALL * len(erased.terms)
+            is_close = any(map(is_identifier, shared)) or len(shared) >= _NEARLY_ALL * len(
+                erased.terms
+            )
             if is_close and len(shared) > 1:
                 is_later = erased.since is not None and erased.since <= position
                 verdict = max(verdict, Verdict.REPEATS if is_later else Verdict.DOUBTFUL)
@@ -123,11 +125,11 @@ def _weigh(erased: Erased, said: set[str], turn: TurnTerms, *, is_write: bool) -
     shared, own = said & erased.terms, said - turn.given
     leaked = own & shared
     on_topic = 3 * len(turn.asked & erased.terms) >= max(len(turn.asked), 1)
-    has_code = any(map(is_code, leaked))
+    has_identifier = any(map(is_identifier, leaked))
     if erased.since is None:  # no turn is known to have seen it
-        if has_code and (on_topic or len(shared) > 1):
+        if has_identifier and (on_topic or len(shared) > 1):
             return Verdict.REPEATS
-        return Verdict.DOUBTFUL if has_code else Verdict.UNRELATED
+        return Verdict.DOUBTFUL if has_identifier else Verdict.UNRELATED
     shown = turn.id in erased.turns
     found = [word for word in words(erased.text) if _stem(word) in leaked]
     unusual = any(map(_is_unusual, found))
@@ -142,6 +144,6 @@ def _weigh(erased: Erased, said: set[str], turn: TurnTerms, *, is_write: bool) -
     else:  # over years of replies, many will share a few words with it by chance
         is_nearly_all = len(shared) > 3 and len(shared) >= _NEARLY_ALL * len(erased.terms)
         repeats = is_nearly_all or (several and unusual)
-    if has_code or repeats:
+    if has_identifier or repeats:
         return Verdict.REPEATS
     return Verdict.DOUBTFUL if shown or unusual or several else Verdict.UNRELATED

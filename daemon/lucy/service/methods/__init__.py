@@ -4,20 +4,17 @@ from lucy.service.methods import (  # noqa: F401
     agents,
     conversation,
     curation,
-    evolve,
     forgetting,
     importing,
     inbox,
     inspection,
     lessons,
-    memory,
     practice,
     schedules,
     skills,
     tools,
     transcript,
     transfer,
-    usage,
 )
 from lucy.service.methods.table import Call, Peer, invoke
 

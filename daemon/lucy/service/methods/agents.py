@@ -29,7 +29,7 @@ async def create(
         raise InvalidInputError(misfit)
     await daemon.create_agent(call.name, model)
     async with call.agent() as agent:
-        core = agent.deps.memory.core
+        core = agent.memory.core
         if persona:
             core.write(core.block("persona"), persona, Cause("owner", "created"))
             core.refresh_head()

@@ -1,4 +1,4 @@
-"""The owner's view of memory: blocks, notes and facts, their history, and undoing it."""
+"""The owner's view of memory: searching it, its blocks, notes and facts, and their history."""
 
 from typing import Annotated, Literal
 
@@ -6,26 +6,48 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
+from lucy.memory import search as ranking
 from lucy.memory.cause import Cause
-from lucy.memory.undo import undo
+from lucy.memory.edits import OwnerEdits
+from lucy.memory.superseded import with_updates
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.limits import LONGEST_TEXT
-from lucy.service.methods.table import Call, Id, Label, Prose, method
-from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Entry, Record
+from lucy.service.methods.table import Call, Id, Label, Prose, agent_method, method
+from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Record
 from lucy.store.sqlite.agent import AgentStore
 
 Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
-@method("memory.blocks")
-async def blocks(call: Call) -> Json:
-    async with call.agent() as agent:
-        described = [
-            block.model_dump(include={"name", "text", "read_only"})
-            | {"tokens": count(block.text), "limit": agent.deps.budget.block_limit(block)}
-            for block in agent.deps.memory.core.blocks().values()
+@agent_method("search")
+async def search(
+    agent: Agent,
+    query: Prose,
+    limit: Annotated[int, Field(ge=1, le=200)] = 10,
+    explain: bool = False,
+) -> Json:
+    memory = agent.memory
+    hits = await ranking.search(memory.index, query, now=memory.clock(), limit=limit)
+    hits = with_updates(memory, hits)[:limit]
+    fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
+    return {
+        "hits": [
+            hit.record.model_dump(include=fields)
+            | {"score": hit.score, "outdated": hit.outdated}
+            | ({"signals": hit.signals} if explain else {})
+            for hit in hits
         ]
+    }
+
+
+@agent_method("memory.blocks")
+async def blocks(agent: Agent) -> Json:
+    described = [
+        block.model_dump(include={"name", "text", "read_only"})
+        | {"tokens": count(block.text), "limit": agent.deps.budget.block_limit(block)}
+        for block in agent.memory.core.blocks().values()
+    ]
     return {"blocks": described}
 
 
@@ -40,7 +62,7 @@ async def set_block(
     reason: Label = "edited",
 ) -> Json:
     async with call.agent(create=True) as agent:
-        core, budget = agent.deps.memory.core, agent.deps.budget
+        core, budget = agent.memory.core, agent.deps.budget
         edited = core.block(block)
         if expected is not None and expected != edited.text:
             raise InvalidInputError(f"{edited.name} has changed since you read it. Edit it again.")
@@ -51,86 +73,85 @@ async def set_block(
         others = core.blocks().values() if grows else ()
         if (grows or limit) and (misfit := budget.misfit(edited, text, others)):
             raise InvalidInputError(misfit)
-        with agent.deps.store.transaction():
-            return _announce(call, agent, core.write(edited, text, Cause("owner", reason)))
+        return _changed(call, agent, _edits(agent).write_block(edited, text, reason))
 
 
 @method("memory.add")
 async def add_note(call: Call, text: Prose) -> Json:
     async with call.agent(create=True) as agent:
-        change = agent.deps.memory.archive.add_note(text, Cause("owner", "added"))
-        return _announce(call, agent, change)
+        change = agent.memory.archive.add_note(text, Cause("owner", "added"))
+        return _changed(call, agent, change)
 
 
 @method("memory.remove")
 async def remove(call: Call, item: Id | Label) -> Json:
     """A block, by name; or a note, fact or passage, by id. It can be undone."""
     async with call.agent() as agent:
-        memory, cause = agent.deps.memory, Cause("owner", "removed")
         if isinstance(item, str):
-            return _announce(call, agent, memory.core.remove(_block_name(agent, item), cause))
-        if _record(memory.store, item).kind not in ARCHIVE_KINDS:
+            return _changed(call, agent, _edits(agent).remove_block(_block_name(agent, item)))
+        if _record(agent.store, item).kind not in ARCHIVE_KINDS:
             raise InvalidInputError(
                 f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
             )
-        return _announce(call, agent, memory.archive.retire(item, cause))
+        return _changed(call, agent, agent.memory.archive.retire(item, Cause("owner", "removed")))
 
 
-@method("memory.get")
-async def get(call: Call, id: Id) -> Json:
-    async with call.agent() as agent:
-        return _item(agent.deps.store, _record(agent.deps.store, id))
+@agent_method("memory.get")
+async def get(agent: Agent, id: Id) -> Json:
+    return _item(agent.store, _record(agent.store, id))
 
 
-@method("memory.list")
+@agent_method("memory.list")
 async def list_items(
-    call: Call,
+    agent: Agent,
     kinds: list[Literal["note", "document", "fact"]],
     past: bool = False,
     before: Id | None = None,
     limit: Limit = 100,
 ) -> Json:
-    async with call.agent() as agent:
-        store = agent.deps.store
-        wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
-        return {"items": [_item(store, r) for r in store.records.newest(wanted, before, limit)]}
+    store = agent.store
+    wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
+    return {"items": [_item(store, r) for r in store.records.newest(wanted, before, limit)]}
 
 
-@method("memory.history")
-async def history(call: Call, item: Id | Label | None = None, limit: Limit = 100) -> Json:
-    async with call.agent() as agent:
-        store = agent.deps.store
-        if item is None:
-            changes = store.changes.latest(limit)
-        elif isinstance(item, int):
-            lineage = agent.deps.memory.archive.lineage(_record(store, item).id)
-            changes = store.changes.of_records(lineage)[:limit]
-        elif not (changes := store.changes.of_block(item.lower(), limit)):
-            _block_name(agent, item)
-        return {"changes": [_change(store, change) for change in changes]}
+@agent_method("memory.history")
+async def history(agent: Agent, item: Id | Label | None = None, limit: Limit = 100) -> Json:
+    store = agent.store
+    if item is None:
+        changes = store.changes.latest(limit)
+    elif isinstance(item, int):
+        lineage = agent.memory.archive.lineage(_record(store, item).id)
+        changes = store.changes.of_records(lineage)[:limit]
+    elif not (changes := store.changes.of_block(item.lower(), limit)):
+        _block_name(agent, item)
+    return {"changes": [_change(store, change) for change in changes]}
 
 
 @method("memory.undo")
 async def undo_change(call: Call, change: Id) -> Json:
     async with call.agent() as agent:
-        with agent.deps.store.transaction():
-            return _announce(call, agent, undo(agent.deps.memory, change))
+        return _changed(call, agent, _edits(agent).undo(change))
 
 
-def _announce(call: Call, agent: Agent, change: Change) -> Json:
-    """The model sees an edit to a block in its very next request, though the head lags."""
-    deps = agent.deps
-    if change.block:
-        text = deps.budget.excerpt(change.text or "", deps.budget.message)
-        notice = deps.prompts("notices/block_edited", name=change.block, text=text)
-        deps.store.window.add(Entry(role="user", text=notice))
+def _edits(agent: Agent) -> OwnerEdits:
+    budget = agent.deps.budget
+
+    def notice(name: str, text: str) -> str:
+        excerpt = budget.excerpt(text, budget.message)
+        return budget.prompts("notices/block_edited", name=name, text=excerpt)
+
+    return OwnerEdits(agent.memory, notice)
+
+
+def _changed(call: Call, agent: Agent, change: Change) -> Json:
+    if change.block:  # idle work rewrites the head of the context
         agent.idle.after_a_while()
         call.daemon.pool.wake(agent.name)
-    return _change(deps.store, change)
+    return _change(agent.store, change)
 
 
 def _block_name(agent: Agent, name: str) -> str:
-    if name.lower() not in (names := agent.deps.memory.core.blocks()):
+    if name.lower() not in (names := agent.memory.core.blocks()):
         raise InvalidInputError(f"There is no block {name[:80]}. There are: {', '.join(names)}.")
     return name.lower()
 

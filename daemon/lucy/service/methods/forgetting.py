@@ -19,7 +19,7 @@ from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_c
 from lucy.memory.forgetting.cuts import said_in
 from lucy.memory.forgetting.erase import erase as erase_rows
 from lucy.memory.forgetting.plan import Plan, plan
-from lucy.memory.forgetting.repeats import is_code, terms
+from lucy.memory.forgetting.repeats import is_identifier, terms
 from lucy.memory.forgetting.scrub import scrub
 from lucy.memory.forgetting.target import MOST_LISTED, Target
 from lucy.memory.forgetting.traces import Search, Traces, find_traces
@@ -61,7 +61,7 @@ async def forget(
             if erase:
                 planned = await _erase(daemon, agent, target, problems)
             else:
-                planned = await run_sync(plan, agent.deps.store, target)
+                planned = await run_sync(plan, agent.store, target)
             daemon.pool.wake(name)
         plans[home.agent(name)] = planned
         if planned:
@@ -178,7 +178,7 @@ def _distinctive(plans: Sequence[Plan]) -> list[str]:
         if terms(sentence)
     }
     distinctive = {sentence for sentence in said if len(words(sentence)) > 3} or said
-    return [*distinctive, *{word for one in said for word in words(one) if is_code(word)}]
+    return [*distinctive, *{word for one in said for word in words(one) if is_identifier(word)}]
 
 
 def _left(plans: dict[Path, Plan]) -> Json:

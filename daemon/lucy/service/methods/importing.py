@@ -8,10 +8,8 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from lucy.agent.deps import AgentDeps
-from lucy.errors import InvalidInputError, LucyError
-from lucy.memory.cause import importing
-from lucy.memory.forgetting.tombstones import admit
+from lucy.errors import LucyError
+from lucy.memory.importing import ImportWriter
 from lucy.model.messages import Json
 from lucy.service.limits import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
@@ -70,20 +68,15 @@ async def import_items(
     began = transfers.import_began(running_for or 0 if forgotten else running_for)
     beside, done, left_out, dropped = [before, *items, after], 0, 0, 0
     async with call.agent(create=True) as agent:
-        memory, added, remarks = agent.deps.memory, 0, Json()
+        memory, added, remarks = agent.memory, 0, Json()
         async for run in in_commits(items, lambda item: len(item.text)):
             await memory.store.database.writable()
-            with memory.store.transaction():
-                around = beside[done : done + len(run) + 2]
-                records = [item.record(memory.clock()) for item in around if item]
-                own = slice(first := int(around[0] is not None), first + len(run))
-                targets = transfers.forgotten_since(began)
-                admitted = admit(memory, records, own, targets, asked=forgotten)
-                new = memory.keep_new(admitted.records)
-                if facts:
-                    said = (r for r in new if r.kind == "message" and r.role != "assistant")
-                    memory.store.facts.queue([record.id for record in said])
-            added += len(new) + admitted.restored
+            around = beside[done : done + len(run) + 2]
+            records = [item.record(memory.clock()) for item in around if item]
+            own = slice(first := int(around[0] is not None), first + len(run))
+            writer = ImportWriter(memory, transfers.forgotten_since(began), asked=forgotten)
+            admitted, new = writer.add_records(records, own, facts=facts)
+            added += new + admitted.restored
             done, left_out = done + len(run), left_out + admitted.forgotten
             dropped += len(run) - len(admitted.records)
         if left_out:
@@ -104,14 +97,14 @@ async def import_items(
 async def prune(call: Call, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
     async with call.agent(create=True) as agent:
-        database = agent.deps.store.database
+        database = agent.store.database
         outdated = outdated_passages(database, source, version)
         successors = await run_sync(recalled_successors, database, source, outdated)
         await database.writable()
         hand_down_recalls(database, successors)
         async for run in in_commits(outdated, lambda _: 0):
             await database.writable()
-            agent.deps.memory.drop(run)
+            agent.memory.drop(run)
     return {"removed": len(outdated)}
 
 
@@ -128,28 +121,6 @@ async def import_block(
     transfers = call.daemon.transfers[call.name]
     began = transfers.import_began(running_for)
     async with call.agent(create=True) as agent:
-        memory = agent.deps.memory
-        with memory.store.transaction():
-            whole = [Record(kind="block", text=text, source=source, time=memory.clock())]
-            left = admit(memory, whole, slice(1), transfers.forgotten_since(began), asked=forgotten)
-            text = "".join(record.text for record in left.records)
-            outcome = _adopt(agent.deps, name, text, read_only, source)
+        writer = ImportWriter(agent.memory, transfers.forgotten_since(began), asked=forgotten)
+        left, outcome = writer.add_block(name, text, read_only, source, agent.deps.budget.misfit)
     return {"outcome": outcome} | ({"forgotten": 1} if left.forgotten else {})
-
-
-def _adopt(deps: AgentDeps, name: str, text: str, read_only: bool, source: str | None) -> str:
-    """Only a block that nobody has written to is filled."""
-    core, history = deps.memory.core, deps.store.changes.of_block(name.lower())
-    if any(change.text == text or not text for change in history):
-        return "known"
-    if any((change.author, change.reason) != ("lucy", "created") for change in history):
-        return "taken"
-    try:
-        block = core.block(name)
-    except InvalidInputError:
-        return "unfit"
-    if deps.budget.misfit(block, text, core.blocks().values()):
-        return "unfit"
-    block.read_only, block.shown = read_only, text
-    core.write(block, text, importing(source))
-    return "added"

@@ -1,7 +1,11 @@
-"""How the daemon and an agent are, and stopping them."""
+"""How the daemon and an agent are, what model calls have cost, and stopping the daemon."""
 
 import os
+from datetime import date, timedelta
 from importlib.metadata import version
+from typing import Annotated
+
+from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.model.messages import Json
@@ -99,3 +103,12 @@ async def open_http(call: Call) -> Json:
 async def stop(call: Call) -> Json:
     call.until_answered.callback(call.daemon.stopping.set)
     return {"pid": os.getpid()}
+
+
+@method("usage")
+async def usage(call: Call, days: Annotated[int, Field(ge=1, le=36500)] = 7) -> Json:
+    daemon = call.daemon
+    today = daemon.caps.today()
+    first = date.fromisoformat(today) - timedelta(days=days - 1)
+    rows = daemon.ledger.since(first.isoformat())
+    return {"usage": [row.model_dump() for row in rows], "today": today}

@@ -16,7 +16,7 @@ from lucy.learning.training import samples
 from lucy.memory.skills import Draft
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.service.methods.table import Call, Id, method
+from lucy.service.methods.table import Call, Id, agent_method, method
 from lucy.settings.schema import LessonKind
 from lucy.store.rows import IN_USE, Episode, Lesson
 from lucy.store.sqlite.agent import AgentStore
@@ -45,30 +45,28 @@ async def feedback(
         return {"episode": _episode(judged), "retired": retired, "learning": learning}
 
 
-@method("lessons.list")
+@agent_method("lessons.list")
 async def list_lessons(
-    call: Call,
+    agent: Agent,
     kinds: tuple[LessonKind, ...] = (),
     states: tuple[State, ...] = (),
     limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
 ) -> Json:
-    async with call.agent() as agent:
-        lessons = agent.store.lessons
-        found, records = lessons.all(kinds, states)[::-1], lessons.records()
+    lessons = agent.store.lessons
+    found, records = lessons.all(kinds, states)[::-1], lessons.records()
     return {
         "lessons": [_lesson(one, records[one.id]) for one in found[:limit]],
         "total": len(found),
     }
 
 
-@method("lessons.show")
-async def show(call: Call, id: Id) -> Json:
-    async with call.agent() as agent:
-        store, shown = agent.store, _described(agent.store, _get(agent.store, id))
-        for key, role in (("evidence", "evidence"), ("trials", "trial")):
-            ids = store.lessons.episodes(id, role)
-            latest = store.episodes.among(ids[-_MOST_SHOWN:])
-            shown[key] = {"total": len(ids), "episodes": [_episode(one) for one in latest]}
+@agent_method("lessons.show")
+async def show(agent: Agent, id: Id) -> Json:
+    store, shown = agent.store, _described(agent.store, _get(agent.store, id))
+    for key, role in (("evidence", "evidence"), ("trials", "trial")):
+        ids = store.lessons.episodes(id, role)
+        latest = store.episodes.among(ids[-_MOST_SHOWN:])
+        shown[key] = {"total": len(ids), "episodes": [_episode(one) for one in latest]}
     return shown
 
 
@@ -134,10 +132,9 @@ async def unpin(call: Call, id: Id) -> Json:
         return _described(agent.store, agent.store.lessons.save(lesson))
 
 
-@method("episodes.export")
-async def export(call: Call, after: Id | None = None, all: bool = False) -> Json:
-    async with call.agent() as agent:
-        page = agent.store.episodes.after(after or 0, _PAGE)
+@agent_method("episodes.export")
+async def export(agent: Agent, after: Id | None = None, all: bool = False) -> Json:
+    page = agent.store.episodes.after(after or 0, _PAGE)
     last = page[-1].id if len(page) == _PAGE else None
     return {"samples": samples(page, labelled=all), "next": last}
 
@@ -149,7 +146,7 @@ async def _changing(call: Call) -> AsyncIterator[Agent]:
         try:
             async with agent.paused():
                 yield agent
-                agent.deps.memory.skills.sync()
+                agent.memory.skills.sync()
         finally:
             call.daemon.pool.wake(agent.name)
 

@@ -1,4 +1,4 @@
-"""Evaluating an agent on a suite, and having it practise one."""
+"""Running a suite: to evaluate an agent, to have it practise, or to evolve a skill."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -10,17 +10,20 @@ from anyio.to_thread import run_sync
 from pydantic import Field
 
 from lucy.errors import InvalidInputError, LucyError
+from lucy.learning.evolve.evolution import evolve
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.practise import Effort, practise, try_task
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import read_suite
+from lucy.memory.skills.reader import LONGEST_DESCRIPTION
 from lucy.model.failures import OutageError
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Label, method
 from lucy.settings.schema import LessonKind
 
 Folder = Annotated[str, Field(min_length=1, max_length=4096)]
+Purpose = Annotated[str, Field(max_length=LONGEST_DESCRIPTION)]
 Few = Annotated[int, Field(ge=0, le=20)]
 Steps = Annotated[int, Field(ge=1, le=1000)]
 
@@ -117,3 +120,15 @@ async def stop(call: Call) -> Json:
     if job := call.daemon.jobs.get(call.name):
         job.cancel()
     return {"stopped": job is not None}
+
+
+@method("skills.evolve")
+async def evolve_skill(
+    call: Call,
+    name: Label,
+    suite: Folder,
+    draft: Purpose | None = None,
+    max_steps: Steps | None = None,
+) -> Json:
+    async with suite_job(call, suite, "evolve", name, draft, max_steps) as (job, runner):
+        return await evolve(job, runner, name, draft, max_steps)

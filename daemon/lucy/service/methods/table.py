@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack
 from dataclasses import dataclass
+from functools import wraps
 from typing import Annotated, Any, Protocol, TypeVar
 
 from anyio.abc import TaskGroup
@@ -64,6 +65,21 @@ def method(name: str) -> Callable[[Method], Method]:
         config = ConfigDict(extra="forbid", defer_build=True)
         model = create_model(name, __config__=config, agent=(str | None, None), **fields)
         _METHODS[name] = function, model
+        return function
+
+    return register
+
+
+def agent_method(name: str) -> Callable[[Method], Method]:
+    """As `method`, for a function that takes the open agent in place of the call."""
+
+    def register(function: Method) -> Method:
+        @method(name)
+        @wraps(function)
+        async def with_agent(call: Call, **arguments: object) -> Json:
+            async with call.agent() as agent:
+                return await function(agent, **arguments)
+
         return function
 
     return register

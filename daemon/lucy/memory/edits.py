@@ -1,14 +1,42 @@
-"""Undoing a change is itself a change, so it can be undone too."""
+"""The owner's edits to core memory, and undoing any change. An undo can be undone too."""
 
+from collections.abc import Callable
 from difflib import SequenceMatcher
 
 from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
-from lucy.store.rows import PAST, Change
+from lucy.store.rows import PAST, Block, Change, Entry
 
 
-def undo(memory: AgentMemory, id: int) -> Change:
+class OwnerEdits:
+    """The head of the context is rewritten only later, to keep the provider's cache. So a change to
+    a block is committed together with a notice, which the model sees in its next request."""
+
+    def __init__(self, memory: AgentMemory, notice: Callable[[str, str], str]) -> None:
+        """`notice` words it, given the block's name and its new text."""
+        self._memory = memory
+        self._notice = notice
+
+    def write_block(self, block: Block, text: str, reason: str) -> Change:
+        return self._commit(lambda: self._memory.core.write(block, text, Cause("owner", reason)))
+
+    def remove_block(self, name: str) -> Change:
+        return self._commit(lambda: self._memory.core.remove(name, Cause("owner", "removed")))
+
+    def undo(self, id: int) -> Change:
+        return self._commit(lambda: _undo(self._memory, id))
+
+    def _commit(self, make: Callable[[], Change]) -> Change:
+        with self._memory.store.transaction():
+            change = make()
+            if change.block:
+                notice = self._notice(change.block, change.text or "")
+                self._memory.store.window.add(Entry(role="user", text=notice))
+        return change
+
+
+def _undo(memory: AgentMemory, id: int) -> Change:
     change = memory.store.changes.get(id)
     if not change:
         raise InvalidInputError(f"There is no change {id}. `lucy memory history` lists them.")
