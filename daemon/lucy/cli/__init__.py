@@ -3,6 +3,7 @@
 Anything slow to import (the server, pydantic, rich, prompt_toolkit) is imported where it is used.
 """
 
+import inspect
 import io
 import sys
 from typing import NoReturn
@@ -12,34 +13,27 @@ import click
 from lucy.cli import output
 from lucy.cli.agents import agents
 from lucy.cli.approvals import approvals
-from lucy.cli.backup import backup, restore
+from lucy.cli.backup import backup, export, restore
 from lucy.cli.chat import chat
-from lucy.cli.completion import completion
-from lucy.cli.context import context
+from lucy.cli.daemon import init, serve, stop
 from lucy.cli.doctor import doctor
-from lucy.cli.evaluate import evaluate
-from lucy.cli.export import export
-from lucy.cli.feedback import feedback
 from lucy.cli.forget import forget
+from lucy.cli.frontends import completion, mcp, web
 from lucy.cli.importing import import_files
 from lucy.cli.inbox import inbox
-from lucy.cli.init import init
-from lucy.cli.lessons import lessons
-from lucy.cli.mcp import mcp
-from lucy.cli.memory import memory
+from lucy.cli.inspection import context, status, tools, usage
+from lucy.cli.lessons import feedback, lessons
+from lucy.cli.memory import memory, search
 from lucy.cli.options import agent_option
-from lucy.cli.practice import practice
+from lucy.cli.options import confirm as confirm
+from lucy.cli.options import edited as edited
+from lucy.cli.options import listing_group as listing_group
+from lucy.cli.options import text_of as text_of
 from lucy.cli.schedule import schedule
-from lucy.cli.search import search
 from lucy.cli.send import send
-from lucy.cli.serve import serve
 from lucy.cli.service import service
 from lucy.cli.skills import skills
-from lucy.cli.status import status
-from lucy.cli.stop import stop
-from lucy.cli.tools import tools
-from lucy.cli.usage import usage
-from lucy.cli.web import web
+from lucy.cli.suites import evaluate, practice
 from lucy.errors import LucyError
 
 
@@ -86,14 +80,24 @@ def lucy() -> None:
     A command that needs the daemon starts it, and leaves it running until `lucy stop`.
     LUCY_HOME chooses its folder; LUCY_SOCKET points at another daemon.
 
-    \b
-    Examples:
-      lucy chat
-      lucy web
-      lucy send "My sister Ana lives in Porto."
-      lucy search "where does Ana live"
-      lucy --agent work import meetings.jsonl
+    $ lucy chat
+    $ lucy web
+    $ lucy send "My sister Ana lives in Porto."
+    $ lucy search "where does Ana live"
+    $ lucy --agent work import meetings.jsonl
     """
+
+
+def _format_examples(command: click.Command) -> None:
+    """A docstring ends with examples, each after "$ ". Help shows them under a heading."""
+    text, *examples = inspect.cleandoc(command.help or "").split("\n$ ")
+    if examples:
+        command.help = "\n  ".join([f"{text}\n\b\nExamples:", *examples])
+    for subcommand in getattr(command, "commands", {}).values():
+        _format_examples(subcommand)
+
+
+_format_examples(lucy)
 
 
 def main() -> None:

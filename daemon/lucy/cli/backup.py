@@ -1,12 +1,22 @@
+"""Copying out a home or an agent, and restoring a backup."""
+
+from collections.abc import Iterator
+from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
 import click
 
 from lucy.cli import output
-from lucy.cli.local import local_home
-from lucy.cli.options import PATH, agent_option, named_agent
+from lucy.cli.connection import connect, local_home
+from lucy.cli.options import (
+    PATH,
+    agent_option,
+    named_agent,
+)
+from lucy.client import Client
 from lucy.errors import LucyError
+from lucy.store.disk import replacing
 
 
 @click.command()
@@ -18,10 +28,8 @@ def backup(place: str) -> None:
     The daemon may be running. FILE may be a folder, by default this one, in which the archive
     is named for the time. It holds any keys in config.toml, and only you can read it.
 
-    \b
-    Examples:
-      lucy backup /mnt/backups
-      lucy backup --agent tutor tutor.tar.gz
+    $ lucy backup /mnt/backups
+    $ lucy backup --agent tutor tutor.tar.gz
     """
     from lucy.store.backup.save import save
 
@@ -32,8 +40,7 @@ def backup(place: str) -> None:
         raise LucyError(f"There is no agent named {agent}. `lucy agents` lists them.")
     if (file := Path(place)).is_dir() or place.endswith("/"):
         file /= f"lucy-{agent + '-' if agent else ''}{now:%Y%m%d-%H%M%S}.tar.gz"
-    if file.exists() and not file.is_file():
-        raise LucyError(f"{file} is not a regular file. Name one, such as lucy.tar.gz.")
+    check_regular(file, "lucy.tar.gz")
     if file.resolve().is_relative_to(home.path.resolve()):
         raise LucyError(f"{file} is inside the home. Name a place outside {home.path}.")
     try:
@@ -57,10 +64,8 @@ def restore(file: Path, replace: bool) -> None:
     With --agent, it restores that agent alone, and leaves the rest of the home as it is. The
     backup of a single agent takes the name given. Nothing is ever deleted.
 
-    \b
-    Examples:
-      lucy restore lucy-20270301-040000.tar.gz
-      lucy restore --agent tutor --replace lucy-20270301-040000.tar.gz
+    $ lucy restore lucy-20270301-040000.tar.gz
+    $ lucy restore --agent tutor --replace lucy-20270301-040000.tar.gz
     """
     from lucy.store.backup import restore as restoring
     from lucy.store.backup.archive import Archive
@@ -83,3 +88,45 @@ def restore(file: Path, replace: bool) -> None:
 
 def _named(agents: list[str]) -> str:
     return f"the agent {agents[0]}" if len(agents) == 1 else output.counted(len(agents), "agent")
+
+
+class Exporter(Client):
+    def pages(self) -> Iterator[str]:
+        with closing(self._exchange("export", {})) as answers:
+            next(answers)
+            for page in answers:
+                if "problem" in page:
+                    raise LucyError(page["problem"])
+                if "finished" in page:
+                    return
+                yield page["text"]
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@agent_option
+def export(file: Path) -> None:
+    """Write the whole agent to a file that `lucy import` restores.
+
+    The file is JSON Lines, and only you can read it. It replaces FILE once it is complete.
+
+    $ lucy export lucy.jsonl
+    $ lucy import --agent copy lucy.jsonl
+    """
+    check_regular(file, "lucy.jsonl")
+    client, _ = connect()
+    write_privately(file, Exporter(client.socket, client.agent).pages())
+    output.result(f"{file}: exported the agent {client.agent}, {file.stat().st_size:,} bytes")
+
+
+def check_regular(file: Path, example: str) -> None:
+    if file.exists() and not file.is_file():
+        raise LucyError(f"{file} is not a regular file. Name one, such as {example}.")
+
+
+def write_privately(file: Path, pages: Iterator[str]) -> None:
+    try:
+        with replacing(file.resolve()) as draft:
+            draft.writelines(page.encode() for page in pages)
+    except OSError as error:
+        raise LucyError(f"Cannot write {file}: {error.strerror}.") from None

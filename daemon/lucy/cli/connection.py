@@ -1,7 +1,8 @@
-"""Reaching the daemon for a command, and saying what about it may surprise."""
+"""Finding the daemon or the home that a command works on, and warning of surprises there."""
 
 import difflib
 import os
+from pathlib import Path
 
 from lucy.cli import output
 from lucy.cli.options import chosen_agent
@@ -25,18 +26,22 @@ def connect() -> tuple[Client, Json]:
     return client, status
 
 
-def connect_to_tell() -> tuple[Client, Json]:
-    """As `connect`, for a command whose text must not reach another provider than it names."""
+def call(method: str, /, **params: object) -> Json:
+    return connect()[0].call(method, **params)
+
+
+def connect_to_write() -> Client:
+    """As `connect`, for a command that creates the agent if there is none."""
+    client, status = connect()
+    announce_if_new(client.agent, status)
+    return client
+
+
+def connect_to_send() -> tuple[Client, Json]:
+    """As `connect`, for a command whose text must reach no provider but the one that it names."""
     client = Client(agent=chosen_agent())
     status = reach(client)
-    if (home := own_home()) and not status["model"]["embedded"]:
-        ours = fingerprints(read_raw(home))
-        if keys := _DESTINATIONS & ours.keys() & {*differences(ours, status["settings"])}:
-            raise LucyError(
-                f"Nothing was sent: the running daemon has another {min(keys)} than you have set. "
-                f"Run `lucy stop` first, or set LUCY_SOCKET={home.socket} to use it as it is."
-            )
-    compare_settings(status)
+    compare_settings(status, same_provider=not status["model"]["embedded"])
     return client, status
 
 
@@ -52,11 +57,18 @@ def reach(client: Client) -> Json:
         return client.status()
 
 
-def compare_settings(status: Json) -> None:
+def compare_settings(status: Json, *, same_provider: bool = False) -> None:
+    """Says if the daemon runs with other settings. With `same_provider`, refuses another model."""
     if not (home := own_home()):
         return
     raw = read_raw(home)
-    if keys := differences(fingerprints(raw), status["settings"]):
+    keys = differences(ours := fingerprints(raw), status["settings"])
+    if same_provider and (other := _DESTINATIONS & ours.keys() & {*keys}):
+        raise LucyError(
+            f"Nothing was sent: the running daemon has another {min(other)} than you have set. "
+            f"Run `lucy stop` first, or set LUCY_SOCKET={home.socket} to use it as it is."
+        )
+    if keys:
         from lucy.settings.schema import check_settings
 
         check_settings(raw)
@@ -66,7 +78,7 @@ def compare_settings(status: Json) -> None:
         )
 
 
-def novelty(agent: str, status: Json) -> str | None:
+def new_agent_warning(agent: str, status: Json) -> str | None:
     """What to say before writing to an agent that does not exist: the name may be a typo."""
     if status["agent"]:
         return None
@@ -75,5 +87,16 @@ def novelty(agent: str, status: Json) -> str | None:
 
 
 def announce_if_new(agent: str, status: Json) -> None:
-    if news := novelty(agent, status):
+    if news := new_agent_warning(agent, status):
         output.note(news)
+
+
+def local_home() -> Home:
+    """For a command that works on the home's files. It refuses if another daemon is chosen."""
+    home, socket = Home.locate(), os.environ.get("LUCY_SOCKET")
+    if socket and Path(socket).expanduser().resolve() != home.socket.resolve():
+        raise LucyError(
+            "This command works on a home's files, and LUCY_SOCKET points at another daemon. "
+            "Unset it, set LUCY_HOME to that daemon's home, and run this as its user."
+        )
+    return home

@@ -4,7 +4,7 @@ from dataclasses import asdict
 import click
 
 from lucy.cli import output
-from lucy.cli.local import local_home
+from lucy.cli.connection import local_home
 from lucy.cli.options import json_option
 
 _COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
@@ -18,10 +18,8 @@ def doctor(as_json: bool) -> None:
     It starts no daemon, and downloads nothing. Each model that is named is sent one tiny
     request, which counts against the daily cap.
 
-    \b
-    Examples:
-      lucy doctor
-      lucy doctor --json | jq '.checks[] | select(.state == "failed")'
+    $ lucy doctor
+    $ lucy doctor --json | jq '.checks[] | select(.state == "failed")'
     """
     import anyio
 

@@ -5,9 +5,8 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import ID, agent_option, json_option
+from lucy.cli.options import ID, agent_option, confirm, json_option
 from lucy.client import Client, Json
-from lucy.errors import LucyError
 
 
 @click.command()
@@ -36,11 +35,9 @@ def forget(
     derived from them, and asks. Afterwards it searches every file of the home. TEXT may be "-" for
     stdin, which keeps it out of your shell's history.
 
-    \b
-    Examples:
-      lucy forget "12 Elm Street"
-      lucy forget --id 204
-      lucy forget --source notes/diary.md --yes
+    $ lucy forget "12 Elm Street"
+    $ lucy forget --id 204
+    $ lucy forget --source notes/diary.md --yes
     """
     text = sys.stdin.read().strip() if words == ("-",) else " ".join(words) or None
     if [text, id, source].count(None) != 2:
@@ -52,14 +49,12 @@ def forget(
     target |= {"parts": parts, "doubtful": doubtful}
     if not yes:
         outcome = client.call("forget", **target)
-        _show(outcome, _preview(outcome), as_json)
+        output.show(outcome, as_json, "\n".join(_preview(outcome)))
         if not _found(outcome):
             return
-        if not sys.stdin.isatty():
-            raise LucyError("Nothing was erased. To erase it, add --yes.")
-        click.confirm("Erase this for good?", abort=True, err=True)
+        confirm("Erase this for good?", "Nothing was erased. To erase it")
     outcome = client.call("forget", erase=True, **target)
-    _show(outcome, _report(outcome), as_json)
+    output.show(outcome, as_json, "\n".join(_report(outcome)))
 
 
 class Forgetting:
@@ -175,10 +170,3 @@ def _extent(found: Json) -> str:
         found["pending"] and output.counted(found["pending"], "unanswered message"),
     ]
     return ", ".join(filter(None, parts)) or "part of its context"
-
-
-def _show(outcome: Json, lines: list[str], as_json: bool) -> None:
-    if as_json:
-        output.result_json(outcome)
-    else:
-        output.result("\n".join(lines))

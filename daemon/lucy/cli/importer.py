@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, connect_to_tell
+from lucy.cli.connection import announce_if_new, connect_to_send
 from lucy.cli.progress import Bars, watching
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError
@@ -35,7 +35,7 @@ class Importer:
     @cached_property
     def _client(self) -> Client:
         """No daemon is started until there is something to store."""
-        client, status = connect_to_tell()
+        client, status = connect_to_send()
         announce_if_new(client.agent, status)
         return client
 

@@ -5,7 +5,11 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.options import PATH, agent_option, json_option
+from lucy.cli.options import (
+    PATH,
+    agent_option,
+    json_option,
+)
 from lucy.client import Json
 from lucy.errors import InvalidInputError
 
@@ -24,11 +28,9 @@ def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json:
     `lucy export`. Nothing is added twice, and a changed document replaces its old self. A file
     that cannot be read is skipped whole. Returns once all is searchable.
 
-    \b
-    Examples:
-      lucy import ~/notes manual.pdf
-      lucy import --facts chatgpt-export.zip
-      lucy import --agent work meetings/*.jsonl
+    $ lucy import ~/notes manual.pdf
+    $ lucy import --facts chatgpt-export.zip
+    $ lucy import --agent work meetings/*.jsonl
     """
     from lucy.cli.importer import Importer
 

@@ -1,24 +1,17 @@
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import connect
-from lucy.cli.options import ID, agent_option, json_option
+from lucy.cli.connection import call, connect
+from lucy.cli.options import ID, agent_option, json_option, listing_group
 
 
-@click.group(invoke_without_command=True)
-@agent_option
-@json_option
-@click.pass_context
-def inbox(context: click.Context, as_json: bool) -> None:
+@listing_group()
+def inbox() -> None:
     """See what is waiting, and retry or drop what was parked. Alone, it lists.
 
-    \b
-    Examples:
-      lucy inbox
-      lucy inbox retry 12
+    $ lucy inbox
+    $ lucy inbox retry 12
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_events, as_json=as_json)
 
 
 @inbox.command("list")
@@ -27,9 +20,7 @@ def inbox(context: click.Context, as_json: bool) -> None:
 def list_events(as_json: bool) -> None:
     """List parked events, then pending ones.
 
-    \b
-    Examples:
-      lucy inbox list --agent support
+    $ lucy inbox list --agent support
     """
     client, status = connect()
     found = client.call("inbox.list")
@@ -41,34 +32,22 @@ def list_events(as_json: bool) -> None:
         output.note(f"Nothing is waiting for {client.agent}.{others}")
     for event in found["events"]:
         time = output.local_time(event["time"])
-        parts = (str(event["id"]), event["state"], time, event["queue"], event["error"])
-        click.secho(output.one_line(" · ".join(filter(None, parts))), dim=True)
+        output.heading(event["id"], event["state"], time, event["queue"], event["error"])
         output.result(f"  {output.one_line(event['text'], 200)}")
 
 
-@inbox.command()
-@click.argument("id", type=ID)
-@agent_option
-def retry(id: int) -> None:
-    """Give a parked event three more tries. Its reply comes as an unprompted message.
-
-    \b
-    Examples:
-      lucy inbox retry 41
-    """
-    connect()[0].call("inbox.retry", id=id)
-    output.result(f"Retrying {id}.")
+def _unparking(verb: str, done: str, summary: str) -> None:
+    @inbox.command(verb, help=f"{summary}\n\n$ lucy inbox {verb} 41")
+    @click.argument("id", type=ID)
+    @agent_option
+    def unpark(id: int) -> None:
+        call(f"inbox.{verb}", id=id)
+        output.result(f"{done} {id}.")
 
 
-@inbox.command()
-@click.argument("id", type=ID)
-@agent_option
-def drop(id: int) -> None:
-    """Give up on a parked event. Its text stays in recall.
-
-    \b
-    Examples:
-      lucy inbox drop 41
-    """
-    connect()[0].call("inbox.drop", id=id)
-    output.result(f"Dropped {id}.")
+_unparking(
+    "retry",
+    "Retrying",
+    "Give a parked event three more tries. Its reply comes as an unprompted message.",
+)
+_unparking("drop", "Dropped", "Give up on a parked event. Its text stays in recall.")

@@ -1,3 +1,5 @@
+"""Judging an answer, and the lessons that the agent draws."""
+
 import json
 import sys
 from collections.abc import Iterator
@@ -6,33 +8,65 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import connect
-from lucy.cli.export import write_privately
-from lucy.cli.options import ID, LESSON_KIND, PATH, agent_option, json_option, limit_option
-from lucy.cli.send import decode
+from lucy.cli.backup import check_regular, write_privately
+from lucy.cli.connection import call, connect
+from lucy.cli.options import (
+    ID,
+    LESSON_KIND,
+    PATH,
+    agent_option,
+    edited,
+    json_option,
+    limit_option,
+    listing_group,
+    text_of,
+)
 from lucy.client import Json
 from lucy.errors import LucyError
 
 _STATES = click.Choice(["proposed", "candidate", "trusted", "retired"])
+
+
+@click.command()
+@click.argument("verdict", type=click.Choice(["good", "bad"], case_sensitive=False))
+@click.argument("words", metavar="[NOTE]", nargs=-1)
+@click.option("--episode", metavar="ID", type=ID, help="An earlier one.")
+@agent_option
+@json_option
+def feedback(verdict: str, words: tuple[str, ...], episode: int | None, as_json: bool) -> None:
+    """Say how the agent's latest answer to you went, so that it learns from it.
+
+    Your verdict outranks the model's own. In chat, use /good and /bad.
+
+    $ lucy feedback good
+    $ lucy feedback bad "It restarted the wrong service."
+    $ lucy feedback bad --episode 12
+    """
+    given = call("feedback", verdict=verdict, note=" ".join(words), episode=episode)
+    output.show(given, as_json, receipt(given))
+
+
+def receipt(given: Json) -> str:
+    episode = given["episode"]
+    task = output.one_line(episode["task"], 60)
+    unused = "" if given["learning"] else " Nothing is learned while background.learning is off."
+    ids = ", ".join(f"#{id}" for id in given["retired"])
+    fell = f" That retires {output.counted(len(given['retired']), 'lesson')}: {ids}." if ids else ""
+    return f"Episode {episode['id']}, “{task}”, counts as a {episode['verdict']}.{fell}{unused}"
+
+
 _id = click.argument("id", type=ID)
 
 
-@click.group(invoke_without_command=True)
-@agent_option
-@json_option
-@click.pass_context
-def lessons(context: click.Context, as_json: bool) -> None:
+@listing_group()
+def lessons() -> None:
     """What the agent has learned from experience, and how that has worked out. Alone, it lists.
 
-    \b
-    Examples:
-      lucy lessons list --state proposed
-      lucy lessons show 7
-      lucy lessons approve 7
-      lucy lessons export train.jsonl
+    $ lucy lessons list --state proposed
+    $ lucy lessons show 7
+    $ lucy lessons approve 7
+    $ lucy lessons export train.jsonl
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_lessons, as_json=as_json)
 
 
 @lessons.command("list")
@@ -46,11 +80,9 @@ def list_lessons(
 ) -> None:
     """List them, newest first, each with its state and record.
 
-    \b
-    Examples:
-      lucy lessons list --state proposed
+    $ lucy lessons list --state proposed
     """
-    found = connect()[0].call("lessons.list", kinds=kinds, states=states, limit=limit)
+    found = call("lessons.list", kinds=kinds, states=states, limit=limit)
     if as_json:
         output.result_json(found)
         return
@@ -70,14 +102,9 @@ def list_lessons(
 def show(id: int, as_json: bool) -> None:
     """Show one, with the episodes that it came from and those that it was used in.
 
-    \b
-    Examples:
-      lucy lessons show 7
+    $ lucy lessons show 7
     """
-    lesson = connect()[0].call("lessons.show", id=id)
-    if as_json:
-        output.result_json(lesson)
-        return
+    lesson = call("lessons.show", id=id)
     lines = [_heading(lesson)]
     labels = {"reason": "Because", "title": "Title", "applies": "Applies"}
     lines += [output.one_line(f"{to}: {lesson[key]}") for key, to in labels.items() if lesson[key]]
@@ -86,8 +113,8 @@ def show(id: int, as_json: bool) -> None:
         total, episodes = lesson[key]["total"], lesson[key]["episodes"]
         part = f", the latest {len(episodes)} shown" if total > len(episodes) else ""
         lines += ["", f"{key.title()}: {output.counted(total, 'episode')}{part}"]
-        lines += [line for episode in episodes for line in _story(episode)]
-    output.result("\n".join(lines))
+        lines += [line for episode in episodes for line in _episode_lines(episode)]
+    output.show(lesson, as_json, "\n".join(lines))
 
 
 @lessons.command()
@@ -97,76 +124,33 @@ def show(id: int, as_json: bool) -> None:
 def edit(id: int, words: tuple[str, ...]) -> None:
     """Replace its text: with TEXT, with stdin for "-", or else in your editor.
 
-    \b
-    Examples:
-      lucy lessons edit 7 "Drain a service before restarting it."
+    $ lucy lessons edit 7 "Drain a service before restarting it."
     """
     client, _ = connect()
-    text: str | None = decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+    text: str | None = text_of(words)
     if not words:
         if not sys.stdin.isatty():
             raise click.UsageError('Give TEXT, or "-" for stdin.')
         before: str = client.call("lessons.show", id=id)["text"]
-        try:
-            text = click.edit(before)
-        except click.ClickException as error:
-            raise LucyError(f"{error.format_message()}. Check $EDITOR.") from None
+        text = edited(before)
         if text is None or text.strip() == before.strip():
             output.note("Nothing was changed.")
             return
-    _confirm(client.call("lessons.edit", id=id, text=text))
+    output.result(_heading(client.call("lessons.edit", id=id, text=text)))
 
 
-@lessons.command()
-@_id
-@agent_option
-def approve(id: int) -> None:
-    """Put a proposed one into use, or bring back a retired one.
-
-    \b
-    Examples:
-      lucy lessons approve 7
-    """
-    _confirm(connect()[0].call("lessons.approve", id=id))
+def _changing(verb: str, summary: str) -> None:
+    @lessons.command(verb, help=f"{summary}\n\n$ lucy lessons {verb} 7")
+    @_id
+    @agent_option
+    def change(id: int) -> None:
+        output.result(_heading(call(f"lessons.{verb}", id=id)))
 
 
-@lessons.command()
-@_id
-@agent_option
-def retire(id: int) -> None:
-    """Take one out of use, or turn down a proposal. `approve` brings it back.
-
-    \b
-    Examples:
-      lucy lessons retire 7
-    """
-    _confirm(connect()[0].call("lessons.retire", id=id))
-
-
-@lessons.command()
-@_id
-@agent_option
-def pin(id: int) -> None:
-    """Keep it in use, whatever its record.
-
-    \b
-    Examples:
-      lucy lessons pin 7
-    """
-    _confirm(connect()[0].call("lessons.pin", id=id))
-
-
-@lessons.command()
-@_id
-@agent_option
-def unpin(id: int) -> None:
-    """Undo a pin.
-
-    \b
-    Examples:
-      lucy lessons unpin 7
-    """
-    _confirm(connect()[0].call("lessons.unpin", id=id))
+_changing("approve", "Put a proposed one into use, or bring back a retired one.")
+_changing("retire", "Take one out of use, or turn down a proposal. `approve` brings it back.")
+_changing("pin", "Keep it in use, whatever its record.")
+_changing("unpin", "Undo a pin.")
 
 
 @lessons.command()
@@ -176,12 +160,9 @@ def unpin(id: int) -> None:
 def export(file: Path, every: bool) -> None:
     """Write successful episodes as training data: JSON Lines of chat messages, mode 0600.
 
-    \b
-    Examples:
-      lucy lessons export train.jsonl
+    $ lucy lessons export train.jsonl
     """
-    if file.exists() and not file.is_file():
-        raise LucyError(f"{file} is not a regular file. Name one, such as train.jsonl.")
+    check_regular(file, "train.jsonl")
     client, _ = connect()
     written = 0
 
@@ -197,15 +178,8 @@ def export(file: Path, every: bool) -> None:
         if not written:
             raise LucyError("There is no episode to export. `lucy feedback good` makes one.")
 
-    try:
-        write_privately(file.resolve(), lines())
-    except OSError as error:
-        raise LucyError(f"Cannot write {file}: {error.strerror}.") from None
+    write_privately(file, lines())
     output.result(f"{file}: exported {output.counted(written, 'episode')}")
-
-
-def _confirm(lesson: Json) -> None:
-    output.result(_heading(lesson))
 
 
 def _heading(lesson: Json) -> str:
@@ -215,7 +189,7 @@ def _heading(lesson: Json) -> str:
     return output.one_line(f"#{lesson['id']} {lesson['kind']} · {state} · {record}")
 
 
-def _story(episode: Json) -> Iterator[str]:
+def _episode_lines(episode: Json) -> Iterator[str]:
     verdict = f"{episode['verdict']}, says the {episode['judge']}"
     about = [output.local_time(episode["time"]), verdict if episode["verdict"] else "not judged"]
     origin = f"Episode {episode['id']}, from {episode['source']}"

@@ -1,4 +1,7 @@
+"""Searching an agent's memory, and seeing and changing it."""
+
 import difflib
+import shutil
 import sys
 import textwrap
 from collections.abc import Callable
@@ -7,10 +10,60 @@ from typing import Any
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, connect
-from lucy.cli.options import ID, agent_option, json_option, limit_option
+from lucy.cli.connection import call, connect, connect_to_write
+from lucy.cli.options import (
+    ID,
+    agent_option,
+    edited,
+    json_option,
+    limit_option,
+    listing_group,
+)
+from lucy.cli.progress import watching
 from lucy.client import Json
 from lucy.errors import LucyError
+
+_LONGEST_SHOWN = 600
+_COLOURS = {"+": "green", "-": "red"}
+
+
+@click.command()
+@click.argument("words", metavar="QUERY", nargs=-1, required=True)
+@limit_option(default=10, most=200, help="The most hits.")
+@agent_option
+@json_option
+def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Search the agent's memory, by words and by meaning.
+
+    Hits come best first. Long ones are cut short; --json gives them whole.
+
+    $ lucy search "where does Ana live"
+    $ lucy search --limit 3 --json passport | jq -r '.hits[].text'
+    """
+    client, _ = connect()
+    with watching(client):
+        found = client.call("search", query=" ".join(words), limit=limit)
+    if as_json:
+        output.result_json(found)
+        return
+    if not found["hits"]:
+        output.note("Nothing found.")
+    for hit in found["hits"]:
+        time, who = output.local_time(hit["time"]), hit["speaker"] or hit["kind"]
+        output.heading(
+            f"#{hit['id']}", time, who, hit["source"], hit["outdated"] and "since changed"
+        )
+        output.result(textwrap.indent(_excerpt(hit), "  "))
+
+
+def _excerpt(hit: Json) -> str:
+    text: str = hit["text"].strip()
+    if len(text) > _LONGEST_SHOWN:
+        text = f"{text[:_LONGEST_SHOWN]}…"
+    if not sys.stdout.isatty():
+        return text
+    width = max(20, min(shutil.get_terminal_size().columns, 100) - 3)
+    return "\n".join(textwrap.fill(line, width) for line in output.plain(text).splitlines())
 
 
 def _item(text: str | None) -> int | str | None:
@@ -30,23 +83,16 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@click.group(invoke_without_command=True)
-@agent_option
-@json_option
-@click.pass_context
-def memory(context: click.Context, as_json: bool) -> None:
+@listing_group("show")
+def memory() -> None:
     """See and change what the agent remembers. Alone, it shows core memory.
 
-    \b
-    Examples:
-      lucy memory edit human
-      lucy memory set rules "Never book flights." --read-only
-      lucy memory facts --all
-      lucy memory history human
-      lucy memory undo 12
+    $ lucy memory edit human
+    $ lucy memory set rules "Never book flights." --read-only
+    $ lucy memory facts --all
+    $ lucy memory history human
+    $ lucy memory undo 12
     """
-    if not context.invoked_subcommand:
-        context.invoke(show, item=None, as_json=as_json)
 
 
 @memory.command()
@@ -56,10 +102,8 @@ def memory(context: click.Context, as_json: bool) -> None:
 def show(item: str | None, as_json: bool) -> None:
     """Show core memory, one block's text, or one item whole.
 
-    \b
-    Examples:
-      lucy memory show human
-      lucy memory show 128
+    $ lucy memory show human
+    $ lucy memory show 128
     """
     client, _ = connect()
     if isinstance(id := _item(item), int):
@@ -75,7 +119,7 @@ def show(item: str | None, as_json: bool) -> None:
     else:
         for block in shown["blocks"]:
             size = f"{block['tokens']:,} of {block['limit']:,} tokens"
-            _heading(block["name"], size, block["read_only"] and "read-only")
+            output.heading(block["name"], size, block["read_only"] and "read-only")
             output.result(textwrap.indent(block["text"] or "(empty)", "  "))
 
 
@@ -89,12 +133,9 @@ def show(item: str | None, as_json: bool) -> None:
 def set_block(block: str, text: str | None, **options: Any) -> None:
     """Replace a block's text ("-" reads stdin) or options, creating it if need be.
 
-    \b
-    Examples:
-      lucy memory set rules "Never book flights." --read-only
+    $ lucy memory set rules "Never book flights." --read-only
     """
-    client, status = connect()
-    announce_if_new(client.agent, status)
+    client = connect_to_write()
     text = sys.stdin.read().removeprefix("\ufeff") if text == "-" else text
     _confirm(client.call("memory.set", block=block, text=text, **options))
 
@@ -105,16 +146,11 @@ def set_block(block: str, text: str | None, **options: Any) -> None:
 def edit(block: str) -> None:
     """Edit a block in $EDITOR.
 
-    \b
-    Examples:
-      lucy memory edit human
+    $ lucy memory edit human
     """
     client, _ = connect()
     old = _block(client.call("memory.blocks"), block).get("text", "")
-    try:
-        new = click.edit(f"{old}\n", extension=".md", require_save=False) or ""
-    except click.ClickException as error:
-        raise LucyError(f"{error.format_message()}. Check $EDITOR.") from None
+    new = edited(f"{old}\n", ".md", require_save=False) or ""
     if new.strip() == old:
         output.note("Nothing changed.")
         return
@@ -131,12 +167,9 @@ def edit(block: str) -> None:
 def add(words: tuple[str, ...]) -> None:
     """Add a note to the archive.
 
-    \b
-    Examples:
-      lucy memory add "The boiler was serviced in March."
+    $ lucy memory add "The boiler was serviced in March."
     """
-    client, status = connect()
-    announce_if_new(client.agent, status)
+    client = connect_to_write()
     _confirm(client.call("memory.add", text=" ".join(words)))
 
 
@@ -146,11 +179,9 @@ def add(words: tuple[str, ...]) -> None:
 def remove(item: str) -> None:
     """Remove a block, note or fact. It stays in the history; `lucy forget` erases.
 
-    \b
-    Examples:
-      lucy memory remove 128
+    $ lucy memory remove 128
     """
-    _confirm(connect()[0].call("memory.remove", item=_item(item)))
+    _confirm(call("memory.remove", item=_item(item)))
 
 
 @memory.command()
@@ -158,9 +189,7 @@ def remove(item: str) -> None:
 def facts(as_json: bool, **options: Any) -> None:
     """List facts, newest first, each with the message it came from.
 
-    \b
-    Examples:
-      lucy memory facts --all
+    $ lucy memory facts --all
     """
     _list(["fact"], as_json, options)
 
@@ -170,9 +199,7 @@ def facts(as_json: bool, **options: Any) -> None:
 def archive(as_json: bool, **options: Any) -> None:
     """List notes and passages of documents, newest first.
 
-    \b
-    Examples:
-      lucy memory archive --limit 20
+    $ lucy memory archive --limit 20
     """
     _list(["note", "document"], as_json, options)
 
@@ -185,11 +212,9 @@ def archive(as_json: bool, **options: Any) -> None:
 def history(item: str | None, limit: int, as_json: bool) -> None:
     """Show who changed what and why, newest first.
 
-    \b
-    Examples:
-      lucy memory history human
+    $ lucy memory history human
     """
-    found = connect()[0].call("memory.history", item=_item(item), limit=limit)
+    found = call("memory.history", item=_item(item), limit=limit)
     if as_json:
         output.result_json(found)
         return
@@ -197,7 +222,9 @@ def history(item: str | None, limit: int, as_json: bool) -> None:
         output.note("It has not been changed.")
     for change in found["changes"]:
         why = f"{change['author']}: {change['reason']}"
-        _heading(f"change {change['id']}", _name(change), output.local_time(change["time"]), why)
+        output.heading(
+            f"change {change['id']}", _name(change), output.local_time(change["time"]), why
+        )
         diff = difflib.unified_diff(
             change["before"].splitlines(), change["after"].splitlines(), n=0
         )
@@ -212,18 +239,13 @@ def history(item: str | None, limit: int, as_json: bool) -> None:
 def undo(change: int) -> None:
     """Undo a change, by the number that history shows.
 
-    \b
-    Examples:
-      lucy memory undo 12
+    $ lucy memory undo 12
     """
-    _confirm(connect()[0].call("memory.undo", change=change))
-
-
-_COLOURS = {"+": "green", "-": "red"}
+    _confirm(call("memory.undo", change=change))
 
 
 def _list(kinds: list[str], as_json: bool, options: Json) -> None:
-    found = connect()[0].call("memory.list", kinds=kinds, **options)
+    found = call("memory.list", kinds=kinds, **options)
     if as_json:
         output.result_json(found)
         return
@@ -232,7 +254,7 @@ def _list(kinds: list[str], as_json: bool, options: Json) -> None:
     for item in found["items"]:
         origin = item["source"] or (item.get("message_id") and f"from #{item['message_id']}")
         until = f"until {output.local_time(item['until'])}" if item.get("until") else "removed"
-        _heading(
+        output.heading(
             f"#{item['id']}", output.local_time(item["time"]), origin, not item["current"] and until
         )
         output.result(f"  {output.one_line(item['text'], 300)}")
@@ -246,10 +268,6 @@ def _block(listed: Json, name: str) -> Json:
 
 def _name(change: Json) -> str:
     return f"#{change['item']}" if isinstance(change["item"], int) else str(change["item"])
-
-
-def _heading(*parts: object) -> None:
-    click.secho(output.one_line(" · ".join(str(part) for part in parts if part)), dim=True)
 
 
 def _confirm(change: Json) -> None:

@@ -1,11 +1,13 @@
-"""Options and types that several commands share."""
+"""What commands share: options, types, and reading from stdin, an editor or a prompt."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT, Home, agent_name
 
 
@@ -60,3 +62,48 @@ agent_option = click.option(
 json_option = click.option(
     "--json", "as_json", is_flag=True, callback=_inherit_json, help="Print the result as JSON."
 )
+
+
+def listing_group(default: str = "list", *, by_agent: bool = True) -> Callable[..., click.Group]:
+    """Makes a group of commands that, given none, runs its `default` one."""
+
+    def decorate(documented: Callable[[], None]) -> click.Group:
+        @json_option
+        @click.pass_context
+        def run(context: click.Context, as_json: bool) -> None:
+            if not context.invoked_subcommand:
+                context.invoke(group.commands[default], as_json=as_json)
+
+        make = click.group(
+            documented.__name__, help=documented.__doc__, invoke_without_command=True
+        )
+        group: click.Group = make(agent_option(run) if by_agent else run)
+        return group
+
+    return decorate
+
+
+def decode(raw: bytes) -> str:
+    try:
+        return raw.decode("utf-8-sig").replace("\r\n", "\n").rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise InvalidInputError("The input is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def text_of(words: tuple[str, ...]) -> str:
+    """The words of the command line, or all of stdin for "-"."""
+    return decode(sys.stdin.buffer.read()) if words == ("-",) else " ".join(words)
+
+
+def edited(text: str, extension: str = ".txt", *, require_save: bool = True) -> str | None:
+    try:
+        return click.edit(text, extension=extension, require_save=require_save)
+    except click.ClickException as error:
+        raise LucyError(f"{error.format_message()}. Check $EDITOR.") from None
+
+
+def confirm(question: str, refusal: str) -> None:
+    """With no terminal to ask on, it fails with the refusal."""
+    if not sys.stdin.isatty():
+        raise LucyError(f"{refusal}, add --yes.")
+    click.confirm(question, abort=True, err=True)

@@ -35,6 +35,21 @@ def result_json(value: object) -> None:
     result(json.dumps(value, ensure_ascii=False, indent=2))
 
 
+def show(value: object, as_json: bool, text: str, if_empty: str = "") -> None:
+    """The value as JSON, or else the text, or else the note `if_empty`."""
+    if as_json:
+        result_json(value)
+    elif text or not if_empty:
+        result(text)
+    else:
+        note(if_empty)
+
+
+def heading(*parts: object) -> None:
+    """Those of the parts that are not empty, on one dim line."""
+    click.secho(one_line(" · ".join(str(part) for part in parts if part)), dim=True)
+
+
 def note(text: str) -> None:
     click.secho(one_line(text), dim=True, err=True)
 

@@ -21,9 +21,7 @@ loginctl enable-linger"""
 def service() -> None:
     """Run Lucy under systemd.
 
-    \b
-    Examples:
-      lucy service install
+    $ lucy service install
     """
 
 
@@ -34,10 +32,8 @@ def install(force: bool) -> None:
 
     It starts nothing, and prints the commands that do.
 
-    \b
-    Examples:
-      lucy service install
-      LUCY_HOME=~/agents lucy service install --force
+    $ lucy service install
+    $ LUCY_HOME=~/agents lucy service install --force
     """
     if sys.platform != "linux":
         raise LucyError("systemd needs Linux. Have this system's supervisor run `lucy serve`.")

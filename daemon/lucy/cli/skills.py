@@ -1,13 +1,25 @@
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import announce_if_new, compare_settings, connect, own_home
-from lucy.cli.evolve import evolve
-from lucy.cli.options import agent_option, chosen_agent, json_option, named_agent
+from lucy.cli.connection import (
+    call,
+    compare_settings,
+    connect,
+    connect_to_write,
+    own_home,
+)
+from lucy.cli.options import (
+    agent_option,
+    chosen_agent,
+    confirm,
+    json_option,
+    listing_group,
+    named_agent,
+)
+from lucy.cli.suites import evolve
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError, NoDaemonError
 from lucy.home import DEFAULT_AGENT, Home
@@ -19,21 +31,14 @@ if TYPE_CHECKING:
 _PATH = click.Path(exists=True, path_type=Path)
 
 
-@click.group(invoke_without_command=True)
-@agent_option
-@json_option
-@click.pass_context
-def skills(context: click.Context, as_json: bool) -> None:
+@listing_group()
+def skills() -> None:
     """Agent Skills: folders of instructions that an agent reads as needed. Alone, it lists.
 
-    \b
-    Examples:
-      lucy skills add ~/Downloads/pdf-forms
-      lucy skills show pdf-forms
-      lucy skills revert weekly-report 2
+    $ lucy skills add ~/Downloads/pdf-forms
+    $ lucy skills show pdf-forms
+    $ lucy skills revert weekly-report 2
     """
-    if not context.invoked_subcommand:
-        context.invoke(list_skills, as_json=as_json)
 
 
 skills.add_command(evolve)
@@ -46,9 +51,7 @@ skills.add_command(evolve)
 def list_skills(folder: Path | None, as_json: bool) -> None:
     """List them, with their problems. It starts no daemon.
 
-    \b
-    Examples:
-      lucy skills list --dir ~/work/skills --json
+    $ lucy skills list --dir ~/work/skills --json
     """
     found = _found_in(folder).as_json() if folder else _agents_skills()
     if as_json:
@@ -70,11 +73,9 @@ def list_skills(folder: Path | None, as_json: bool) -> None:
 def show(name: str, version: int | None, as_json: bool) -> None:
     """Show one, with its files, and its versions if the agent wrote it.
 
-    \b
-    Examples:
-      lucy skills show release-notes --version 2
+    $ lucy skills show release-notes --version 2
     """
-    skill = connect()[0].call("skills.show", name=name, version=version)
+    skill = call("skills.show", name=name, version=version)
     if as_json:
         output.result_json(skill)
         return
@@ -95,9 +96,7 @@ def show(name: str, version: int | None, as_json: bool) -> None:
 def add(path: Path, replace: bool) -> None:
     """Copy in a skill, or a folder of them: for every agent, or with --agent for that one.
 
-    \b
-    Examples:
-      lucy skills add ~/Downloads/release-notes
+    $ lucy skills add ~/Downloads/release-notes
     """
     from lucy.memory.skills.discovery import FOLDER, SkillRoot
     from lucy.memory.skills.installing import install
@@ -109,9 +108,7 @@ def add(path: Path, replace: bool) -> None:
     if not found.skills:
         raise InvalidInputError(f"{path} holds no usable skill: a folder with a SKILL.md.")
     if agent and agent not in (DEFAULT_AGENT, *home.agents()):
-        client, status = connect()
-        announce_if_new(agent, status)
-        client.call("agents.create")
+        connect_to_write().call("agents.create")
     home.create()
     root = (home.agent(agent) if agent else home.path) / FOLDER
     install(found.skills, SkillRoot(root, "agent" if agent else "home"), replace=replace)
@@ -126,9 +123,7 @@ def add(path: Path, replace: bool) -> None:
 def validate(path: Path, as_json: bool) -> None:
     """Hold a skill, or a folder of them, strictly to the specification.
 
-    \b
-    Examples:
-      lucy skills validate ~/work/skills
+    $ lucy skills validate ~/work/skills
     """
     found = _found_in(path).as_json()
     report = [{key: skill[key] for key in ("folder", "problems")} for skill in found["skills"]]
@@ -137,42 +132,28 @@ def validate(path: Path, as_json: bool) -> None:
     ]
     if not report:
         raise InvalidInputError(f"{path} holds no skill: a folder with a SKILL.md.")
-    if as_json:
-        output.result_json(report)
-    else:
-        for one in report:
-            for verdict in one["problems"] or ["Valid."]:
-                output.result(output.one_line(f"{one['folder']}: {verdict}"))
+    verdicts = (
+        f"{one['folder']}: {said}" for one in report for said in one["problems"] or ["Valid."]
+    )
+    output.show(report, as_json, "\n".join(map(output.one_line, verdicts)))
     if invalid := sum(bool(one["problems"]) for one in report):
         raise InvalidInputError(
             f"Not valid: {invalid:,} of {output.counted(len(report), 'skill')}."
         )
 
 
-@skills.command()
-@click.argument("name")
-@agent_option
-def pin(name: str) -> None:
-    """Always name it in the agent's context, and keep the agent from changing it.
-
-    \b
-    Examples:
-      lucy skills pin release-notes
-    """
-    output.result(f"Pinned {connect()[0].call('skills.pin', name=name)['name']}.")
+def _pinning(verb: str, done: str, summary: str) -> None:
+    @skills.command(verb, help=f"{summary}\n\n$ lucy skills {verb} release-notes")
+    @click.argument("name")
+    @agent_option
+    def pin(name: str) -> None:
+        output.result(f"{done} {call(f'skills.{verb}', name=name)['name']}.")
 
 
-@skills.command()
-@click.argument("name")
-@agent_option
-def unpin(name: str) -> None:
-    """Undo a pin.
-
-    \b
-    Examples:
-      lucy skills unpin release-notes
-    """
-    output.result(f"Unpinned {connect()[0].call('skills.unpin', name=name)['name']}.")
+_pinning(
+    "pin", "Pinned", "Always name it in the agent's context, and keep the agent from changing it."
+)
+_pinning("unpin", "Unpinned", "Undo a pin.")
 
 
 @skills.command()
@@ -183,11 +164,9 @@ def unpin(name: str) -> None:
 def revert(name: str, version: int, force: bool) -> None:
     """Bring back an earlier version of a skill that the agent wrote.
 
-    \b
-    Examples:
-      lucy skills revert release-notes 2
+    $ lucy skills revert release-notes 2
     """
-    done = connect()[0].call("skills.revert", name=name, version=version, force=force)
+    done = call("skills.revert", name=name, version=version, force=force)
     output.result(f"Reverted {done['name']} to version {version}, as version {done['version']}.")
 
 
@@ -198,16 +177,12 @@ def revert(name: str, version: int, force: bool) -> None:
 def remove(name: str, yes: bool) -> None:
     """Delete one from the agent's folder or the home, with its versions.
 
-    \b
-    Examples:
-      lucy skills remove release-notes
+    $ lucy skills remove release-notes
     """
     client, _ = connect()
     if not yes:
         folder = output.one_line(client.call("skills.show", name=name)["folder"])
-        if not sys.stdin.isatty():
-            raise LucyError(f"Nothing was deleted. To delete {folder}, add --yes.")
-        click.confirm(f"Delete {folder} for good?", abort=True, err=True)
+        confirm(f"Delete {folder} for good?", f"Nothing was deleted. To delete {folder}")
     output.result(f"Removed {client.call('skills.remove', name=name)['name']}.")
 
 

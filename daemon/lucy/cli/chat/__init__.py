@@ -5,9 +5,26 @@ import sys
 
 import click
 
-from lucy.cli.chat.pipe import chat_on_pipe
-from lucy.cli.connection import connect_to_tell
-from lucy.cli.options import agent_option
+from lucy.cli import output
+from lucy.cli.connection import (
+    announce_if_new,
+    connect_to_send,
+)
+from lucy.cli.connection import call as call
+from lucy.cli.connection import connect_to_write as connect_to_write
+from lucy.cli.forget import Forgetting
+from lucy.cli.lessons import receipt
+from lucy.cli.options import (
+    agent_option,
+    decode,
+)
+from lucy.cli.options import confirm as confirm
+from lucy.cli.options import edited as edited
+from lucy.cli.options import listing_group as listing_group
+from lucy.cli.options import text_of as text_of
+from lucy.cli.progress import watching
+from lucy.client import Client, Json
+from lucy.errors import LucyError, NoDaemonError
 
 
 @click.command()
@@ -19,16 +36,46 @@ def chat(thoughts: bool) -> None:
     In a terminal, /help lists the keys and commands. On a pipe, each line is a message, only what
     the agent says goes to stdout, and the chat ends after the last reply.
 
-    \b
-    Examples:
-      lucy chat
-      lucy chat --agent work --thoughts
-      lucy chat < questions.txt > answers.txt
+    $ lucy chat
+    $ lucy chat --agent work --thoughts
+    $ lucy chat < questions.txt > answers.txt
     """
-    client, status = connect_to_tell()
+    client, status = connect_to_send()
     if sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
         from lucy.cli.chat.terminal import chat_in_terminal
 
         chat_in_terminal(client, status, thoughts=thoughts)
-    elif not chat_on_pipe(client, status, thoughts=thoughts):
+    elif not _chat_on_pipe(client, status, thoughts=thoughts):
         raise click.exceptions.Exit(1)
+
+
+def _chat_on_pipe(client: Client, status: Json, *, thoughts: bool) -> bool:
+    """True if every message was answered. One that is not holds up none of the rest."""
+    answered, first = True, True
+    forgetting = Forgetting(client)
+    with watching(client, unprompted=True, thoughts=thoughts):
+        for number, line in enumerate(sys.stdin.buffer, 1):
+            try:
+                if not (text := decode(line)).strip():
+                    continue
+                command, _, argument = text.strip().partition(" ")
+                if command.lower() == "/forget":  # as a message, it would be remembered
+                    for said in forgetting(argument.strip()):
+                        output.note(said)
+                    continue
+                if (verdict := command.lower()) in ("/good", "/bad"):
+                    output.note(
+                        receipt(client.call("feedback", verdict=verdict[1:], note=argument))
+                    )
+                    continue
+                if first:
+                    announce_if_new(client.agent, status)
+                    first = False
+                for reply in client.send(text):
+                    output.result(reply)
+            except NoDaemonError as error:
+                raise NoDaemonError(f"Line {number}: {error}") from None
+            except LucyError as error:
+                output.problem(f"Line {number}: {error}")
+                answered = False
+    return answered

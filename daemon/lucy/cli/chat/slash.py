@@ -10,8 +10,8 @@ from prompt_toolkit.history import InMemoryHistory
 
 from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
-from lucy.cli.context import table
-from lucy.cli.feedback import receipt
+from lucy.cli.inspection import context_table
+from lucy.cli.lessons import receipt
 from lucy.cli.output import plain
 from lucy.errors import LucyError
 
@@ -33,7 +33,7 @@ async def _help(chat: Conversation, _: str) -> None:
 
 async def _context(chat: Conversation, _: str) -> None:
     """Show how full the context is."""
-    chat.screen.report(table(await in_thread(lambda: chat.client.call("context"))))
+    chat.screen.report(context_table(await in_thread(lambda: chat.client.call("context"))))
 
 
 async def _forget(chat: Conversation, text: str) -> None:

@@ -11,7 +11,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from lucy.cli.chat import slash
 from lucy.cli.chat.conversation import Conversation
 from lucy.cli.chat.screen import Screen
-from lucy.cli.connection import novelty
+from lucy.cli.connection import new_agent_warning
 from lucy.cli.output import counted
 from lucy.client import Client, Json
 
@@ -21,7 +21,7 @@ def chat_in_terminal(client: Client, status: Json, *, thoughts: bool) -> None:
     screen.banner(client.agent, status["model"]["name"])
     if status["agent"] and (waiting := status["agent"]["approvals"]):
         screen.note(f"{counted(waiting, 'call')} waiting for your approval: see /approvals")
-    if news := novelty(client.agent, status):
+    if news := new_agent_warning(client.agent, status):
         screen.problem(news)
     screen.flush()
     try:

@@ -1,0 +1,68 @@
+"""Configuring, running and stopping the daemon."""
+
+import os
+
+import click
+
+from lucy.cli import output
+from lucy.cli.connection import own_home
+from lucy.cli.options import agent_option
+from lucy.client import Client
+from lucy.home import Home, shipped
+
+
+@click.command()
+def init() -> None:
+    """Write the commented config.toml, and print its path.
+
+    A file that is already there is left as it is.
+
+    $ $EDITOR "$(lucy init)"
+    """
+    home = Home.locate()
+    template = shipped("config", "config.toml").read_bytes()
+    home.create()
+    try:
+        descriptor = os.open(home.config, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except FileExistsError:
+        output.note("The configuration already exists, and is left as it is.")
+    else:
+        with os.fdopen(descriptor, "wb") as config:
+            config.write(template)
+        output.note("Wrote the configuration. The daemon reads it when it starts.")
+    output.result(str(home.config))
+
+
+@click.command()
+def serve() -> None:
+    """Run the daemon in the foreground.
+
+    It logs to stderr, and stops cleanly on Ctrl-C or SIGTERM.
+
+    $ lucy serve
+    $ LUCY_MODEL__NAME=ollama_chat/llama3.2 lucy serve
+    """
+    from lucy.settings.schema import check_settings
+    from lucy.settings.sources import read_raw
+
+    home = Home.locate()
+    check_settings(read_raw(home))  # a typo need not wait for the server to load
+
+    from lucy.channels import serve as server
+
+    server.serve(home)
+
+
+@click.command()
+@agent_option
+def stop() -> None:
+    """Stop the daemon, if there is one.
+
+    Returns once it is gone. Every agent stops; a turn under way resumes at the next start.
+
+    $ lucy stop
+    """
+    from lucy.cli import background
+
+    stopped = background.stop(Client(), own_home())
+    output.note("Stopped the daemon." if stopped else "No daemon is running.")
