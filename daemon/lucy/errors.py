@@ -19,6 +19,10 @@ class UnknownMethodError(LucyError):
     code = -32601
 
 
+class BacklogError(LucyError):
+    """The inbox is full, and the sender will not wait for room."""
+
+
 class NoDaemonError(LucyError):
     """Raised by the client: nothing listens on the socket, or the daemon went away."""
 

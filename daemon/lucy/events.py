@@ -6,7 +6,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class Text:
+class Delta:
     """A piece of a reply as it streams. Provisional: `Reply` has the last word."""
 
     text: str
@@ -99,5 +99,5 @@ class Progress:
     type: Literal["progress"] = "progress"
 
 
-Event = Text | Retract | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
+Event = Delta | Retract | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
 Publish = Callable[[Event], None]

@@ -1,5 +1,6 @@
 """Where things live on disk."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
@@ -24,6 +25,14 @@ def agent_name(name: str) -> str:
             "starting with a letter or digit."
         )
     return name.lower()
+
+
+def agent_name_for(id: str, *, distinct: bool = False) -> str:
+    """A name for the agent of a guest or a queue. A digest keeps apart ids that read alike."""
+    if _AGENT_NAME.fullmatch(id) and not distinct:
+        return id.lower()
+    readable = re.sub(r"[^a-z0-9_.-]+", "-", id.lower())[:51].rstrip("-")
+    return f"{readable}-{hashlib.sha256(id.encode()).hexdigest()[:12]}"
 
 
 def shipped(*parts: str) -> Path:

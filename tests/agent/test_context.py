@@ -90,13 +90,13 @@ def entries_of(history):
     lost=st.integers(0, 3),
     blocks=st.lists(texts, max_size=4),
     summary=st.just("") | texts,
-    briefing=st.just("") | texts,
+    preamble=st.just("") | texts,
     window=st.sampled_from([2560, 4096, 32000]),
     mode=st.sampled_from(["native", "guided"]),
     shrunk=st.booleans(),
 )
 def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(
-    history, question, since, lost, blocks, summary, briefing, window, mode, shrunk
+    history, question, since, lost, blocks, summary, preamble, window, mode, shrunk
 ):
     gateway, budget = plan(name="openai/stand-in", context_window=window + 500, tool_mode=mode)
     earlier = len(entries_of(history))
@@ -106,7 +106,7 @@ def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(
         summary=summary,
         entries=entries[min(lost, earlier) :],
         asking=earlier + 1,
-        briefing=briefing,
+        preamble=preamble,
     )
     context = assemble(parts, budget, budget.least_budget if shrunk else gateway.budget)
     assert context.tokens <= context.budget
@@ -192,7 +192,7 @@ async def test_a_message_is_answered_even_if_automatic_recall_breaks(lucy, monke
     async def broken(*_, **__):
         raise KeyError
 
-    monkeypatch.setattr("lucy.agent.briefing.recall", broken)
+    monkeypatch.setattr("lucy.agent.context.preamble.recall", broken)
     assert await lucy.send("What is my cat called?") == ["OK."]
 
 

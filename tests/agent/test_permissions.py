@@ -5,8 +5,7 @@ import json
 import pytest
 
 from lucy import tool
-from lucy.store.rows import InboxEvent
-from tests.support.daemon import RpcError, until
+from tests.support.daemon import RpcError, incoming, until
 from tests.support.provider import Call, Reply, call
 
 pytestmark = pytest.mark.anyio
@@ -46,7 +45,7 @@ def rules(home):
 
 async def arrive(lucy, source, text="Pay."):
     agent, now = await lucy.agent(), lucy.daemon.clock()
-    agent.take(InboxEvent(key=text, kind="message", text=text, time=now, source=source))
+    agent.take(incoming(text, now, rights=source))
     await lucy.settle()
 
 

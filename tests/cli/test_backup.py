@@ -20,12 +20,11 @@ from lucy.cli import lucy as command
 from lucy.clock import system_clock
 from lucy.errors import LucyError
 from lucy.home import Home
-from lucy.store.rows import InboxEvent
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.home import HomeStore
 from lucy.store.sqlite.ledger import Charge
 from tests.cli.conftest import Shell
-from tests.support.daemon import RpcError, running, until
+from tests.support.daemon import RpcError, incoming, running, until
 from tests.support.provider import Fail, call
 
 pytestmark = pytest.mark.anyio
@@ -120,12 +119,7 @@ async def test_a_moved_agent_brings_its_work_and_is_woken_despite_an_old_wake_ro
         (await lucy.agent()).deps.store.set_state(summary="stays")
         await lucy.call("schedule.add", agent="ann", when="in 5h", text="Water the ferns.")
         (await lucy.agent("ann")).take(
-            InboxEvent(
-                key="unheard",
-                kind="message",
-                text="Nobody waits for this reply.",
-                time=lucy.daemon.clock(),
-            )
+            incoming("Nobody waits for this reply.", lucy.daemon.clock(), key="unheard")
         )
         await lucy.settle("ann")
         provider.outage = Fail(401)

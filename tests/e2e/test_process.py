@@ -8,8 +8,7 @@ from contextlib import suppress
 import anyio
 import pytest
 
-from lucy.store.rows import InboxEvent
-from tests.support.daemon import Remote, RpcError, until
+from tests.support.daemon import Remote, RpcError, incoming, until
 from tests.support.forked import fork_daemon
 from tests.support.provider import Fail, Reply, call
 
@@ -93,7 +92,7 @@ async def test_a_turn_resumes_at_its_last_step_after_sigterm_and_after_a_kill(fo
 async def test_a_message_that_kills_the_daemon_three_times_is_parked(fork, start, provider):
     provider.script(*[Reply(hang=True)] * 3)
     async with start() as lucy:
-        deadly = InboxEvent(key="x", kind="message", text="Deadly.", time=lucy.daemon.clock())
+        deadly = incoming("Deadly.", lucy.daemon.clock())
         (await lucy.agent()).take(deadly)
     for tries in (1, 2, 3):
         process = await fork()

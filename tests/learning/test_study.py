@@ -7,7 +7,8 @@ from skills_ref import validate
 
 from lucy import ToolError, tool
 from lucy.memory.lessons import GRACE
-from lucy.store.rows import Episode, InboxEvent
+from lucy.store.rows import Episode
+from tests.support.daemon import incoming
 from tests.support.provider import Fail, call
 
 pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
@@ -49,7 +50,7 @@ class Pupil:
         before, text = len(self.provider.turns), f"Restart the {service} service."
         self.provider.script(*(call(name, service=service) for name in tools), "Done.")
         now = self.clock()
-        event = InboxEvent(key=str(now), kind="message", text=text, time=now, source=source)
+        event = incoming(text, now, rights=source)
         (await self.lucy.agent()).take(event)
         await self.lucy.settle()
         await self.rest()

@@ -32,12 +32,12 @@ async def test_a_used_id_with_other_words_is_refused(lucy, provider):
     assert (refused.value.code, len(provider.turns)) == (-32602, 1)
 
 
-async def test_messages_sent_together_are_answered_in_order_each_to_its_sender(lucy, provider):
+async def test_messages_sent_alone_are_answered_in_order_each_to_its_sender(lucy, provider):
     provider.default = echo
     texts = [f"Number {n}." for n in range(8)]
     async with lucy.connect() as wire:
         for text in texts:
-            await wire.write("send", text=text)
+            await wire.write("send", text=text, alone=True)
         responses = [await wire.response() for _ in texts]
     assert {r["id"]: r["result"]["replies"] for r in responses} == {
         id: [text] for id, text in enumerate(texts, 1)

@@ -29,7 +29,7 @@ def remind(provider, clock):
 @pytest.fixture
 def notified(tmp_path, configure, monkeypatch):
     """The lines that the command has been given. It fails on those in the file `refused`."""
-    monkeypatch.setattr("lucy.service.notifier.PAUSES", (0.05,))
+    monkeypatch.setattr("lucy.service.notify_command.PAUSES", (0.05,))
     heard, refused = tmp_path / "heard", tmp_path / "refused"
     heard.touch()
     refused.touch()
@@ -55,7 +55,7 @@ async def next_chat(lucy):
 async def test_a_subscriber_that_has_stopped_reading_takes_nothing(
     notified, lucy, home, remind, monkeypatch
 ):
-    monkeypatch.setattr("lucy.service.hub.GRACE", 0.1)
+    monkeypatch.setattr("lucy.service.delivery.GRACE", 0.1)
     with never_reading(home):
         await remind(lucy, "The bread!")
         await until(notified)
@@ -75,7 +75,7 @@ async def test_a_subscriber_that_closes_with_a_message_unread_has_not_taken_it(l
 async def test_a_subscriber_that_reads_takes_it_from_notify_and_the_next_chat(
     notified, lucy, remind, monkeypatch
 ):
-    monkeypatch.setattr("lucy.service.hub.GRACE", 600)
+    monkeypatch.setattr("lucy.service.delivery.GRACE", 600)
     async with lucy.connect() as wire:
         await wire.call("subscribe")
         await remind(lucy, "The bread!")

@@ -1,8 +1,7 @@
 import anyio
 import pytest
 
-from lucy.store.rows import InboxEvent
-from tests.support.daemon import until
+from tests.support.daemon import incoming, until
 
 pytestmark = pytest.mark.anyio
 
@@ -27,7 +26,7 @@ async def test_an_agent_with_a_backlog_gives_way_and_then_finishes_it(start, pro
     async with start(agents__max_open=1) as lucy:
         async with lucy.daemon.agent("ann", create=True) as ann:
             for number in range(20):
-                ann.take(InboxEvent(key=str(number), kind="message", text="Work.", time=clock()))
+                ann.take(incoming("Work.", clock(), key=str(number), rights="queue"))
             lucy.daemon.pool.wake("ann")
         assert await lucy.send("Me too.", agent="bob") == ["OK."]
         await until(lambda: len(provider.turns) == 21)

@@ -79,7 +79,7 @@ async def test_the_reply_to_a_notification_arrives_as_an_unprompted_message(lucy
 async def test_a_connection_that_breaks_down_does_not_stop_the_daemon(lucy):
     async with lucy.connect() as wire:
         await wire.call("subscribe")
-        lucy.daemon.hub.broadcast(Progress("Not writable: \ud800"))
+        lucy.daemon.subscribers.broadcast(Progress("Not writable: \ud800"))
         with pytest.raises(anyio.IncompleteRead):
             await wire.response()
     assert await lucy.send("Hello.") == ["OK."]

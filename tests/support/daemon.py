@@ -8,10 +8,9 @@ from datetime import UTC, datetime, timedelta
 import anyio
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from lucy.channels.http import serve_http
-from lucy.channels.queues import serve_queues
-from lucy.channels.socket import serve_socket
+from lucy.channels.serve import open_channels
 from lucy.clock import system_clock
+from lucy.messages import Incoming, Text
 from lucy.model.litellm_compat import load_litellm
 from lucy.service.daemon import run_daemon
 
@@ -41,6 +40,10 @@ class ManualClock:
 
     def advance(self, **duration):
         self.now += timedelta(**duration)
+
+
+def incoming(text, time, **details):
+    return Incoming(parts=(Text(text),), time=time, **details)
 
 
 async def until(condition, patience=150):
@@ -149,12 +152,7 @@ class Running(Remote):
 async def running(home, clock=system_clock):
     """Settings come from the home and the environment, as they do for `lucy serve`."""
     await load_litellm()  # on a busy machine, the import would use up a test's patience
-    async with (
-        run_daemon(home, clock) as daemon,
-        serve_http(daemon),
-        serve_socket(daemon, home.socket),
-        serve_queues(daemon),
-    ):
+    async with run_daemon(home, clock) as daemon, open_channels(daemon, home.socket):
         assert not daemon.model.profile.embedded, "set model.name"
         yield Running(daemon)
         # anyio reports an error for a read that is cancelled in the instant its peer hangs up.

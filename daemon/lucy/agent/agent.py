@@ -1,29 +1,26 @@
-"""An agent: takes events into its inbox, and does whatever is due, one thing at a time."""
+"""An agent: takes messages into its inbox, and does whatever is due, one thing at a time."""
 
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import anyio
 import structlog
 
-from lucy.agent import approvals, loops
-from lucy.agent.attempt import attempt
+from lucy.agent.attempts import Attempts
 from lucy.agent.deps import AgentDeps
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
-from lucy.agent.schedules import reminders
 from lucy.agent.schedules.heartbeat import beat, next_beat
-from lucy.agent.speech import explain_the_cap
+from lucy.agent.turn import Turn
 from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
 from lucy.memory.forgetting.scrub import scrub
+from lucy.messages import Incoming, TurnState
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
-from lucy.store.rows import InboxEvent
 from lucy.store.sqlite.database import StorageError
-from lucy.store.sqlite.mail import Letter
 
 log = structlog.get_logger()
 
@@ -45,34 +42,39 @@ class Agent:
         self.store = deps.store
         self.memory = deps.memory
         self.stall: Stall | None = None
-        self.activity: str | None = None  # an event's kind, or "tidying"
+        self.activity: str | None = None  # a message's kind, or "tidying"
         self._store = deps.store
         self._now = deps.memory.clock
         self._scope = anyio.CancelScope()
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
+        self._attempts = Attempts(deps)
         self._last_looked = self._store.state().last_woken  # at the clock
         self.idle = Idle(deps, chores)
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
         deps.memory.core.refresh_head()
 
-    def take(self, event: InboxEvent) -> None:
-        """Commit an event to the inbox. A key that is already there changes nothing."""
+    def take(self, message: Incoming, refusal: str | None = None) -> None:
+        """Commit a message to the inbox. With a `refusal` it is parked there, for that reason."""
+        if refusal:
+            self._store.inbox.add(message, parked=refusal)
+            return
         with self._store.transaction():
-            if self._store.inbox.state_of(event.key):
-                return
-            is_loop = loops.park_if_looping(self.deps, event)
-            self._store.inbox.save(event)
+            is_loop = self.deps.loops.add_to_inbox(message).state == "parked"
             self._store.set_state(last_woken=self._now(), idle_beats=0)
         if is_loop:
-            loops.tell_owner(self.deps, "replies")
+            self.deps.loops.tell_owner("replies")
         self._interrupt_own_business()
         self._explain_any_cap()
 
+    def count(self, state: str) -> int:
+        """Of the messages that are "pending" or "parked"."""
+        return self.store.inbox.count(state)
+
     async def room(self, depth: int) -> None:
-        """Wait until fewer events than that are pending."""
+        """Wait until fewer messages than that are pending."""
         while self._store.inbox.count("pending") >= depth:
             await self._progress.wait()
 
@@ -90,17 +92,33 @@ class Agent:
     def retry_now(self) -> None:
         self.stall = None
 
-    async def answer(self, key: str) -> list[Letter]:
-        """Wait for the turn of an accepted message to end."""
-        while self._store.inbox.state_of(key) == "pending":
+    async def answer(self, key: str) -> TurnState:
+        """Wait for the turn that reads an accepted message to end."""
+        inbox = self._store.inbox
+        while (turn := inbox.find(key)) and (turn := inbox.lookup(turn.read_with) or turn):
+            if turn.state == "done":
+                return turn
+            if turn.state == "parked":
+                reason = turn.error or "Each try stopped the daemon."
+                raise LucyError(f"The message failed three times and was parked. {reason}")
             if self.stall:
                 kept = "Your message is kept, and will be answered as soon as possible."
                 raise QueuedError(f"{self.stall.reason} {kept}", key)
             await self._progress.wait()
-        if (event := self._store.inbox.find(key)) and event.state == "parked":
-            reason = event.error or "Each try stopped the daemon."
-            raise LucyError(f"The message failed three times and was parked. {reason}")
-        return self._store.outbox.of_event(event.id) if event else []
+        raise LucyError("The message was forgotten before it could be answered.")
+
+    def unpark(self, turn: TurnState) -> None:
+        turn.state, turn.error, turn.last_calls, turn.ending = "pending", None, None, False
+        turn.attempts = turn.steps = turn.repeats = 0
+        self._store.inbox.save(turn)
+        self.retry_now()
+
+    def drop(self, turn: TurnState) -> None:
+        """Its key stays, so that a sender who repeats a turn that had begun starts no other."""
+        turn.state, turn.error = "done", None
+        with self._store.transaction():
+            self._store.inbox.save(turn)
+            self._store.window.remove_event(turn.id)
 
     def cancel(self) -> bool:
         running = self.activity not in (None, "tidying")
@@ -116,7 +134,7 @@ class Agent:
         if self._store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
         expiry = self._store.approvals.next_expiry()
-        times = (self.idle.due, self.next_beat(), reminders.next_due(self.deps), expiry)
+        times = (self.idle.due, self.next_beat(), self.deps.reminders.next_due(), expiry)
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
@@ -140,18 +158,18 @@ class Agent:
                     return
                 if self._store.database.is_locked():
                     await self._store.database.writable()
-                elif event := self._store.inbox.next():
-                    await self._handle(event)
+                elif turn := self._store.inbox.next():
+                    await self._handle(turn)
                     handled = True
-                elif due == reminders.next_due(self.deps):
-                    reminders.fire_soonest(self.deps)
+                elif due == self.deps.reminders.next_due():
+                    self.deps.reminders.fire_soonest()
                 elif due == self._store.approvals.next_expiry():
-                    approvals.expire(self.deps)
+                    self.deps.approvals.expire()
                 elif self.idle.due and self.idle.due <= self._now():
                     with self._doing("tidying"):
                         await self.idle.run()
                 else:
-                    self._store.inbox.save(beat(due))
+                    self._store.inbox.add(beat(due))
 
     def hold(self, error: Exception) -> datetime:
         """Back off. A wrong key is retried far less eagerly than a server that is down."""
@@ -169,7 +187,7 @@ class Agent:
         self._explain_any_cap()
         if isinstance(error, OutageError):
             with suppress(StorageError):
-                reminders.tell_of_delays(self.deps, self.stall.until)
+                self.deps.reminders.tell_of_delays(self.stall.until)
         return self.stall.until
 
     def _next_try(self, stall: Stall) -> datetime:
@@ -184,45 +202,51 @@ class Agent:
             self.stall, self.idle.due = None, now
             self._store.set_state(last_woken=now, paused_until=None)
         self._last_looked = now
-        reminders.follow_clock(self.deps)
+        self.deps.reminders.follow_clock()
 
     def _explain_any_cap(self) -> None:
         if self.stall and self.stall.capped:
             with suppress(StorageError):
-                explain_the_cap(self.deps, self.stall.until)
+                self.deps.outbox.explain_delay(
+                    "notices/capped", until=self.stall.until.astimezone()
+                )
 
-    async def _handle(self, event: InboxEvent) -> None:
-        is_beat = event.kind == "heartbeat"
-        abandon = is_beat and self._beat_is_pointless(event)
+    async def _handle(self, turn: TurnState) -> None:
+        kind = turn.message.kind
+        abandon = kind == "heartbeat" and self._beat_is_pointless(turn)
         self.stall, began = None, anyio.current_time()
-        with structlog.contextvars.bound_contextvars(turn=event.id):
+        with structlog.contextvars.bound_contextvars(turn=turn.id):
             try:
-                with self._doing(event.kind) as scope:
-                    if not abandon:
-                        await attempt(self.deps, event)
+                with self._doing(kind) as scope:
+                    if not abandon and await self._attempts.may_try(turn):
+                        await self._run(turn)
                 abandon |= scope.cancelled_caught
             except (OutageError, StorageError) as error:
-                abandon = is_beat
-                if not is_beat:
+                if not (abandon := kind == "heartbeat"):
                     self.hold(error)
+            # What a failed commit changed in memory is not on disk.
+            turn = replace(self._store.inbox.get(turn.id), fragments=turn.fragments)
             if abandon:
-                Journal(self.deps, self._store.inbox.get(event.id)).close()
-            event = self._store.inbox.get(event.id)
-            if event.state != "pending":
-                seconds = round(anyio.current_time() - began, 3)
-                self.deps.publish(Done(event.kind, event.acted, seconds))
-                self._finished(event)
+                Journal(self.deps, turn).close()
+            if turn.state != "pending":
+                self.deps.publish(Done(kind, turn.acted, round(anyio.current_time() - began, 3)))
+                self._finished(turn)
 
-    def _beat_is_pointless(self, event: InboxEvent) -> bool:
-        return (
-            self.deps.model.refused or event.attempts > 0 or self._store.inbox.count("pending") > 1
-        )
+    async def _run(self, turn: TurnState) -> None:
+        async with self._attempts.counted(turn):
+            await self._store.database.sync()
+            await self._store.database.writable()
+            await Turn(self.deps, turn).run()
 
-    def _finished(self, event: InboxEvent) -> None:
-        log.info("turn.ended", kind=event.kind, steps=event.steps, state=event.state)
+    def _beat_is_pointless(self, turn: TurnState) -> bool:
+        others_wait = self._store.inbox.count("pending") > 1
+        return self.deps.model.refused or turn.attempts > 0 or others_wait
+
+    def _finished(self, turn: TurnState) -> None:
+        log.info("turn.ended", kind=turn.message.kind, steps=turn.steps, state=turn.state)
         self._stalls = 0
-        if event.kind == "heartbeat" and not event.acted:
-            self._store.inbox.remove(event.id)
+        if turn.message.kind == "heartbeat" and not turn.acted:
+            self._store.inbox.remove(turn.id)
         else:
             self.idle.prewarm()
             self.idle.after_a_while()

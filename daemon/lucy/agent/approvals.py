@@ -1,51 +1,61 @@
 """Asking the owner about a call. The turn ends meanwhile, and their answer starts another."""
 
 import secrets
+from dataclasses import replace
+from datetime import timedelta
 
-from lucy.agent.deps import AgentDeps
-from lucy.store.rows import Approval, InboxEvent
+from lucy.memory.agent_memory import AgentMemory
+from lucy.messages import Incoming, Text, TurnState
+from lucy.prompts import Prompts
+from lucy.store.rows import Approval
 
 MOST_PENDING = 100
 
 
-def request(deps: AgentDeps, event: InboxEvent, tool: str, arguments: str) -> Approval | None:
-    """None if too many are waiting. The same call from the same asker is asked about once."""
-    store, pending = deps.store, deps.store.approvals.pending()
-    for earlier in pending:
-        if (earlier.tool, earlier.arguments) == (tool, arguments):
-            asker = store.inbox.get(earlier.event_id)
-            if (asker.source, asker.route) == (event.source, event.route):
-                return earlier
-    if len(pending) >= MOST_PENDING:
-        return None
-    expires = deps.memory.clock() + deps.settings.tools.approval_timeout
-    approval = Approval(event_id=event.id, tool=tool, arguments=arguments, expires=expires)
-    store.approvals.save(approval)
-    return approval
+class Approvals:
+    def __init__(self, memory: AgentMemory, prompts: Prompts, timeout: timedelta) -> None:
+        self._store = memory.store
+        self._now = memory.clock
+        self._prompts = prompts
+        self._timeout = timeout
 
+    def request(self, turn: TurnState, tool: str, arguments: str) -> Approval | None:
+        """None if too many are waiting. The same call from the same asker is asked about once."""
+        pending, asker = self._store.approvals.pending(), turn.message
+        for earlier in pending:
+            if (earlier.tool, earlier.arguments) == (tool, arguments):
+                other = self._store.inbox.get(earlier.event_id).message
+                if (other.rights, other.reply_to) == (asker.rights, asker.reply_to):
+                    return earlier
+        if len(pending) >= MOST_PENDING:
+            return None
+        expires = self._now() + self._timeout
+        approval = Approval(event_id=turn.id, tool=tool, arguments=arguments, expires=expires)
+        self._store.approvals.save(approval)
+        return approval
 
-def settle(deps: AgentDeps, approval: Approval, answer: str) -> InboxEvent:
-    """Commits the turn that follows "allowed", "denied" or "expired", with the asker's rights."""
-    store = deps.store
-    asker = store.inbox.get(approval.event_id)
-    event = InboxEvent(
-        key=f"approval-{secrets.token_hex(8)}",
-        kind="allowed" if answer == "allowed" else "denied",
-        text=deps.prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id),
-        time=deps.memory.clock(),
-        **asker.model_dump(include={"source", "queue", "route", "hops", "depth", "origin"}),
-    )
-    with store.transaction():
-        store.inbox.save(event)
-        if answer == "allowed":
-            approval.answer_id = event.id
-            store.approvals.save(approval)
-        else:
-            store.approvals.remove([approval.id])
-    return event
+    def settle(self, approval: Approval, answer: str) -> Incoming:
+        """Commits the turn that follows "allowed", "denied" or "expired", as the asker's."""
+        store = self._store
+        text = self._prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id)
+        message = replace(
+            store.inbox.get(approval.event_id).message,
+            key=f"approval-{secrets.token_hex(8)}",
+            kind="allowed" if answer == "allowed" else "denied",
+            parts=(Text(text),),
+            time=self._now(),
+            receipt=None,
+        )
+        with store.transaction():
+            turn = store.inbox.add(message)
+            if answer == "allowed":
+                approval.answer_id = turn.id
+                store.approvals.save(approval)
+            else:
+                store.approvals.remove([approval.id])
+        return message
 
-
-def expire(deps: AgentDeps) -> None:
-    for approval in deps.store.approvals.pending():
-        if approval.expires <= deps.memory.clock():
-            settle(deps, approval, "expired")
+    def expire(self) -> None:
+        for approval in self._store.approvals.pending():
+            if approval.expires <= self._now():
+                self.settle(approval, "expired")

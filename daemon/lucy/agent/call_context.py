@@ -6,22 +6,26 @@ from pathlib import Path
 from typing import Literal
 
 from lucy.agent.deps import AgentDeps
-from lucy.agent.schedules.reminders import as_wake_up, draft
+from lucy.agent.people import speaker_of
+from lucy.agent.schedules.reminders import as_wake_up
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.search import search
 from lucy.memory.skills import Draft
 from lucy.memory.superseded import with_updates
+from lucy.messages import TurnState
 from lucy.model import tokens
-from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, InboxEvent, Record, Schedule
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, Record, Schedule
 from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
+from lucy.toolbox.permissions import is_granted
 from lucy.toolbox.sandbox.bubblewrap import skill_place
 
 
 class CallContext(ToolContext):
-    def __init__(self, deps: AgentDeps, event: InboxEvent) -> None:
+    def __init__(self, deps: AgentDeps, turn: TurnState) -> None:
         self.deps = deps
-        self.event = event
+        self.turn = turn
+        self.rights = deps.rights(turn.message.rights)
         self._edits: dict[str, str] = {}
         self._notes: list[str] = []
         self._pause: timedelta | None = None
@@ -63,7 +67,8 @@ class CallContext(ToolContext):
     def write_block(self, name: str, text: str) -> None:
         block = self._block(name)
         size, limit = tokens.count(text), self.deps.budget.block_limit(block)
-        if block.read_only:
+        is_barred = block.name == "persona" and not self._is_trusted_with("core_memory_replace")
+        if block.read_only or is_barred:
             raise ToolError(self.deps.prompts("results/read_only", name=name))
         if size > max(limit, tokens.count(block.text)):  # an overfull block may still shrink
             reason = self.deps.prompts("results/block_full", name=name, tokens=size, limit=limit)
@@ -97,7 +102,7 @@ class CallContext(ToolContext):
             kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
             since=since,
             until=until,
-            exclude=[self.event.record_id or 0, *parked],  # the question is not its own answer
+            exclude=[self.turn.record_id or 0, *parked],  # the question is not its own answer
         )
         if not (since or until):
             hits = with_updates(memory, hits)[:limit]
@@ -110,7 +115,7 @@ class CallContext(ToolContext):
         return _memory(record) if record else None
 
     def message(self, role: Literal["user", "assistant"], position: int) -> Memory | None:
-        record = self.deps.store.records.nth_message(role, position, self.event.record_id or 0)
+        record = self.deps.store.records.nth_message(role, position, self.turn.record_id or 0)
         return _memory(record) if record else None
 
     def say(self, text: str) -> None:
@@ -121,17 +126,25 @@ class CallContext(ToolContext):
 
     def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
         try:
-            drafted = draft(self.deps, when, text, zone, Cause("agent", "", self.event.id))
+            drafted = self.deps.reminders.draft(when, text, zone, Cause("agent", "", self.turn.id))
         except InvalidInputError as error:
             raise ToolError(str(error)) from None
-        drafted.source = self.event.source
+        is_limited = self.rights.role == "source" and not self._is_trusted_with("schedule")
+        if is_limited and (drafted.every or drafted.cron):
+            raise ToolError(self.deps.prompts("results/not_repeating"))
+        drafted.source, drafted.conversation = self.rights.source, self.turn.message.conversation
         self._scheduled.append(drafted)
         return as_wake_up(drafted)
 
     def schedules(self) -> list[WakeUp]:
-        """A queue or another agent reaches only what was set from there."""
-        source, every = self.event.source, self.deps.store.schedules.soonest()
-        return [as_wake_up(one) for one in every if source in ("owner", "heartbeat", one.source)]
+        """Anyone but the owner reaches only what was set in their own conversation."""
+        here = (self.rights.source, self.turn.message.conversation)
+        return [
+            as_wake_up(one)
+            for one in self.deps.store.schedules.soonest()
+            if self.rights.source in ("owner", "heartbeat")
+            or (one.source, one.conversation) == here
+        ]
 
     def cancel_schedule(self, id: int) -> None:
         if any(one.id == id for one in self.schedules()):
@@ -142,11 +155,13 @@ class CallContext(ToolContext):
 
     def commit(self, tool: str) -> bool:
         """Apply the writes, inside the caller's transaction. True if memory changed."""
-        memory, cause = self.deps.memory, Cause("agent", tool, self.event.id)
+        memory, cause = self.deps.memory, Cause("agent", tool, self.turn.id)
         for name, text in self._edits.items():
             memory.core.write(self._block(name), text, cause)
+        is_source = self.rights.role == "source"  # what it had noted is not the user's word
+        speaker = speaker_of(self.turn.message, self.rights) if is_source else None
         for note in self._notes:
-            memory.archive.add_note(note, cause)
+            memory.archive.add_note(note, cause, speaker)
         if self._pause is not None:
             memory.store.set_state(paused_until=memory.clock() + self._pause)
         for schedule in self._scheduled:
@@ -156,6 +171,10 @@ class CallContext(ToolContext):
         for skill in self._skills:
             memory.skills.save(skill, cause)
         return any((self._edits, self._notes, self._scheduled, self._cancelled, self._skills))
+
+    def _is_trusted_with(self, tool: str) -> bool:
+        rules = self.deps.settings.permissions
+        return self.rights.role == "owner" or is_granted(rules, tool, self.rights)
 
     def _block(self, name: str) -> Block:
         blocks = self.deps.memory.core.blocks()

@@ -3,27 +3,27 @@
 from lucy.agent.call_context import CallContext
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
+from lucy.messages import TurnState
 from lucy.model.messages import Json, ToolCall
 from lucy.settings.permissions import Action
-from lucy.store.rows import InboxEvent
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.permissions import permission
 from lucy.toolbox.toolbox import Result, unwrapped
 
 
-async def execute(deps: AgentDeps, journal: Journal, event: InboxEvent, made: ToolCall) -> None:
+async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: ToolCall) -> None:
     toolbox, call = deps.toolbox, unwrapped(made)
-    if event.running_call == call.id:
+    if turn.running_call == call.id:
         return journal.result(call, Result(deps.prompts("results/interrupted")))
     if not (tool := toolbox.get(call.name)):
-        known = [one.name for one in deps.permitted(event.source)]
+        known = [one.name for one in deps.permitted(turn.message.rights)]
         return journal.result(call, toolbox.unknown(call.name, known))
     if (arguments := call.parsed()) is None:
         return journal.result(call, toolbox.failure("bad_json"))
 
-    action = _judged(deps, event, tool, arguments)
+    action = _judged(deps, turn, tool, arguments)
     wrapper = toolbox.get(made.name) or tool
-    if "deny" in (action, _judged(deps, event, wrapper, arguments)):
+    if "deny" in (action, _judged(deps, turn, wrapper, arguments)):
         return journal.result(call, toolbox.failure("denied", name=call.name))
     if action == "ask" and not journal.was_allowed(call):
         if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
@@ -32,11 +32,11 @@ async def execute(deps: AgentDeps, journal: Journal, event: InboxEvent, made: To
         return journal.ask_owner(call)
 
     if not tool.repeatable:
-        if deps.store.approvals.holds_up(event.id):  # it may build on the call that waits
+        if deps.store.approvals.holds_up(turn.id):  # it may build on the call that waits
             return journal.result(call, Result(deps.prompts("results/held"), ends_turn=True))
         journal.intend(call)
         await deps.store.database.sync()
-    context = CallContext(deps, event)
+    context = CallContext(deps, turn)
     result = await toolbox.run(tool, arguments, context)
     await deps.store.database.writable()
     return journal.result(call, result, context)
@@ -45,7 +45,7 @@ async def execute(deps: AgentDeps, journal: Journal, event: InboxEvent, made: To
 async def execute_within(context: CallContext, tool: BoundTool, arguments: Json) -> Result:
     """A call that a code skill makes. Its edits to memory are committed with the skill's result."""
     deps = context.deps
-    action = _judged(deps, context.event, tool, arguments)
+    action = _judged(deps, context.turn, tool, arguments)
     if action == "deny":
         return deps.toolbox.failure("denied", name=tool.name)
     if action == "ask":
@@ -53,6 +53,6 @@ async def execute_within(context: CallContext, tool: BoundTool, arguments: Json)
     return await deps.toolbox.run(tool, arguments, context)
 
 
-def _judged(deps: AgentDeps, event: InboxEvent, tool: BoundTool, arguments: Json) -> Action:
+def _judged(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Json) -> Action:
     to = str(arguments.get("agent"))
-    return permission(deps.settings.permissions, tool, deps.name, event.source, to)
+    return permission(deps.settings.permissions, tool, deps.rights(turn.message.rights), to)

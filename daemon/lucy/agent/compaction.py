@@ -14,6 +14,7 @@ from lucy.agent.context.assemble import Context
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.intents import only_asking
+from lucy.agent.people import USER
 from lucy.events import Activity
 from lucy.memory.search.english import asking
 from lucy.model.failures import ModelError, RefusedError
@@ -96,7 +97,13 @@ async def summarise(deps: AgentDeps, leaving: Sequence[Entry] = ()) -> bool:
 
 async def _telling(deps: AgentDeps, waiting: list[Exchange]) -> list[Exchange]:
     """Only what the user told. A small model reads slowly, and would list every question."""
-    said = {one.first.id: one.first.text for one in waiting if one.first.role == "user"}
+    records = {one.first.id: deps.store.records.get(one.first.record_id or 0) for one in waiting}
+    others = {id for id, record in records.items() if record and record.speaker not in (None, USER)}
+    said = {
+        one.first.id: one.first.text
+        for one in waiting
+        if one.first.role == "user" and one.first.id not in others
+    }
     questions = await only_asking(deps.memory.index.embedder, list(said.values()))
     told = {id for id, text in said.items() if text not in questions and asking(text) < 1}
     return [one for one in waiting if one.first.id in told]

@@ -2,22 +2,29 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
+from lucy.agent.approvals import Approvals
 from lucy.agent.context.assemble import Context, Parts, assemble
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.tool_listing import ToolListing, standing_listing
+from lucy.agent.loops import LoopGuard
+from lucy.agent.outbox import Outbox
+from lucy.agent.people import rights_of
+from lucy.agent.schedules.reminders import Reminders
 from lucy.events import Publish
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import Experience
 from lucy.memory.search.catalogue import Catalogue
+from lucy.messages import Incoming, TurnState
 from lucy.model.messages import Message
 from lucy.model.router import ModelRouter
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
-from lucy.store.rows import InboxEvent
+from lucy.store.rows import Entry
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.permissions import permission
+from lucy.toolbox.permissions import Rights, permission
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox
 
@@ -31,10 +38,11 @@ class AgentDeps:
     sandbox: Sandbox
     catalogue: Catalogue
     experience: Experience
-    ask: Callable[[str, InboxEvent], Awaitable[list[str]]]  # another agent, for its replies
+    ask: Callable[[str, Incoming], Awaitable[list[str]]]  # another agent, for its replies
     budget: TokenBudget
     settings: Settings
     publish: Publish
+    unprompted_to: str | None  # the channel for what belongs to no conversation
 
     @property
     def store(self) -> AgentStore:
@@ -48,9 +56,29 @@ class AgentDeps:
     def request_limit(self) -> int:
         return self.budget.request_limit(self.model.main)
 
+    @cached_property
+    def outbox(self) -> Outbox:
+        word = partial(self.prompts, agent=self.name)
+        return Outbox(self.memory, word, self.publish, self.unprompted_to)
+
+    @cached_property
+    def loops(self) -> LoopGuard:
+        return LoopGuard(self.store, self.outbox, self.settings.agents.max_hops)
+
+    @cached_property
+    def reminders(self) -> Reminders:
+        return Reminders(self.memory, self.prompts, self.outbox, self.loops)
+
+    @cached_property
+    def approvals(self) -> Approvals:
+        return Approvals(self.memory, self.prompts, self.settings.tools.approval_timeout)
+
+    def rights(self, source: str) -> Rights:
+        return rights_of(source, self.name, self.store)
+
     def permitted(self, source: str) -> tuple[BoundTool, ...]:
-        rules, tools = self.settings.permissions, self.toolbox.tools
-        return tuple(t for t in tools if permission(rules, t, self.name, source) != "deny")
+        rules, rights = self.settings.permissions, self.rights(source)
+        return tuple(t for t in self.toolbox.tools if permission(rules, t, rights) != "deny")
 
     def listing(self, source: str = "owner") -> ToolListing:
         tools = self.permitted(source)
@@ -60,25 +88,26 @@ class AgentDeps:
     def context(
         self,
         listing: ToolListing | None = None,
-        asking: int | None = None,
-        briefing: str = "",
+        turn: TurnState | None = None,
+        preamble: str = "",
         example: Sequence[Message] = (),
         *,
         alone: bool = False,
     ) -> Context:
         """`alone` leaves out every turn but the one being answered."""
-        listing = listing or self.listing()
-        with self.store.transaction():
-            entries = self.store.window.entries()
-            turn = next((e.event_id for e in entries if e.record_id == asking), None)
-            parts = Parts(
-                blocks=self.store.blocks.all(),
-                summary=self.store.state().summary,
-                entries=[entry for entry in entries if not alone or entry.event_id == turn],
-                guidelines=[text for _, text in self.experience.guidelines()],
-                example=example,
-                listing=listing,
-                asking=asking,
-                briefing=briefing,
-            )
+        entries = self.store.window.entries()
+        if turn:
+            entries = [entry for entry in entries if not alone or entry.event_id == turn.id]
+            unstored = (one.message.text for one in turn.fragments)
+            entries += [Entry(event_id=turn.id, role="user", text=text) for text in unstored]
+        parts = Parts(
+            blocks=self.store.blocks.all(),
+            summary=self.store.state().summary,
+            entries=entries,
+            guidelines=[text for _, text in self.experience.guidelines()],
+            example=example,
+            listing=listing or self.listing(),
+            asking=turn.record_id if turn else None,
+            preamble=preamble,
+        )
         return assemble(parts, self.budget, self.request_limit)

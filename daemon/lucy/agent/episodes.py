@@ -3,67 +3,68 @@
 from collections.abc import Sequence
 
 from lucy.agent.deps import AgentDeps
+from lucy.agent.fragments import whole_text
+from lucy.messages import TurnState
 from lucy.model.messages import Json, ToolCall
-from lucy.store.rows import Episode, InboxEvent, Step
+from lucy.store.rows import Episode, Step
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import Result
 
 LONGEST = 4000  # characters of a task, a result or an answer; the whole is in recall
 
 
-def note_lessons(deps: AgentDeps, event: InboxEvent, lessons: Sequence[int]) -> None:
-    if lessons and _is_kept(deps, event):
-        episode = episode_of(deps, event)
+def note_lessons(deps: AgentDeps, turn: TurnState, lessons: Sequence[int]) -> None:
+    if lessons and _is_kept(deps, turn):
+        episode = episode_of(deps, turn)
         episode.shown = sorted({*episode.shown, *lessons})
         deps.store.episodes.save(episode)
 
 
-def note_step(deps: AgentDeps, event: InboxEvent, call: ToolCall, result: Result) -> None:
+def note_step(deps: AgentDeps, turn: TurnState, call: ToolCall, result: Result) -> None:
     tool, arguments = deps.toolbox.get(call.name), _own(call)
-    if not tool or not _is_kept(deps, event):
+    if not tool or not _is_kept(deps, turn):
         return
     name = arguments.get("name") if call.name == "skill_view" else call.name
     if not result.failed:
         learned = [*deps.experience.lessons.in_use("workflow", "title")]
         learned += deps.experience.lessons.in_use("code", "title")
-        note_lessons(deps, event, [id for id, title in learned if title == name])
+        note_lessons(deps, turn, [id for id, title in learned if title == name])
     if tool.origin not in ("memory", "finding", "skills"):
-        episode, text = episode_of(deps, event), result.text[:LONGEST]
+        episode, text = episode_of(deps, turn), result.text[:LONGEST]
         step = Step(tool=call.name, arguments=arguments, result=text, failed=result.failed)
         episode.steps = [*episode.steps, step]
         deps.store.episodes.save(episode)
 
 
-def note_end(deps: AgentDeps, event: InboxEvent) -> None:
+def note_end(deps: AgentDeps, turn: TurnState) -> None:
     """A task that was cancelled, or that waits for approval, has no outcome to learn from."""
-    if episode := deps.store.episodes.of_event(event.id):
-        episode.answer, episode.stage = answer_of(deps, event), "ended"
-        if episode.answer and not deps.store.approvals.holds_up(event.id):
+    if episode := deps.store.episodes.of_event(turn.id):
+        episode.answer, episode.stage = answer_of(deps, turn), "ended"
+        if episode.answer and not deps.store.approvals.holds_up(turn.id):
             deps.store.episodes.save(episode)
         else:
             deps.store.episodes.remove([episode.id])
 
 
-def episode_of(deps: AgentDeps, event: InboxEvent) -> Episode:
-    if episode := deps.store.episodes.of_event(event.id):
+def episode_of(deps: AgentDeps, turn: TurnState) -> Episode:
+    if episode := deps.store.episodes.of_event(turn.id):
         return episode
-    request = deps.store.records.get(event.record_id or 0)
     return Episode(
-        event_id=event.id,
-        time=event.time,
-        source=event.source,
-        task=request.text[:LONGEST] if request else "",
+        event_id=turn.id,
+        time=turn.message.time,
+        source=turn.message.rights,
+        task=whole_text(turn, deps.store.records)[:LONGEST],
         shown=[id for id, _ in deps.experience.guidelines()],
     )
 
 
-def answer_of(deps: AgentDeps, event: InboxEvent) -> str:
-    letters = deps.store.outbox.of_event(event.id)
-    return letters[-1].text[:LONGEST] if letters else ""
+def answer_of(deps: AgentDeps, turn: TurnState) -> str:
+    replies = deps.store.outbox.of_turn(turn.id)
+    return replies[-1].text[:LONGEST] if replies else ""
 
 
-def _is_kept(deps: AgentDeps, event: InboxEvent) -> bool:
-    return deps.settings.background.learning and event.kind in ("message", "schedule")
+def _is_kept(deps: AgentDeps, turn: TurnState) -> bool:
+    return deps.settings.background.learning and turn.message.kind in ("message", "schedule")
 
 
 def _own(call: ToolCall) -> Json:

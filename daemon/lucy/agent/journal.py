@@ -9,14 +9,15 @@ from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
-from lucy.agent import approvals, episodes
+from lucy.agent import episodes
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
-from lucy.agent.speech import post, post_to_owner
+from lucy.agent.people import USER, one_line, speaker_of
 from lucy.events import Event, Thought, ToolUse
+from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
-from lucy.store.rows import Approval, Entry, InboxEvent, Record
+from lucy.store.rows import Approval, Entry, Record
 from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import Result, unwrapped
 
@@ -26,47 +27,33 @@ _MOST_RETRIES = 2  # of output that is cut off
 
 
 class Journal:
-    def __init__(self, deps: AgentDeps, event: InboxEvent) -> None:
+    def __init__(self, deps: AgentDeps, turn: TurnState) -> None:
         self._deps = deps
-        self._event = event
+        self._turn = turn
         self._news: list[Event] = []
-        self._is_beat = event.kind == "heartbeat"
+        self._is_beat = turn.message.kind == "heartbeat"
 
-    def open(self) -> Record:
-        """Move the event's text into recall and the context, unless that was done before."""
-        deps, event = self._deps, self._event
-        if record := event.record_id and deps.store.records.get(event.record_id):
-            deps.store.window.bring_forward(event.id)
-            return record
-        with self._commit():
-            previous = deps.store.records.by_time(["message"], None, None, 1)
-            if event.kind != "message":
-                text = event.text or deps.prompts("heartbeat")
-                record = deps.memory.keep("notice", text, event_id=event.id)
-            else:
-                record = deps.memory.keep_message(
-                    "user", event.text, time=event.time, source_id=event.key, event_id=event.id
-                )
-                if deps.settings.background.facts and event.source != "agent":
-                    deps.store.facts.queue([record.id])
-            text = self._excerpt(record)
-            if previous and record.time - previous[0].time > _GAP:
-                text = f"{deps.prompts('notices/gap', time=record.time.astimezone())}\n{text}"
-            self._show("user", text, record)
-            event.record_id, event.text = record.id, ""
-        return record
+    def open(self) -> None:
+        """Move the message into recall and the context, unless that was done before."""
+        turn, store = self._turn, self._deps.store
+        if turn.record_id and store.records.get(turn.record_id):
+            store.window.bring_forward(turn.id)
+        else:
+            with self._commit():
+                turn.record_id = self._remember(turn.message).id
 
     def step(self, output: Completion, recalled: Mapping[int, float] | None = None) -> None:
         """Store what the model said and the calls it made, before any of them runs."""
-        deps, event = self._deps, self._event
+        deps, turn = self._deps, self._turn
         text = output.text.strip()
         if text and output.cut_off and not (output.calls or self._is_beat):
             text = deps.prompts("notices/unfinished", text=text)
         with self._commit():
-            event.steps += 1
-            event.attempts = 1
-            if recalled and event.record_id:
-                deps.store.transcript.note_recalled(event.record_id, recalled)
+            self._take_in_fragments()
+            turn.steps += 1
+            turn.attempts = 1
+            if recalled and turn.record_id:
+                deps.store.transcript.note_recalled(turn.record_id, recalled)
             self._think(output.reasoning)
             record = None
             if text:
@@ -76,7 +63,7 @@ class Journal:
                 self._think(str((call.parsed() or {}).get(THOUGHT) or ""))
                 searchable = deps.toolbox.is_searchable(call.name)
                 written = f"{call.name} {call.arguments}"
-                deps.memory.keep("call", written, searchable=searchable, event_id=event.id)
+                deps.memory.keep("call", written, searchable=searchable, event_id=turn.id)
             runnable = [] if output.cut_off else calls
             if record or runnable:
                 shown = self._excerpt(record) if record else ""
@@ -92,12 +79,12 @@ class Journal:
             if output.cut_off:
                 self._show("user", deps.prompts("notices/cut_off"), None)
             self._note_repetition(runnable)
-            if output.cut_off and event.repeats >= _MOST_RETRIES:
+            if output.cut_off and turn.repeats >= _MOST_RETRIES:
                 self.close(deps.prompts("notices/too_long"))
 
     def steps(self) -> list[Exchange]:
         """Those of this turn that made calls, with their results."""
-        return [e for e in exchanges(self._deps.store.window.of_event(self._event.id)) if e.calls]
+        return [e for e in exchanges(self._deps.store.window.of_event(self._turn.id)) if e.calls]
 
     def unanswered(self) -> list[ToolCall]:
         steps = self.steps()
@@ -107,26 +94,26 @@ class Journal:
 
     def intend(self, call: ToolCall) -> None:
         with self._commit():
-            self._event.running_call, self._event.acted = call.id, True
+            self._turn.running_call, self._turn.acted = call.id, True
             self._use_up_approval()
 
     def ask_owner(self, call: ToolCall) -> None:
-        deps, event = self._deps, self._event
+        deps, turn = self._deps, self._turn
         arguments = json.dumps(call.parsed(), ensure_ascii=False)  # as the tool will read them
         with self._commit():
-            if not (approval := approvals.request(deps, event, call.name, arguments)):
+            if not (approval := deps.approvals.request(turn, call.name, arguments)):
                 self.result(call, deps.toolbox.failure("too_many_waiting"))
                 return
-            about = approval.model_dump() | {"agent": deps.name, "source": event.source}
+            about = approval.model_dump() | {"agent": deps.name, "source": turn.message.rights}
             question = self._notice(deps.prompts("notices/approval", **about))
-            if event.source == "owner":
+            if turn.message.rights == "owner":
                 self._send(question)
             else:
-                self._news.append(post_to_owner(deps, question))
-            if event.route or event.source == "agent":
+                self._news.append(deps.outbox.to_owner(question))
+            if turn.message.reply_to or turn.message.rights == "agent":
                 delay = self._notice(deps.prompts("notices/awaiting"))
-                self._news.append(post(deps, event, delay, interim=True))
-            event.acted = True
+                self._news.append(deps.outbox.reply(turn, delay, interim=True))
+            turn.acted = True
             self.result(call, Result(deps.prompts("results/awaiting"), ends_turn=True))
 
     def resume_allowed_call(self) -> None:
@@ -139,27 +126,28 @@ class Journal:
 
     def result(self, call: ToolCall, result: Result, context: CallContext | None = None) -> None:
         """Store a call's result together with its edits to memory."""
-        deps, event = self._deps, self._event
+        deps, turn = self._deps, self._turn
         with self._commit():
             if context and not result.failed:
-                event.acted |= context.commit(call.name)
+                turn.acted |= context.commit(call.name)
                 for text in context.said:
                     self._say(text)
             searchable = deps.toolbox.is_searchable(call.name)
             record = deps.memory.keep(
-                "result", result.text, searchable=searchable, event_id=event.id
+                "result", result.text, searchable=searchable, event_id=turn.id
             )
             self._show("tool", self._excerpt(record), record, call_id=call.id)
             arguments = _without_thought(call)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
-            episodes.note_step(deps, event, call, result)
+            episodes.note_step(deps, turn, call, result)
             self._use_up_approval()
-            event.running_call = None
-            event.failed |= result.failed
-            event.ending |= result.ends_turn
+            turn.running_call = None
+            turn.failed |= result.failed
+            turn.ending |= result.ends_turn
 
     def close(self, explanation: str = "") -> None:
         with self._commit():
+            self._take_in_fragments()
             if explanation and not self._is_beat:
                 record = self._notice(explanation)
                 self._send(record)
@@ -168,41 +156,66 @@ class Journal:
 
     def park(self) -> None:
         """Its entries leave the context, where they might spoil every later request too."""
+        deps, message = self._deps, self._turn.message
         with self._commit():
-            self._deps.store.window.park(self._event.id)
-            self._deps.store.window.drop_reasoning()
-            self._deps.memory.core.refresh_head()
-            self._event.state = "parked"
-            if self._event.kind == "schedule":  # no sender waits to be told
-                self._tell_of_parking()
+            deps.store.window.park(self._turn.id)
+            deps.store.window.drop_reasoning()
+            deps.memory.core.refresh_head()
+            self._turn.state = "parked"
+            if message.kind == "schedule":  # no sender waits to be told
+                text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
+                self._news.append(deps.outbox.to_owner(self._notice(text)))
 
     def refuse(self, reason: str) -> None:
         """The provider would refuse every later request that held this turn, so none will."""
-        deps, event = self._deps, self._event
+        deps, turn = self._deps, self._turn
         with self._commit():
-            request = deps.store.records.get(event.record_id or 0)
-            scheduled = request.text if request and event.kind == "schedule" else ""
+            scheduled = turn.message.text if turn.message.kind == "schedule" else ""
             self.close(deps.prompts("notices/refused", reason=reason, scheduled=scheduled))
-            deps.store.window.park(event.id)
+            deps.store.window.park(turn.id)
             deps.memory.core.refresh_head()
-            deps.store.facts.mark_read([event.record_id or 0])
-            if episode := deps.store.episodes.of_event(event.id):
+            deps.store.facts.mark_read([one.id for one in deps.store.records.of_event(turn.id)])
+            if episode := deps.store.episodes.of_event(turn.id):
                 deps.store.episodes.remove([episode.id])
 
-    def _tell_of_parking(self) -> None:
-        deps = self._deps
-        opened = deps.store.records.get(self._event.record_id or 0)
-        text = opened.text if opened else self._event.text
-        notice = self._notice(deps.prompts("notices/parked", text=text, agent=deps.name))
-        self._news.append(post_to_owner(deps, notice))
+    def _remember(self, message: Incoming) -> Record:
+        """Whoever is not the agent's own user is named, in the context and in recall."""
+        deps, memory, turn_id = self._deps, self._deps.memory, self._turn.id
+        previous = deps.store.records.by_time(["message"], None, None, 1)
+        headings = []
+        if message.kind != "message":
+            record = self._notice(message.text or deps.prompts("heartbeat"))
+        else:
+            rights = deps.rights(message.rights)
+            speaker = speaker_of(message, rights)
+            about = {"time": message.time, "source_id": message.key, "event_id": turn_id}
+            record = memory.keep_message("user", message.text, speaker=speaker, **about)
+            is_source = rights.role == "source"
+            if deps.settings.background.facts and not is_source and message.rights != "agent":
+                deps.store.facts.queue([record.id])
+            if (speaker != USER or message.subject) and message.rights != "agent":
+                values = {"speaker": speaker, "subject": one_line(message.subject or "")}
+                headings.append(deps.prompts("notices/from", is_source=is_source, **values))
+        if previous and record.time - previous[0].time > _GAP:
+            headings.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
+        self._show("user", "\n".join([*headings, self._excerpt(record)]), record)
+        return record
+
+    def _take_in_fragments(self) -> None:
+        """From now on they are part of this turn, and their senders get its replies."""
+        for later in self._turn.fragments:
+            later.record_id = self._remember(later.message).id
+            later.state, later.read_with = "done", self._turn.id
+            self._deps.store.inbox.save(later)
+        self._turn.fragments = []
 
     def _after_empty_answer(self) -> None:
         """It is silence if nobody waits, or if the step before it gave the reply."""
-        deps, event = self._deps, self._event
-        steps = exchanges(deps.store.window.of_event(event.id))
+        deps, turn = self._deps, self._turn
+        steps = exchanges(deps.store.window.of_event(turn.id))
         calls = steps[-1].calls if steps else ()
-        has_replied = not event.failed and bool(calls) and unwrapped(calls[-1]).name == SPEAK
-        if event.kind in ("heartbeat", "schedule") or has_replied:
+        has_replied = not turn.failed and bool(calls) and unwrapped(calls[-1]).name == SPEAK
+        if turn.message.kind in ("heartbeat", "schedule") or has_replied:
             self.close()
         elif calls:
             self._show("user", deps.prompts("notices/reply_now"), None)
@@ -210,27 +223,27 @@ class Journal:
             self.close(deps.prompts("notices/empty", after_calls=any(s.calls for s in steps)))
 
     def _close(self) -> None:
-        deps, event = self._deps, self._event
-        event.state, event.text, event.error = "done", "", None
+        deps, turn = self._deps, self._turn
+        turn.state, turn.error = "done", None
         deps.store.window.drop_reasoning()
         self._use_up_approval()
-        episodes.note_end(deps, event)
-        idle_beats = deps.store.state().idle_beats + (not event.acted) if self._is_beat else 0
+        episodes.note_end(deps, turn)
+        idle_beats = deps.store.state().idle_beats + (not turn.acted) if self._is_beat else 0
         deps.store.set_state(last_woken=deps.memory.clock(), idle_beats=idle_beats)
-        if self._is_beat and not event.acted:
-            deps.store.window.remove_event(event.id)
-            deps.memory.drop([record.id for record in deps.store.records.of_event(event.id)])
+        if self._is_beat and not turn.acted:
+            deps.store.window.remove_event(turn.id)
+            deps.memory.drop([record.id for record in deps.store.records.of_event(turn.id)])
 
     def _note_repetition(self, calls: list[ToolCall]) -> None:
         """Trying again after a failure is reasonable; repeating a success is a loop."""
-        event = self._event
+        turn = self._turn
         same = [(c.name, {**(c.parsed() or {"": c.arguments}), THOUGHT: ""}) for c in calls]
         digest = hashlib.sha256(
             repr([(n, sorted(a.items())) for n, a in same]).encode()
         ).hexdigest()
-        event.repeats = event.repeats + 1 if digest == event.last_calls else 0
-        refuse = event.repeats > 1 or (event.repeats == 1 and not event.failed)
-        event.last_calls, event.failed, event.ending = digest, False, False
+        turn.repeats = turn.repeats + 1 if digest == turn.last_calls else 0
+        refuse = turn.repeats > 1 or (turn.repeats == 1 and not turn.failed)
+        turn.last_calls, turn.failed, turn.ending = digest, False, False
         for call in calls if refuse else ():
             self.result(
                 unwrapped(call), Result(self._deps.prompts("results/repeated"), failed=True)
@@ -247,37 +260,37 @@ class Journal:
         return named
 
     def _approval(self) -> Approval | None:
-        allowed = self._event.kind == "allowed"
-        return self._deps.store.approvals.answered_by(self._event.id) if allowed else None
+        allowed = self._turn.message.kind == "allowed"
+        return self._deps.store.approvals.answered_by(self._turn.id) if allowed else None
 
     def _use_up_approval(self) -> None:
         if approval := self._approval():
             self._deps.store.approvals.remove([approval.id])
 
     def _notice(self, text: str) -> Record:
-        return self._deps.memory.keep("notice", text, event_id=self._event.id)
+        return self._deps.memory.keep("notice", text, event_id=self._turn.id)
 
     def _think(self, text: str) -> Record | None:
         if not text.strip():
             return None
         self._news.append(Thought(text))
-        return self._deps.memory.keep("thought", text, event_id=self._event.id)
+        return self._deps.memory.keep("thought", text, event_id=self._turn.id)
 
     def _say(self, text: str) -> Record:
-        record = self._deps.memory.keep_message("assistant", text, event_id=self._event.id)
-        self._event.acted = True
+        record = self._deps.memory.keep_message("assistant", text, event_id=self._turn.id)
+        self._turn.acted = True
         self._send(record)
         return record
 
     def _send(self, record: Record) -> None:
-        self._news.append(post(self._deps, self._event, record))
+        self._news.append(self._deps.outbox.reply(self._turn, record))
 
     def _excerpt(self, record: Record) -> str:
         return self._deps.budget.excerpt(record.text, self._deps.budget.message, record.id)
 
     def _show(self, role: str, text: str, record: Record | None, **details: Any) -> None:
         record_id = record.id if record else None
-        entry = Entry(event_id=self._event.id, record_id=record_id, role=role, text=text, **details)
+        entry = Entry(event_id=self._turn.id, record_id=record_id, role=role, text=text, **details)
         self._deps.store.window.add(entry)
 
     @contextmanager
@@ -287,7 +300,7 @@ class Journal:
         nested = store.database.in_transaction
         with store.transaction():
             yield
-            store.inbox.save(self._event)
+            store.inbox.save(self._turn)
         while self._news and not nested:
             self._deps.publish(self._news.pop(0))
 

@@ -1,17 +1,19 @@
 """Noticing turns that only cause each other, and stopping them long before a spend cap would.
 
-An event's `hops` count the agents that have passed it on, by message_agent or through a queue. Its
+A message's `hops` count the agents that have passed it on, by message_agent or through a queue. Its
 `depth` counts the schedules in a row, each set by the turn of the one before.
 """
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Literal
 
 import structlog
 
-from lucy.agent.deps import AgentDeps
-from lucy.agent.speech import post_to_owner
-from lucy.store.rows import InboxEvent, Schedule
+from lucy.agent.outbox import Outbox
+from lucy.messages import Incoming, TurnState
+from lucy.store.rows import Schedule
+from lucy.store.sqlite.agent import AgentStore
 
 log = structlog.get_logger()
 
@@ -22,43 +24,38 @@ HEARTBEATS = 0  # as an origin
 ECHO = timedelta(seconds=30)  # any later, the same words are likelier to be chance
 
 
-def inherit(deps: AgentDeps, event: InboxEvent, schedule: Schedule) -> None:
-    """A schedule's event carries on the counts of the turn that set it."""
-    event.depth, event.origin = 1, schedule.id
-    if not (parent := deps.store.inbox.lookup(schedule.event_id)):
-        return
-    event.hops = parent.hops
-    if parent.kind == "heartbeat":  # nobody asked, and the next beat could start the loop afresh
-        event.depth, event.origin = FREE_DEPTH + 1, HEARTBEATS
-    elif parent.origin is not None:
-        # Only one that repeats outlives its run. If it sets more that repeat, they pile up.
-        piles_up = (schedule.every or schedule.cron) and deps.store.schedules.has(parent.origin)
-        event.depth, event.origin = parent.depth + (2 if piles_up else 1), parent.origin
+class LoopGuard:
+    def __init__(self, store: AgentStore, outbox: Outbox, max_hops: int) -> None:
+        self._store = store
+        self._outbox = outbox
+        self._max_hops = max_hops
 
+    def descended(self, message: Incoming, schedule: Schedule, parent: Incoming | None) -> Incoming:
+        """A schedule's message carries on the counts of the turn that set it."""
+        depth, origin = 1, schedule.id
+        if parent and parent.kind == "heartbeat":  # the next beat could start the loop afresh
+            depth, origin = FREE_DEPTH + 1, HEARTBEATS
+        elif parent and parent.origin is not None:
+            # Only one that repeats outlives its run. If it sets more that repeat, they pile up.
+            repeats = schedule.every or schedule.cron
+            piles_up = repeats and self._store.schedules.has(parent.origin)
+            depth, origin = parent.depth + (2 if piles_up else 1), parent.origin
+        return replace(message, hops=parent.hops if parent else 0, depth=depth, origin=origin)
 
-def park_if_looping(deps: AgentDeps, event: InboxEvent) -> bool:
-    """For an event that is about to be saved. Parked, it is not lost, and can be retried."""
-    if event.state != "pending":
-        return False
-    if event.source in ("queue", "webhook") and event.kind == "message":
-        echoed = deps.store.outbox.hops_of(event.text.strip(), event.time - ECHO)
-        event.hops = max(event.hops, 0 if echoed is None else echoed + 1)
-    if event.hops > deps.settings.agents.max_hops:
-        event.state, event.error = "parked", "A loop: it was passed on more than agents.max_hops."
-    elif event.depth > FREE_DEPTH and _runs(deps, event) >= MOST_RUNS:
-        event.state, event.error = "parked", "A loop: each schedule set the next."
-    return event.state == "parked"
+    def add_to_inbox(self, message: Incoming) -> TurnState:
+        """Part of a loop is parked, so it is not lost and can be retried."""
+        inbox = self._store.inbox
+        if message.rights in ("queue", "webhook") and message.kind == "message":
+            echoed = self._store.outbox.hops_of(message.text.strip(), message.time - ECHO)
+            message = replace(message, hops=max(message.hops, 0 if echoed is None else echoed + 1))
+        if message.hops > self._max_hops:
+            return inbox.add(message, parked="A loop: it was passed on more than agents.max_hops.")
+        since, is_deep = message.time - PERIOD, message.depth > FREE_DEPTH
+        if is_deep and inbox.runs_from(message.origin, FREE_DEPTH, since) >= MOST_RUNS:
+            return inbox.add(message, parked="A loop: each schedule set the next.")
+        return inbox.add(message)
 
-
-def tell_owner(deps: AgentDeps, kind: Literal["replies", "schedules", "agents"]) -> None:
-    """Once a period, since the telling may itself be answered."""
-    text = deps.prompts("notices/loop", kind=kind, agent=deps.name)
-    if deps.store.outbox.hops_of(text, deps.memory.clock() - PERIOD) is None:
-        log.warning("loop.stopped", kind=kind)
-        with deps.store.transaction():
-            notice = post_to_owner(deps, deps.memory.keep("notice", text))
-        deps.publish(notice)
-
-
-def _runs(deps: AgentDeps, event: InboxEvent) -> int:
-    return deps.store.inbox.runs_from(event.origin, FREE_DEPTH, event.time - PERIOD)
+    def tell_owner(self, kind: Literal["replies", "schedules", "agents"]) -> None:
+        """Once a period, since the telling may itself be answered."""
+        if self._outbox.tell_owner("notices/loop", unless_within=PERIOD, kind=kind):
+            log.warning("loop.stopped", kind=kind)

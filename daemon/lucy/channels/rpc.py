@@ -1,17 +1,20 @@
 """JSON-RPC 2.0 over anything that can write lines: the way to the one table of methods."""
 
+import difflib
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, suppress
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
+from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
-from lucy.errors import LucyError, QueuedError
+from lucy.errors import InvalidInputError, LucyError, QueuedError, UnknownMethodError
+from lucy.home import DEFAULT_AGENT, agent_name
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-from lucy.service.methods import invoke
+from lucy.service.methods.table import METHODS, Call, bad_parameter, public_methods
 
 log = structlog.get_logger()
 
@@ -70,7 +73,7 @@ class Caller:
             return _error(id, INVALID_REQUEST, 'A request needs "jsonrpc": "2.0" and a method.')
         try:
             params = {} if params in (None, []) else params
-            result = await invoke(self._daemon, self, until_answered, method, params)
+            result = await self._invoke(method, params, until_answered)
             response = {"id": id, "result": result}
         except QueuedError as error:
             response = _error(id, error.code, str(error), {"queued": True, "id": error.id})
@@ -80,6 +83,21 @@ class Caller:
             log.error("request.failed", method=method, exc_info=True)
             response = _error(id, INTERNAL_ERROR, "Internal error: see the daemon's log.")
         return response if "id" in request else None
+
+    async def _invoke(self, name: str, params: object, until_answered: AsyncExitStack) -> Json:
+        if name not in METHODS:
+            nearest = difflib.get_close_matches(name[:80], public_methods(), n=1, cutoff=0)[0]
+            raise UnknownMethodError(f"Unknown method {name[:80]!r}. Did you mean {nearest}?")
+        if not isinstance(params, dict):
+            raise InvalidInputError("params must be an object.")
+        function, model = METHODS[name]
+        try:
+            arguments = dict(model.model_validate(params))
+        except ValidationError as invalid:
+            raise bad_parameter(invalid) from None
+        agent = arguments.pop("agent")
+        name = DEFAULT_AGENT if agent is None else agent_name(agent)
+        return await function(Call(self._daemon, self, name, until_answered), **arguments)
 
     async def _write(self, message: Json) -> None:
         async with self._writing:

@@ -3,18 +3,23 @@
 import os
 import resource
 import signal
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
 
 import anyio
 import structlog
 
-from lucy.channels.http import serve_http
-from lucy.channels.queues import serve_queues
-from lucy.channels.socket import serve_socket
+from lucy.channels.http import HttpServer
+from lucy.channels.queues.channel import QueueChannel
+from lucy.channels.socket import SocketChannel
 from lucy.channels.systemd import Systemd
 from lucy.errors import LucyError, first_of
 from lucy.home import Home
 from lucy.logs import configure_logging
-from lucy.service.daemon import run_daemon
+from lucy.service.channel import Channel
+from lucy.service.daemon import Daemon, run_daemon
 from lucy.settings.credentials import credential_variables
 
 log = structlog.get_logger()
@@ -34,6 +39,18 @@ def serve(home: Home) -> None:
         raise first_of(refusals) from None
 
 
+@asynccontextmanager
+async def open_channels(daemon: Daemon, place: Path | socket.socket) -> AsyncIterator[None]:
+    daemon.http = http = HttpServer(daemon)
+    queues = (QueueChannel(daemon, queue) for queue in daemon.settings.queues)
+    channels: list[Channel] = [http, SocketChannel(daemon, place), *queues]
+    async with anyio.create_task_group() as tasks:
+        for channel in channels:
+            await tasks.start(channel.run)
+        yield
+        tasks.cancel_scope.cancel()
+
+
 async def _serve(home: Home, systemd: Systemd) -> None:
     address = systemd.listener.getsockname() if systemd.listener else str(home.socket)
     with anyio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
@@ -45,9 +62,7 @@ async def _serve(home: Home, systemd: Systemd) -> None:
                 daemon.stopping.set()
 
             async with (
-                serve_http(daemon),
-                serve_socket(daemon, systemd.listener or home.socket),
-                serve_queues(daemon),
+                open_channels(daemon, systemd.listener or home.socket),
                 anyio.create_task_group() as tasks,
             ):
                 tasks.start_soon(stop_on_signal)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import anyio
 import structlog
-from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream
+from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream, TaskStatus
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lucy.channels.rpc import GONE, LONGEST_REQUEST, Caller
@@ -24,14 +24,19 @@ MOST_IN_FLIGHT = 1024
 PARTING_SECONDS = 5  # to write out the events that a leaving subscriber is still owed
 
 
-@asynccontextmanager
-async def serve_socket(daemon: Daemon, place: Path | socket.socket) -> AsyncIterator[None]:
+class SocketChannel:
     """At a path, or on a socket that is already listening, whose file is then left to its owner."""
-    opened = _listen(place) if isinstance(place, Path) else await SocketListener.from_socket(place)
-    async with opened as listener, anyio.create_task_group() as tasks:
-        tasks.start_soon(listener.serve, partial(_converse, daemon))
-        yield
-        tasks.cancel_scope.cancel()
+
+    def __init__(self, daemon: Daemon, place: Path | socket.socket) -> None:
+        self._daemon = daemon
+        self._place = place
+
+    async def run(self, *, task_status: TaskStatus[None]) -> None:
+        at = self._place
+        opened = _listen(at) if isinstance(at, Path) else await SocketListener.from_socket(at)
+        async with opened as listener:
+            task_status.started()
+            await listener.serve(partial(_converse, self._daemon))
 
 
 @asynccontextmanager

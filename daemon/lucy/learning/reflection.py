@@ -53,7 +53,7 @@ class Reflector:
             return quiet
         if (text := await self._write_reflection(messages, episodes)) and "guideline" in kinds:
             # A tool's result can hold anyone's words, and so can a message that is not the owner's.
-            strangers = any(store.inbox.get(turn).source != "owner" for turn in turns)
+            strangers = any(store.inbox.get(turn).message.rights != "owner" for turn in turns)
             doubtful = strangers or any(episode.steps for episode in episodes)
             await self._rewrite_guidelines(text, episodes, doubtful=doubtful)
         store.set_state(reflected=messages[-1].id)

@@ -1,6 +1,7 @@
 """Changing the archive. Nothing here erases: what is retired stays as history, and can return."""
 
 from datetime import datetime
+from typing import Any
 
 from lucy.clock import Clock
 from lucy.memory.cause import Cause
@@ -15,9 +16,10 @@ class Archive:
         self._index = index
         self._clock = clock
 
-    def add_note(self, text: str, cause: Cause) -> Change:
+    def add_note(self, text: str, cause: Cause, speaker: str | None = None) -> Change:
+        about = {"speaker": speaker, "event_id": cause.event_id}
         with self._store.transaction():
-            record = self._add(kind="note", text=text, time=self._clock(), event_id=cause.event_id)
+            record = self._add(kind="note", text=text, time=self._clock(), **about)
             return self._log("add", cause, record.id)
 
     def add_fact(
@@ -61,8 +63,8 @@ class Archive:
             ids += [earlier.id for earlier in self._store.facts.replaced_by(known)]
         return ids
 
-    def _add(self, *, kind: str, text: str, time: datetime, event_id: int | None = None) -> Record:
-        record = Record(kind=kind, text=text, time=time, event_id=event_id)
+    def _add(self, **columns: Any) -> Record:
+        record = Record(**columns)
         self._store.records.add([record])
         self._index.add([record])
         return record

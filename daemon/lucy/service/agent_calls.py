@@ -1,20 +1,16 @@
 """Carrying one agent's question to another, unless each would then wait for the other."""
 
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
-
 from lucy.errors import LucyError
-from lucy.store.rows import InboxEvent
-
-Exchange = Callable[[str, InboxEvent], AbstractAsyncContextManager[list[str]]]
+from lucy.messages import Incoming
+from lucy.service.intake import Intake
 
 
 class AgentCalls:
-    def __init__(self, exchange: Exchange) -> None:
-        self._exchange = exchange
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
         self._waiting_for: dict[str, str] = {}
 
-    async def ask(self, sender: str, name: str, question: InboxEvent) -> list[str]:
+    async def ask(self, sender: str, name: str, question: Incoming) -> list[str]:
         last = name
         while last in self._waiting_for:
             last = self._waiting_for[last]
@@ -22,7 +18,7 @@ class AgentCalls:
             raise LucyError(f"{name} is waiting for your own answer, so just give it.")
         self._waiting_for[sender] = name
         try:
-            async with self._exchange(name, question) as replies:
-                return replies
+            async with self._intake.send_and_wait(name, question) as answer:
+                return answer.replies
         finally:
             del self._waiting_for[sender]

@@ -43,15 +43,15 @@ from lucy.model.spend import SpendCaps
 from lucy.prompts import Prompts
 from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
-from lucy.service.hub import Hub
-from lucy.service.notifier import Notifier
+from lucy.service.delivery import Delivery
+from lucy.service.intake import Intake
+from lucy.service.notify_command import NotifyCommand
 from lucy.service.pool import Pool
-from lucy.service.post import Post
+from lucy.service.subscribers import Subscribers
 from lucy.service.transfers import Transfers
 from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
-from lucy.store.rows import InboxEvent
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.home import HomeStore
 from lucy.store.vectors.chroma_process import CHROMA_PROCESS
@@ -89,16 +89,18 @@ class Daemon:
         self.stopping = anyio.Event()
         self.jobs: dict[str, anyio.CancelScope] = {}  # by the agent that is on a suite
         self.transfers: defaultdict[str, Transfers] = defaultdict(Transfers)  # by agent
-        self.hub = Hub(Post(queue.label for queue in settings.queues))
+        labels = (queue.label for queue in settings.queues)
+        self.queue_problems: dict[str, str | None] = dict.fromkeys(labels, "Not connected yet.")
+        self.subscribers = Subscribers()
+        self.delivery = Delivery(self.agent, self.subscribers, settings.queues)
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
         self.caps = SpendCaps(store.ledger, settings.budget, clock)
-        self.models = Models(settings, prompts, self.caps, tasks, self.hub.broadcast, clock)
+        self.models = Models(settings, prompts, self.caps, tasks, self.subscribers.broadcast, clock)
         self.model = self.models.gateway()
-        self._embedder = make_embedder(settings.embedding, self.hub.broadcast, self.caps)
+        self._embedder = make_embedder(settings.embedding, self.subscribers.broadcast, self.caps)
         self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
-        self._agent_calls = AgentCalls(self.exchange)
         self._servers = Servers(home.mcp_servers, prompts)
         self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
@@ -109,10 +111,12 @@ class Daemon:
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
         self.pool = Pool(
-            self._open_agent, self.hub.is_owed, settings.agents.max_open, store, tasks, clock
+            self._open_agent, self.delivery.is_owed, settings.agents.max_open, store, tasks, clock
         )
+        self.intake = Intake(self.agent, self.pool.wake, self.delivery)
+        self._agent_calls = AgentCalls(self.intake)
         if command := settings.notify.command:
-            self.hub.when_unheard = Notifier(command, self.agent, self.hub, tasks)
+            self.delivery.notify = NotifyCommand(command, self.delivery, tasks)
 
     def has_agent(self, name: str) -> bool:
         return name == DEFAULT_AGENT or (self.home.agent(name) / "agent.db").exists()
@@ -121,34 +125,6 @@ class Daemon:
         if not create:
             self.existing(name)
         return self.pool.use(name, brings_work=create)
-
-    @asynccontextmanager
-    async def exchange(
-        self, name: str, event: InboxEvent, *, create: bool = False
-    ) -> AsyncIterator[list[str]]:
-        """An event's replies. They count as delivered only if the sender was there to take them."""
-        async with self.agent(name, create=create) as agent:
-            inbox, is_new = agent.deps.store.inbox, event.id is None
-            if is_new and inbox.state_of(event.key) and not inbox.holds(event):
-                raise InvalidInputError(
-                    "That id was used for other words, or for ones since forgotten. "
-                    "Give each message an id of its own."
-                )
-            outbox, database = agent.deps.store.outbox, agent.deps.store.database
-            try:
-                with self.hub.awaiting(name, event.key):
-                    agent.take(event)
-                    agent.retry_now()
-                    self.pool.wake(name)
-                    try:
-                        letters = await agent.answer(event.key)
-                    finally:
-                        await database.sync()
-                    yield [letter.text for letter in letters]
-                    await database.writable()
-                    outbox.mark_delivered([letter.id for letter in letters])
-            finally:
-                self.hub.deliver(name, outbox)
 
     async def create_agent(self, name: str, model: str | None) -> None:
         def create() -> None:
@@ -248,9 +224,10 @@ class Daemon:
             ask=partial(self._agent_calls.ask, name),
             budget=budget,
             settings=self.settings,
-            publish=partial(self.hub.publish, name, store.outbox),
+            publish=partial(self.delivery.publish, name, store),
+            unprompted_to=self.delivery.unprompted_channel(name),
         )
-        self.hub.deliver(name, store.outbox)  # whatever a crash left unsent
+        self.delivery.dispatch(name, store)  # whatever a crash left unsent
         return Agent(deps, chores=[retry_scrub, thin_out_core, read_for_facts, study])
 
 

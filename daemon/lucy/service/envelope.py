@@ -1,4 +1,4 @@
-"""What arrives from a queue or a webhook: plain text, or JSON of `{text, id?, agent?}`."""
+"""What arrives from a queue or a webhook: plain text, or JSON of `{text, id?, agent?, sender?}`."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ from pydantic_core import from_json
 
 from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
-from lucy.service.limits import LONGEST_LABEL, LONGEST_TEXT
+from lucy.service.intake import LONGEST_LABEL, LONGEST_TEXT
 
 NOT_TEXT = "It is not UTF-8 text."
 
@@ -15,6 +15,7 @@ NOT_TEXT = "It is not UTF-8 text."
 class Envelope:
     text: str
     id: str | int | None
+    sender: str | None
     fields: Json  # of any JSON object, an envelope or not
     is_envelope: bool
 
@@ -42,8 +43,12 @@ def open_envelope(body: bytes, fallback_id: str | None = None) -> Envelope:
         raise InvalidInputError("Its text is blank.")
     if not isinstance(id, str | int | None) or len(str(id)) > LONGEST_LABEL:
         raise InvalidInputError(f"Its id is not a number, or up to {LONGEST_LABEL} characters.")
-    has_more = envelope.keys() - {"text", "id", "agent"}
-    return Envelope(whole if has_more else text, id, fields, bool(envelope))
+    is_named = type(envelope.get("sender")) in (str, int)
+    sender = str(envelope["sender"]).strip() if is_named else ""
+    if len(sender) > LONGEST_LABEL:
+        raise InvalidInputError(f"Its sender is longer than {LONGEST_LABEL} characters.")
+    has_more = envelope.keys() - {"text", "id", "agent", "sender" if is_named else "text"}
+    return Envelope(whole if has_more else text, id, sender or None, fields, bool(envelope))
 
 
 def _fields(text: str) -> Json:

@@ -1,25 +1,119 @@
-"""What a queue and a webhook both do with a message whose sender does not wait for the answer."""
+"""The one way in. Only this tells a repeat from a new message, pushes back, and wakes an agent."""
 
+import re
 import secrets
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+
+import anyio
+import structlog
 
 from lucy.agent.agent import Agent
-from lucy.service.daemon import Daemon
-from lucy.store.rows import InboxEvent
-from lucy.store.sqlite.mail import REUSED
+from lucy.errors import BacklogError, InvalidInputError
+from lucy.messages import Incoming, Text
+from lucy.service.channel import UseAgent
+from lucy.service.delivery import Delivery
+from lucy.store.sqlite.inbox import REUSED
+
+log = structlog.get_logger()
+
+LONGEST_TEXT = 2_000_000
+LONGEST_LABEL = 1000
+LONGEST_HOLD = 300  # seconds between tries of a failing model, while its inbox is full
+FORGET_COMMAND = re.compile(r"/forget(?:\s|$)", re.IGNORECASE)
 
 
-def accept(daemon: Daemon, agent: Agent, event: InboxEvent) -> None:
-    """Other words under a used id are a new message, since their sender would miss an error."""
-    inbox = agent.deps.store.inbox
-    if not inbox.holds(event):
-        if inbox.state_of(event.key):
-            event.key += REUSED + secrets.token_hex(4)
-        agent.take(event)
-    retry_now(daemon, agent)
+@dataclass(frozen=True)
+class Answer:
+    replies: list[str]
+    read_with: str | None  # the key of the earlier message whose turn read this one too
 
 
-def retry_now(daemon: Daemon, agent: Agent) -> None:
-    """A message is a reason to try a failing model again, but it lifts no spend cap."""
-    if not (agent.stall and agent.stall.capped):
-        agent.retry_now()
-    daemon.pool.wake(agent.name)
+class Intake:
+    def __init__(
+        self, use_agent: UseAgent, wake: Callable[[str], None], delivery: Delivery
+    ) -> None:
+        self._use_agent = use_agent
+        self._wake = wake
+        self._delivery = delivery
+
+    async def accept(
+        self,
+        agent: Agent,
+        message: Incoming,
+        *,
+        most_pending: int = 0,
+        wait: bool = True,
+        redelivered: bool = False,
+        refusal: str | None = None,
+    ) -> bool:
+        """Commits the message, and says whether it is new. With `most_pending` others unanswered,
+        it waits for room or raises BacklogError."""
+        inbox = agent.store.inbox
+        if message.rights == "owner" and message.kind == "message":
+            check(message)
+        receipt = message.receipt if redelivered else None  # else the same words are a new message
+        was_seen = inbox.holds(message) or (
+            receipt and inbox.with_receipt(message.channel, receipt)
+        )
+        if is_new := not was_seen:
+            while most_pending and inbox.count("pending") >= most_pending:
+                self._retry_now(agent)
+                if not wait:
+                    raise BacklogError(f"{most_pending:,} events are waiting already.")
+                with anyio.move_on_after(LONGEST_HOLD):
+                    await agent.room(most_pending)
+            agent.take(
+                _under_a_free_key(message) if inbox.has_key(message.key) else message, refusal
+            )
+        else:
+            log.info("delivery.repeated", queue=message.channel)
+        self._retry_now(agent, at_the_cap=message.rights == "owner")
+        return is_new
+
+    @asynccontextmanager
+    async def send_and_wait(
+        self, name: str, message: Incoming, *, create: bool = False
+    ) -> AsyncIterator[Answer]:
+        """The replies count as delivered only if the sender is there to take them, in the block."""
+        async with self._use_agent(name, create=create) as agent:
+            with self._delivery.awaiting(name, agent.store, message.key):
+                await self.accept(agent, message)
+                try:
+                    turn = await agent.answer(message.key)
+                finally:
+                    await agent.store.database.sync()
+                replies = agent.store.outbox.of_turn(turn.id)
+                read_with = None if turn.message.key == message.key else turn.message.key
+                async with self._delivery.sending(agent.store, replies):
+                    yield Answer([reply.text for reply in replies], read_with)
+
+    def _retry_now(self, agent: Agent, *, at_the_cap: bool = False) -> None:
+        """A message is a reason to try a failing model again."""
+        if at_the_cap or not (agent.stall and agent.stall.capped):
+            agent.retry_now()
+        self._wake(agent.name)
+
+
+def check(message: Incoming) -> None:
+    """Refuses what the owner typed, if it cannot be taken as a message."""
+    if FORGET_COMMAND.match(message.text):  # it would be remembered
+        raise InvalidInputError("That was not sent. To erase something, run `lucy forget TEXT`.")
+    if other := next((part for part in message.parts if not isinstance(part, Text)), None):
+        kind = type(other).__name__.lower()
+        raise InvalidInputError(f"Lucy reads only text. Leave out the {kind}.")
+    if not message.text.strip():
+        raise InvalidInputError("The message is blank.")
+    if len(message.text) > LONGEST_TEXT:
+        raise InvalidInputError(f"A message may have at most {LONGEST_TEXT:,} characters.")
+
+
+def _under_a_free_key(message: Incoming) -> Incoming:
+    """Other words under a used id are a new message, if their sender would miss an error."""
+    if message.rights in ("queue", "webhook"):
+        return replace(message, key=message.key + REUSED + secrets.token_hex(4))
+    raise InvalidInputError(
+        "That id was used for other words, or for ones since forgotten. "
+        "Give each message an id of its own."
+    )

@@ -14,9 +14,9 @@ from lucy.agent.agent import Agent
 from lucy.clock import Clock
 from lucy.errors import LucyError
 from lucy.service.timers import Timers
+from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.home import HomeStore
-from lucy.store.sqlite.mail import Outbox
 
 log = structlog.get_logger()
 
@@ -37,7 +37,7 @@ class Pool:
     def __init__(
         self,
         open_agent: Callable[[str], Awaitable[Agent]],
-        is_owed: Callable[[Outbox], bool],
+        is_owed: Callable[[AgentStore], bool],
         size: int,
         store: HomeStore,
         tasks: TaskGroup,
@@ -74,7 +74,7 @@ class Pool:
                 await entry.opened.wait()
             if not entry.agent:
                 raise entry.failure or LucyError("The daemon is stopping. Try again.")
-            database = entry.agent.deps.store.database
+            database = entry.agent.store.database
             await (database.writable() if brings_work else database.after_upkeep())
             yield entry.agent
         finally:
@@ -177,7 +177,7 @@ class Pool:
                 entry.agent = agent = await self._open(entry.name)
                 entry.opened.set()
                 async with anyio.create_task_group() as tasks:
-                    tasks.start_soon(agent.deps.memory.index.run)
+                    tasks.start_soon(agent.memory.index.run)
                     await self._serve(entry, agent)
         except Exception as error:
             entry.failure = error
@@ -201,20 +201,20 @@ class Pool:
 
     async def _close(self, agent: Agent) -> None:
         with suppress(StorageError):
-            await agent.deps.store.database.sync()
+            await agent.store.database.sync()
             await self._store.database.after_upkeep()
-            owing = self._is_owed(agent.deps.store.outbox)  # the next start sends it
+            owing = self._is_owed(agent.store)  # the next start sends it
             now = self._clock()
             self._store.set_wake(agent.name, now if owing else agent.next_wake(), now)
         with suppress(StorageError):
-            await agent.deps.memory.aclose()
+            await agent.memory.aclose()
 
     async def _serve(self, entry: OpenAgent, agent: Agent) -> None:
         while True:
             entry.alarm = anyio.Event()
             try:
                 await agent.work(partial(self._give_way, entry))
-                await agent.deps.store.database.sync()
+                await agent.store.database.sync()
                 wake = agent.next_wake()
             except Exception as error:  # one agent's trouble is not the daemon's
                 log.error("agent.failed", exc_info=True)

@@ -1,4 +1,4 @@
-"""A `[[queues]]` entry: one attachment to a broker, and the agents that it may reach."""
+"""A `[[queues]]` entry: one connection to a broker, and the agents that it may reach."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from lucy.errors import InvalidInputError
-from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.home import DEFAULT_AGENT, agent_name, agent_name_for
 from lucy.settings.values import Count, Section
 
 # scheme: the broker, its usual port, and whether it speaks TLS
@@ -58,6 +58,7 @@ class QueueSettings(Section):
     reply_to: Address | None = None
     agent: AgentName | None = None
     agent_prefix: AgentName | None = None
+    template: AgentName | None = None
     unprompted: bool = False
     max_pending: Count = 100
     name: Address | None = None
@@ -75,6 +76,8 @@ class QueueSettings(Section):
             raise ValueError("reply_to cannot hold a wildcard")
         if self.reply_to and self.reads(self.reply_to):
             raise ValueError("source takes in reply_to, so Lucy would answer its own replies")
+        if self.template and self.template == self.agent:
+            raise ValueError("an agent cannot be its own template")
         if (self.ca_file or self.cert_file) and not self.is_tls:
             raise ValueError("certificates need a TLS url: rediss, amqps, tls or mqtts")
         return self
@@ -102,12 +105,18 @@ class QueueSettings(Section):
 
     @property
     def default_agent(self) -> str | None:
-        """Where agents are customers, a delivery that names none must not reach the owner's."""
-        return self.agent or (None if self.agent_prefix else DEFAULT_AGENT)
+        """A delivery that names no agent must never fall to the owner's."""
+        own = agent_name_for(f"queue-{self.label}", distinct=not self.label.islower())
+        return self.agent or (None if self.agent_prefix else own)
 
-    def grants(self, agent: str) -> bool:
+    def serves(self, agent: str) -> bool:
         within = self.agent_prefix and agent.startswith(self.agent_prefix)
-        return agent == self.default_agent or bool(within)
+        return agent == self.default_agent or bool(within and agent != DEFAULT_AGENT)
+
+    @property
+    def skips_its_own(self) -> bool:
+        """MQTT can keep Lucy's own messages from it, except in a shared subscription."""
+        return self.broker == "mqtt" and not self.source.startswith("$share/")
 
     def reads(self, address: str) -> bool:
         pattern = re.escape(re.sub(r"^\$share/[^/]+/", "", self.source))  # MQTT's shared form

@@ -7,38 +7,52 @@ from sqlalchemy import JSON, Column
 from sqlmodel import Field, SQLModel
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from lucy.messages import Address
+
 CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
 IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
 PAST = "past_"  # before an archive kind: retired, and so out of the index
 
 
-class InboxEvent(SQLModel, table=True):
+class InboxRow(SQLModel, table=True):
+    """An `Incoming` and its `TurnState`, which say what the columns mean."""
+
     __tablename__ = "event"
 
     id: int = Field(default=None, primary_key=True)
-    key: str  # the sender's id for it
-    kind: str  # message, schedule, heartbeat, allowed, denied; or refused, which is only parked
+    key: str
+    kind: str
     text: str  # emptied when the turn starts and the text becomes a record
     time: datetime
-    state: str = "pending"  # pending, done, parked
-    attempts: int = 0  # tries since the last committed step
+    source: str = "owner"  # the message's rights
+    sender: str | None = None
+    subject: str | None = None
+    conversation: str = ""
+    queue: str | None = None  # its channel
+    route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    receipt: str | None = None
+    hops: int = 0
+    depth: int = 0
+    origin: int | None = None
+    state: str = "pending"
+    attempts: int = 0
     error: str | None = None
     record_id: int | None = None
     steps: int = 0
-    last_calls: str | None = None  # a digest of the latest step's calls
-    repeats: int = 0  # how often in a row they were repeated
-    running_call: str | None = None  # the intent to run a tool with outside effects
-    failed: bool = False  # a call of the latest step failed
-    ending: bool = False  # a call of the latest step ends the turn
-    acted: bool = False  # the turn spoke, edited memory or had outside effects
-    queue: str | None = None  # the attachment it came through
-    route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
-    receipt: str | None = None
-    source: str = "owner"  # or queue, webhook, heartbeat, agent: whose rights it has
-    hops: int = 0  # how many agents have passed it on
-    depth: int = 0  # how many schedules in a row led to it
-    origin: int | None = None  # the first of those, or 0 for any heartbeat
+    last_calls: str | None = None
+    repeats: int = 0
+    running_call: str | None = None
+    failed: bool = False
+    ending: bool = False
+    acted: bool = False
+    read_with: int | None = None
+
+    @property
+    def address(self) -> Address | None:
+        if not (route := self.route):
+            return None
+        return Address(**{name: route.get(name) for name in ("reply_to", "id", "correlation")})
 
 
 class Record(SQLModel, table=True):
@@ -83,7 +97,9 @@ class Entry(SQLModel, table=True):
     )
 
 
-class Outgoing(SQLModel, table=True):
+class OutboxRow(SQLModel, table=True):
+    __tablename__ = "outgoing"
+
     id: int = Field(default=None, primary_key=True)
     event_id: int
     record_id: int
@@ -140,6 +156,7 @@ class Schedule(SQLModel, table=True):
     author: str
     event_id: int | None = None
     source: str = "owner"
+    conversation: str = ""
     reckoned: datetime | None = None  # `due` is its first run after this
 
 
@@ -236,3 +253,5 @@ class State(SQLModel, table=True):
     scrubbing: bool = False
     reflected: int = 0
     model: str | None = None
+    guest: str | None = None  # whose agent it is, as their queue spells it
+    template: str | None = None  # the agent whose persona and archive it reads

@@ -2,7 +2,9 @@
 
 import difflib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import Literal
 
 from lucy.settings.permissions import Action, Rule
 from lucy.toolbox.bound_tool import BoundTool, Composite
@@ -11,22 +13,45 @@ from lucy.toolbox.bound_tool import BoundTool, Composite
 # A code skill can do nothing but call tools, and each of those calls is judged.
 _HARMLESS = ("memory", "finding", "code")
 _BY_SOURCE: dict[str, Action] = {"owner": "allow", "heartbeat": "ask"}
+_NOT_FOR_SOURCES = (
+    "core_memory_append",
+    "core_memory_replace",
+    "archive_lines",
+    "pause_heartbeats",
+)
+
+
+@dataclass(frozen=True)
+class Rights:
+    """Whose turn it is, and in which agent."""
+
+    agent: str
+    source: str
+    role: Literal["owner", "guest", "source"]
 
 
 def permission(
-    rules: Sequence[Rule], tool: BoundTool, agent: str, source: str, to: str | None = None
+    rules: Sequence[Rule], tool: BoundTool, rights: Rights, to: str | None = None
 ) -> Action:
     """The last rule that matches decides. With `to` left out: for any addressee at all."""
     parts = tool.uses if isinstance(tool, Composite) else ()
-    if any(permission(rules, part, agent, source) == "deny" for part in parts):
+    if any(permission(rules, part, rights) == "deny" for part in parts):
         return "deny"
-    usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(source, "deny")
+    is_barred = rights.role == "source" and tool.name in _NOT_FOR_SOURCES
+    if is_barred and not is_granted(rules, tool.name, rights):
+        return "deny"
+    usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(rights.source, "deny")
     for rule in reversed(rules):
         # Whoever writes "ask" means to be more careful, not to let strangers ask.
         loosens = rule.action == "ask" and not rule.source and usual == "deny"
-        if _covers(rule, tool, agent, source) and _reaches(rule, tool, to):
+        if _covers(rule, tool.name, rights) and _reaches(rule, tool, to):
             return "deny" if loosens else rule.action
     return "deny" if tool.origin == "agents" else usual
+
+
+def is_granted(rules: Sequence[Rule], tool: str, rights: Rights) -> bool:
+    """Only a rule that names the source lifts the limits on what it may do with a tool."""
+    return any(r.source and r.action != "deny" and _covers(r, tool, rights) for r in rules)
 
 
 def idle_rules(
@@ -45,9 +70,9 @@ def idle_rules(
     return problems
 
 
-def _covers(rule: Rule, tool: BoundTool, agent: str, source: str) -> bool:
-    from_there = not rule.source or source in rule.source
-    return from_there and matches(tool.name, rule.tool) and matches(agent, rule.agent)
+def _covers(rule: Rule, tool: str, rights: Rights) -> bool:
+    from_there = not rule.source or rights.source in rule.source
+    return from_there and matches(tool, rule.tool) and matches(rights.agent, rule.agent)
 
 
 def _reaches(rule: Rule, tool: BoundTool, to: str | None) -> bool:

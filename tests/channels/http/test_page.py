@@ -266,7 +266,7 @@ async def forget_behind_a_hidden_tab(page, lucy):
     await page.locator("summary", has_text="Recalled 1 memory").click()
     await expect(page.locator("blockquote")).to_contain_text("Elm Street")
     await hide(page, True)
-    await until(lambda: not lucy.daemon.hub._listeners["main"])
+    await until(lambda: not lucy.daemon.subscribers._by_agent["main"])
     # A refresh that is still under way would see the erasure, and reload before the tab is shown.
     with suppress(PlaywrightTimeout):
         while True:

@@ -111,7 +111,7 @@ async def test_a_subscription_streams_until_its_client_leaves(lucy, http, provid
         types = [json.loads(await anext(lines))["params"]["type"] for _ in range(4)]
         assert types == ["step", "text", "reply", "done"]
         await lines.aclose()
-    await until(lambda: not lucy.daemon.hub._listeners["main"])
+    await until(lambda: not lucy.daemon.subscribers._by_agent["main"])
 
 
 async def test_a_daemon_stops_with_requests_in_flight(url, start, http, provider):

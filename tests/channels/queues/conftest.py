@@ -33,6 +33,7 @@ class Queue:
 
     def entry(self, **settings):
         entry = {"url": self.server.url(), "source": self.source, "reply_to": self.reply_to}
+        entry["agent"] = None if "agent_prefix" in settings else "main"
         return {key: value for key, value in (entry | settings).items() if value is not None}
 
     def attach(self, **settings):

@@ -2,11 +2,13 @@
 
 import pytest
 
-from lucy.channels.queues import channel, check, mqtt, rabbitmq
+from lucy.channels.queues import mqtt, rabbitmq
+from lucy.channels.queues.broker import check
 from lucy.errors import LucyError
+from lucy.service.queue_intake import QueueIntake
 from lucy.settings.queues import QueueSettings
 from lucy.store.sqlite.database import StorageError
-from lucy.store.sqlite.mail import Inbox
+from lucy.store.sqlite.inbox import Inbox
 from tests.support.brokers import PASSWORD, attach
 from tests.support.daemon import until
 from tests.support.provider import Reply
@@ -45,15 +47,15 @@ async def test_the_backlog_is_answered_in_order_and_a_repeated_id_makes_no_turn(
 async def test_a_delivery_is_not_acknowledged_until_it_is_on_disk(
     queue, start, provider, monkeypatch
 ):
-    save, failures = Inbox.save, []
+    save, failures = Inbox.add, []
 
     def failing_once(inbox, event):
         if not failures:
             failures.append(event)
             raise StorageError("The disk is full.")
-        save(inbox, event)
+        return save(inbox, event)
 
-    monkeypatch.setattr(Inbox, "save", failing_once)
+    monkeypatch.setattr(Inbox, "add", failing_once)
     async with start() as lucy:
         await queue.problem(lucy)
         await queue.put("precious")
@@ -64,7 +66,7 @@ async def test_a_delivery_is_not_acknowledged_until_it_is_on_disk(
 async def test_a_redelivery_makes_no_second_turn_even_without_an_id(
     queue, start, provider, monkeypatch
 ):
-    admit, admitted = channel.admit, []
+    admit, admitted = QueueIntake.admit, []
 
     async def dying_before_the_first_acknowledgement(*arguments):
         admitted.append(await admit(*arguments))
@@ -72,7 +74,7 @@ async def test_a_redelivery_makes_no_second_turn_even_without_an_id(
             raise ConnectionError
         return admitted[-1]
 
-    monkeypatch.setattr(channel, "admit", dying_before_the_first_acknowledgement)
+    monkeypatch.setattr(QueueIntake, "admit", dying_before_the_first_acknowledgement)
     async with start() as lucy:
         await queue.problem(lucy)
         await queue.put("again", "again", "last")

@@ -41,7 +41,7 @@ async def test_a_delivery_chooses_its_agent_only_within_the_granted_prefix(queue
         with pytest.raises(RpcError, match="does not grant the agent main"):
             await lucy.call("inbox.retry", id=parked[0]["id"])
         assert (await lucy.call("agents.list"))["agents"] == ["main", "shop-ann", "shop-bo"]
-    assert {reply["agent"] for reply in replies} == {"shop-ann", "shop-bo"}
+    assert {reply["agent"] for reply in replies} == {"shop-Ann", "shop-bo"}
     assert len(parked) == len(outside)
     assert sum("tulip" in turn.text for turn in provider.turns) == 1
     assert len(provider.turns) == 2

@@ -19,9 +19,9 @@ class Parts:
     entries: Sequence[Entry]
     guidelines: Sequence[str] = ()
     listing: ToolListing | None = None
-    asking: int | None = None  # the record of the event being answered
-    briefing: str = ""  # shown before that event
-    example: Sequence[Message] = ()  # and before the briefing
+    asking: int | None = None  # the record of the message being answered
+    preamble: str = ""  # shown before that message
+    example: Sequence[Message] = ()  # and before the preamble
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,7 +87,7 @@ def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
     messages = [message for s in shown if id(s) not in left_out for message in s.messages]
     if asked and excess > 0:
         spare = room - sum(s.cost for s in skills)
-        messages = _squeeze(asked, latest_step, parts.briefing, budget, spare)
+        messages = _squeeze(asked, latest_step, parts.preamble, budget, spare)
         messages[1:1] = [message for s in skills for message in s.messages]
     while messages and messages[0].role != "user":  # some providers insist on it
         del messages[0]
@@ -142,7 +142,7 @@ def _memory(parts: Parts, budget: TokenBudget, most: int) -> tuple[str, int]:
         for b in parts.blocks
     ]
     summary = clip(parts.summary, budget.summary)
-    guidelines = within(budget.advice // 2, parts.guidelines)
+    guidelines = within(budget.lessons // 2, parts.guidelines)
     text = budget.prompts("memory", blocks=blocks, guidelines=guidelines, summary=summary)
     text = clip(text, most)
     return text, min(count(summary), count(text))
@@ -160,20 +160,35 @@ def _fair_limit(sizes: list[int], total: int) -> int:
 def _show(parts: Parts, budget: TokenBudget) -> list[_Shown]:
     missing = budget.prompts("results/interrupted")
     shown = []
-    for exchange in exchanges(parts.entries):
+    for exchange in exchanges(_with_whole_request(parts)):
         messages = exchange.messages(missing)
         if _is_request(exchange, parts):
-            messages = [*parts.example, _briefed(parts.briefing, messages[0].text)]
+            messages = [*parts.example, _introduced(parts.preamble, messages[0].text)]
         shown.append(_Shown(exchange, messages, sum(map(budget.dialect.cost, messages))))
     return shown
 
 
-def _briefed(briefing: str, text: str) -> Message:
-    return Message("user", f"{briefing}\n{text}" if briefing else text)
+def _with_whole_request(parts: Parts) -> list[Entry]:
+    """Messages that are read together are shown as one, so that none of them is left out."""
+    entries: list[Entry] = []
+    for entry in parts.entries:
+        last = entries[-1] if entries else None
+        follows_request = last and parts.asking and last.record_id == parts.asking
+        is_said = entry.role == "user" and (entry.record_id or entry.id is None)  # not a notice
+        if last and follows_request and is_said and entry.event_id == last.event_id:
+            entries[-1] = Entry(**last.model_dump())
+            entries[-1].text += f"\n{entry.text}"
+        else:
+            entries.append(entry)
+    return entries
+
+
+def _introduced(preamble: str, text: str) -> Message:
+    return Message("user", f"{preamble}\n{text}" if preamble else text)
 
 
 def _squeeze(
-    asked: _Shown, step: _Shown | None, briefing: str, budget: TokenBudget, room: int
+    asked: _Shown, step: _Shown | None, preamble: str, budget: TokenBudget, room: int
 ) -> list[Message]:
     """The request and the latest step alone are too large: shorten them until they fit."""
     request = asked.exchange.first
@@ -181,7 +196,7 @@ def _squeeze(
     limit, steps = room, step.messages if step else []
     while True:
         text = budget.excerpt(request.text, max(limit, room // 3), request.record_id)
-        messages = [_briefed(clip(briefing, min(limit, room // 4)), text)]
+        messages = [_introduced(clip(preamble, min(limit, room // 4)), text)]
         for message in steps:
             calls = tuple(
                 call if count(call.arguments) <= limit else replace(call, arguments="{}")

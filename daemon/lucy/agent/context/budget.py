@@ -80,7 +80,7 @@ class TokenBudget:
         return min(1000, self.room // 8)
 
     @property
-    def advice(self) -> int:
+    def lessons(self) -> int:
         """For the lessons recalled beside an event. Guidelines get half as much."""
         return min(1500, self.room // 6)
 

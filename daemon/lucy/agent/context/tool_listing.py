@@ -4,18 +4,26 @@ The head of the context lists them all while they fit their share. Past that it 
 that caches keep hitting, and the most relevant are shown beside each event instead.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TypeVar
 
 from lucy.agent.context.budget import TokenBudget
+from lucy.memory.search.catalogue import Catalogue
+from lucy.memory.search.query import Query
 from lucy.memory.skills import Skill
 from lucy.model.messages import SPEAK, ToolSpec
 from lucy.model.tokens import clip, count
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.permissions import matches
+from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import USE
 
+Item = TypeVar("Item", bound=BoundTool | Skill)
+
+LONGEST_DESCRIPTION = 200
 SHORT = 50  # tokens of a description, where there is no room for all of it
 
 MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 128
@@ -25,7 +33,7 @@ MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 1
 class ToolListing:
     tools: Sequence[ToolSpec]
     index: str = ""  # of skills, after the instructions
-    cost: int = 0  # beyond the layout's fixed tokens
+    cost: int = 0  # beyond the budget's fixed tokens
     optional_tools: Sequence[BoundTool] = ()  # all but those that are always listed
     skills: Sequence[Skill] = ()
     unlisted_tools: Sequence[BoundTool] = ()
@@ -88,6 +96,34 @@ def skill_line(budget: TokenBudget, skill: Skill, *, short: bool = True) -> str:
     description = " ".join(skill.description.split())
     shown = clip(description, SHORT) if short else description
     return budget.prompts("offers/skill", name=skill.name, description=shown)
+
+
+def tool_line(budget: TokenBudget, tool: BoundTool) -> str:
+    schema = tool.spec.parameters
+    properties = {name: one for name, one in schema["properties"].items() if name != THOUGHT}
+    return budget.prompts(
+        "offers/tool",
+        name=tool.name,
+        description=clip(" ".join(tool.spec.description.split()), LONGEST_DESCRIPTION),
+        parameters=json.dumps(properties, ensure_ascii=False, separators=(",", ":")),
+        required=schema.get("required", []),
+    )
+
+
+async def ranked(
+    catalogue: Catalogue, query: Query, items: Sequence[Item], floor: float
+) -> list[Item]:
+    """Those whose descriptions are at least that alike to the query, the likeliest first."""
+    if not items or not query.has_subject:
+        return []
+    likeness = await catalogue.likeness(query, tuple(map(_described, items)))
+    rows = sorted(range(len(items)), key=lambda row: -likeness[row])
+    return [items[row] for row in rows if likeness[row] >= floor]
+
+
+def _described(item: BoundTool | Skill) -> str:
+    description = item.spec.description if isinstance(item, BoundTool) else item.description
+    return f"{item.name.replace('_', ' ').replace('-', ' ')}: {description}"
 
 
 def _cost(budget: TokenBudget, tools: Sequence[BoundTool]) -> int:

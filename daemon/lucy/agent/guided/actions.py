@@ -20,9 +20,10 @@ from lucy.agent.schedules.when import describe, read_when
 from lucy.errors import InvalidInputError
 from lucy.memory.search import english
 from lucy.memory.search.dating import with_dates
+from lucy.messages import TurnState
 from lucy.model.messages import Completion, ToolCall
 from lucy.model.tokens import count
-from lucy.store.rows import InboxEvent, Schedule
+from lucy.store.rows import Schedule
 from lucy.tool_api import WakeUp
 from lucy.toolbox.signature import CONTINUE
 
@@ -31,13 +32,13 @@ DEFAULT_PAUSE = "in 1 day"
 
 
 class Actions:
-    def __init__(self, deps: AgentDeps, event: InboxEvent, message: str, before: str) -> None:
+    def __init__(self, deps: AgentDeps, turn: TurnState, message: str, before: str) -> None:
         """`before` is the previous exchange, which a message such as "at five" completes."""
         self._deps = deps
-        self._event = event
+        self._turn = turn
         self._message = message
         self._before = before
-        self._hands = CallContext(deps, event)
+        self._context = CallContext(deps, turn)
 
     async def take(self, choice: str, given: dict[str, str]) -> Completion:
         """Calls to make, or a reply that says why there are none."""
@@ -63,7 +64,7 @@ class Actions:
         return _calls(_call("core_memory_replace", **edit)) if edit else None
 
     def confirm(self, step: Exchange) -> Completion:
-        if self._event.failed:
+        if self._turn.failed:
             return self._reply("failed")
         if [call.name for call in step.calls] == ["cancel_schedule", "schedule"]:
             return Completion(text=self._confirmation("moved", step.calls[1], ""))
@@ -78,7 +79,7 @@ class Actions:
         store = self._deps.store
         values: dict[str, object] = {"result": result, "given": call.parsed()}
         if call.name == "schedule":
-            own = [one for one in store.schedules.soonest() if one.event_id == self._event.id]
+            own = [one for one in store.schedules.soonest() if one.event_id == self._turn.id]
             values["when"] = self._timing(max(own, key=lambda one: one.id))
         elif call.name == "list_schedules":
             values |= self._listing()
@@ -95,7 +96,7 @@ class Actions:
         human = deps.memory.core.block("human")
         fits = count(f"{human.text}\n{text}") <= deps.budget.block_limit(human)
         wanted = "core memory" in asked or (lasting and not re.search(r"\barchiv|\bnote\b", asked))
-        if wanted and fits and not human.read_only:
+        if wanted and fits and not human.read_only and self._may("core_memory_append"):
             return _calls(_call("core_memory_append", name=human.name, content=dated))
         return _calls(_call("archival_memory_insert", content=dated))
 
@@ -147,7 +148,7 @@ class Actions:
         return self._reply("cannot")
 
     async def _meant(self, about: str) -> list[WakeUp]:
-        if not (every := self._hands.schedules()):
+        if not (every := self._context.schedules()):
             return []
         return await reminders.meant(self._deps.catalogue, every, about, self._message, self._now)
 
@@ -157,7 +158,7 @@ class Actions:
         return self._reply("ask_which", **self._listing())
 
     def _listing(self) -> dict[str, object]:
-        visible = {one.id for one in self._hands.schedules()}
+        visible = {one.id for one in self._context.schedules()}
         every = [one for one in self._deps.store.schedules.soonest() if one.id in visible]
         listed = [(one.text, self._timing(one)) for one in every[:MOST_LISTED]]
         return {"reminders": listed, "more": len(every) - len(listed)}
@@ -173,7 +174,7 @@ class Actions:
         return self._message if invented or turned or not text.strip() else text.strip()
 
     def _may(self, tool: str) -> bool:
-        return any(one.name == tool for one in self._deps.permitted(self._event.source))
+        return any(one.name == tool for one in self._deps.permitted(self._turn.message.rights))
 
     def _reply(self, template: str, **values: object) -> Completion:
         return Completion(text=self._deps.prompts(f"replies/{template}", **values))

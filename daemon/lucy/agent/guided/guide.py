@@ -10,10 +10,9 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from lucy.agent import briefing, promises
-from lucy.agent.advice import Advice
+from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange
-from lucy.agent.context.tool_listing import ToolListing
+from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, errors, reading, wording
 from lucy.agent.guided.actions import Actions
@@ -23,8 +22,8 @@ from lucy.agent.guided.previous import in_context
 from lucy.agent.guided.requests import to_choose, to_talk
 from lucy.agent.journal import Journal
 from lucy.memory.search.english import asking
+from lucy.messages import TurnState
 from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
-from lucy.store.rows import InboxEvent
 
 ON_THE_SUBJECT = 9  # a memory's score, above which a question is surely about the user's life
 LONGEST_CHOSEN_FROM = 200  # tokens of a message; a paste need not be read twice
@@ -44,42 +43,40 @@ class Guide:
         self,
         deps: AgentDeps,
         journal: Journal,
-        event: InboxEvent,
-        message: str,
-        listing: ToolListing,
-        hints: str,
-        advice: Advice,
+        turn: TurnState,
+        preamble: Preamble,
         show: Callable[[str], None],
     ) -> None:
-        self.recalled = briefing.Recollection()
         self._deps = deps
         self._journal = journal
-        self._event = event
-        whole = in_context(deps, event.id, deps.budget.excerpt(message, deps.budget.message))
+        self._turn = turn
+        self._preamble = preamble
+        said = deps.budget.excerpt(preamble.question, deps.budget.message)
+        whole = in_context(deps, turn.id, said)
         self._message, self._question, self._before = whole.message, whole.question, whole.before
-        self._listing = listing
-        self._hints = hints
-        self._advice = advice
+        self._listing = listing = preamble.listing
         self._show = show
         self._tools = [
             tool for tool in (*listing.tools, *listing.hinted) if tool not in choices.CHOICES
         ]
-        self._actions = Actions(deps, event, self._message, self._before)
+        self._actions = Actions(deps, turn, self._message, self._before)
         self._was_read = False
 
     async def step(self) -> Completion:
         steps = self._journal.steps()
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
-        if steps or self._event.kind == "heartbeat":
+        if steps or self._turn.message.kind == "heartbeat":
             return await self._work(steps)
-        if self._event.kind != "message":  # a plain reminder must not be lost to an unrelated tool
-            is_plain = self._event.kind == "schedule" and not self._hints
+        if (
+            self._turn.message.kind != "message"
+        ):  # a plain reminder must not be lost to an unrelated tool
+            is_plain = self._turn.message.kind == "schedule" and not self._preamble.tools
             return await self._follow([choices.CHAT], () if is_plain else self._tools)
         likely = await self._shortlist()
         if (skill := self._listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
-        is_pointed_out = self._hints or self._advice.example
+        is_pointed_out = self._preamble.tools or self._preamble.example
         first = next((one for one in likely if one is not choices.GENERAL), None)
         if first is choices.PERSONAL and not is_pointed_out and (answer := await self._read()):
             return answer
@@ -129,7 +126,7 @@ class Guide:
         """Go on with other tools, or reply. If a tool's last call failed, the reply must say so."""
         unbacked = promises.unbacked(self._deps.toolbox, steps)
         failed = bool(errors.unresolved(steps))
-        if self._event.repeats:
+        if self._turn.repeats:
             allowed = [choices.REPLY]
         else:
             allowed = errors.remedies(steps, self._tools) or [choices.REPLY, *self._tools]
@@ -141,21 +138,19 @@ class Guide:
     async def _choose(
         self, tools: Sequence[ToolSpec], unbacked: frozenset[str], *, failed: bool = False
     ) -> Completion:
-        deps, event = self._deps, self._event
-        lines = [self._before, self._hints, *self._advice.lines]
+        deps, turn = self._deps, self._turn
+        lines = [self._before, self._preamble.tools, *self._preamble.lessons]
         if self._tools and wording.is_about_time(self._message):
-            lines.insert(0, briefing.situation(deps))
+            lines.insert(0, self._preamble.situation)
         beside = "\n".join(filter(None, lines))
-        shown = deps.context(
-            self._listing, event.record_id, beside, self._advice.example, alone=True
-        )
+        shown = deps.context(self._listing, turn, beside, self._preamble.example, alone=True)
         # All are listed whichever may be called, so that the start of the request stays cached.
         names = frozenset(tool.name for tool in tools)
         listed = [*(tool for tool in tools if tool not in self._tools), *self._tools]
         request = replace(
             to_choose(deps, shown.request, self._listing), tools=listed, hinted=(), allowed=names
         )
-        if event.kind == "heartbeat":
+        if turn.message.kind == "heartbeat":
             return await deps.model.complete(replace(request, purpose="heartbeat"))
         if not self._tools and len(request.messages) == 1:
             text = deps.budget.excerpt(self._message, LONGEST_CHOSEN_FROM)
@@ -166,26 +161,32 @@ class Guide:
 
     async def _read(self) -> Completion | None:
         self._was_read = True
-        answer, self.recalled = await reading.answer(self._deps, self._event, self._question)
+        answer, self._preamble.recalled = await reading.answer(
+            self._deps, self._turn, self._question
+        )
         return Completion(text=answer) if answer else None
 
     async def _talk(self, *, asks: bool) -> Completion:
-        deps, event = self._deps, self._event
+        deps, turn = self._deps, self._turn
         if asks:  # shown beside mere news, a memory gets mixed up with it
-            self.recalled = await briefing.recollection(deps, self._message, event.id)
-        now = briefing.situation(deps) if wording.is_about_time(self._message) else ""
-        notes = deps.prompts("guided/notes", lines=self.recalled.lines)
-        beside = "\n".join(filter(None, [now, *self._advice.lines, notes]))
-        context = deps.context(self._listing, event.record_id, beside).request
+            self._preamble.recalled = await recollection(deps, self._message, turn.id)
+        now = self._preamble.situation if wording.is_about_time(self._message) else ""
+        notes = deps.prompts("guided/notes", lines=self._preamble.recalled.lines)
+        beside = "\n".join(filter(None, [now, *self._preamble.lessons, notes]))
+        context = deps.context(self._listing, turn, beside).request
         request = to_talk(deps, context, follows_on=bool(self._before))
-        if event.kind == "schedule":
+        if turn.message.kind == "schedule":
             return await self._pass_reminder_on(request)
         if self._was_read:
             return await self._talk_after_reading(request)
         output = await self._stream(request, promises.KINDS)
         if not (kind := promises.promised(output.text, promises.KINDS)):
             return output
-        if kind in _KEEPING and event.kind == "message" and not wording.wants_advice(self._message):
+        if (
+            kind in _KEEPING
+            and turn.message.kind == "message"
+            and not wording.wants_advice(self._message)
+        ):
             return await self._follow([_KEEPING[kind]], ())
         rest = promises.before_any_promise(output.text) if kind != "outside" else ""
         return Completion(text=rest) if rest else self._reply("cannot")
@@ -221,12 +222,12 @@ class Guide:
             wording.is_personal(message)
             or wording.asks_only_memory(message, speakers)
             or self._names_someone_known()
-            or any(score >= ON_THE_SUBJECT for score in self.recalled.scores.values())
+            or any(score >= ON_THE_SUBJECT for score in self._preamble.recalled.scores.values())
         )
 
     def _names_someone_known(self) -> bool:
         keywords = self._deps.memory.index.chunks.keywords
-        own = 1 if self._event.record_id else 0
+        own = 1 if self._turn.record_id else 0
         named = (*names(self._message), *codes(self._message))
         return any(len(keywords.holding(name)) > own for name in named)
 

@@ -7,7 +7,7 @@ from lucy.agent.context.exchanges import exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import wording
 from lucy.agent.guided.choices import CONFIRMED
-from lucy.agent.guided.reminders import is_only_a_time
+from lucy.agent.guided.reminders import is_only_a_time, with_corrected_time
 from lucy.model.tokens import clip
 
 LONGEST = 60  # tokens of each side
@@ -21,6 +21,7 @@ class InContext:
 
 
 def in_context(deps: AgentDeps, event_id: int, message: str) -> InContext:
+    message = with_corrected_time(message, deps.memory.clock())
     entries = [entry for entry in deps.store.window.entries() if entry.event_id != event_id]
     turn = [entry for entry in entries if entry.event_id == entries[-1].event_id]
     if len(turn) < 2 or turn[0].role != "user" or turn[-1].role != "assistant":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from lucy.agent.briefing import Recollection, lines_for
+from lucy.agent.context.preamble import Recollection, lines_for
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.evidence import Evidence
 from lucy.agent.guided.grounding import (
@@ -16,7 +16,8 @@ from lucy.agent.guided.grounding import (
 from lucy.agent.guided.requests import to_read
 from lucy.agent.guided.wording import asks_for_a_list, counts, is_about_time
 from lucy.memory.search.time_words import MONTH
-from lucy.store.rows import ARCHIVE_KINDS, InboxEvent
+from lucy.messages import TurnState
+from lucy.store.rows import ARCHIVE_KINDS
 from lucy.store.sqlite.folding import fold
 
 # Answers vary in their first word and "Not mentioned" does not, so it seldom comes out on top.
@@ -34,17 +35,17 @@ _TELLS_AGE = re.compile(r"\b(?:old|aged?|born)\b|\b(?:[A-Z]\w+ is|s?he's|[Ii]'m|
 
 
 async def answer(
-    deps: AgentDeps, event: InboxEvent, question: str
+    deps: AgentDeps, turn: TurnState, question: str
 ) -> tuple[str | None, Recollection]:
     """None if memory holds no answer; and what was recalled."""
-    permitted = {tool.name for tool in deps.permitted(event.source)}
+    permitted = {tool.name for tool in deps.permitted(turn.message.rights)}
     kinds = [
         kind
         for tool, searched in _SEARCH_TOOLS.items()
         if deps.settings.memory.auto_recall or tool in permitted
         for kind in searched
     ]
-    evidence = Evidence(deps.memory, kinds, [event.record_id or 0])
+    evidence = Evidence(deps.memory, kinds, [turn.record_id or 0])
     if links := await evidence.links(question):  # a small model loses its way among long codes
         quoted = [link.excerpt for link in links]
         text = deps.prompts("replies/links", links=quoted, end=codes(quoted[-1])[-1])

@@ -6,6 +6,7 @@ from contextlib import suppress
 from datetime import datetime
 
 from lucy.agent.guided.grounding import absent, subject_words
+from lucy.agent.guided.wording import continues
 from lucy.agent.schedules.when import find_when, read_when
 from lucy.agent.schedules.when.phrases import normalise, phrases, slots_of
 from lucy.errors import InvalidInputError
@@ -53,6 +54,27 @@ def time_asked(message: str, about: str, when: str, now: datetime) -> str | None
 
 def is_only_a_time(message: str, now: datetime) -> bool:
     return bool(find_when(message, now)) and len(_topic_words(message) - _POINTING - _ASKING) <= 1
+
+
+def with_corrected_time(message: str, now: datetime) -> str:
+    """ "…on Friday at 5" and then "sorry, Saturday" become "…on Saturday at 5"."""
+    text, *later = message.split("\n")
+    for line in later:
+        when = find_when(line, now) if continues(line) and is_only_a_time(line, now) else None
+        if not (when and (earlier := find_when(text, now))):
+            text += f"\n{line}"
+            continue
+        old, new = (
+            {bool(slots_of(one).keys() & _TIME_OF_DAY): one[0] for one in phrases(words)}
+            for words in (earlier, when)
+        )
+        for is_clock, words in new.items():
+            wrong = rf"\b{re.escape(old[is_clock])}\b" if is_clock in old else r"\W*$"
+            text = text if re.search(wrong, text, re.I) else normalise(text)
+            text = re.sub(
+                wrong, words if is_clock in old else f" {when}", text, count=1, flags=re.I
+            )
+    return text
 
 
 def time_shifted(old: WakeUp, message: str, now: datetime) -> str | None:

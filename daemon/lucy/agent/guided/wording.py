@@ -16,6 +16,10 @@ _POINTS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|they|him
 _PERSON = re.compile(r"\b(?:s?he|him|(?P<owns>his|her(?= \w))|her)\b", re.I)
 _HAS_OWN_SUBJECT = re.compile(r"\b(?:my|our)\b|(?<=\w )[A-Z][a-z]")
 _LEANS = re.compile(r"^(?:no|yes|yeah|actually|sorry|oh|wait)\b|\b(?:it|that|them|there|one)\b")
+_AMENDS = re.compile(
+    r"^(?:\*|(?:no|sorry|oops|whoops|actually|wait|er+m?|um+|correction|i mean\w*|rather|or rather"
+    r"|make (?:it|that)|scratch that|not)\b)|\b(?:instead|i meant?|sorry)\W*$|\*$"
+)
 _TIME = re.compile(r"\b(?:time|date|day|today|tomorrow|yesterday|week|month|year|how long|when)\b")
 _LIST = re.compile(
     r"\b(?:all|every\w*|list|how many)\b|^name (?:my|the)\b"
@@ -79,6 +83,11 @@ def follows_on(message: str, last_reply: str) -> bool:
     short = len(message.split()) <= SHORT
     leans = _LEANS.search(fold(message)) or "?" in last_reply
     return points_back(message) or fold(message).startswith("and ") or bool(short and leans)
+
+
+def continues(message: str) -> bool:
+    """It corrects or completes the message before it, and asks for nothing of its own."""
+    return len(message.split()) <= SHORT and bool(_AMENDS.search(fold(message)))
 
 
 def asks_for_a_list(message: str) -> bool:

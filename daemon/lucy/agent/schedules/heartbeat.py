@@ -3,8 +3,9 @@
 import secrets
 from datetime import datetime, timedelta
 
+from lucy.messages import Incoming
 from lucy.settings.schema import HeartbeatSettings
-from lucy.store.rows import InboxEvent, State
+from lucy.store.rows import State
 
 LONGEST_INTERVAL = timedelta(days=1)
 
@@ -20,6 +21,6 @@ def next_beat(state: State, settings: HeartbeatSettings) -> datetime | None:
     return max(due, state.paused_until or due)
 
 
-def beat(time: datetime) -> InboxEvent:
+def beat(time: datetime) -> Incoming:
     key = f"heartbeat-{secrets.token_hex(8)}"
-    return InboxEvent(key=key, kind="heartbeat", text="", time=time, source="heartbeat")
+    return Incoming(key=key, kind="heartbeat", parts=(), time=time, rights="heartbeat")

@@ -3,8 +3,8 @@
 from typing import Any
 
 from lucy.agent.call_context import CallContext
-from lucy.agent.context.tool_listing import skill_line
-from lucy.agent.hints import ranked, tool_line
+from lucy.agent.context.tool_listing import ranked, skill_line, tool_line
+from lucy.memory.search.query import clean, read_query
 from lucy.model.tokens import within
 from lucy.tool_api import ToolError, tool
 
@@ -15,9 +15,10 @@ MOST_TOOLS, MOST_SKILLS = 6, 10
 async def tool_search(agent: CallContext, query: str) -> str:
     """Find more tools: files, shell, skills, reminders."""
     deps = agent.deps
-    tools = deps.listing(agent.event.source).optional_tools
-    found = (await ranked(deps, query, tools, -1))[:MOST_TOOLS]
-    lines = [tool_line(deps, one) for one in found]
+    tools = deps.listing(agent.turn.message.rights).optional_tools
+    wanted = read_query(clean(query), deps.memory.clock(), ())
+    found = (await ranked(deps.catalogue, wanted, tools, -1))[:MOST_TOOLS]
+    lines = [tool_line(deps.budget, one) for one in found]
     return deps.prompts("results/found", lines=within(agent.page_tokens, lines) or lines[:1])
 
 
@@ -31,6 +32,7 @@ async def use_tool(name: str, arguments: dict[str, Any]) -> str:
 async def skill_search(agent: CallContext, query: str) -> str:
     """Find skills by what they are for."""
     deps = agent.deps
-    found = (await ranked(deps, query, deps.memory.skills.all(), -1))[:MOST_SKILLS]
+    wanted = read_query(clean(query), deps.memory.clock(), ())
+    found = (await ranked(deps.catalogue, wanted, deps.memory.skills.all(), -1))[:MOST_SKILLS]
     lines = (skill_line(deps.budget, one) for one in found)
     return deps.prompts("results/found", lines=within(agent.page_tokens, lines))

@@ -2,12 +2,10 @@
 
 import os
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 
 import anyio
 import structlog
-from anyio.abc import TaskGroup
+from anyio.abc import TaskGroup, TaskStatus
 
 from lucy.channels.http.tokens import Tokens
 from lucy.errors import LucyError
@@ -18,11 +16,19 @@ log = structlog.get_logger()
 
 
 class HttpServer:
-    def __init__(self, daemon: Daemon, tasks: TaskGroup) -> None:
+    _tasks: TaskGroup  # while it runs
+
+    def __init__(self, daemon: Daemon) -> None:
         self.url: str | None = None
         self._daemon = daemon
-        self._tasks = tasks
         self._tokens: Tokens | None = None
+
+    async def run(self, *, task_status: TaskStatus[None]) -> None:
+        async with anyio.create_task_group() as self._tasks:
+            if self._daemon.settings.http.port:
+                self.open()
+            task_status.started()
+            await anyio.sleep_forever()
 
     def open(self) -> Tokens:
         """With no port set, on any free one."""
@@ -43,16 +49,6 @@ class HttpServer:
         tokens = self.open()
         page = f"{self.url}/#ticket={tokens.issue_ticket()}"
         return {"url": self.url, "token": tokens.owner, "page": page}
-
-
-@asynccontextmanager
-async def serve_http(daemon: Daemon) -> AsyncIterator[None]:
-    async with anyio.create_task_group() as tasks:
-        daemon.http = server = HttpServer(daemon, tasks)
-        if daemon.settings.http.port:
-            server.open()
-        yield
-        tasks.cancel_scope.cancel()
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -11,10 +11,10 @@ from pydantic_core import to_json
 
 from lucy.channels.http.responses import Outlet, problem
 from lucy.errors import LucyError, QueuedError
-from lucy.events import Event, Reply, Retract, Step, Text
+from lucy.events import Delta, Event, Reply, Retract, Step
+from lucy.messages import Incoming
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.store.rows import InboxEvent
 
 BETWEEN_REPLIES = "\n\n"
 HOLD = 1.0  # seconds
@@ -22,11 +22,11 @@ HOLD = 1.0  # seconds
 
 class Answer:
     def __init__(
-        self, agent: str, event: InboxEvent, outlet: Outlet, *, with_usage: bool, replaceable: bool
+        self, agent: str, asked: Incoming, outlet: Outlet, *, with_usage: bool, replaceable: bool
     ) -> None:
-        created = int(event.time.timestamp())
-        self._head = {"id": f"chatcmpl-{event.key}", "created": created, "model": agent}
-        self._key, self._question = event.key, event.text
+        created = int(asked.time.timestamp())
+        self._head = {"id": f"chatcmpl-{asked.key}", "created": created, "model": agent}
+        self._key, self._question = asked.key, asked.text
         self._outlet = outlet
         self._with_usage = with_usage
         self._hold = math.inf if replaceable else HOLD
@@ -45,7 +45,7 @@ class Answer:
 
     async def follow(self, event: Event) -> None:
         match event:
-            case Text(text, self._key) if self._from_the_start:
+            case Delta(text, self._key) if self._from_the_start:
                 await self._take(text)
             case Reply(text, self._key):
                 await self._complete(text)

@@ -3,9 +3,9 @@ answers it alone: nothing is recalled for it, and nothing of it is kept."""
 
 import re
 
-from lucy.agent.deps import AgentDeps
-from lucy.channels.http.history import Message
+from lucy.channels.http.chat_request import Message
 from lucy.model import messages as model
+from lucy.model.router import ModelRouter
 from lucy.model.tokens import both_ends
 
 # Nothing marks these requests, so they are known by how the default prompts open.
@@ -32,14 +32,16 @@ def is_aside(messages: list[Message]) -> bool:
     return bool(_OPENINGS.match(last)) or (first.is_instruction and _TOOL_CHOICE in first.text)
 
 
-async def answer_aside(deps: AgentDeps, messages: list[Message]) -> str:
+async def answer_aside(
+    router: ModelRouter, instructions: str, messages: list[Message], limit: int
+) -> str:
     *earlier, last = messages
     text = "\n\n".join([*(f"{one.role}: {one.text}" for one in earlier), last.text])
     request = model.Request(
-        instructions=deps.prompts("aside"),
-        messages=[model.Message("user", both_ends(text, deps.request_limit * 3 // 4))],
+        instructions=instructions,
+        messages=[model.Message("user", both_ends(text, limit * 3 // 4))],
         brief=True,
         purpose="aside",
     )
-    await deps.model.prepare()
-    return (await deps.model.complete(request)).text.strip()
+    await router.prepare()
+    return (await router.complete(request)).text.strip()

@@ -1,42 +1,24 @@
 """OpenAI's chat API, in which each model is an agent."""
 
-import secrets
 from contextlib import ExitStack, suppress
 from functools import partial
 
 import anyio
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lucy.channels.http.answer import Answer
 from lucy.channels.http.asides import answer_aside, is_aside
-from lucy.channels.http.history import Message, event_for
+from lucy.channels.http.chat_request import Chat
 from lucy.channels.http.responses import Outlet, Written
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT
+from lucy.messages import Incoming
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
+from lucy.service.history import new_message
 from lucy.service.methods.table import bad_parameter
-from lucy.store.rows import InboxEvent
-
-
-class StreamOptions(BaseModel):
-    include_usage: bool | None = None
-
-
-class Chat(BaseModel):
-    """The agent has its own persona, tools and sampling, so whatever else is sent is ignored."""
-
-    model: str
-    messages: list[Message]
-    stream: bool | None = None
-    stream_options: StreamOptions | None = None
-    n: int | None = None
-
-    @property
-    def wants_usage(self) -> bool:
-        return bool(self.stream_options and self.stream_options.include_usage)
 
 
 async def list_models(daemon: Daemon, _: Request) -> Response:
@@ -69,28 +51,28 @@ async def complete(daemon: Daemon, request: Request) -> Response:
 
 
 async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: Outlet) -> None:
+    said = [one.said for one in chat.messages if not one.is_instruction]
     async with daemon.agent(name, create=True) as agent:
-        event = event_for(agent, daemon.hub, chat.messages, retried=retried)
+        message = new_message(agent, daemon.delivery, said, retried=retried)
         replaceable = agent.deps.model.has_fallbacks
-        answer = Answer(name, event, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
+        answer = Answer(name, message, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
         if chat.stream:
-            await _stream(daemon, name, event, answer)
+            await _stream(daemon, name, message, answer)
         else:
-            async with daemon.exchange(name, event) as replies:
-                await answer.whole(replies)
+            async with daemon.intake.send_and_wait(name, message) as answered:
+                await answer.whole(answered.replies)
 
 
 async def _answer_aside(daemon: Daemon, name: str, chat: Chat, outlet: Outlet) -> None:
     async with daemon.agent(name) as agent:
-        deps = agent.deps
-    reply = await answer_aside(deps, chat.messages)
-    asked = chat.messages[-1].text
-    unsaved = InboxEvent(key=secrets.token_hex(8), kind="message", text=asked, time=daemon.clock())
+        model, prompts, limit = agent.deps.model, agent.deps.prompts, agent.deps.request_limit
+    reply = await answer_aside(model, prompts("aside"), chat.messages, limit)
+    unsaved = Incoming(parts=chat.messages[-1].said.parts, time=daemon.clock())
     answer = Answer(name, unsaved, outlet, with_usage=chat.wants_usage, replaceable=False)
     await (answer.finish if chat.stream else answer.whole)([reply])
 
 
-async def _stream(daemon: Daemon, name: str, event: InboxEvent, answer: Answer) -> None:
+async def _stream(daemon: Daemon, name: str, message: Incoming, answer: Answer) -> None:
     followed = anyio.Event()
 
     async def follow() -> None:
@@ -103,14 +85,16 @@ async def _stream(daemon: Daemon, name: str, event: InboxEvent, answer: Answer) 
         followed.set()
 
     with ExitStack() as listening:
-        events = listening.enter_context(daemon.hub.listen(name, unprompted=False, thoughts=False))
+        events = listening.enter_context(
+            daemon.subscribers.subscribe(name, unprompted=False, thoughts=False)
+        )
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(follow)
             try:
-                async with daemon.exchange(name, event) as replies:
+                async with daemon.intake.send_and_wait(name, message) as answered:
                     listening.close()
                     await followed.wait()
-                    await answer.finish(replies)
+                    await answer.finish(answered.replies)
             except LucyError as error:
                 listening.close()
                 await followed.wait()

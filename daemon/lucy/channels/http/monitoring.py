@@ -16,7 +16,7 @@ _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 
 
 async def health(daemon: Daemon, _: Request) -> Response:
-    problems = {f"queue {name}": why for name, why in daemon.hub.post.problems.items() if why}
+    problems = {f"queue {name}": why for name, why in daemon.queue_problems.items() if why}
     problems |= {f"agent {a.name}": a.stall.reason for a in daemon.pool.agents() if a.stall}
     if outage := daemon.model.outage:
         problems["model"] = str(outage)
@@ -35,7 +35,7 @@ class Metrics(Collector):
         self._turns = Histogram(
             "lucy_turn_seconds", "Turns.", ["kind"], buckets=_SECONDS, registry=self._registry
         )
-        daemon.hub.observers.append(self._observe)
+        daemon.subscribers.observers.append(self._observe)
 
     async def scrape(self, request: Request) -> Response:
         encode, media_type = choose_encoder(request.headers.get("accept", ""))
@@ -49,9 +49,9 @@ class Metrics(Collector):
         yield GaugeMetricFamily("lucy_model_up", "0 while the main model is failing.", up)
         inbox = GaugeMetricFamily("lucy_inbox_events", "Of the open agents.", labels=["state"])
         for state in ("pending", "parked"):
-            inbox.add_metric([state], sum(one.deps.store.inbox.count(state) for one in agents))
+            inbox.add_metric([state], sum(one.count(state) for one in agents))
         queues = GaugeMetricFamily("lucy_queue_up", "1 while attached.", labels=["queue"])
-        for name, problem in daemon.hub.post.problems.items():
+        for name, problem in daemon.queue_problems.items():
             queues.add_metric([name], not problem)
         yield from (inbox, queues)
 

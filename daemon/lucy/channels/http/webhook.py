@@ -1,4 +1,4 @@
-"""A posted body becomes an event in an inbox, with a stranger's rights."""
+"""A posted body becomes a message from a source: information, with a stranger's rights."""
 
 import secrets
 
@@ -6,10 +6,10 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from lucy.channels.http.responses import refusal
-from lucy.service import intake
+from lucy.errors import BacklogError
+from lucy.messages import Incoming, Text, conversation_in
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import open_envelope
-from lucy.store.rows import InboxEvent
 
 MOST_PENDING = 1000
 # Where senders put an id that stays the same when they deliver again.
@@ -21,20 +21,20 @@ async def receive(daemon: Daemon, request: Request) -> Response:
     given = next(filter(None, map(request.headers.get, ID_HEADERS)), None)
     envelope = open_envelope(await request.body(), given)
     id = secrets.token_hex(8) if envelope.id is None else envelope.id
-    event = InboxEvent(
+    message = Incoming(
         key=f"webhook:{id}",
-        kind="message",
-        text=envelope.text,
+        parts=(Text(envelope.text),),
         time=daemon.clock(),
-        source="webhook",
+        rights="webhook",
+        sender=envelope.sender,
+        conversation=conversation_in("webhook", envelope.sender),
         hops=envelope.hops,
     )
-    async with daemon.agent(name, create=True) as agent:
-        inbox = agent.deps.store.inbox
-        repeated = inbox.holds(event)
-        if not repeated and inbox.count("pending") >= MOST_PENDING:
-            intake.retry_now(daemon, agent)
-            reason = f"{MOST_PENDING:,} events are waiting already. Send it again later."
-            return refusal(429, reason, headers={"Retry-After": "60"})
-        intake.accept(daemon, agent, event)
-    return JSONResponse({"id": id, "repeated": repeated}, 202)
+    try:
+        async with daemon.agent(name, create=True) as agent:
+            is_new = await daemon.intake.accept(
+                agent, message, most_pending=MOST_PENDING, wait=False
+            )
+    except BacklogError as full:
+        return refusal(429, f"{full} Send it again later.", headers={"Retry-After": "60"})
+    return JSONResponse({"id": id, "repeated": not is_new}, 202)

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import Protocol, cast
 from urllib.parse import unquote
 
+import anyio
 from pydantic_core import to_json
 
 from lucy.errors import LucyError, first_of
 from lucy.model.messages import Json
-from lucy.service.deliveries import Delivery
+from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
 
 PATIENCE = 30  # seconds for a broker to answer
@@ -26,7 +27,7 @@ class CallerGoneError(Exception):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outbound:
+class Publication:
     address: str
     fields: Json
     id: str  # the same each time it is sent
@@ -38,15 +39,15 @@ class Outbound:
 
 
 class Broker(Protocol):
-    """One connection. Any error but CallerGoneError ends it; the attachment makes another."""
+    """One connection. Any error but CallerGoneError ends it; the channel makes another."""
 
     async def subscribe(self) -> None:
         """Create whatever is missing, and resume after the last acknowledged delivery."""
 
-    async def receive(self) -> tuple[Delivery, Acknowledge]:
+    async def receive(self) -> tuple[Received, Acknowledge]:
         """The next delivery. Acknowledging returns once the broker has taken it in."""
 
-    async def publish(self, message: Outbound) -> None:
+    async def publish(self, message: Publication) -> None:
         """Returns once the broker has confirmed it."""
 
 
@@ -67,7 +68,7 @@ def connector(queue: QueueSettings) -> Connect:
 
 
 def subscriber(queue: QueueSettings) -> str:
-    """The same on every machine, so that an attachment can move with its agent."""
+    """The same on every machine, so that an entry can move with its agent."""
     return f"{queue.group}-{hashlib.sha256(queue.source.encode()).hexdigest()[:12]}"
 
 
@@ -111,3 +112,14 @@ def explain(queue: QueueSettings, error: BaseException) -> str:
         advice = "Check that it is running, and the url."
     place = f"{queue.location.hostname}:{queue.port}"
     return f"Cannot use {queue.broker} at {place}: {said[:200]}. {advice}"
+
+
+async def check(queue: QueueSettings) -> None:
+    """Log in and leave, without disturbing a daemon that is attached."""
+    connect = connector(queue)
+    try:
+        with anyio.fail_after(PATIENCE):
+            async with connect(queue, visiting=True):
+                pass
+    except Exception as error:
+        raise LucyError(explain(queue, error)) from None

@@ -6,19 +6,20 @@ from contextlib import suppress
 
 import anyio
 import structlog
+from anyio.abc import TaskStatus
 
 from lucy.channels.queues.broker import (
     PATIENCE,
     Broker,
     CallerGoneError,
-    Outbound,
+    Publication,
     connector,
     explain,
 )
+from lucy.messages import Address, Outgoing
 from lucy.service.daemon import Daemon
-from lucy.service.deliveries import admit, drop_receipts
+from lucy.service.queue_intake import QueueIntake
 from lucy.settings.queues import QueueSettings
-from lucy.store.sqlite.mail import Parcel
 
 log = structlog.get_logger()
 
@@ -27,99 +28,80 @@ STEADY_AFTER = 5  # a connection that lasted this many seconds resets the pause
 
 
 class QueueChannel:
+    _broker: Broker  # while it is connected
+
     def __init__(self, daemon: Daemon, queue: QueueSettings) -> None:
-        self._daemon = daemon
+        self.name = queue.label
         self._queue = queue
+        self._intake = QueueIntake(daemon, queue)
+        self._delivery = daemon.delivery
+        self._problems = daemon.queue_problems
         self._connect = connector(queue)
-        self._post = daemon.hub.post
         self._pause = FIRST_PAUSE
 
-    async def run(self) -> None:
-        label, problems = self._queue.label, self._post.problems
+    async def run(self, *, task_status: TaskStatus[None]) -> None:
+        task_status.started()  # the daemon waits for no broker
         while True:
             try:
                 await self._work()
             except Exception as error:  # each library has errors of its own
                 problem = explain(self._queue, error)
-                if problem != problems[label]:
-                    log.warning("queue.failed", queue=label, reason=problem)
-                problems[label] = problem
+                if problem != self._problems[self.name]:
+                    log.warning("queue.failed", queue=self.name, reason=problem)
+                self._problems[self.name] = problem
             await anyio.sleep(self._pause * random.uniform(0.7, 1))
             self._pause = min(self._pause * 2, LONGEST_PAUSE)
+
+    async def send(self, agent: str, message: Outgoing) -> bool:
+        """False if its caller has gone, or reply_to has since been taken out of the settings."""
+        if publication := self._addressed(agent, message):
+            with suppress(CallerGoneError), anyio.fail_after(PATIENCE):
+                await self._broker.publish(publication)
+                return True
+        return False
 
     async def _work(self) -> None:
         with anyio.fail_after(PATIENCE) as connecting:
             async with self._connect(self._queue) as broker, anyio.create_task_group() as tasks:
                 await broker.subscribe()
                 connecting.deadline = float("inf")
-                log.info("queue.attached", queue=self._queue.label)
-                self._post.problems[self._queue.label] = None
-                tasks.start_soon(self._pull, broker)
-                tasks.start_soon(self._push, broker)
+                log.info("queue.attached", queue=self.name)
+                self._broker, self._problems[self.name] = broker, None
+                tasks.start_soon(self._pull)
+                tasks.start_soon(self._delivery.feed, self)
                 await anyio.sleep(STEADY_AFTER)
                 self._pause = FIRST_PAUSE
 
-    async def _pull(self, broker: Broker) -> None:
+    async def _pull(self) -> None:
         while True:
-            delivery, acknowledge = await broker.receive()
-            agent = await admit(self._daemon, self._queue, delivery)
+            received, acknowledge = await self._broker.receive()
+            agent = await self._intake.admit(received)
             # Once the broker may have the acknowledgement, only a number can tell this delivery
             # from an identical next one. In doubt, it is better answered twice than never.
-            if delivery.id is None and not delivery.numbered:
-                await drop_receipts(self._daemon, self._queue, agent)
+            if received.id is None and not received.numbered:
+                await self._intake.drop_receipts(agent)
             with anyio.fail_after(PATIENCE):
                 await acknowledge()
-            if delivery.id is None and delivery.numbered:
-                await drop_receipts(self._daemon, self._queue, agent)
+            if received.id is None and received.numbered:
+                await self._intake.drop_receipts(agent)
 
-    async def _push(self, broker: Broker) -> None:
-        label = self._queue.label
-        while True:
-            name = await self._post.next_agent(label)
-            if not self._daemon.has_agent(name):
-                self._post.emptied(label, name)
-                continue
-            async with self._daemon.agent(name) as agent:
-                outbox, database = agent.deps.store.outbox, agent.deps.store.database
-                if database.is_locked():  # it could not be marked as sent, so others go first
-                    await anyio.sleep(0.02)
-                    continue
-                if not (parcel := outbox.next_parcel(label)):
-                    self._post.emptied(label, name)
-                    continue
-                await database.sync()
-                sent = await self._send(broker, name, parcel)
-                await database.writable()
-                if sent:
-                    outbox.mark_delivered([parcel.id])
-                else:
-                    outbox.readdress_to_owner(parcel.id)
-                    self._daemon.hub.deliver(name, outbox)
-
-    async def _send(self, broker: Broker, agent: str, parcel: Parcel) -> bool:
-        """False if its caller has gone, or reply_to has since been taken out of the settings."""
-        if message := self._addressed(agent, parcel):
-            with suppress(CallerGoneError), anyio.fail_after(PATIENCE):
-                await broker.publish(message)
-                return True
-        return False
-
-    def _addressed(self, agent: str, parcel: Parcel) -> Outbound | None:
-        route = parcel.route or {}
-        if not (address := route.get("reply_to") or self._queue.reply_to):
+    def _addressed(self, agent: str, message: Outgoing) -> Publication | None:
+        asked = message.reply_to or Address()
+        if not (address := asked.reply_to or self._queue.reply_to):
             return None
-        answered = route.get("correlation") if route.get("id") is None else route["id"]
-        fields = {"text": parcel.text, "in_reply_to": answered}
-        if self._queue.agent_prefix:
-            fields["agent"] = agent
-        if parcel.interim:
-            fields["queued"] = True
-        if parcel.hops:
-            fields["hops"] = parcel.hops
-        identity = f"{agent} {parcel.id} {parcel.time.isoformat()}"
-        return Outbound(
+        id = asked.correlation if asked.id is None else asked.id
+        optional = {
+            "follows_up": None if message.answers else id,
+            "agent": agent if self._queue.agent_prefix else None,
+            "to": message.recipient,
+            "queued": message.interim or None,
+            "hops": message.hops or None,
+        }
+        fields = {"text": message.text, "in_reply_to": id if message.answers else None}
+        identity = f"{agent.lower()} {message.id} {message.time.isoformat()}"
+        return Publication(
             address=address,
-            fields=fields,
+            fields=fields | {name: value for name, value in optional.items() if value is not None},
             id=hashlib.sha256(identity.encode()).hexdigest()[:32],
-            correlation=route.get("correlation"),
+            correlation=asked.correlation,
         )

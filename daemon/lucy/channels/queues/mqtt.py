@@ -17,14 +17,23 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
-from lucy.channels.queues.broker import Acknowledge, Broker, Outbound, login, subscriber, tls
-from lucy.service.deliveries import Delivery
+from lucy.channels.queues.broker import (
+    Acknowledge,
+    Broker,
+    CallerGoneError,
+    Publication,
+    login,
+    subscriber,
+    tls,
+)
+from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
 
 log = structlog.get_logger()
 
 _FOR_EVER = 0xFFFFFFFF
 _MOST_HELD = 10_000  # a broker sends QoS 0 messages without waiting
+_ANY_BYTES = "latin-1"  # correlation data need not be text, and this carries each byte unchanged
 _CONNECTING = 0  # in place of a packet id
 
 
@@ -79,10 +88,14 @@ class Session:
         await self._answer(_CONNECTING)
 
     async def subscribe(self) -> None:
-        once = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB)
+        once = SubscribeOptions(
+            qos=1,
+            noLocal=self._queue.skips_its_own,
+            retainHandling=SubscribeOptions.RETAIN_SEND_IF_NEW_SUB,
+        )
         await self._answer(self._client.subscribe(self._queue.source, options=once)[1])
 
-    async def receive(self) -> tuple[Delivery, Acknowledge]:
+    async def receive(self) -> tuple[Received, Acknowledge]:
         message = await self._arrivals.get()
         if isinstance(message, Exception):
             raise message
@@ -93,16 +106,29 @@ class Session:
                 # Nothing answers an acknowledgement, but packets are handled in order.
                 await self._answer(self._client.unsubscribe("lucy/nothing")[1])
 
-        hint = f"{message.mid} {message.topic}"
-        delivery = Delivery(
-            body=bytes(message.payload), redelivered=message.dup, hint=hint, numbered=True
+        correlation = getattr(message.properties, "CorrelationData", None)
+        received = Received(
+            body=bytes(message.payload),
+            redelivered=message.dup,
+            hint=f"{message.mid} {message.topic}",
+            numbered=True,
+            subject=message.topic,
+            reply_to=getattr(message.properties, "ResponseTopic", None) or None,
+            correlation=correlation.decode(_ANY_BYTES) if correlation else None,
         )
-        return delivery, acknowledge
+        return received, acknowledge
 
-    async def publish(self, message: Outbound) -> None:
+    async def publish(self, message: Publication) -> None:
         about = _properties(PacketTypes.PUBLISH, UserProperty=("message_id", message.id))
-        sent = self._client.publish(message.address, message.body, qos=1, properties=about)
-        await self._answer(None if sent.rc else sent.mid)
+        if message.correlation:
+            about.CorrelationData = message.correlation.encode(_ANY_BYTES)
+        try:
+            sent = self._client.publish(message.address, message.body, qos=1, properties=about)
+            await self._answer(None if sent.rc else sent.mid)
+        except (ValueError, ConnectionRefusedError):  # no topic to publish to, or a forbidden one
+            if message.address == self._queue.reply_to:
+                raise
+            raise CallerGoneError from None
 
     async def _answer(self, id: int | None) -> None:
         if id is None:

@@ -14,13 +14,13 @@ from lucy.channels.queues.broker import (
     PATIENCE,
     Acknowledge,
     Broker,
-    Outbound,
+    Publication,
     login,
     subscriber,
     tls,
 )
 from lucy.errors import LucyError
-from lucy.service.deliveries import Delivery
+from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
 
 _REDELIVER_AFTER = 3
@@ -66,7 +66,7 @@ class JetStream:
             queue.source, subscriber(queue), stream, in_order
         )
 
-    async def receive(self) -> tuple[Delivery, Acknowledge]:
+    async def receive(self) -> tuple[Received, Acknowledge]:
         while True:
             try:
                 (message,) = await self._consumer.fetch(1, timeout=_POLL)
@@ -80,9 +80,9 @@ class JetStream:
         # The time tells it from the same place in a stream that was deleted and made again.
         place = f"{message.metadata.sequence.stream}@{message.metadata.timestamp:%Y%m%dT%H%M%S.%f}"
         id = (message.headers or {}).get(api.Header.MSG_ID) or place
-        return Delivery(body=message.data, id=id), acknowledge
+        return Received(body=message.data, id=id, subject=message.subject), acknowledge
 
-    async def publish(self, message: Outbound) -> None:
+    async def publish(self, message: Publication) -> None:
         headers = {api.Header.MSG_ID.value: message.id}
         await self._streams.publish(message.address, message.body, headers=headers)
 

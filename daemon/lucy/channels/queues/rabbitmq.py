@@ -10,8 +10,15 @@ import anyio
 from aio_pika.abc import AbstractChannel, AbstractConnection, AbstractIncomingMessage
 from aio_pika.exceptions import ChannelNotFoundEntity, PublishError
 
-from lucy.channels.queues.broker import Acknowledge, Broker, CallerGoneError, Outbound, login, tls
-from lucy.service.deliveries import Delivery
+from lucy.channels.queues.broker import (
+    Acknowledge,
+    Broker,
+    CallerGoneError,
+    Publication,
+    login,
+    tls,
+)
+from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
 
 
@@ -46,7 +53,7 @@ class Rabbit:
         source = await self._channel.get_queue(self._queue.source, ensure=False)
         await source.consume(self._arrive.send)
 
-    async def receive(self) -> tuple[Delivery, Acknowledge]:
+    async def receive(self) -> tuple[Received, Acknowledge]:
         try:
             message = await self._arrivals.receive()
         except anyio.EndOfStream:
@@ -56,17 +63,20 @@ class Rabbit:
             await message.ack()
             await self._round_trip()
 
-        delivery = Delivery(
+        received = Received(
             body=message.body,
             id=message.message_id or None,
             redelivered=bool(message.redelivered),
             hint=f"{message.correlation_id} {message.timestamp}",
+            subject=None
+            if message.routing_key == self._queue.source
+            else message.routing_key or None,
             reply_to=message.reply_to or None,
             correlation=message.correlation_id or message.message_id,
         )
-        return delivery, acknowledge
+        return received, acknowledge
 
-    async def publish(self, message: Outbound) -> None:
+    async def publish(self, message: Publication) -> None:
         reply = aio_pika.Message(
             message.body,
             content_type="application/json",

@@ -9,8 +9,8 @@ import anyio
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
-from lucy.channels.queues.broker import PATIENCE, Acknowledge, Broker, Outbound, login
-from lucy.service.deliveries import Delivery
+from lucy.channels.queues.broker import PATIENCE, Acknowledge, Broker, Publication, login
+from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
 
 _CONSUMER = "lucy"  # one name, so that whoever attaches next inherits what is pending
@@ -52,7 +52,7 @@ class Streams:
             if "BUSYGROUP" not in str(error):
                 raise
 
-    async def receive(self) -> tuple[Delivery, Acknowledge]:
+    async def receive(self) -> tuple[Received, Acknowledge]:
         while True:
             found = await self._client.xreadgroup(
                 self._group, _CONSUMER, {self._stream: self._position}, count=1, block=_BLOCK_MS
@@ -66,10 +66,10 @@ class Streams:
                 await self._client.xack(self._stream, self._group, id)
 
             if fields:
-                return Delivery(body=_as_json(fields), id=id.decode()), acknowledge
+                return Received(body=_as_json(fields), id=id.decode()), acknowledge
             await acknowledge()  # trimmed from the stream while it was pending
 
-    async def publish(self, message: Outbound) -> None:
+    async def publish(self, message: Publication) -> None:
         fields = {
             name: "" if value is None else value if isinstance(value, str) else json.dumps(value)
             for name, value in (message.fields | {"message_id": message.id}).items()

@@ -16,6 +16,8 @@ from lucy.errors import LucyError, NoDaemonError
 
 T = TypeVar("T")
 
+HEAD_START = 0.1  # seconds. Each message has its own connection, and must not overtake the last.
+
 
 class Conversation:
     def __init__(self, client: Client, screen: Screen) -> None:
@@ -23,9 +25,11 @@ class Conversation:
         self.screen = screen
         self.leaving = False
         self.forgetting = Forgetting(client)
-        self._outgoing: asyncio.Queue[str | None] = asyncio.Queue()
+        self._sent: asyncio.Queue[tuple[str, asyncio.Task[Json]] | None] = asyncio.Queue()
+        self._sending = asyncio.Lock()
         self._turn: str | None = None  # the id of the message being answered
-        self._shown = 0  # how many of its replies
+        self._shown: dict[str, int] = {}  # for each unanswered message, how many of its replies
+        self._answered: set[str] = set()
         self._stopped = False
         self._unconfirmed: list[int] = []  # messages that may have been printed to a dead link
 
@@ -34,13 +38,16 @@ class Conversation:
         return self._turn is not None
 
     def say(self, text: str) -> None:
+        """It is sent at once, so that the daemon can read those that pile up together."""
+        id = secrets.token_hex(8)
         self.screen.waiting.append(text)
-        self._outgoing.put_nowait(text)
+        self._shown[id] = 0
+        self._sent.put_nowait((id, asyncio.create_task(self._send(text, id))))
 
     def leave(self) -> None:
         """After whatever has been typed is answered."""
         self.leaving = True
-        self._outgoing.put_nowait(None)
+        self._sent.put_nowait(None)
         if self.busy:
             self.screen.doing("leaving after this reply")
 
@@ -59,9 +66,9 @@ class Conversation:
                 await asyncio.sleep(0.1)  # it has not begun yet
 
     async def talk(self) -> None:
-        """Send each message in turn, until it is time to leave."""
-        while (text := await self._outgoing.get()) is not None:
-            await self._exchange(text)
+        """Show each message's answer in turn, until it is time to leave."""
+        while sent := await self._sent.get():
+            await self._follow(*sent)
 
     async def listen(self, events: Iterator[Json]) -> None:
         while event := await in_thread(lambda: next(events, None)):
@@ -71,28 +78,43 @@ class Conversation:
         for id in ids:
             self.client.acknowledge(id)
 
-    async def _exchange(self, text: str) -> None:
+    async def _send(self, text: str, id: str) -> Json:
+        async with self._sending:
+            if len(self._shown) > 1:
+                await asyncio.sleep(HEAD_START)
+        return await in_thread(lambda: self.client.call("send", text=text, id=id))
+
+    def _show_waiting(self) -> None:
+        while self.screen.waiting:
+            self.screen.you(self.screen.waiting.pop(0))
+
+    async def _follow(self, id: str, answering: asyncio.Task[Json]) -> None:
         screen = self.screen
-        self._turn, self._shown, self._stopped = secrets.token_hex(8), 0, False
-        screen.you(screen.waiting.pop(0))
+        self._turn, self._stopped = id, False
+        if len(screen.waiting) == len(self._shown):
+            self._show_waiting()
         screen.doing("thinking")
         try:
-            replies = await in_thread(lambda: self.client.send(text, self._turn))
+            answer = await answering
         except NoDaemonError:
             raise
         except LucyError as error:
             screen.problem(str(error))
             screen.forget_progress()
         else:
-            await self._finish(replies)
+            if answer.get("read_with") not in self._answered:
+                await self._finish(id, answer["replies"])
         finally:
-            self._turn, screen.draft = None, ""
+            self._answered.add(id)
+            if not self._shown.pop(id):
+                screen.draft = ""
+            self._turn = None
             screen.doing("")
 
-    async def _finish(self, replies: list[str]) -> None:
-        if self._shown < len(replies) or not replies:
+    async def _finish(self, id: str, replies: list[str]) -> None:
+        if self._shown[id] < len(replies) or not replies:
             await asyncio.sleep(0.2)  # events travel on another connection, and may lag a little
-        for reply in replies[self._shown :]:
+        for reply in replies[self._shown[id] :]:
             self.screen.agent(reply)
         if self._stopped and not replies:
             if self.screen.draft.strip():
@@ -102,7 +124,9 @@ class Conversation:
             self.screen.note("no reply", last=True)
 
     def _hear(self, event: Json) -> None:
-        screen, ours = self.screen, event.get("in_reply_to") == self._turn
+        screen, id = self.screen, event.get("in_reply_to", "")
+        if (ours := id in self._shown) and id != self._turn and event["type"] != "message":
+            self._show_waiting()  # its turn has begun before the last one's answer was shown
         match event["type"]:
             case "text" if ours:
                 screen.draft += event["text"]
@@ -111,7 +135,7 @@ class Conversation:
             case "reply" if ours:
                 screen.draft = ""
                 screen.agent(event["text"])
-                self._shown += 1
+                self._shown[id] += 1
             case "message":
                 if event["in_reply_to"]:
                     screen.note("in reply to an earlier message")

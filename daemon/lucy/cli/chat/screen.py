@@ -32,7 +32,7 @@ class Screen:
 
     def __init__(self) -> None:
         self.draft = ""
-        self.waiting: list[str] = []  # typed during a turn, and not yet sent
+        self.waiting: list[str] = []  # typed during a turn, and shown when theirs begins
         self._doing = ""
         self._since = 0.0
         self._jobs: dict[str, Json] = {}

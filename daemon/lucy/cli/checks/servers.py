@@ -53,7 +53,7 @@ async def chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
 
 async def queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if settings.queues:
-        from lucy.channels.queues import check
+        from lucy.channels.queues.broker import check
 
         for queue in settings.queues:
             yield await trying(queue.label, check(queue))

@@ -115,7 +115,7 @@ async def _call(caller: Function, request: bytes, context: CallContext, chain: _
     if not isinstance(called, Composite):
         chain.done.append((called.name, arguments))
     elif called.lesson:  # or one that only other skills call would be retired as unused
-        note_lessons(deps, context.event, [called.lesson])
+        note_lessons(deps, context.turn, [called.lesson])
     return result.text
 
 

@@ -1,7 +1,6 @@
 """Running one task in a throwaway agent, which has the real one's persona, skills and lessons,
 the suite's tools, and no way to the outside. The real agent's conversation is left alone."""
 
-import secrets
 import shutil
 import tempfile
 from collections.abc import AsyncIterator, Collection, Mapping, Sequence
@@ -23,10 +22,11 @@ from lucy.learning.practice.suite import Suite, Task
 from lucy.learning.study import Learner
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
+from lucy.messages import Incoming, Text, TurnState
 from lucy.model.failures import ModelError, OutageError
 from lucy.model.messages import Completion, Json, ToolCall
 from lucy.model.router import PracticeRouter
-from lucy.store.rows import Episode, InboxEvent
+from lucy.store.rows import Episode
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.plugins import load_file
@@ -113,8 +113,8 @@ class PracticeRunner:
                 remarks.append(answer_of(deps, last))
                 last = await _turn(deps, deps.prompts("learning/recheck"))
                 episode.steps = episode.steps + episode_of(deps, last).steps
-            letters = deps.store.outbox.of_event(last.id)
-            answer = letters[-1].text if letters else ""
+            replies = deps.store.outbox.of_turn(last.id)
+            answer = replies[-1].text if replies else ""
             variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
             workspace = deps.store.folder / "workspace"
             checked = await self._checker.run(task.check, workspace, env=variables)
@@ -194,19 +194,16 @@ class PracticeRunner:
                 (folder / "skills" / name).symlink_to(place)
 
 
-async def _turn(deps: AgentDeps, text: str, opening: Sequence[ToolCall] = ()) -> InboxEvent:
-    event = InboxEvent(
-        key=secrets.token_hex(8), kind="message", text=text, time=deps.memory.clock()
-    )
-    deps.store.inbox.save(event)
+async def _turn(deps: AgentDeps, text: str, opening: Sequence[ToolCall] = ()) -> TurnState:
+    turn = deps.store.inbox.add(Incoming(parts=(Text(text),), time=deps.memory.clock()))
     if opening:
-        journal = Journal(deps, event)
+        journal = Journal(deps, turn)
         journal.open()
         journal.step(Completion(calls=tuple(opening)))
     try:
-        await Turn(deps, event).run()
+        await Turn(deps, turn).run()
     except OutageError:
         raise
     except ModelError:
-        Journal(deps, event).close()
-    return event
+        Journal(deps, turn).close()
+    return turn

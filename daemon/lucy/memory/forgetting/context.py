@@ -1,5 +1,6 @@
 """The context and the inbox after forgetting. Calls keep their results, so requests stay valid."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -7,11 +8,12 @@ from lucy.memory.forgetting.cuts import Cuts, Redact, redact_arguments
 from lucy.memory.forgetting.repeats import terms
 from lucy.memory.forgetting.target import Target
 from lucy.model.tokens import both_ends, count
-from lucy.store.rows import Entry, InboxEvent
+from lucy.store.rows import Entry, InboxRow
 from lucy.store.sqlite.erasure import Erasure
-from lucy.store.sqlite.mail import REUSED
+from lucy.store.sqlite.inbox import REUSED
 from lucy.store.sqlite.tombstones import delivery_key, history_key
 
+_HEADINGS = re.compile(r"(?:\[.*\]\n)+")
 _NOTHING = "…"  # in place of a result: with none, its call would look as if it had never run
 
 
@@ -28,6 +30,8 @@ def plan_entries(
             left.record_id = row.id if left.text else None
         elif entry.event_id is None and redact(entry.text) != entry.text:
             left.text = ""  # it told of an edit to a block, which the head will now show
+        if entry.role == "user" and (headings := _HEADINGS.match(left.text)):
+            left.text = redact(headings[0]) + left.text[headings.end() :]  # one may name a sender
         if entry.event_id in calling:
             left.calls = [
                 call | {"arguments": redact_arguments(call["arguments"], redact)}
@@ -49,7 +53,7 @@ def _reworded(shown: str, before: str, after: str) -> str:
 
 @dataclass
 class EventPlan:
-    events: list[InboxEvent]  # those that change, as they will be
+    events: list[InboxRow]  # those that change, as they will be
     unanswered: int = 0  # how many of them will now get no answer
     tombstones: set[str] = field(default_factory=set)
 
@@ -61,7 +65,7 @@ def plan_events(erasure: Erasure, target: Target, cuts: Cuts, turns: Collection[
         ids.update(
             erasure.events_holding(matcher, "text"), erasure.events_holding(matcher, "error")
         )
-        for column in ("key", "route"):
+        for column in ("key", "route", "sender", "subject"):
             ids.update(erasure.events_holding(target.is_named_in, column))
     # A call must never run with some of its arguments missing.
     halted = {*turns, *(row.event_id for row in cuts.rows.values() if row.kind == "call")}

@@ -62,7 +62,10 @@ def _erase_from_events(store: AgentStore, plan: Plan) -> None:
         settled = event.state != "pending"
         if settled and event.route:
             event.route = {k: None if is_named_in(str(v)) else v for k, v in event.route.items()}
-        store.inbox.save(event)
+        if settled:
+            names = (event.sender, event.subject)
+            event.sender, event.subject = (None if is_named_in(n or "") else n for n in names)
+        store.database.save(event)
         if settled and is_named_in(event.key):
             Erasure(store.database).rename_event(event.id, secrets.token_hex(8))
 

@@ -13,7 +13,7 @@ from lucy.memory.forgetting.skills import plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tombstones import tombstones_for
 from lucy.memory.forgetting.words import sentences
-from lucy.store.rows import Block, Change, Entry, InboxEvent, Schedule, SkillVersion
+from lucy.store.rows import Block, Change, Entry, InboxRow, Schedule, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Erasure, Row
 
@@ -29,7 +29,7 @@ class Plan:
     matched: list[Row]
     doubts: list[Leftover]
     entries: dict[int, Entry | None]
-    events: list[InboxEvent]
+    events: list[InboxRow]
     unanswered: int
     blocks: list[Block]
     versions: list[Change]

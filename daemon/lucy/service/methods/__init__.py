@@ -16,6 +16,3 @@ from lucy.service.methods import (  # noqa: F401
     transcript,
     transfer,
 )
-from lucy.service.methods.table import Call, Peer, invoke
-
-__all__ = ["Call", "Peer", "invoke"]

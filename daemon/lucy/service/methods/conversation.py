@@ -10,19 +10,24 @@ from pydantic import StrictInt
 
 from lucy.errors import LucyError
 from lucy.events import Unprompted
+from lucy.messages import Incoming, Text
 from lucy.model.messages import Json
-from lucy.service.limits import refuse_forget_command
 from lucy.service.methods.table import Call, Id, Label, Prose, method
-from lucy.store.rows import InboxEvent
 
 
 @method("send")
-async def send(call: Call, text: Prose, id: Label | StrictInt | None = None) -> Json:
-    refuse_forget_command(text)
-    key = secrets.token_hex(8) if id is None else str(id)
-    event = InboxEvent(key=key, kind="message", text=text, time=call.daemon.clock())
-    exchange = call.daemon.exchange(call.name, event, create=True)
-    return {"replies": await call.until_answered.enter_async_context(exchange)}
+async def send(
+    call: Call, text: Prose, id: Label | StrictInt | None = None, alone: bool = False
+) -> Json:
+    message = Incoming(
+        key=secrets.token_hex(8) if id is None else str(id),
+        parts=(Text(text),),
+        time=call.daemon.clock(),
+        conversation=secrets.token_hex(8) if alone else "",
+    )
+    sending = call.daemon.intake.send_and_wait(call.name, message, create=True)
+    answer = await call.until_answered.enter_async_context(sending)
+    return asdict(answer) if answer.read_with else {"replies": answer.replies}
 
 
 @method("cancel")
@@ -35,10 +40,10 @@ async def cancel(call: Call) -> Json:
 async def subscribe(
     call: Call, unprompted: bool = True, thoughts: bool = False, acknowledge: bool = False
 ) -> Json:
-    answered = anyio.Event()
+    daemon, answered = call.daemon, anyio.Event()
     call.until_answered.callback(answered.set)
-    listening = call.daemon.hub.listen(call.name, unprompted=unprompted, thoughts=thoughts)
-    events = call.peer.until_finished.enter_context(listening)
+    subscription = daemon.subscribers.subscribe(call.name, unprompted=unprompted, thoughts=thoughts)
+    events = call.peer.until_finished.enter_context(subscription)
 
     async def forward() -> None:
         with events:
@@ -49,27 +54,25 @@ async def subscribe(
                     await _acknowledge_once_read(call, event.id, call.peer.has_read)
 
     call.peer.tasks.start_soon(forward)
-    if unprompted and call.daemon.has_agent(call.name):
+    if unprompted and daemon.has_agent(call.name):
         async with call.agent() as agent:
-            call.daemon.hub.deliver(agent.name, agent.deps.store.outbox)
+            daemon.delivery.dispatch(agent.name, agent.store)
             agent.prewarm()
-            call.daemon.pool.wake(agent.name)
+            daemon.pool.wake(agent.name)
     return {"subscribed": call.name}
 
 
 @method("acknowledge")
 async def acknowledge_message(call: Call, id: Id) -> Json:
-    async with call.agent() as agent:
-        await agent.deps.store.database.writable()
-        agent.deps.store.outbox.acknowledge(id)
+    await call.daemon.delivery.acknowledge(call.name, id)
     return {"acknowledged": id}
 
 
 async def _acknowledge_once_read(call: Call, id: int, has_read: Callable[[], bool]) -> None:
     """Nothing more is written meanwhile, so an empty connection means that this was read."""
     pause = 0.001
-    with call.daemon.hub.written(call.name, id, has_read), suppress(LucyError):
+    with call.daemon.subscribers.written(call.name, id, has_read), suppress(LucyError):
         while not has_read():
             await anyio.sleep(pause)
             pause = min(pause * 2, 0.25)
-        await acknowledge_message(call, id)
+        await call.daemon.delivery.acknowledge(call.name, id)

@@ -12,7 +12,7 @@ from lucy.memory.edits import OwnerEdits
 from lucy.memory.superseded import with_updates
 from lucy.model.messages import Json
 from lucy.model.tokens import count
-from lucy.service.limits import LONGEST_TEXT
+from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.table import Call, Id, Label, Prose, agent_method, method
 from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Record
 from lucy.store.sqlite.agent import AgentStore

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from lucy.errors import LucyError
 from lucy.memory.importing import ImportWriter
 from lucy.model.messages import Json
-from lucy.service.limits import LONGEST_TEXT
+from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
 from lucy.store.rows import Record
 from lucy.store.sqlite.documents import hand_down_recalls, outdated_passages, recalled_successors

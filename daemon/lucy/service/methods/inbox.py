@@ -1,11 +1,11 @@
-"""Events that are waiting or parked."""
+"""Messages that are waiting or parked."""
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
+from lucy.messages import TurnState
 from lucy.model.messages import Json
-from lucy.service.deliveries import readmit
 from lucy.service.methods.table import Call, Id, method
-from lucy.store.rows import InboxEvent
+from lucy.service.queue_intake import QueueIntake
 
 _MOST_LISTED = 1000
 
@@ -13,44 +13,46 @@ _MOST_LISTED = 1000
 @method("inbox.list")
 async def list_events(call: Call) -> Json:
     async with call.agent() as agent:
-        events = agent.deps.store.inbox.unfinished(_MOST_LISTED)
-        return {"events": [_describe(agent, event) for event in events]}
+        return {"events": [*map(_describe, agent.store.inbox.unfinished(_MOST_LISTED))]}
 
 
 @method("inbox.retry")
 async def retry(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        if (event := _parked(agent, id)).kind != "refused":
-            event.state, event.error, event.last_calls = "pending", None, None
-            event.attempts = event.steps = event.repeats = 0
-            event.ending = False
-            agent.deps.store.inbox.save(event)
-            agent.retry_now()
+        if (turn := _parked(agent, id)).message.kind != "refused":
+            agent.unpark(turn)
             call.daemon.pool.wake(agent.name)
-            return _describe(agent, event)
-    await readmit(call.daemon, event)  # with this agent let go, as another may need the room
+            return _describe(turn)
+    channel = turn.message.channel
+    if not (queue := next((q for q in call.daemon.settings.queues if q.label == channel), None)):
+        raise InvalidInputError(f"No queue is called {channel}. Give one that `name`.")
+    # With this agent let go, as another may need the room.
+    await QueueIntake(call.daemon, queue).readmit(turn.message, turn.error)
     return await drop(call, id)
 
 
 @method("inbox.drop")
 async def drop(call: Call, id: Id) -> Json:
-    """Its key stays, so that a sender who repeats a turn that had begun starts no other."""
     async with call.agent() as agent:
-        event = _parked(agent, id)
-        event.state, event.text, event.error = "done", "", None
-        with agent.deps.store.transaction():
-            agent.deps.store.inbox.save(event)
-            agent.deps.store.window.remove_event(event.id)
-        return _describe(agent, event)
+        agent.drop(_parked(agent, id))
+        return _describe(agent.store.inbox.get(id))
 
 
-def _parked(agent: Agent, id: int) -> InboxEvent:
-    if event := agent.deps.store.inbox.parked(id):
-        return event
+def _parked(agent: Agent, id: int) -> TurnState:
+    if (turn := agent.store.inbox.lookup(id)) and turn.state == "parked":
+        return turn
     raise InvalidInputError(f"There is no parked event {id}. `lucy inbox` lists them.")
 
 
-def _describe(agent: Agent, event: InboxEvent) -> Json:
-    record = agent.deps.store.records.get(event.record_id or 0)
-    described = event.model_dump(include={"id", "key", "kind", "queue", "state", "time", "error"})
-    return described | {"text": (record.text if record else event.text)[:500]}
+def _describe(turn: TurnState) -> Json:
+    message = turn.message
+    return {
+        "id": turn.id,
+        "key": message.key,
+        "kind": message.kind,
+        "queue": message.channel,
+        "state": turn.state,
+        "time": message.time,
+        "error": turn.error,
+        "text": message.text[:500],
+    }

@@ -45,7 +45,7 @@ async def status(call: Call) -> Json:
         "http": daemon.http.url,
         "agents": agents,
         "agent": details,
-        "queues": [{"name": n, "problem": p} for n, p in daemon.hub.post.problems.items()],
+        "queues": [{"name": n, "problem": p} for n, p in daemon.queue_problems.items()],
         "tool_problems": daemon.toolbox.problems | idle_rules(rules, tools, agents),
         "settings": daemon.fingerprints,
     }
@@ -61,8 +61,8 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "parked": store.inbox.count("parked"),
         "approvals": len(store.approvals.pending()),
         "proposed": store.lessons.count("proposed"),
-        "undelivered": len(daemon.hub.unread(agent.name, store.outbox.waiting())),
-        "unsent": store.outbox.count_parcels(),
+        "undelivered": len(daemon.subscribers.unread(agent.name, store.outbox.waiting())),
+        "unsent": store.outbox.count_for_channels(),
         "unindexed": memory.index.backlog(),
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
@@ -73,7 +73,7 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
 
 def _stranded(agent: Agent) -> str | None:
     attached = {queue.label for queue in agent.deps.settings.queues}
-    for name in agent.deps.store.outbox.queues() - attached:
+    for name in agent.deps.store.outbox.channels() - attached:
         return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
     return None
 

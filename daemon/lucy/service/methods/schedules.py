@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lucy.agent.schedules.reminders import as_wake_up, draft
+from lucy.agent.schedules.reminders import as_wake_up
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
@@ -20,7 +20,7 @@ async def add(
     zone: Label | None = None,
 ) -> Json:
     async with call.agent(create=True) as agent:
-        schedule = draft(agent.deps, when, text, zone, Cause("owner", "scheduled"))
+        schedule = agent.deps.reminders.draft(when, text, zone, Cause("owner", "scheduled"))
         agent.deps.store.schedules.save(schedule)
         call.daemon.pool.wake(agent.name)
     return _describe(schedule)

@@ -1,6 +1,5 @@
-"""Registering a method, and checking a request against its signature."""
+"""Registering a method, with a model that checks a request against its signature."""
 
-import difflib
 import inspect
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack
@@ -12,11 +11,10 @@ from anyio.abc import TaskGroup
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from lucy.agent.agent import Agent
-from lucy.errors import InvalidInputError, UnknownMethodError
-from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-from lucy.service.limits import LONGEST_LABEL, LONGEST_TEXT
+from lucy.service.intake import LONGEST_LABEL, LONGEST_TEXT
 
 Prose = Annotated[str, Field(max_length=LONGEST_TEXT, pattern=r"\S")]
 Label = Annotated[str, Field(min_length=1, max_length=LONGEST_LABEL)]
@@ -53,7 +51,7 @@ class Call:
         return self.daemon.agent(self.name, create=create)
 
 
-_METHODS: dict[str, tuple[Callable[..., Awaitable[Json]], type[BaseModel]]] = {}
+METHODS: dict[str, tuple[Callable[..., Awaitable[Json]], type[BaseModel]]] = {}
 
 
 def method(name: str) -> Callable[[Method], Method]:
@@ -64,7 +62,7 @@ def method(name: str) -> Callable[[Method], Method]:
         }
         config = ConfigDict(extra="forbid", defer_build=True)
         model = create_model(name, __config__=config, agent=(str | None, None), **fields)
-        _METHODS[name] = function, model
+        METHODS[name] = function, model
         return function
 
     return register
@@ -89,27 +87,9 @@ def public_methods() -> dict[str, list[str]]:
     """With their parameters. The rest serve Lucy's own commands, and may change with them."""
     return {
         name: [*model.model_fields]
-        for name, (_, model) in _METHODS.items()
+        for name, (_, model) in METHODS.items()
         if not name.startswith("internal.")
     }
-
-
-async def invoke(
-    daemon: Daemon, peer: Peer, until_answered: AsyncExitStack, name: str, params: object
-) -> Json:
-    if name not in _METHODS:
-        nearest = difflib.get_close_matches(name[:80], public_methods(), n=1, cutoff=0)[0]
-        raise UnknownMethodError(f"Unknown method {name[:80]!r}. Did you mean {nearest}?")
-    if not isinstance(params, dict):
-        raise InvalidInputError("params must be an object.")
-    function, model = _METHODS[name]
-    try:
-        arguments = dict(model.model_validate(params))
-    except ValidationError as invalid:
-        raise bad_parameter(invalid) from None
-    agent = arguments.pop("agent")
-    name = DEFAULT_AGENT if agent is None else agent_name(agent)
-    return await function(Call(daemon, peer, name, until_answered), **arguments)
 
 
 def bad_parameter(invalid: ValidationError) -> InvalidInputError:

@@ -2,8 +2,8 @@
 
 from typing import get_args
 
-from lucy.agent import approvals
 from lucy.agent.agent import Agent
+from lucy.agent.people import rights_of
 from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Id, method
@@ -15,9 +15,10 @@ from lucy.toolbox.permissions import idle_rules, permission
 @method("tools.list")
 async def list_tools(call: Call) -> Json:
     toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
+    rights = [rights_of(source, call.name, None) for source in get_args(Source)]
     if call.daemon.has_agent(call.name):
         async with call.agent() as agent:
-            toolbox = agent.deps.toolbox
+            toolbox, rights = agent.deps.toolbox, [agent.deps.rights(one.source) for one in rights]
             await toolbox.refresh()
     else:
         await toolbox.refresh()
@@ -30,7 +31,7 @@ async def list_tools(call: Call) -> Json:
             "name": tool.name,
             "description": tool.spec.description,
             "origin": tool.origin,
-            "permissions": {s: permission(rules, tool, call.name, s) for s in get_args(Source)},
+            "permissions": {one.source: permission(rules, tool, one) for one in rights},
         }
         for tool in toolbox.tools
     ]
@@ -60,18 +61,18 @@ async def _answer(call: Call, id: int, answer: str) -> Json:
     """A sender on a queue gets the replies. Otherwise the owner does."""
     async with call.agent() as agent:
         deps = agent.deps
-        approvals.expire(deps)
+        deps.approvals.expire()
         call.daemon.pool.wake(agent.name)
         if not (approval := next((a for a in deps.store.approvals.pending() if a.id == id), None)):
             raise InvalidInputError(f"No call {id} is waiting. `lucy approvals` lists them.")
-        event = approvals.settle(deps, approval, answer)
-        if event.route:
+        message = deps.approvals.settle(approval, answer)
+        if message.reply_to:
             return {"replies": []}
-        exchange = call.daemon.exchange(agent.name, event)
-        return {"replies": await call.until_answered.enter_async_context(exchange)}
+        sending = call.daemon.intake.send_and_wait(agent.name, message)
+        return {"replies": (await call.until_answered.enter_async_context(sending)).replies}
 
 
 def _describe(agent: Agent, approval: Approval) -> Json:
-    source = agent.deps.store.inbox.get(approval.event_id).source
+    source = agent.deps.store.inbox.get(approval.event_id).message.rights
     about = approval.model_dump(include={"id", "tool", "arguments", "expires"})
     return about | {"agent": agent.name, "source": source}

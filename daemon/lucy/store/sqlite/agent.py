@@ -11,8 +11,9 @@ from lucy.store.sqlite.changes import Changes
 from lucy.store.sqlite.database import MIGRATIONS, Database
 from lucy.store.sqlite.episodes import Episodes
 from lucy.store.sqlite.facts import Facts
+from lucy.store.sqlite.inbox import Inbox
 from lucy.store.sqlite.lessons import Lessons
-from lucy.store.sqlite.mail import Inbox, Outbox
+from lucy.store.sqlite.outbox import OutboxRows
 from lucy.store.sqlite.progress import Progress
 from lucy.store.sqlite.records import Records
 from lucy.store.sqlite.schedules import Schedules
@@ -32,7 +33,7 @@ class AgentStore:
         self.database = Database(folder / "agent.db", MIGRATIONS / "agent")
         self.transaction = self.database.transaction
         self.inbox = Inbox(self.database)
-        self.outbox = Outbox(self.database)
+        self.outbox = OutboxRows(self.database)
         self.records = Records(self.database)
         self.transcript = Transcript(self.database)
         self.window = Window(self.database)

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from sqlmodel import col, select, update
 
-from lucy.store.rows import Entry, InboxEvent, Record
+from lucy.store.rows import Entry, InboxRow, Record
+from lucy.store.sqlite import statements
 from lucy.store.sqlite.database import Database, StorageError
 from lucy.store.sqlite.driver import EACH, among, driver, each
 from lucy.store.sqlite.keywords import Keywords
@@ -139,9 +140,8 @@ class Erasure:
         with self._database.transaction() as session:
             return list(session.exec(query.order_by(col(Record.id))))
 
-    def events(self, ids: Collection[int]) -> list[InboxEvent]:
-        with self._database.transaction() as session:
-            return list(session.exec(select(InboxEvent).where(among(InboxEvent.id, ids))))
+    def events(self, ids: Collection[int]) -> list[InboxRow]:
+        return self._database.all(select(InboxRow).where(statements.among(InboxRow.id, ids)))
 
     def scrub(self, patience: float) -> None:
         """Deleted text lingers in the keyword index and in the gaps of pages."""

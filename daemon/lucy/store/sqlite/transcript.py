@@ -14,7 +14,7 @@ _LAST_ANSWERED = """
     ORDER BY outgoing.id DESC LIMIT 1
 """
 _LINES = """
-    SELECT record.id, event.key, event.source,
+    SELECT record.id, iif(role = 'user', coalesce(source_id, event.key), event.key), event.source,
         (SELECT count(*) FROM recalled WHERE asking_id = event.record_id)
         + (SELECT coalesce(sum(json_array_length(shown)), 0) FROM episode WHERE event_id = event.id)
     FROM record JOIN event ON event.id = record.event_id

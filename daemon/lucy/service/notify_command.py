@@ -4,18 +4,14 @@ import math
 import os
 import subprocess
 from collections import Counter
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
 
 import anyio
 import structlog
 from anyio.abc import TaskGroup
 
-from lucy.agent.agent import Agent
 from lucy.errors import NoAgentError
-from lucy.service.hub import Hub
+from lucy.service.delivery import Delivery
 from lucy.store.sqlite.database import StorageError
-from lucy.store.sqlite.mail import Letter
 
 log = structlog.get_logger()
 
@@ -23,17 +19,10 @@ TIMEOUT = 30
 PAUSES = (5, 30, 120, 600, 3600)  # between tries of a failing command; the last one repeats
 
 
-class Notifier:
-    def __init__(
-        self,
-        command: str,
-        use_agent: Callable[[str], AbstractAsyncContextManager[Agent]],
-        hub: Hub,
-        tasks: TaskGroup,
-    ) -> None:
+class NotifyCommand:
+    def __init__(self, command: str, delivery: Delivery, tasks: TaskGroup) -> None:
         self._command = command
-        self._use_agent = use_agent
-        self._hub = hub
+        self._delivery = delivery
         self._tasks = tasks
         self._news: dict[str, anyio.Event] = {}  # by the agent that is being drained
 
@@ -61,38 +50,24 @@ class Notifier:
         while True:
             self._news[name] = news = anyio.Event()
             try:
-                letters = await self._mark_and_look(name, sent)
+                waiting = await self._delivery.due_for_notifying(name, sent)
             except StorageError:
                 await anyio.sleep(PAUSES[0])
                 continue
-            if not letters and not news.is_set():
+            if not waiting and not news.is_set():
                 return
             now = anyio.current_time()
-            due = {one: max(retries.get(one.id, now), grace) for one, grace in letters.items()}
-            if not (letter := next((one for one in letters if due[one] <= now), None)):
+            due = {one: max(retries.get(one.id, now), grace) for one, grace in waiting.items()}
+            if not (message := next((one for one in waiting if due[one] <= now), None)):
                 with anyio.CancelScope(deadline=min(due.values(), default=math.inf)):
                     await news.wait()
-            elif await self._run(name, letter.text):
-                sent.append(letter.id)
+            elif await self._run(name, message.text):
+                sent.append(message.id)
                 retries.clear()
             else:
-                pause = PAUSES[min(failures[letter.id], len(PAUSES) - 1)]
-                retries[letter.id] = anyio.current_time() + pause
-                failures[letter.id] += 1
-
-    async def _mark_and_look(self, name: str, sent: list[int]) -> dict[Letter, float]:
-        """The messages that are left, each with the end of its grace."""
-        async with self._use_agent(name) as agent:
-            outbox = agent.deps.store.outbox
-            while sent:
-                outbox.mark_notified(sent[-1])
-                sent.pop()
-            unread = self._hub.unread(name, outbox.unnotified())
-            return {
-                one: self._hub.grace_ends(name, one.id)
-                for one in unread
-                if not self._hub.is_awaited(name, one.in_reply_to)
-            }
+                pause = PAUSES[min(failures[message.id], len(PAUSES) - 1)]
+                retries[message.id] = anyio.current_time() + pause
+                failures[message.id] += 1
 
     async def _run(self, name: str, text: str) -> bool:
         code: int | str = "timeout"

@@ -1,0 +1,185 @@
+"""All that is shown just before the message being answered, and dropped when its turn ends:
+the time, the tools and skills that bear on it, what was recalled for it, and lessons."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import structlog
+
+from lucy.agent import episodes
+from lucy.agent.context.exchanges import exchanges
+from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
+from lucy.agent.deps import AgentDeps
+from lucy.events import Activity
+from lucy.memory.search import Hit, recall
+from lucy.memory.search.dating import with_dates
+from lucy.memory.search.query import Query, clean, read_query
+from lucy.memory.skills import Skill
+from lucy.memory.superseded import in_own_words, with_updates
+from lucy.messages import TurnState
+from lucy.model.messages import Message, ToolCall
+from lucy.model.tokens import clip, count, within
+from lucy.prompts import Prompts
+from lucy.store.rows import Lesson
+from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.toolbox import unwrapped
+
+log = structlog.get_logger()
+
+# A small model is misled by a crowd of notes, and reads each one slowly.
+MOST_RECALLED, MOST_RECALLED_SMALL = 8, 2
+# How alike a description must be to be shown unasked.
+LIKELY, LIKELY_SMALL = 0.25, 0.5
+MOST_TOOLS = 5
+
+
+@dataclass
+class Recollection:
+    lines: list[str] = field(default_factory=list)
+    scores: dict[int, float] = field(default_factory=dict)  # by record
+
+
+@dataclass
+class Preamble:
+    question: str
+    listing: ToolListing
+    situation: str  # the time, and the sizes of memory
+    warning: str = ""  # that the context is nearly full
+    tools: str = ""  # those that the listing leaves out, and skills likewise
+    recalled: Recollection = field(default_factory=Recollection)
+    lessons: list[str] = field(default_factory=list)
+    example: list[Message] = field(default_factory=list)  # a lesson, acted out for a small model
+    correction: str = ""  # of a reply that was sent back
+
+    @property
+    def text(self) -> str:
+        lines = [self.situation, self.warning, self.tools, *self.recalled.lines, *self.lessons]
+        return "\n".join(filter(None, [*lines, self.correction]))
+
+    def drop_memories(self) -> bool:
+        """Whether there were any."""
+        had_some = bool(self.recalled.lines or self.lessons)
+        self.recalled, self.lessons = Recollection(), []
+        return had_some
+
+
+async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
+    preamble = Preamble(question, deps.listing(turn.message.rights), _situation(deps))
+    if turn.message.kind != "heartbeat":
+        query = read_query(clean(question), deps.memory.clock(), ())
+        await (_point_out_tool if deps.budget.small else _list_tools)(deps, preamble, query)
+        episodes.note_lessons(deps, turn, await _add_lessons(deps, preamble, query))
+        preamble.recalled = await recall_for(deps, turn, question)
+    return preamble
+
+
+async def recall_for(deps: AgentDeps, turn: TurnState, question: str) -> Recollection:
+    if turn.message.kind == "heartbeat" or deps.budget.small:  # the guide recalls as it needs to
+        return Recollection()
+    return await recollection(deps, question, turn.id)
+
+
+async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection:
+    """Lines for the best hits from outside the context, within their own budget."""
+    if not deps.settings.memory.auto_recall:
+        return Recollection()
+    budget, memory = deps.budget, deps.memory
+    visible = deps.store.window.record_ids()
+    limit = MOST_RECALLED_SMALL if budget.small else MOST_RECALLED
+    try:
+        hits = await recall(memory.index, text, now=memory.clock(), limit=limit, exclude=visible)
+    except Exception:  # an answer without recall is better than a parked message
+        log.error("recall.failed", exc_info=True)
+        return Recollection()
+    fresh = [
+        hit
+        for hit in with_updates(memory, in_own_words(memory, hits))
+        if hit.record.id not in visible
+        and not (hit.record.kind == "call" and hit.record.event_id == turn_id)
+        and not (budget.small and (hit.outdated or hit.record.role == "assistant"))
+    ]
+    return lines_for(deps, fresh[:limit], budget.recalled)
+
+
+def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
+    found, longest = Recollection(), room // 2
+    for hit in hits:
+        record, time = hit.record, hit.record.time.astimezone()
+        excerpt = clip(hit.excerpt, longest)
+        text = excerpt if excerpt == record.text else f"{excerpt}…"
+        if deps.budget.small and record.kind == "message":  # it cannot count back from a date
+            text = with_dates(text, time)
+        values = record.model_dump() | {"text": text, "time": time, "outdated": hit.outdated}
+        line = deps.prompts("recalled", guided=deps.budget.small, **values)
+        if count(line) < room:
+            room -= count(line) + 1
+            found.lines.append(line)
+            found.scores[record.id] = hit.score
+    if found.lines:
+        deps.publish(Activity("recalled", len(found.lines)))
+    return found
+
+
+def _situation(deps: AgentDeps) -> str:
+    budget, memory = deps.budget, deps.memory
+    blocks = [(b.name, count(b.text), budget.block_limit(b)) for b in memory.core.blocks().values()]
+    now = memory.clock().astimezone()
+    return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **memory.sizes())
+
+
+async def _list_tools(deps: AgentDeps, preamble: Preamble, query: Query) -> None:
+    budget, listing = deps.budget, preamble.listing
+    tools = (await ranked(deps.catalogue, query, listing.unlisted_tools, LIKELY))[:MOST_TOOLS]
+    skills = await ranked(deps.catalogue, query, listing.unlisted_skills, LIKELY)
+    preamble.tools = deps.prompts(
+        "offers/hints",
+        tools=within(budget.tool_share // 2, (tool_line(budget, tool) for tool in tools)),
+        skills=within(budget.hint_share, (skill_line(budget, skill) for skill in skills)),
+    )
+
+
+async def _point_out_tool(deps: AgentDeps, preamble: Preamble, query: Query) -> None:
+    """A small model overlooks a list, so it is told the one best match, listed or not."""
+    listing = preamble.listing
+    candidates: list[BoundTool | Skill] = [*listing.optional_tools, *listing.skills]
+    best = (await ranked(deps.catalogue, query, candidates, LIKELY_SMALL))[:1]
+    tools = [item.spec for item in best if isinstance(item, BoundTool)]
+    skills = [item.name for item in best if isinstance(item, Skill)]
+    preamble.tools = deps.prompts("guided/hints", tools=tools, skills=skills)
+    latest = exchanges(deps.store.window.entries()[-8:])  # a follow-up may resemble no description
+    used = (unwrapped(call) for exchange in latest for call in exchange.calls)
+    wanted = {*(tool.name for tool in tools), *(call.name for call in used)}
+    hinted = [tool.spec for tool in listing.unlisted_tools if tool.name in wanted]
+    listing = replace(listing, likely_skill=next(iter(skills), None))
+    preamble.listing = listing.hinting(hinted, deps.budget)
+
+
+async def _add_lessons(deps: AgentDeps, preamble: Preamble, query: Query) -> list[int]:
+    """Those that fit their slice of the budget. Returns their ids."""
+    budget, notes, shown = deps.budget, deps.experience.notes, []
+    for note in notes:
+        text = clip(note, budget.lessons // (len(notes) + 1))
+        preamble.lessons.append(deps.prompts("learning/note", text=text))
+    room = budget.lessons - sum(count(line) + 1 for line in preamble.lessons)
+    for lesson in await deps.experience.closest(query):
+        acted = budget.small and lesson.kind == "example" and not lesson.edited
+        messages = _acted_out(deps.prompts, lesson) if acted else []
+        line = "" if acted else deps.prompts("learning/lesson", guided=budget.small, lesson=lesson)
+        if (cost := count(line) + 1 + sum(map(budget.dialect.cost, messages))) <= room:
+            room -= cost
+            preamble.example += messages
+            preamble.lessons += filter(None, [line])
+            shown.append(lesson.id)
+    if preamble.example:  # it shows which tool comes first, and a pointer might say otherwise
+        preamble.tools = ""
+    return shown
+
+
+def _acted_out(prompts: Prompts, example: Lesson) -> list[Message]:
+    """A small model copies earlier turns far better than it follows a description of them."""
+    messages = [Message("user", prompts("guided/example", task=example.cue))]
+    for step in example.details["steps"]:
+        call = ToolCall("", step["tool"], json.dumps(step["arguments"]))
+        messages += [Message("assistant", "", (call,)), Message("tool", step["result"])]
+    return [*messages, Message("assistant", example.details["answer"])]

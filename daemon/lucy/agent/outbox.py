@@ -1,0 +1,66 @@
+"""Putting an agent's words in the outbox, from which the service delivers them."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from lucy.events import Publish, Reply
+from lucy.memory.agent_memory import AgentMemory
+from lucy.messages import TurnState
+from lucy.store.rows import OutboxRow, Record
+
+
+class Outbox:
+    def __init__(
+        self,
+        memory: AgentMemory,
+        word: Callable[..., str],
+        publish: Publish,
+        unprompted_to: str | None,
+    ) -> None:
+        """`word` fills in a notice's template. `unprompted_to` is the channel for what belongs to
+        no conversation, or None for the owner."""
+        self._memory = memory
+        self._word = word
+        self._publish = publish
+        self._unprompted_to = unprompted_to
+
+    def reply(self, turn: TurnState, record: Record, *, interim: bool = False) -> Reply:
+        """Within the caller's commit. It goes back to the conversation that the turn is in."""
+        message = turn.message
+        asked = message.kind not in ("schedule", "heartbeat")
+        has_way_back = message.reply_to or (asked and not message.channel)
+        row = OutboxRow(
+            event_id=turn.id,
+            record_id=record.id,
+            in_reply_to=message.key if asked else None,
+            queue=message.channel if has_way_back else self._unprompted_to,
+            interim=interim,
+        )
+        self._memory.store.outbox.add(row)
+        return Reply(record.text, message.key)
+
+    def to_owner(self, record: Record) -> Reply:
+        """Within the caller's commit. Whoever started the turn does not get it."""
+        self._memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id))
+        return Reply(record.text, "")
+
+    def tell_owner(self, template: str, *, unless_within: timedelta, **values: object) -> bool:
+        """False if they were told just this within that time."""
+        memory, text = self._memory, self._word(template, **values)
+        if memory.store.records.has_notice(text, since=memory.clock() - unless_within):
+            return False
+        with memory.store.transaction():
+            notice = self.to_owner(memory.keep("notice", text))
+        self._publish(notice)
+        return True
+
+    def explain_delay(self, template: str, **values: object) -> None:
+        """Tell each sender on a queue, once, why they wait. A socket's sender gets an error."""
+        memory, text = self._memory, self._word(template, **values)
+        with memory.store.transaction():
+            told = [
+                self.reply(turn, memory.keep("notice", text, event_id=turn.id), interim=True)
+                for turn in memory.store.inbox.uninformed()
+            ]
+        for reply in told:
+            self._publish(reply)

@@ -1,0 +1,50 @@
+"""Whose agent this is, and so what a message to it may do.
+
+Agents share nothing, so privacy comes from which agent a message reaches. The owner has every
+right. A guest has an agent of their own. A source, such as a webhook or a sensor, writes to an
+agent that is not its own, and only informs it.
+"""
+
+import re
+
+from lucy.home import DEFAULT_AGENT
+from lucy.messages import Incoming
+from lucy.store.sqlite.agent import AgentStore
+from lucy.toolbox.permissions import Rights
+
+USER = "user"  # as a speaker: the person whose agent it is
+LONGEST_NAME = 200
+
+
+def is_owners(name: str, store: AgentStore) -> bool:
+    """Whether it is main, or another that the owner has chatted with and no guest was given."""
+    state = store.state()
+    is_guests = state.guest or state.template
+    return name == DEFAULT_AGENT or (not is_guests and store.inbox.has_owners_message())
+
+
+def rights_of(source: str, name: str, store: AgentStore | None) -> Rights:
+    """`store` is None for an agent that does not exist yet."""
+    if source == "owner":
+        return Rights(name, source, "owner")
+    if source == "webhook":
+        return Rights(name, source, "source")
+    if not (store and is_owners(name, store)):
+        return Rights(name, source, "guest")
+    return Rights(name, source, "owner" if source == "heartbeat" else "source")
+
+
+def speaker_of(message: Incoming, rights: Rights) -> str:
+    """The name under which its words are remembered. No sender can pass for the user."""
+    if rights.role == "source" or message.rights == "agent":
+        names = (message.rights, message.subject or message.channel, message.sender)
+        return one_line(" ".join(filter(None, names)))
+    if not message.sender:
+        return USER
+    name = one_line(message.sender)
+    return f"guest {name}".strip() if name.lower() in (USER, "assistant", "") else name
+
+
+def one_line(name: str) -> str:
+    """A stranger chose it, and it must not break out of the note that shows it."""
+    return " ".join(re.sub(r"[\[\]]", " ", name).split())[:LONGEST_NAME]

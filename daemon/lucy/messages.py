@@ -1,0 +1,104 @@
+"""What comes in, how far its turn has got, and what goes out. Every channel speaks in these."""
+
+import hashlib
+import secrets
+from dataclasses import dataclass, field
+from datetime import datetime
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Image:
+    url: str
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+
+
+Part = Text | Image | File
+
+
+@dataclass(frozen=True, kw_only=True)
+class Address:
+    """How a channel gets a reply back to a sender who is not waiting on a connection."""
+
+    reply_to: str | None = None  # if the message brought one; otherwise the channel has its own
+    id: str | int | None = None  # the message's, as its sender wrote it
+    correlation: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incoming:
+    """Whatever starts a turn: a message, a reminder, a heartbeat or the answer to an approval."""
+
+    parts: tuple[Part, ...]
+    time: datetime
+    key: str = field(default_factory=lambda: secrets.token_hex(8))  # unique within its agent
+    kind: str = "message"  # or schedule, heartbeat, allowed, denied; or refused, which never runs
+    rights: str = "owner"  # or queue, webhook, heartbeat, agent
+    sender: str | None = None  # the name that they gave, which nobody has checked
+    subject: str | None = None  # the topic that it was published to
+    conversation: str = ""  # the owner's chat is ""
+    channel: str | None = None  # None if the socket or HTTP brought it
+    reply_to: Address | None = None
+    receipt: str | None = None  # a digest that tells a repeat, where the sender gives no id
+    hops: int = 0  # how many agents have passed it on
+    depth: int = 0  # how many schedules in a row led to it
+    origin: int | None = None  # the first of those, or 0 for any heartbeat
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+
+def conversation_in(channel: str, *marks: str | None) -> str:
+    """The marks tell a channel's senders apart. Only a digest is kept, as a name may be erased."""
+    digest = hashlib.sha256(repr(marks).encode()).hexdigest()[:16]
+    return f"{channel}/{digest}" if any(marks) else channel
+
+
+@dataclass(kw_only=True)
+class TurnState:
+    """The progress of one message's turn. The journal commits it with each step."""
+
+    id: int
+    message: Incoming
+    state: str = "pending"  # or done, parked
+    attempts: int = 0  # tries since the last committed step
+    error: str | None = None
+    record_id: int | None = None  # the message's place in recall, once the turn has begun
+    steps: int = 0
+    last_calls: str | None = None  # a digest of the latest step's calls
+    repeats: int = 0  # how often in a row they were repeated
+    running_call: str | None = None  # the intent to run a tool with outside effects
+    failed: bool = False  # a call of the latest step failed
+    ending: bool = False  # a call of the latest step ends the turn
+    acted: bool = False  # the turn spoke, edited memory or had outside effects
+    read_with: int | None = None  # the earlier turn that read this message too
+    # Later messages of the same chat that this turn is reading. They stay pending until the model
+    # has answered, so that each gets a turn of its own if this one fails.
+    fragments: list["TurnState"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outgoing:
+    """Something that an agent has said, as it waits in the outbox."""
+
+    id: int
+    text: str
+    time: datetime
+    answers: tuple[str, ...] = ()  # the keys of the messages that it replies to, if any
+    interim: bool = False  # it only says why the reply is delayed
+    recipient: str | None = None
+    reply_to: Address | None = None
+    hops: int = 0
+
+    @property
+    def in_reply_to(self) -> str | None:
+        return self.answers[0] if self.answers else None

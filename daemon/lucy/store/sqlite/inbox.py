@@ -1,0 +1,186 @@
+"""The inbox. One row holds a message, which never changes, and the progress of its turn."""
+
+from datetime import datetime
+
+from sqlalchemy import text
+from sqlmodel import col, exists, func, or_, select, update
+
+from lucy.messages import Incoming, Text, TurnState
+from lucy.store.rows import InboxRow, OutboxRow, Record
+from lucy.store.sqlite.database import Database
+from lucy.store.sqlite.statements import param
+from lucy.store.sqlite.tombstones import Tombstones, delivery_key
+
+REUSED = " #"  # follows the key of a message whose id was in use for other words
+
+_AS_SENT = (
+    "key",
+    "kind",
+    "time",
+    "sender",
+    "subject",
+    "conversation",
+    "receipt",
+    "hops",
+    "depth",
+    "origin",
+)
+_PROGRESS = (
+    "state",
+    "attempts",
+    "error",
+    "record_id",
+    "steps",
+    "last_calls",
+    "repeats",
+    "running_call",
+    "failed",
+    "ending",
+    "acted",
+    "read_with",
+)
+
+# These two are spelled as in the partial indexes, or SQLite will not use them.
+_OPEN = text("state != 'done'")
+_FROM_OWNER = text("source = 'owner' AND kind = 'message'")
+_TEXT = func.coalesce(Record.text, InboxRow.text)
+_TURNS = select(InboxRow, _TEXT).outerjoin(Record, col(Record.id) == InboxRow.record_id)
+_PENDING = _TURNS.where(_OPEN, InboxRow.state == "pending").order_by(col(InboxRow.id))
+_NEXT = _PENDING.limit(1)
+_BY_ID = _TURNS.where(InboxRow.id == param("id"))
+_BY_KEY = _TURNS.where(InboxRow.key == param("key"))
+_FOLLOWING = _PENDING.where(
+    InboxRow.id > param("id"), InboxRow.conversation == param("conversation")
+).limit(param("limit"))
+_COUNT = select(func.count()).where(_OPEN, InboxRow.state == param("state"))
+_HAS_PENDING = select(InboxRow.id).where(_OPEN, InboxRow.state == "pending").limit(1)
+_HAS_KEY = select(InboxRow.id).where(InboxRow.key == param("key"))
+_HAS_OWNERS = select(InboxRow.id).where(_FROM_OWNER).limit(1)
+_REPEATED = _TURNS.where(
+    or_(InboxRow.key == param("key"), col(InboxRow.key).between(param("low"), param("high"))),
+    param("text") == _TEXT,
+)
+
+
+class Inbox:
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def add(self, message: Incoming, parked: str | None = None) -> TurnState:
+        """`parked` is the reason why its turn must not run."""
+        row = InboxRow(
+            text=message.text,
+            source=message.rights,
+            queue=message.channel,
+            route=vars(message.reply_to) if message.reply_to else None,
+            state="parked" if parked else "pending",
+            error=parked,
+            **{name: getattr(message, name) for name in _AS_SENT},
+        )
+        return _turn((self._db.save(row), row.text))
+
+    def save(self, turn: TurnState) -> None:
+        progress = {name: getattr(turn, name) for name in _PROGRESS}
+        if turn.record_id or turn.state == "done":  # the text is in recall now, or was dropped
+            progress["text"] = ""
+        self._db.update(InboxRow, turn.id, **progress)
+
+    def set_attempts(self, id: int, attempts: int) -> None:
+        self._db.update(InboxRow, id, attempts=attempts)
+
+    def note_error(self, id: int, error: str) -> None:
+        self._db.update(InboxRow, id, error=error)
+
+    def remove(self, id: int) -> None:
+        self._db.remove(InboxRow, [id])
+
+    def get(self, id: int) -> TurnState:
+        return _turn(self._db.first(_BY_ID, id=id))
+
+    def lookup(self, id: int | None) -> TurnState | None:
+        return next(map(_turn, self._db.all(_BY_ID, id=id)), None)
+
+    def find(self, key: str) -> TurnState | None:
+        return next(map(_turn, self._db.all(_BY_KEY, key=key)), None)
+
+    def next(self) -> TurnState | None:
+        return next(map(_turn, self._db.all(_NEXT)), None)
+
+    def following(self, turn: TurnState, limit: int) -> list[TurnState]:
+        """What waits behind it in the same conversation, oldest first."""
+        values = {"id": turn.id, "conversation": turn.message.conversation, "limit": limit}
+        return [*map(_turn, self._db.all(_FOLLOWING, **values))]
+
+    def unfinished(self, limit: int) -> list[TurnState]:
+        """Parked ones first."""
+        query = _TURNS.where(_OPEN).order_by(col(InboxRow.state), col(InboxRow.id))
+        return [*map(_turn, self._db.all(query.limit(limit)))]
+
+    def waiting_reminders(self) -> list[TurnState]:
+        return [*map(_turn, self._db.all(_PENDING.where(InboxRow.kind == "schedule")))]
+
+    def uninformed(self) -> list[TurnState]:
+        """Waiting deliveries whose senders can be told why, and have not been."""
+        told = exists().where(col(OutboxRow.event_id) == InboxRow.id, col(OutboxRow.interim))
+        asked = (col(InboxRow.route).is_not(None), InboxRow.kind != "schedule")
+        return [*map(_turn, self._db.all(_PENDING.where(*asked, ~told)))]
+
+    def count(self, state: str) -> int:
+        return self._db.one(_COUNT, state=state)
+
+    def has_pending(self) -> bool:
+        return bool(self._db.first(_HAS_PENDING))
+
+    def has_key(self, key: str) -> bool:
+        return bool(self._db.first(_HAS_KEY, key=key))
+
+    def has_owners_message(self) -> bool:
+        return bool(self._db.first(_HAS_OWNERS))
+
+    def holds(self, message: Incoming) -> bool:
+        """Whether the same sender's very words have come under its id before."""
+        key, said = message.key, message.text
+        if Tombstones(self._db).among([delivery_key(key, said)]):
+            return True  # they have, and were forgotten since
+        same = self._db.all(_REPEATED, key=key, low=key + REUSED, high=f"{key}{REUSED}~", text=said)
+        return any(_same_origin(_turn(one).message, message) for one in same)
+
+    def runs_from(self, origin: int | None, beyond: int, since: datetime) -> int:
+        """The turns of that origin and of a greater depth, other than parked ones."""
+        deep = (InboxRow.origin == origin, InboxRow.depth > beyond, InboxRow.state != "parked")
+        return self._db.one(select(func.count()).where(*deep, InboxRow.time > since))
+
+    def with_receipt(self, channel: str | None, receipt: str) -> TurnState | None:
+        query = _TURNS.where(InboxRow.queue == channel, InboxRow.receipt == receipt)
+        latest = query.order_by(col(InboxRow.id).desc()).limit(1)
+        return next(map(_turn, self._db.all(latest)), None)
+
+    def count_receipts(self, receipt: str, since: datetime) -> int:
+        """Of the owner's messages."""
+        same = (col(InboxRow.queue).is_(None), InboxRow.receipt == receipt)
+        return self._db.one(select(func.count()).where(*same, InboxRow.time > since))
+
+    def drop_receipts(self, channel: str) -> None:
+        held = (col(InboxRow.queue) == channel, col(InboxRow.receipt).is_not(None))
+        self._db.write(update(InboxRow).where(*held).values(receipt=None))
+
+
+def _turn(found: tuple[InboxRow, str]) -> TurnState:
+    row, said = found
+    message = Incoming(
+        parts=(Text(said),),
+        rights=row.source,
+        channel=row.queue,
+        reply_to=row.address,
+        **{name: getattr(row, name) for name in _AS_SENT},
+    )
+    return TurnState(id=row.id, message=message, **{name: getattr(row, name) for name in _PROGRESS})
+
+
+def _same_origin(stored: Incoming, new: Incoming) -> bool:
+    ways_back = {one.reply_to.reply_to if one.reply_to else None for one in (stored, new)}
+    return (
+        stored.sender == new.sender
+        and stored.subject in (None, new.subject)
+        and len(ways_back) == 1
+    )
