@@ -19,7 +19,7 @@ from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import recall, search
 from lucy.memory.search.english import STOP_WORDS
 from lucy.memory.search.weights import Weights
-from lucy.model.embeddings import make_embedder
+from lucy.model.embeddings.local import LocalEmbedder
 from lucy.settings.schema import EmbeddingSettings
 from lucy.store.sqlite.agent import AgentStore
 from tests.benchmarks import harness
@@ -89,7 +89,7 @@ async def main(folder):
                 for question in questions:
                     hits = client.search(question["question"])
                     score(name, question, "search", [hit["source_id"] for hit in hits])
-        embedder = make_embedder(EmbeddingSettings(), lambda _: None)
+        embedder = LocalEmbedder(EmbeddingSettings().local, lambda _: None)
         for name, transcript, questions in data:
             memory = AgentMemory(AgentStore(home / "agents" / name), embedder, system_clock)
             async with anyio.create_task_group() as tasks:

@@ -1,4 +1,8 @@
 import json
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from aiohttp import web
@@ -7,14 +11,24 @@ from aiohttp.test_utils import TestServer
 from lucy.errors import LucyError
 from lucy.model.embeddings import make_embedder
 from lucy.model.embeddings.files import POOLING, PROMPTS, TOKENIZER, graph_in, on_disk
+from lucy.model.embeddings.local import LocalEmbedder
 from lucy.settings.schema import EmbeddingSettings
 from tests.support.searching import real_embedder
 
 pytestmark = pytest.mark.anyio
+DEFAULT = EmbeddingSettings().local
 
 
-def embedder_with(events=None, **settings):
-    return make_embedder(EmbeddingSettings(**settings), ([] if events is None else events).append)
+def embedder_with(events=None, local=DEFAULT):
+    return LocalEmbedder(local, ([] if events is None else events).append)
+
+
+def children_running(folder):
+    found = []
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):  # it has just ended
+            found += [int(command.parent.name)] * (bytes(folder) in command.read_bytes())
+    return found
 
 
 @pytest.fixture
@@ -44,12 +58,25 @@ async def test_an_unused_model_is_unloaded_and_read_again_when_needed(folder):
     (folder / TOKENIZER).rename(moved)
     embedder.rest()
     await embedder.embed(["a cat"])  # it was used, so it is still in memory
+    assert children_running(folder)
     embedder.rest()
     embedder.rest()
+    assert not children_running(folder)
     with pytest.raises(LucyError):
         await embedder.embed(["a cat"])
     moved.rename(folder / TOKENIZER)
     assert (await embedder.embed(["a dog"]))[0].vector == pytest.approx(before.vector)
+
+
+async def test_a_killed_process_is_replaced_and_a_bad_text_harms_no_other(folder):
+    embedder = embedder_with(local=str(folder))
+    (before,) = await embedder.embed(["a dog"])
+    os.kill(*children_running(folder), signal.SIGKILL)
+    with suppress(LucyError):  # if it was not seen to have ended yet
+        await embedder.embed(["a cat"])
+    with pytest.raises(LucyError):
+        await embedder.embed(["half a pair: \ud83d"])
+    assert (await embedder.embed(["a dog", "a cat"]))[0].vector == pytest.approx(before.vector)
 
 
 async def test_a_folder_sets_its_own_pooling_and_prompts(folder):
@@ -69,7 +96,7 @@ async def test_a_folder_without_a_model_is_refused_plainly(tmp_path):
         await embedder_with(local=str(tmp_path)).load()
 
 
-async def test_a_hosted_model_is_called_once_and_its_errors_quote_nothing():
+async def test_a_hosted_model_is_called_once_and_its_errors_quote_nothing(lucy):
     requests = []
 
     async def embeddings(request):
@@ -86,7 +113,9 @@ async def test_a_hosted_model_is_called_once_and_its_errors_quote_nothing():
     app = web.Application()
     app.router.add_post("/embeddings", embeddings)
     async with TestServer(app) as server:
-        embedder = embedder_with(name="openai/m", api_base=str(server.make_url("")), api_key="k")
+        url = str(server.make_url(""))
+        settings = EmbeddingSettings(name="openai/m", api_base=url, api_key="k")
+        embedder = make_embedder(settings, print, lucy.daemon.caps)
         first, second = await embedder.embed(["a", "b"])
         assert [*first.vector, *second.vector] == pytest.approx([0, 1, 0.6, 0.8])
         with pytest.raises(LucyError, match="openai/m") as failure:

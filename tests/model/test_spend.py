@@ -130,7 +130,7 @@ async def test_two_turns_a_minute_apart_share_their_prefix_byte_for_byte(lucy, p
 
 
 async def test_a_model_behind_a_loopback_proxy_has_the_default_token_cap(lucy, monkeypatch):
-    monkeypatch.setattr("lucy.model.spend.HOSTED_TOKENS_PER_DAY", 5000)
+    monkeypatch.setattr("lucy.model.spend.caps.HOSTED_TOKENS_PER_DAY", 5000)
     await talk_until_refused(lucy)
 
 

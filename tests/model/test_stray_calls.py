@@ -1,7 +1,7 @@
 import pytest
 
+from lucy.model.dialects.stray_calls import before_any_call, recover_calls
 from lucy.model.messages import ToolSpec
-from lucy.model.stray_calls import before_any_call, recover_calls
 
 PROPERTIES = {"message": {"type": "string"}, "page": {"anyOf": [{"type": "integer"}, False]}}
 TOOLS = [ToolSpec("send_message", "", {"type": "object", "properties": PROPERTIES})]

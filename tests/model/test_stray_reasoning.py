@@ -1,7 +1,7 @@
 import pytest
 
-from lucy.model.stray_calls import before_any_call
-from lucy.model.stray_reasoning import StrayReasoning, separate
+from lucy.model.dialects.stray_calls import before_any_call
+from lucy.model.reasoning.stray import StrayReasoning, separate
 
 ANSWER = "The pool opens at nine."
 LEAKS = [

@@ -10,7 +10,8 @@ import anyio
 from lucy.errors import LucyError
 from lucy.memory.index import Index
 from lucy.memory.search import Weights, recall, search
-from lucy.model.embeddings import Embedding, make_embedder
+from lucy.model.embeddings import Embedding
+from lucy.model.embeddings.local import LocalEmbedder
 from lucy.model.embeddings.value import unit
 from lucy.settings.schema import EmbeddingSettings
 from lucy.store.rows import Record
@@ -22,7 +23,7 @@ BY_VECTOR = {"weights": Weights(**dict.fromkeys(vars(Weights()), 0) | {"vector":
 
 @cache
 def real_embedder():
-    return make_embedder(EmbeddingSettings(), lambda event: None)
+    return LocalEmbedder(EmbeddingSettings().local, lambda event: None)
 
 
 @dataclass

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 
 from lucy.errors import LucyError
+from lucy.model.litellm_compat import WebPageError, response_headers
 
 
 class ModelError(LucyError):
@@ -83,10 +84,6 @@ class SilenceError(OutageError):
     """The provider took the request and did not answer in time."""
 
 
-class WebPageError(Exception):
-    """What came back, with status 200, is a page such as a proxy's login form."""
-
-
 _OVERFLOW = re.compile(
     r"context.{0,12}(length|window|size)|too (long|large)|too many tokens|maximum.{0,30}tokens",
     re.I,
@@ -121,11 +118,11 @@ _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the 
 LONGEST_WAIT = 86400
 # httpx's errors, by whether the request had left.
 _NEVER_SENT = {"ConnectError", "ConnectTimeout", "PoolTimeout", "ProxyError"}
-_LINE_BROKE = {"ReadError", "WriteError", "RemoteProtocolError"}
+_CONNECTION_LOST = {"ReadError", "WriteError", "RemoteProtocolError"}
 
 
 def classify(error: Exception, model: str, secret: str | None) -> ModelError:
-    failure = _sorted(error, model, secret)
+    failure = _classify(error, model, secret)
     if isinstance(failure, BusyError):
         failure.retry_after = _retry_after(error)
     return failure
@@ -139,9 +136,9 @@ def may_be_billed(error: Exception) -> bool:
     if answer := causes.get("HTTPStatusError"):  # litellm's own status may be made up
         status = vars(answer)["response"].status_code
         return status in (408, 499) or (status >= 500 and status not in (503, 529))
-    if causes.keys() & (_LINE_BROKE | {"TimeoutError", "Timeout", "MidStreamFallbackError"}):
+    if causes.keys() & (_CONNECTION_LOST | {"TimeoutError", "Timeout", "MidStreamFallbackError"}):
         return True
-    return isinstance(_sorted(error, "", None), ServerError)
+    return isinstance(_classify(error, "", None), ServerError)
 
 
 def _causes(error: BaseException | None) -> dict[str, BaseException]:
@@ -154,7 +151,7 @@ def _causes(error: BaseException | None) -> dict[str, BaseException]:
     return found
 
 
-def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
+def _classify(error: Exception, model: str, secret: str | None) -> ModelError:
     kind, status = type(error).__name__, getattr(error, "status_code", None)
     text = str(error).partition("Received Chunk")[0]  # a chunk's own words are no complaint
     detail = _detail(text.replace(secret, "***") if secret else text)
@@ -199,7 +196,7 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
         return RejectedError(f"{model} rejected the request.", detail)
     if isinstance(error, TimeoutError) or status == 408:
         return SilenceError(f"{model} timed out. If it is only slow, raise model.timeout.")
-    if _causes(error).keys() & _LINE_BROKE:
+    if _causes(error).keys() & _CONNECTION_LOST:
         return ServerError.broken_off(model)
     if _UNREACHABLE.search(text):
         return OutageError(
@@ -215,7 +212,7 @@ def _sorted(error: Exception, model: str, secret: str | None) -> ModelError:
 
 
 def _retry_after(error: Exception) -> float | None:
-    headers = getattr(error, "litellm_response_headers", None) or {}
+    headers = response_headers(error)
     in_body = _RETRY_DELAY.search(str(error))
     given = headers.get("retry-after") or (in_body[1] if in_body else "")
     seconds = 0.0

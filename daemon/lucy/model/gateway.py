@@ -1,4 +1,4 @@
-"""The one door to a language model."""
+"""Every call to a language model: its size, its retries and its charge."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +11,7 @@ import structlog
 from lucy.clock import Clock, system_clock, was_set_back
 from lucy.model.dialects.guided import Guided
 from lucy.model.dialects.native import Native
-from lucy.model.draft import Draft
+from lucy.model.embedded.priority import Priority
 from lucy.model.endpoint import Endpoint
 from lucy.model.failures import (
     BusyError,
@@ -25,15 +25,13 @@ from lucy.model.failures import (
     classify,
     may_be_billed,
 )
-from lucy.model.litellm_compat import load_litellm, unstored
+from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec, Usage
-from lucy.model.priority import Priority
 from lucy.model.profile import Profile
-from lucy.model.reasoning import Reasoning
-from lucy.model.spend import Hold, SpendCaps
-from lucy.model.stray_reasoning import StrayReasoning, separate
-from lucy.model.stream import stream_completion
-from lucy.model.tariff import Tariff
+from lucy.model.reasoning.policy import Reasoning
+from lucy.model.reasoning.stray import StrayReasoning, separate
+from lucy.model.spend import Pricing, Reservation, SpendCaps
+from lucy.model.stream import PartialReply, stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 from lucy.store.sqlite.ledger import Charge
@@ -64,12 +62,12 @@ class Gateway:
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
         self._caps = caps
-        self._tariff = Tariff(profile.name, profile.prices, hosted=profile.hosted)
+        self._pricing = Pricing(profile.name, profile.prices, hosted=profile.hosted)
         self._clock = clock
         self._priority = Priority()
         self._stray = StrayReasoning()
         self._reasoning = Reasoning(profile)
-        self._set_aside: dict[str, ToolSpec] = {}  # tools whose definition the provider refused
+        self._refused_tools: dict[str, ToolSpec] = {}  # tools whose definition the provider refused
         self._not_before: datetime | None = None  # as the provider asked
         self._asked_at: datetime | None = None
         self._inflation = 1.0  # the provider's count over ours, as it reports it
@@ -105,23 +103,25 @@ class Gateway:
         self, request: Request, agent: str, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
         """`on_speech` gets the reply in pieces. An empty piece voids those before it."""
-        draft = Draft(on_speech) if on_speech else None
+        reply = PartialReply(on_speech) if on_speech else None
         try:
-            output = await self._persist(request, agent, draft)
+            output = await self._with_retries(request, agent, reply)
         except ModelError:
-            if draft:
-                draft.retract()
+            if reply:
+                reply.retract()
             raise
-        if draft:
-            draft.show(output.text.strip())
+        if reply:
+            reply.show(output.text.strip())
         return output
 
-    async def _persist(self, request: Request, agent: str, draft: Draft | None) -> Completion:
+    async def _with_retries(
+        self, request: Request, agent: str, reply: PartialReply | None
+    ) -> Completion:
         def show(raw: Completion) -> None:
-            if draft:
+            if reply:
                 answer = replace(raw, text=self._stray.answer_so_far(raw.text).lstrip())
                 speech = separate(self.dialect.speech(answer), finished=False).answer
-                draft.show(speech.lstrip())
+                reply.show(speech.lstrip())
 
         if self.profile.embedded:
             rank = self._priority.first if request.account == "turn" else self._priority.when_quiet
@@ -130,7 +130,7 @@ class Gateway:
             try:
                 return await self._answer(request, agent, show)
             except BusyError as busy:
-                if (draft and draft.shown) or (busy.retry_after or 0) > SHORT_WAIT:
+                if (reply and reply.shown) or (busy.retry_after or 0) > SHORT_WAIT:
                     raise
                 await anyio.sleep(0 if busy.retry_after else pause)
         return await self._answer(request, agent, show)
@@ -139,27 +139,27 @@ class Gateway:
         self, request: Request, agent: str, show: Callable[[Completion], None]
     ) -> Completion:
         """Asks again, differently, for as long as a refusal or an answer teaches how."""
-        await self._wait_as_asked()
+        await self._wait_out_rate_limit()
         while True:
-            tools = [tool for tool in request.tools if self._set_aside.get(tool.name) != tool]
+            tools = [tool for tool in request.tools if self._refused_tools.get(tool.name) != tool]
             sent = self._reasoning.replayed(replace(request, tools=tools))
             most = self._max_tokens(sent)
             try:
                 raw = await self._call(sent, most, agent, show)
             except ToolSchemaError as refusal:
-                if not self._set_tool_aside(tools, refusal.tool):
+                if not self._drop_tool(tools, refusal.tool):
                     raise
             except ReasoningError as refusal:
                 if not self._reasoning.adapt(request, refusal.complaint):
                     raise
             else:
-                raw = self._reasoning.heard(raw)
+                raw = self._reasoning.observe(raw)
                 roomier = self._max_tokens(sent) > most * 5 // 4
                 if not (again := self._reasoning.second_try(request, raw, roomier=roomier)):
                     return self._stray.remove(self.dialect.decode(request, raw))
                 request = again
 
-    async def _wait_as_asked(self) -> None:
+    async def _wait_out_rate_limit(self) -> None:
         if was_set_back(self._asked_at, self._clock()):
             self._asked_at = self._not_before = None
         wait = (self._not_before - self._clock()).total_seconds() if self._not_before else 0
@@ -170,11 +170,11 @@ class Gateway:
         if wait > 0:
             await anyio.sleep(wait)
 
-    def _set_tool_aside(self, tools: list[ToolSpec], which: str | int) -> bool:
+    def _drop_tool(self, tools: list[ToolSpec], which: str | int) -> bool:
         refused = [tool for at, tool in enumerate(tools) if which in (at, tool.name)]
         if not refused or len(tools) == 1:
             return False
-        self._set_aside[refused[0].name] = refused[0]
+        self._refused_tools[refused[0].name] = refused[0]
         log.warning("tool.set_aside", tool=refused[0].name, model=self.profile.name)
         return True
 
@@ -192,12 +192,12 @@ class Gateway:
         profile, started = self.profile, anyio.current_time()
         estimate = self.cost(request)
         worst = Usage(int(estimate * self._inflation / MARGIN), most)
-        async with self._caps.hold(agent, request.account, self._tariff, worst) as hold:
-            raw = await self._stream(request, most, hold, show)
+        async with self._caps.reserve(agent, request.account, self._pricing, worst) as reservation:
+            raw = await self._stream(request, most, reservation, show)
             written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
             thought_unseen = profile.thinks and not (raw.reasoning or raw.usage.completion)
             counted = Usage(estimate, most if thought_unseen else count(written))
-            hold.charge = self._tariff.settle(worst, counted, raw.usage)
+            reservation.charge = self._pricing.settle(worst, counted, raw.usage)
         self.outage = self._not_before = None
         self._calibrate(request, raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
@@ -211,10 +211,14 @@ class Gateway:
         return self._stray.remove(raw)
 
     async def _stream(
-        self, request: Request, most: int, hold: Hold, show: Callable[[Completion], None]
+        self,
+        request: Request,
+        most: int,
+        reservation: Reservation,
+        show: Callable[[Completion], None],
     ) -> Completion:
         """A call that was cancelled, timed out or broke off may be billed, so it stays charged."""
-        litellm, began = await load_litellm(), False
+        began = False
 
         def grown(raw: Completion) -> None:
             nonlocal began
@@ -224,13 +228,12 @@ class Gateway:
         async with self._endpoint.route(request) as route:
             arguments = route | self._arguments(request, most)
             try:
-                arguments = unstored(litellm, arguments)
-                return await stream_completion(litellm, arguments, self.profile.timeout, grown)
+                return await stream_completion(arguments, self.profile.timeout, grown)
             except Exception as error:  # litellm's errors share no base class
                 failure = classify(error, self.profile.name, route.get("api_key"))
                 self._note_failure(request, failure)
                 if not began and not may_be_billed(error):
-                    hold.charge = Charge()
+                    reservation.charge = Charge()
                 raise failure from None
 
     def _arguments(self, request: Request, most: int) -> Json:

@@ -1,26 +1,182 @@
-"""litellm takes seconds to import and reaches for the network, so it is loaded once, with care."""
+"""Everything that leans on the insides of litellm, or of openai and tiktoken, which come with it.
+
+litellm takes seconds to import and reaches for the network, so it is loaded once, with care. Its
+price list and its tokenizer are read without importing it.
+"""
 
 import gc
+import json
 import os
-from collections.abc import Callable
+import re
+import sys
+import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
+from pathlib import Path
 from typing import Any
 
 import anyio.to_thread
+import tiktoken
 from pydantic import BaseModel
 
 from lucy.model.messages import Json
 
+# Without these it fetches a price list and reads any .env file it finds.
+OFFLINE = {
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+PRICE_LIST = "model_prices_and_context_window_backup.json"
+_IMPORTING = threading.Lock()
+
+
+class WebPageError(Exception):
+    """What came back, with status 200, is a page such as a proxy's login form."""
+
+
+def litellm_file(path: str) -> Path:
+    spec = find_spec("litellm")
+    assert spec and spec.origin
+    return Path(spec.origin).parent / path
+
+
+@cache
+def model_info(name: str) -> Json:
+    """Its entry in litellm's price list, or nothing. Parsing the whole list would take 25 MB."""
+    text = litellm_file(PRICE_LIST).read_bytes()
+    for key in filter(None, (name, name.partition("/")[2])):
+        for found in re.finditer(re.escape(json.dumps(key).encode()) + rb"\s*:\s*(?={)", text):
+            entry, _ = json.JSONDecoder().raw_decode(text[found.end() :].decode())
+            if "litellm_provider" in entry:  # or the name is that of a field within an entry
+                return dict(entry)
+    return {}
+
+
+@cache
+def encoding() -> tiktoken.Encoding:
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(litellm_file("litellm_core_utils/tokenizers"))
+    loaded = tiktoken.get_encoding("cl100k_base")
+    # Its Rust core has its own copy, and this one takes 15 MB.
+    vars(loaded).get("_mergeable_ranks", {}).clear()
+    return loaded
+
 
 async def load_litellm() -> Any:
+    def import_once() -> Any:
+        with _IMPORTING:
+            return _import()
+
     if _import.cache_info().currsize:
         return _import()
-    return await anyio.to_thread.run_sync(_import, abandon_on_cancel=True)
+    return await anyio.to_thread.run_sync(import_once, abandon_on_cancel=True)
 
 
-def unstored(litellm: Any, arguments: Json) -> Json:
+@cache
+def _import() -> Any:
+    os.environ.update(OFFLINE)
+    # It makes a million objects that live for ever. Collecting among them would add seconds to the
+    # import, and a third of a second to each full collection afterwards.
+    gc.disable()
+    try:
+        import_lazily("openai.types.beta")  # 500 modules and 17 MB, for APIs that are never called
+        litellm: Any = import_module("litellm")
+        with suppress(ImportError):  # litellm would import it during the first call
+            import_module("litellm.proxy.openai_files_endpoints.common_utils")
+        vars(litellm.utils).pop("json_data", None)  # 8 MB that only its import needed
+        gc.freeze()
+        gc.collect()  # instant now; it makes the collector forget how many objects there were
+    finally:
+        gc.enable()
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True
+    litellm.disable_token_counter = True  # it would make up a usage where the provider gives none
+    litellm.DEFAULT_MAX_RETRIES = 0  # for embeddings, it reads `max_retries=0` as this default
+    # It prices each stream before anything has come, for a header of its proxy.
+    vars(litellm.utils)["update_response_metadata"] = lambda *_, **__: None
+    return litellm
+
+
+def import_lazily(package: str) -> None:
+    """If all that a package does is re-export its modules' names, each is imported when used."""
+    if package in sys.modules or not (spec := find_spec(package)) or not spec.origin:
+        return
+    source = Path(spec.origin).read_text(encoding="utf-8")
+    export = re.compile(r"^from (\.\w+) import (\([^)]*\)|.*)", re.MULTILINE)
+    if re.sub(r"#.*|from __future__.*|\s", "", export.sub("", source)):
+        return
+    homes = {
+        name: (home, original)
+        for home, names in export.findall(source)
+        for original, name in re.findall(r"(?=(\w+))(?:\w+ as )?(\w+)", names)
+    }
+
+    def find(name: str) -> object:
+        if name not in homes:
+            raise AttributeError(name)
+        home, original = homes[name]
+        return getattr(import_module(home, package), original)
+
+    module = sys.modules[package] = module_from_spec(spec)
+    vars(module)["__getattr__"] = find
+    parent, _, child = package.rpartition(".")
+    setattr(sys.modules[parent], child, module)
+
+
+def response_headers(error: Exception) -> Mapping[str, str]:
+    return getattr(error, "litellm_response_headers", None) or {}
+
+
+async def start_stream(arguments: Json, timeout: float) -> Any:
+    litellm = await load_litellm()
+    stream = await litellm.acompletion(
+        **_without_storage(litellm, arguments),
+        stream=True,
+        stream_options={"include_usage": True},
+        timeout=timeout,
+        max_retries=0,
+    )
+    # Or it would price the call again, and copy it all for callbacks, of which it has none.
+    with suppress(AttributeError):
+        stream.logging_obj.refuse_stream_success()
+    return stream
+
+
+async def listen_to_raw_chunks(stream: Any, listener: Callable[[Json], None]) -> None:
+    """Shows each chunk as the provider wrote it, before litellm drops or renames parts of it."""
+    headers = stream._hidden_params.get("additional_headers") or {}
+    if "html" in headers.get("llm_provider-content-type", ""):
+        raise WebPageError
+    source = await stream.fetch_stream()  # Gemini's is not opened before it is read
+    if type(source).__name__ == "OllamaChatCompletionResponseIterator":
+        _fix_ollama_parser(source)
+    has_parser = hasattr(source, "chunk_parser")  # OpenAI's own client has parsed them already
+    holder, name = (source, "chunk_parser") if has_parser else (stream, "chunk_creator")
+    convert = getattr(holder, name)
+
+    def converting(chunk: Any) -> Any:
+        plain = chunk.model_dump(warnings=False) if isinstance(chunk, BaseModel) else chunk
+        if isinstance(plain, dict):
+            listener(plain)
+        return convert(chunk=chunk)
+
+    setattr(holder, name, converting)
+
+
+def has_ended(stream: Any) -> bool:
+    """The usage comes last. Asked for more, litellm assembles and prices the answer once again."""
+    return bool(stream.sent_stream_usage)
+
+
+def has_usage(stream: Any) -> bool:
+    """False if the usage in the last chunk is litellm's, and not the provider's."""
+    return stream.final_usage() is not None
+
+
+def _without_storage(litellm: Any, arguments: Json) -> Json:
     """The arguments, asking OpenAI to keep no copy. By default it keeps one for 30 days."""
     base, tools = arguments.get("api_base"), arguments.get("tools")
     name, provider, *_ = litellm.get_llm_provider(arguments["model"], api_base=base)
@@ -45,30 +201,11 @@ def unstored(litellm: Any, arguments: Json) -> Json:
     return arguments | more
 
 
-def overhear(stream: Any, listener: Callable[[Json], None]) -> None:
-    """Shows each chunk as the provider wrote it, before litellm drops or renames parts of it."""
-    source = stream.completion_stream
-    has_parser = hasattr(source, "chunk_parser")  # OpenAI's own client has parsed them already
-    holder, name = (source, "chunk_parser") if has_parser else (stream, "chunk_creator")
-    convert = getattr(holder, name)
-
-    def converting(chunk: Any) -> Any:
-        plain = chunk.model_dump(warnings=False) if isinstance(chunk, BaseModel) else chunk
-        if isinstance(plain, dict):
-            listener(plain)
-        return convert(chunk=chunk)
-
-    setattr(holder, name, converting)
-
-
-def mend_ollama(stream: Any) -> None:
+def _fix_ollama_parser(source: Any) -> None:
     """litellm deletes <think> tags from Ollama's text, but leaves most of what stood in them.
 
     It also takes an error in mid-stream for a bad request, which no fallback would answer.
     """
-    source = stream.completion_stream
-    if type(source).__name__ != "OllamaChatCompletionResponseIterator":
-        return
     parse = source.chunk_parser
 
     def verbatim(chunk: Json) -> Any:
@@ -80,24 +217,3 @@ def mend_ollama(stream: Any) -> None:
         return parsed
 
     source.chunk_parser = verbatim
-
-
-@cache
-def _import() -> Any:
-    # Without these it fetches a price list and reads any .env file it finds.
-    os.environ.update(
-        LITELLM_OFFLINE_MODE="true", LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_MODE="PRODUCTION"
-    )
-    import litellm
-
-    vars(litellm.utils).pop("json_data", None)  # 8 MB that only its import needed
-    with suppress(ImportError):  # litellm would import it during the first call
-        import_module("litellm.proxy.openai_files_endpoints.common_utils")
-    litellm.suppress_debug_info = True
-    litellm.drop_params = True
-    # Its many objects would make each full collection take a third of a second, and make them so
-    # rare that garbage piles up.
-    gc.collect()
-    gc.freeze()
-    gc.collect()
-    return litellm

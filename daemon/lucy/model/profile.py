@@ -1,15 +1,12 @@
 """What is known about a model before it is called, without importing litellm."""
 
-import json
 import os
 from dataclasses import dataclass
 from datetime import date, timedelta
-from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
 
+from lucy.model.litellm_compat import model_info
 from lucy.settings.schema import Settings
 from lucy.store.sqlite.ledger import Charge
 
@@ -29,7 +26,7 @@ class Prices:
 
     @classmethod
     def of(cls, name: str) -> "Prices":
-        known = _listing(name)
+        known = model_info(name)
         plain = known.get("input_cost_per_token") or 0
         # Any uncached token may be one that was written to the cache, which can cost more.
         prompt = max(plain, known.get("cache_creation_input_token_cost") or 0)
@@ -75,7 +72,7 @@ def profile_of(settings: Settings) -> Profile:
     model = settings.model
     embedded = not model.name
     name = model.name or settings.embedded.model
-    known = {} if embedded else _listing(name)
+    known = {} if embedded else model_info(name)
     default_window = EMBEDDED_WINDOW if embedded else known.get("max_input_tokens", UNKNOWN_WINDOW)
     window = model.context_window or min(default_window, LARGEST_DEFAULT_WINDOW)
     timeout = model.timeout or timedelta(seconds=600 if embedded else 120)
@@ -117,13 +114,13 @@ def _thinks_unasked(name: str, known: dict[str, Any]) -> bool:
 
 
 def is_listed(name: str) -> bool:
-    return bool(_listing(name))
+    return bool(model_info(name))
 
 
 def retirement(name: str) -> date | None:
     """The day on which its provider stops serving the model, if litellm knows of one."""
     try:
-        return date.fromisoformat(_listing(name).get("deprecation_date", ""))
+        return date.fromisoformat(model_info(name).get("deprecation_date", ""))
     except ValueError:
         return None
 
@@ -137,15 +134,3 @@ def is_hosted(name: str, api_base: str | None) -> bool:
         return True
     base = api_base or os.environ.get(f"{server.upper()}_API_BASE")
     return bool(base) and urlsplit(base).hostname not in ("localhost", "127.0.0.1", "::1")
-
-
-def litellm_file(path: str) -> Path:
-    spec = find_spec("litellm")
-    assert spec and spec.origin
-    return Path(spec.origin).parent / path
-
-
-@cache
-def _listing(name: str) -> dict[str, Any]:
-    listings = json.loads(litellm_file("model_prices_and_context_window_backup.json").read_bytes())
-    return dict(listings.get(name) or listings.get(name.partition("/")[2]) or {})

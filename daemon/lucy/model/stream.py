@@ -3,16 +3,14 @@
 import math
 import re
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
 
-from lucy.model.failures import WebPageError
-from lucy.model.litellm_compat import mend_ollama, overhear
+from lucy.model.litellm_compat import has_ended, has_usage, listen_to_raw_chunks, start_stream
 from lucy.model.messages import Completion, Json, ToolCall, Usage, joined
-from lucy.model.signatures import Signatures
+from lucy.model.reasoning.signatures import Signatures
 
 # Each report costs as much as the whole output so far. Waiting until that has grown by a fixed
 # share keeps the sum of them in proportion to its length.
@@ -24,35 +22,23 @@ _FAILED = re.compile(
 
 
 async def stream_completion(
-    litellm: Any, arguments: Json, timeout: float, on_growth: Callable[[Completion], None]
+    arguments: Json, timeout: float, on_growth: Callable[[Completion], None]
 ) -> Completion:
     """`timeout` bounds each silence; a stream that never ends gets ten times as long."""
     output, due = _Output(), 0
     with anyio.fail_after(timeout * 10), anyio.fail_after(timeout) as silence:
-        stream = await litellm.acompletion(
-            **arguments,
-            stream=True,
-            stream_options={"include_usage": True},
-            timeout=timeout,
-            max_retries=0,
-        )
+        stream = await start_stream(arguments, timeout)
         try:
-            # Or it would price the call again, and copy it all for callbacks, of which it has none.
-            with suppress(AttributeError):
-                stream.logging_obj.refuse_stream_success()
-            headers = stream._hidden_params.get("additional_headers") or {}
-            if "html" in headers.get("llm_provider-content-type", ""):
-                raise WebPageError
-            await stream.fetch_stream()  # Gemini's is not opened before it is read
-            mend_ollama(stream)
-            overhear(stream, output.note)
+            await listen_to_raw_chunks(stream, output.note)
             async for chunk in stream:
                 silence.deadline = anyio.current_time() + timeout
                 output.add(chunk)
                 if output.size >= due:
                     due = int(output.size * _GROWTH) + 1
                     on_growth(output.completion(finished=False))
-            if stream.final_usage() is None:  # litellm has made one up, and left out the tools
+                if has_ended(stream):
+                    break
+            if not has_usage(stream):
                 output.usage = Usage()
         finally:
             # Closing the connection is what stops the server generating.
@@ -61,6 +47,31 @@ async def stream_completion(
     whole = output.completion(finished=True)
     on_growth(whole)
     return whole
+
+
+class PartialReply:
+    """A reply as it is shown while the model is still writing it.
+
+    `on_speech` gets each new piece. An empty piece says that those before it are void.
+    """
+
+    def __init__(self, on_speech: Callable[[str], None]) -> None:
+        self.shown = ""
+        self._on_speech = on_speech
+
+    def show(self, speech: str) -> None:
+        """Takes all that can be shown so far, which may be less than it was a moment ago."""
+        if self.shown.startswith(speech):
+            return
+        if not speech.startswith(self.shown):
+            self.retract()
+        piece, self.shown = speech[len(self.shown) :], speech
+        self._on_speech(piece)
+
+    def retract(self) -> None:
+        if self.shown:
+            self.shown = ""
+            self._on_speech("")
 
 
 @dataclass

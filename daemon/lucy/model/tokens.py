@@ -1,12 +1,9 @@
 """Counting and cutting text by tokens, offline."""
 
-import os
 from collections.abc import Iterable, Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 
-import tiktoken
-
-from lucy.model.profile import litellm_file
+from lucy.model.litellm_compat import encoding
 
 # Role markers and separators, a little above what any provider adds to a message.
 MESSAGE_OVERHEAD = 6
@@ -15,18 +12,9 @@ _PIECE = 8192
 _LONGEST_TOKEN = 128
 
 
-@cache
-def _encoding() -> tiktoken.Encoding:
-    os.environ["TIKTOKEN_CACHE_DIR"] = str(litellm_file("litellm_core_utils/tokenizers"))
-    encoding = tiktoken.get_encoding("cl100k_base")
-    # Its Rust core has its own copy, and this one takes 15 MB.
-    vars(encoding).get("_mergeable_ranks", {}).clear()
-    return encoding
-
-
 @lru_cache(maxsize=4096)
 def _count_piece(text: str) -> int:
-    return len(_encoding().encode_ordinary(text))
+    return len(encoding().encode_ordinary(text))
 
 
 def count(text: str) -> int:
@@ -44,8 +32,8 @@ def clip(text: str, limit: int) -> str:
     for at in range(0, len(text), _PIECE):
         if room <= 0:
             break
-        piece = _encoding().encode_ordinary(text[at : at + _PIECE])[:room]
-        kept += _encoding().decode_bytes(piece)
+        piece = encoding().encode_ordinary(text[at : at + _PIECE])[:room]
+        kept += encoding().decode_bytes(piece)
         room -= len(piece)
     # The cut may fall inside a character, and a prefix may tokenise differently on its own.
     prefix = kept.decode(errors="ignore")
@@ -69,8 +57,8 @@ def both_ends(text: str, limit: int, gap: str = " … ") -> str:
 def _end(text: str, limit: int) -> str:
     kept = b""
     for at in range(len(text), 0, -_PIECE):
-        piece = _encoding().encode_ordinary(text[max(0, at - _PIECE) : at])[-limit:]
-        kept = _encoding().decode_bytes(piece) + kept
+        piece = encoding().encode_ordinary(text[max(0, at - _PIECE) : at])[-limit:]
+        kept = encoding().decode_bytes(piece) + kept
         if (limit := limit - len(piece)) <= 0:
             break
     return kept.decode(errors="ignore")

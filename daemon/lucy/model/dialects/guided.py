@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from lucy.model.dialects.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.messages import SPEAK, Completion, Json, Message, Request, ToolCall, ToolSpec
-from lucy.model.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 

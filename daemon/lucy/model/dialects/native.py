@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 
+from lucy.model.dialects.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.messages import (
     SPEAK,
     Completion,
@@ -16,7 +17,6 @@ from lucy.model.messages import (
     ToolCall,
     ToolSpec,
 )
-from lucy.model.stray_calls import before_any_call, recover_calls, unfinished_json
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 
 

@@ -25,14 +25,14 @@ LOADING = "Loading the model"
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.readline())
-    settings = EmbeddedSettings(**order["settings"])
+    launch = json.loads(sys.stdin.readline())
+    settings = EmbeddedSettings(**launch["settings"])
     orphaned = threading.Thread(target=_exit_with_parent, daemon=True)
     orphaned.start()
     try:
         weights = find_weights(settings, lambda event: _tell(progress=asdict(event)))
         _tell(progress=asdict(Progress(LOADING)))
-        server = xllamacpp.Server(server_parameters(weights, settings, order))
+        server = xllamacpp.Server(server_parameters(weights, settings, launch))
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
         advice = "Check embedded.model and the connection to huggingface.co, or set model.name."
@@ -43,15 +43,15 @@ def main() -> None:
     orphaned.join()
 
 
-def server_parameters(weights: Path, settings: EmbeddedSettings, order: dict[str, Any]) -> object:
+def server_parameters(weights: Path, settings: EmbeddedSettings, launch: dict[str, Any]) -> object:
     parameters = xllamacpp.CommonParams()
     parameters.model.path = str(weights)
     parameters.hostnames = ["127.0.0.1"]
-    parameters.api_keys = [order["key"]]
+    parameters.api_keys = [launch["key"]]
     parameters.ui = parameters.endpoint_slots = False
     parameters.verbosity = 0
-    parameters.n_parallel = order["slots"]
-    parameters.n_ctx = order["slots"] * order["window"]
+    parameters.n_parallel = launch["slots"]
+    parameters.n_ctx = launch["slots"] * launch["window"]
     parameters.cache_ram_mib = 512
     parameters.cache_idle_slots = False
     with suppress(OSError):  # without it, each start reads the fixed prompts afresh

@@ -34,7 +34,7 @@ class EmbeddedEndpoint:
     ) -> None:
         self.is_cold = True
         self._key = secrets.token_urlsafe()
-        self._order = {
+        self._launch = {
             "settings": settings.model_dump(exclude={"unload_after"}),
             "window": window,
             "slots": len(TRACKS),
@@ -47,18 +47,18 @@ class EmbeddedEndpoint:
         self._weights = Path()
         self._filled: set[int] = set()  # slots
         self._failure = ""
-        self._patience = (
+        self._unload_after = (
             settings.unload_after.total_seconds() if settings.unload_after else math.inf
         )
         self._calls = 0
-        self._stay = anyio.CancelScope()  # the child's life, once it is serving
+        self._lifetime = anyio.CancelScope()  # the child's life, once it is serving
 
     async def start(self) -> None:
         # The daemon's task owns the child, so a cancelled turn does not abandon a download.
-        while self._stay.cancel_called and self._settled:  # it is on its way out
+        while self._lifetime.cancel_called and self._settled:  # it is on its way out
             await anyio.sleep(0.05)
         if not self._settled:
-            self._stay = anyio.CancelScope()
+            self._lifetime = anyio.CancelScope()
             self._settled = anyio.Event()
             self._tasks.start_soon(self._supervise, self._settled)
         await self._settled.wait()
@@ -101,7 +101,7 @@ class EmbeddedEndpoint:
     def _count_calls(self, change: int) -> None:
         self._calls += change
         idle = self._url and not self._calls
-        self._stay.deadline = anyio.current_time() + self._patience if idle else math.inf
+        self._lifetime.deadline = anyio.current_time() + self._unload_after if idle else math.inf
 
     async def _supervise(self, settled: anyio.Event) -> None:
         self._failure = "its process ended. It needs about 4 GB of free memory."
@@ -115,9 +115,9 @@ class EmbeddedEndpoint:
             async with await anyio.open_process(
                 command, stderr=subprocess.DEVNULL, env=environment, start_new_session=True
             ) as child:
-                with self._stay:
+                with self._lifetime:
                     await self._listen(child, settled)
-            if self._stay.cancelled_caught:  # it left when its stdin was closed
+            if self._lifetime.cancelled_caught:  # it left when its stdin was closed
                 log.info("embedded.unloaded")
             else:
                 log.warning("embedded.stopped", code=child.returncode)
@@ -132,7 +132,7 @@ class EmbeddedEndpoint:
         assert child.stdin and child.stdout
         lines = BufferedByteReceiveStream(child.stdout)
         with suppress(anyio.IncompleteRead, anyio.BrokenResourceError):
-            await child.stdin.send(json.dumps(self._order).encode() + b"\n")
+            await child.stdin.send(json.dumps(self._launch).encode() + b"\n")
             while True:
                 line = await lines.receive_until(b"\n", 1 << 20)
                 message = json.loads(line) if line.startswith(b"{") else {}

@@ -6,7 +6,6 @@ from typing import Protocol
 from lucy.events import Publish
 from lucy.model.embeddings.hosted import HostedEmbedder
 from lucy.model.embeddings.local import LocalEmbedder
-from lucy.model.embeddings.metered import MeteredEmbedder
 from lucy.model.embeddings.value import Embedding
 from lucy.model.spend import SpendCaps
 from lucy.settings.schema import EmbeddingSettings
@@ -33,11 +32,7 @@ class Embedder(Protocol):
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
 
 
-def make_embedder(
-    settings: EmbeddingSettings, publish: Publish, caps: SpendCaps | None = None
-) -> Embedder:
-    if settings.name and caps:
-        return MeteredEmbedder(settings.name, settings, caps)
+def make_embedder(settings: EmbeddingSettings, publish: Publish, caps: SpendCaps) -> Embedder:
     if settings.name:
-        return HostedEmbedder(settings.name, settings)
+        return HostedEmbedder(settings.name, settings, caps)
     return LocalEmbedder(settings.local, publish)

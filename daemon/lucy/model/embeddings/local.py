@@ -13,7 +13,7 @@ from anyio.to_thread import run_sync
 from lucy.errors import LucyError
 from lucy.events import Progress, Publish
 from lucy.model.embeddings.files import download, on_disk
-from lucy.model.embeddings.onnx import OnnxEncoder, release_session
+from lucy.model.embeddings.onnx_process import OnnxProcess
 from lucy.model.embeddings.value import Embedding
 
 THREADS = min(os.cpu_count() or 1, 4)
@@ -24,7 +24,7 @@ class LocalEmbedder:
     def __init__(self, name: str, publish: Publish) -> None:
         self.name = name
         self._publish = publish
-        self._encoder: OnnxEncoder | None = None
+        self._encoder: OnnxProcess | None = None
         self._used = False
         self._opening = threading.Lock()
         self._downloading = anyio.Lock()
@@ -36,6 +36,8 @@ class LocalEmbedder:
 
     async def ready(self) -> bool:
         self._used = True
+        if self._encoder and not self._encoder.is_running:
+            self._encoder = None
         if not self._encoder and not self._downloading.locked():
             with self._plain_errors():
                 await run_sync(self._open, abandon_on_cancel=True)
@@ -44,7 +46,6 @@ class LocalEmbedder:
     def rest(self) -> None:
         if self._encoder and self._encoder.size < LARGEST_UNLOADED and not self._used:
             self._encoder = None
-            release_session()
         self._used = False
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
@@ -62,7 +63,7 @@ class LocalEmbedder:
                     threads.start_soon(run_sync, encode, texts[first::THREADS])
         return [done[text] for text in texts]
 
-    async def _embed_one(self, encoder: OnnxEncoder, text: str, query: bool) -> Embedding:
+    async def _embed_one(self, encoder: OnnxProcess, text: str, query: bool) -> Embedding:
         """A turn wants its message's vector several times: to search with, and to index."""
         key = (encoder.prompt(query=query), text)
         async with self._embedding_one:
@@ -71,7 +72,7 @@ class LocalEmbedder:
                     self._latest = key, await run_sync(partial(encoder.encode, text, query=query))
             return self._latest[1]
 
-    async def _loaded(self) -> OnnxEncoder:
+    async def _loaded(self) -> OnnxProcess:
         if not await self.ready():
             async with self._downloading:
                 if not self._encoder:
@@ -85,7 +86,7 @@ class LocalEmbedder:
     def _open(self) -> None:
         with self._opening:
             if not self._encoder and (folder := on_disk(self.name)):
-                self._encoder = OnnxEncoder(folder)
+                self._encoder = OnnxProcess(folder, THREADS + 1)  # one for a waiting turn
 
     async def _download(self) -> None:
         label = f"Downloading {self.name}"

@@ -102,7 +102,7 @@ class Reasoning:
             return ReasoningState(call_fields=[{"extra_content": extra}])
         return None  # on Gemini's own route, litellm adds the mark
 
-    def heard(self, raw: Completion) -> Completion:
+    def observe(self, raw: Completion) -> Completion:
         """Notes that the model thinks, and marks what must go back with its calls as its own."""
         visible = count(raw.text + "".join(call.name + call.arguments for call in raw.calls))
         # What is shown of it may be a summary, or nothing, and a signature's length means nothing.

@@ -11,7 +11,7 @@ import anyio
 from lucy.clock import Clock
 from lucy.model.failures import CapError
 from lucy.model.messages import Usage
-from lucy.model.tariff import Tariff
+from lucy.model.spend.pricing import Pricing
 from lucy.settings.schema import BudgetSettings
 from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.ledger import Charge, Ledger
@@ -23,13 +23,13 @@ HOSTED_TOKENS_PER_DAY = 5_000_000
 
 
 @dataclass(eq=False)
-class Hold:
+class Reservation:
     """Set `charge` to what the call really cost. Left alone, the worst case stands."""
 
     agent: str
     worst: Charge
     charge: Charge
-    doubt: float  # dollars more, if its price is not known yet
+    unpriced: float  # dollars more, if its price is not known yet
 
 
 @dataclass(frozen=True)
@@ -47,51 +47,52 @@ class SpendCaps:
         self._clock = clock
         # Since the daemon started, by purpose and model.
         self.spent: defaultdict[tuple[str, str], Charge] = defaultdict(Charge)
-        self._held: set[Hold] = set()
+        self._reserved: set[Reservation] = set()
         self._settled = anyio.Event()
 
     def today(self) -> str:
         return self._clock().astimezone().date().isoformat()
 
     @asynccontextmanager
-    async def hold(
-        self, agent: str, purpose: str, tariff: Tariff, most: Usage
-    ) -> AsyncIterator[Hold]:
+    async def reserve(
+        self, agent: str, purpose: str, pricing: Pricing, most: Usage
+    ) -> AsyncIterator[Reservation]:
         await self._ledger.writable()
         while True:
-            tariff.begin(day := self.today(), self._ledger)
-            model, worst = tariff.model, tariff.worst(most)
-            hold = Hold(agent, worst, worst, tariff.doubt(most))
-            if self._has_room(hold, purpose, tariff.hosted):
+            pricing.begin(day := self.today(), self._ledger)
+            model, worst = pricing.model, pricing.worst(most)
+            reservation = Reservation(agent, worst, worst, pricing.unpriced(most))
+            if self._has_room(reservation, purpose, pricing.hosted):
                 break
             await self._settled.wait()
         self._ledger.add(day, agent, purpose, model, worst)
-        self._held.add(hold)
+        self._reserved.add(reservation)
         try:
             await self._ledger.sync()
-            yield hold
+            yield reservation
         finally:
-            self._held.remove(hold)
-            self.spent[purpose, model] += hold.charge
+            self._reserved.remove(reservation)
+            self.spent[purpose, model] += reservation.charge
             self._settled.set()
             self._settled = anyio.Event()
             with suppress(StorageError):  # the worst case stands, and the answer is still good
-                self._ledger.add(day, agent, purpose, model, hold.charge - worst)
+                self._ledger.add(day, agent, purpose, model, reservation.charge - worst)
 
-    def _has_room(self, hold: Hold, purpose: str, hosted: bool) -> bool:
+    def _has_room(self, reservation: Reservation, purpose: str, hosted: bool) -> bool:
         """False if calls in flight may yet leave room. Raises if they cannot."""
         room = True
-        for cap in self._caps(hold.agent, hosted):
+        for cap in self._caps(reservation.agent, hosted):
             limit = cap.limit * (1 if purpose in FOR_PEOPLE else BACKGROUND_SHARE)
-            wanted = getattr(hold.worst, cap.unit)
+            wanted = getattr(reservation.worst, cap.unit)
             spent = getattr(self._ledger.total(self.today(), cap.agent), cap.unit)
-            others = [other for other in self._held if cap.agent in (None, other.agent)]
-            held = sum(getattr(other.worst, cap.unit) for other in others)
-            if wanted and spent - held + wanted > limit:
-                raise self._refusal(cap, spent - held, wanted)
+            others = [other for other in self._reserved if cap.agent in (None, other.agent)]
+            reserved = sum(getattr(other.worst, cap.unit) for other in others)
+            if wanted and spent - reserved + wanted > limit:
+                raise self._refusal(cap, spent - reserved, wanted)
             room &= not wanted or spent + wanted <= limit
-            if cap.unit == "usd" and hold.doubt and (doubt := sum(one.doubt for one in others)):
-                room &= spent + doubt + hold.doubt <= limit  # one may always go, to find out
+            unpriced = sum(other.unpriced for other in others)
+            if cap.unit == "usd" and reservation.unpriced and unpriced:  # one may go, to find out
+                room &= spent + unpriced + reservation.unpriced <= limit
         return room
 
     def _caps(self, agent: str, hosted: bool) -> Iterator[_Cap]:

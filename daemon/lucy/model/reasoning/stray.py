@@ -7,8 +7,8 @@ import json
 import re
 from dataclasses import dataclass, field, replace
 
+from lucy.model.dialects.stray_calls import CODE
 from lucy.model.messages import SPEAK, Completion, ToolCall
-from lucy.model.stray_calls import CODE
 
 _THOUGHT = (
     r"(?:\w{1,12}:|ant)?"

@@ -1,0 +1,87 @@
+"""The program that runs a sentence-embedding model. It ends when the daemon hangs up, or dies.
+
+Its arguments are the graph, the tokenizer, the pooling, and a descriptor for each thread to serve.
+It imports nothing of Lucy's, so that it starts quickly.
+"""
+
+import sys
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from tokenizers import Tokenizer
+
+MAX_TOKENS = 512
+
+
+class Encoder:
+    def __init__(self, graph: str, tokenizer: str, pooling: str) -> None:
+        self._tokenizer = Tokenizer.from_file(tokenizer)
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._pooling = pooling
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        # No pool of threads, so nothing spins when idle and a language model keeps its cores.
+        options.intra_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # or it keeps what the longest text took
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._inputs = {
+            input.name: np.int32 if "int32" in input.type else np.int64
+            for input in self._session.get_inputs()
+        }
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def encode(self, prompt: str, text: str) -> tuple[Any, Any, tuple[tuple[int, int], ...]]:
+        """The text's vector, its tokens' vectors, and where those tokens stand.
+
+        One text a run: nothing is padded, and a quantised model's answer for a text does not
+        depend on what shares its batch.
+        """
+        tokens = self._tokenizer.encode(prompt + text)
+        feed = {
+            "input_ids": tokens.ids,
+            "attention_mask": tokens.attention_mask,
+            "token_type_ids": tokens.type_ids,
+            "position_ids": range(len(tokens.ids)),
+        }
+        inputs = {name: np.array([feed[name]], type) for name, type in self._inputs.items()}
+        results = [result[0] for result in self._session.run(None, inputs)]
+        states = next((result for result in results if result.ndim == 2), None)
+        pooled = dict(zip(self._outputs, results, strict=True)).get("sentence_embedding")
+        if pooled is None:
+            pooled = results[0] if states is None else self._pool(states)
+        if states is None or states.shape[1] != len(pooled):
+            return pooled, np.empty((0, len(pooled))), ()
+        pieces = tokens.tokens
+        spans = {
+            row: (max(start - len(prompt), 0), stop - len(prompt))
+            for row, (start, stop) in enumerate(tokens.offsets)
+            if stop > len(prompt) and pieces[row] not in ("[UNK]", "<unk>")
+        }
+        return pooled, states[list(spans)], tuple(spans.values())
+
+    def _pool(self, states: Any) -> Any:
+        if self._pooling == "mean":
+            return states.mean(axis=0)
+        return states[0 if self._pooling == "first" else -1]
+
+
+def serve(encoder: Encoder, connection: "Connection[Any, Any]") -> None:
+    with suppress(EOFError, OSError), connection:
+        while True:
+            request = connection.recv()
+            try:
+                answer: object = encoder.encode(*request)
+            except Exception as error:
+                answer = type(error).__name__  # its message may quote the text
+            connection.send(answer)
+
+
+if __name__ == "__main__":
+    shared = Encoder(*sys.argv[1:4])
+    for descriptor in sys.argv[4:]:
+        threading.Thread(target=serve, args=[shared, Connection(int(descriptor))]).start()
