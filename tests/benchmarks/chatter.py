@@ -49,13 +49,13 @@ class Chatter:
 
 @contextmanager
 def talking(home, chatter):
-    """A client of `lucy serve`, and its stand-in provider. Only the model is configured."""
+    """A client of `lucy serve`, and its stand-in provider. Only the model is set, and no cap."""
     with Provider() as provider:
         provider.default, provider.aside = chatter.answer, chatter.aside
         provider.requests = deque(maxlen=0)
         model = {"NAME": "openai/stand-in", "API_BASE": provider.url, "API_KEY": provider.key}
         variables = {f"LUCY_MODEL__{key}": value for key, value in model.items()}
-        with harness.serving(home, **variables) as client:
+        with harness.serving(home, LUCY_BUDGET__TOKENS_PER_DAY="off", **variables) as client:
             yield client, provider
         assert not provider.refusals, provider.refusals[0]
 
