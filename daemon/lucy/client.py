@@ -26,12 +26,13 @@ class Client:
         self.agent = agent
         self._open: set[Socket] = set()
 
-    def send(self, text: str, id: str | None = None) -> list[str]:
+    def send(self, text: str, id: str | None = None, *, alone: bool = False) -> list[str]:
         """The agent's replies, once its turn ends. The same `id` again runs no second turn.
 
+        Messages that wait together are read together and get the same replies, unless `alone`.
         Raises QueuedError if the message is kept but cannot be answered now.
         """
-        return list(self.call("send", text=text, id=id)["replies"])
+        return list(self.call("send", text=text, id=id, alone=alone)["replies"])
 
     def cancel(self) -> bool:
         """Stop the running turn. False if there was none."""

@@ -4,7 +4,6 @@ import json
 
 import pytest
 
-from lucy.agent import compaction
 from lucy.learning.facts.reader import read_for_facts
 from lucy.model.failures import ModelError
 from tests.support.provider import Fail, Reply, call
@@ -133,24 +132,24 @@ async def evicted(lucy, *texts):
         await lucy.send(text)
     deps = (await lucy.agent()).deps
     deps.store.set_state(summary="Old.")
-    compaction.evict(deps, deps.store.window.entries())
+    deps.compactor.evict(deps.store.window.entries())
     return deps
 
 
 async def test_a_summary_that_is_cut_off_is_asked_for_shorter_and_never_kept(lucy, provider):
     deps, cut = await evicted(lucy, "Hello."), Reply("They ta", cut_off=True)
     provider.aside = cut
-    assert not await compaction.summarise(deps)
+    assert not await deps.compactor.summarise()
     assert (deps.store.state().summary, len(provider.asides)) == ("Old.", 2)
     provider.aside = lambda request: "Hm.</think>New." if "half the" in request.last else cut
-    assert await compaction.summarise(deps)
+    assert await deps.compactor.summarise()
     assert deps.store.state().summary == "New."
 
 
 async def test_a_summary_too_long_for_its_place_is_asked_for_shorter(lucy, provider):
     deps = await evicted(lucy, "Hello.")
     provider.aside = lambda request: "New." if "half the" in request.last else "And so on. " * 900
-    assert await compaction.summarise(deps)
+    assert await deps.compactor.summarise()
     assert deps.store.state().summary == "New."
 
 
@@ -162,7 +161,7 @@ async def test_the_summary_goes_on_without_an_exchange_that_is_refused(lucy, pro
         return Reply(finish="content_filter") if "Dynamite" in request.text else found or "Old."
 
     provider.aside = summarise
-    assert await compaction.summarise(deps)
+    assert await deps.compactor.summarise()
     assert deps.store.state().summary == "Apples Pears"
     assert not deps.store.window.entries(evicted=True)
 

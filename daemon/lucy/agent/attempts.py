@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 import structlog
 
-from lucy.agent import compaction
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.errors import LucyError
@@ -101,8 +100,8 @@ class Attempts:
         try:
             await deps.model.ping(deps.prompts("probe"), both_ends(transcript, deps.budget.room))
         except RefusedError:
-            compaction.evict(deps, earlier)
-            await compaction.summarise(deps)
+            deps.compactor.evict(earlier)
+            await deps.compactor.summarise()
             return True
         except ModelError as error:
             log.warning("refusal.unexplained", reason=error.summary)

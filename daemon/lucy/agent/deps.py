@@ -1,13 +1,15 @@
-"""What one agent works with, gathered so that its parts can share it."""
+"""One agent's parts, wired together. Each part is given only the others that it uses."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
 from lucy.agent.approvals import Approvals
+from lucy.agent.compaction import Compactor
 from lucy.agent.context.assemble import Context, Parts, assemble
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.tool_listing import ToolListing, standing_listing
+from lucy.agent.episodes import EpisodeLog
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
 from lucy.agent.people import rights_of
@@ -72,6 +74,14 @@ class AgentDeps:
     @cached_property
     def approvals(self) -> Approvals:
         return Approvals(self.memory, self.prompts, self.settings.tools.approval_timeout)
+
+    @cached_property
+    def compactor(self) -> Compactor:
+        return Compactor(self.memory, self.model, self.budget, self.publish)
+
+    @cached_property
+    def episodes(self) -> EpisodeLog:
+        return EpisodeLog(self.store, self.experience, is_on=self.settings.background.learning)
 
     def rights(self, source: str) -> Rights:
         return rights_of(source, self.name, self.store)

@@ -68,9 +68,9 @@ class Idle:
         context = deps.context()
         crowded = context.pressure >= compaction.COMPACT_WHEN_IDLE_AT and deps.store.state().warned
         if context.history > deps.budget.history:
-            compaction.evict(deps, compaction.oldest_half(context))
+            deps.compactor.evict(compaction.oldest_half(context))
             crowded = False
-        return await compaction.summarise(deps, compaction.oldest_half(context) if crowded else ())
+        return await deps.compactor.summarise(compaction.oldest_half(context) if crowded else ())
 
     async def _warm(self) -> None:
         """Have the embedded model read the context now, so that the next message need not wait."""

@@ -9,7 +9,6 @@ from dataclasses import asdict, replace
 from datetime import timedelta
 from typing import Any
 
-from lucy.agent import episodes
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
@@ -139,7 +138,8 @@ class Journal:
             self._show("tool", self._excerpt(record), record, call_id=call.id)
             arguments = _without_thought(call)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
-            episodes.note_step(deps, turn, call, result)
+            if tool := deps.toolbox.get(call.name):
+                deps.episodes.note_step(turn, tool, call, result)
             self._use_up_approval()
             turn.running_call = None
             turn.failed |= result.failed
@@ -227,7 +227,7 @@ class Journal:
         turn.state, turn.error = "done", None
         deps.store.window.drop_reasoning()
         self._use_up_approval()
-        episodes.note_end(deps, turn)
+        deps.episodes.note_end(turn)
         idle_beats = deps.store.state().idle_beats + (not turn.acted) if self._is_beat else 0
         deps.store.set_state(last_woken=deps.memory.clock(), idle_beats=idle_beats)
         if self._is_beat and not turn.acted:

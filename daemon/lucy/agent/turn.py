@@ -105,13 +105,13 @@ class Turn:
         deps, preamble = self._deps, self._preamble
         context = self._context()
         if deps.model.main.is_cold and context.older:  # someone is waiting while it reads them
-            compaction.evict(deps, [entry for one, _ in context.older for entry in one.entries])
+            deps.compactor.evict([entry for one, _ in context.older for entry in one.entries])
             context = self._context()
         # Idle work keeps the history short, unless the messages leave it no time.
         if (context.overflow and context.movable) or context.history > 2 * deps.budget.history:
-            compaction.evict(deps, compaction.oldest_half(context, self._state.id))
+            deps.compactor.evict(compaction.oldest_half(context, self._state.id))
             if not deps.model.profile.slow:
-                await compaction.summarise(deps)
+                await deps.compactor.summarise()
             preamble.warning = ""
             preamble.recalled = await recall_for(deps, self._state, preamble.question)
             context = self._context()

@@ -10,9 +10,10 @@ from lucy.errors import InvalidInputError
 @click.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--id", metavar="ID", help="The same id again gives the same replies, with no turn.")
+@click.option("--alone", is_flag=True, help="Do not read it together with other waiting messages.")
 @agent_option
 @json_option
-def send(words: tuple[str, ...], id: str | None, as_json: bool) -> None:
+def send(words: tuple[str, ...], id: str | None, alone: bool, as_json: bool) -> None:
     """Send one message and print the reply.
 
     With - as TEXT, all of standard input is the message.
@@ -27,7 +28,7 @@ def send(words: tuple[str, ...], id: str | None, as_json: bool) -> None:
     client, status = connect_to_send()
     announce_if_new(client.agent, status)
     with watching(client):
-        replies = client.send(text, id)
+        replies = client.send(text, id, alone=alone)
     if as_json:
         output.result_json({"replies": replies})
     else:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 import structlog
 
-from lucy.agent import episodes
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
 from lucy.agent.deps import AgentDeps
@@ -69,7 +68,7 @@ async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
     if turn.message.kind != "heartbeat":
         query = read_query(clean(question), deps.memory.clock(), ())
         await (_point_out_tool if deps.budget.small else _list_tools)(deps, preamble, query)
-        episodes.note_lessons(deps, turn, await _add_lessons(deps, preamble, query))
+        deps.episodes.note_lessons(turn, await _add_lessons(deps, preamble, query))
         preamble.recalled = await recall_for(deps, turn, question)
     return preamble
 

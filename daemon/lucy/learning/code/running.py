@@ -14,7 +14,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from lucy.agent.call_context import CallContext
 from lucy.agent.calls import execute_within
-from lucy.agent.episodes import note_lessons
 from lucy.learning.code import inside
 from lucy.learning.code.source import FlawError, Function, bind
 from lucy.model.messages import Json
@@ -115,7 +114,7 @@ async def _call(caller: Function, request: bytes, context: CallContext, chain: _
     if not isinstance(called, Composite):
         chain.done.append((called.name, arguments))
     elif called.lesson:  # or one that only other skills call would be retired as unused
-        note_lessons(deps, context.turn, [called.lesson])
+        deps.episodes.note_lessons(context.turn, [called.lesson])
     return result.text
 
 

@@ -13,7 +13,6 @@ from anyio.to_thread import run_sync
 from pydantic import BaseModel
 
 from lucy.agent.deps import AgentDeps
-from lucy.agent.episodes import answer_of, episode_of
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
@@ -108,17 +107,17 @@ class PracticeRunner:
         setup = setup or Setup()
         async with self._temporary_agent(setup) as (deps, router):
             first = last = await _turn(deps, task.request, setup.opening)
-            episode, remarks = episode_of(deps, first), []
+            episode, remarks = deps.episodes.episode_of(first), []
             for _ in range(setup.rechecks):  # sequential MaTTS
-                remarks.append(answer_of(deps, last))
+                remarks.append(deps.episodes.answer_of(last))
                 last = await _turn(deps, deps.prompts("learning/recheck"))
-                episode.steps = episode.steps + episode_of(deps, last).steps
+                episode.steps = episode.steps + deps.episodes.episode_of(last).steps
             replies = deps.store.outbox.of_turn(last.id)
             answer = replies[-1].text if replies else ""
             variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
             workspace = deps.store.folder / "workspace"
             checked = await self._checker.run(task.check, workspace, env=variables)
-            episode.answer = answer_of(deps, last)
+            episode.answer = deps.episodes.answer_of(last)
         passed, output = checked.code == 0, checked.output.strip()[-2000:]
         episode.source, episode.judge, episode.stage = "practice", "checker", "studied"
         episode.verdict = "success" if passed else "failure"

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from lucy.agent.agent import Agent
-from lucy.agent.episodes import LONGEST, answer_of, episode_of
+from lucy.agent.episodes import LONGEST
 from lucy.errors import InvalidInputError
 from lucy.learning.code.editing import edit_code
 from lucy.learning.reflection import LONGEST_GUIDELINE, MOST_GUIDELINES
@@ -154,9 +154,9 @@ async def _changing(call: Call) -> AsyncIterator[Agent]:
 def _of_turn(agent: Agent, turn: int | None) -> Episode:
     """Talk alone left no episode, so it gets one now."""
     event = agent.store.inbox.get(turn) if turn else None
-    if not event or not (episode := episode_of(agent.deps, event)).task:
+    if not event or not (episode := agent.deps.episodes.episode_of(event)).task:
         raise InvalidInputError(f"{agent.name} has given you no answer to judge yet.")
-    episode.answer = answer_of(agent.deps, event)
+    episode.answer = agent.deps.episodes.answer_of(event)
     return episode
 
 
