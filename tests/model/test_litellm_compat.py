@@ -43,7 +43,7 @@ litellm = anyio.run(load_litellm)
 assert gc.isenabled() and gc.get_freeze_count() > 100_000
 assert "json_data" not in vars(litellm.utils)
 assert "litellm.proxy.openai_files_endpoints.common_utils" in sys.modules
-assert sum(name.startswith("openai.types.beta.") for name in sys.modules) < 200
+assert sum(name.startswith("openai.types.") for name in sys.modules) < 600
 import openai.resources.beta
 """
     subprocess.run([sys.executable, "-c", program], check=True)
@@ -57,7 +57,8 @@ def test_only_a_package_of_plain_exports_is_made_lazy(tmp_path, monkeypatch, mor
     (package / "a.py").write_text("A, C = 1, 3")
     (package / "b.py").write_text("B = 2")
     monkeypatch.syspath_prepend(tmp_path)
-    compat.import_lazily(name := f"outer_{is_lazy}.inner")
+    name = f"outer_{is_lazy}.inner"
+    monkeypatch.setattr(sys, "meta_path", [compat.LazyExports(name), *sys.meta_path])
     inner = __import__(name).inner
     assert (inner.A, inner.C, f"{name}.b" not in sys.modules) == (1, 3, is_lazy)
     assert inner.Other == 2

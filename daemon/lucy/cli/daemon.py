@@ -1,5 +1,6 @@
 """Configuring, running and stopping the daemon."""
 
+import gc
 import os
 
 import click
@@ -48,7 +49,11 @@ def serve() -> None:
     home = Home.locate()
     check_settings(read_raw(home))  # a typo need not wait for the server to load
 
+    gc.disable()  # what the imports make lives for ever
     from lucy.channels import serve as server
+
+    gc.freeze()
+    gc.enable()
 
     server.serve(home)
 

@@ -14,8 +14,11 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec, module_from_spec
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import anyio.to_thread
@@ -31,6 +34,7 @@ OFFLINE = {
     "LITELLM_MODE": "PRODUCTION",
 }
 PRICE_LIST = "model_prices_and_context_window_backup.json"
+_EXPORT = re.compile(r"^from (\.\w+) import (\([\w\s,]*\)|[\w ,]+$)", re.MULTILINE)
 _IMPORTING = threading.Lock()
 
 
@@ -78,11 +82,11 @@ async def load_litellm() -> Any:
 @cache
 def _import() -> Any:
     os.environ.update(OFFLINE)
+    sys.meta_path.insert(0, LazyExports("openai.types"))  # most are for APIs that are never called
     # It makes a million objects that live for ever. Collecting among them would add seconds to the
     # import, and a third of a second to each full collection afterwards.
     gc.disable()
     try:
-        import_lazily("openai.types.beta")  # 500 modules and 17 MB, for APIs that are never called
         litellm: Any = import_module("litellm")
         with suppress(ImportError):  # litellm would import it during the first call
             import_module("litellm.proxy.openai_files_endpoints.common_utils")
@@ -100,30 +104,38 @@ def _import() -> Any:
     return litellm
 
 
-def import_lazily(package: str) -> None:
-    """If all that a package does is re-export its modules' names, each is imported when used."""
-    if package in sys.modules or not (spec := find_spec(package)) or not spec.origin:
-        return
-    source = Path(spec.origin).read_text(encoding="utf-8")
-    export = re.compile(r"^from (\.\w+) import (\([^)]*\)|.*)", re.MULTILINE)
-    if re.sub(r"#.*|from __future__.*|\s", "", export.sub("", source)):
-        return
-    homes = {
-        name: (home, original)
-        for home, names in export.findall(source)
-        for original, name in re.findall(r"(?=(\w+))(?:\w+ as )?(\w+)", names)
-    }
+class LazyExports(MetaPathFinder):
+    """Within one package, those that only re-export names import each when it is first used."""
 
-    def find(name: str) -> object:
-        if name not in homes:
-            raise AttributeError(name)
-        home, original = homes[name]
-        return getattr(import_module(home, package), original)
+    def __init__(self, package: str) -> None:
+        self._prefix = f"{package}."
 
-    module = sys.modules[package] = module_from_spec(spec)
-    vars(module)["__getattr__"] = find
-    parent, _, child = package.rpartition(".")
-    setattr(sys.modules[parent], child, module)
+    def find_spec(self, name: str, path: Any, target: object = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path) if f"{name}.".startswith(self._prefix) else None
+        if spec and spec.origin and spec.origin.endswith("__init__.py"):
+            spec.loader = _LazyLoader(name, spec.origin)
+        return spec
+
+
+class _LazyLoader(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        source = self.get_source(self.name) or ""
+        if re.sub(r"#.*|from __future__.*|\s", "", _EXPORT.sub("", source)):
+            return super().exec_module(module)
+        homes = {
+            name: (home, original or name)
+            for home, names in _EXPORT.findall(source)
+            for original, name in re.findall(r"(?:(\w+) as )?(\w+)", names)
+        }
+
+        def find(name: str) -> object:
+            if name not in homes:
+                raise AttributeError(name)
+            home, original = homes[name]
+            vars(module)[name] = value = getattr(import_module(home, self.name), original)
+            return value
+
+        return vars(module).update(__getattr__=find, __all__=list(homes))
 
 
 def response_headers(error: Exception) -> Mapping[str, str]:

@@ -181,11 +181,12 @@ class Daemon:
             unknown = name not in wakes or self.settings.heartbeat.every
             self.pool.timers.set(name, wakes.get(name) or (self.clock() if unknown else None))
         self.pool.wake(DEFAULT_AGENT)
-        await load_litellm()
-        try:
-            await self._embedder.load()
-        except LucyError as error:
-            log.warning("embedder.unavailable", reason=str(error))
+        async with anyio.create_task_group() as loading:
+            loading.start_soon(load_litellm)
+            try:
+                await self._embedder.load()
+            except LucyError as error:
+                log.warning("embedder.unavailable", reason=str(error))
         if self.chroma:
             await run_sync(self.chroma.sweep)
 
