@@ -1,6 +1,6 @@
 """1,000 agents in one daemon in under 1.5 GB; then 100 at once, with a model that takes a second.
 
-python -m tests.benchmarks.crowd DATA [AGENTS]
+python -m tests.benchmarks.crowd DATA [AGENTS [SECONDS]]
 """
 
 import statistics
@@ -13,7 +13,6 @@ from tests.benchmarks import harness
 from tests.benchmarks.chatter import Chatter, Meter, complaints, talking
 
 MOST_MEGABYTES = 1500
-SECONDS_AT_ONCE = 60
 
 
 def introduce(client, chatter):
@@ -35,7 +34,7 @@ def after_a_second(answer):
     return lambda request: time.sleep(1) or answer(request)
 
 
-def main(folder, agents=1000):
+def main(folder, agents=1000, duration=60):
     chatter, size = Chatter(folder), int(agents) // 10
     with harness.scratch_home() as home, talking(home, chatter) as (owner, provider):
         meter = Meter(owner)
@@ -51,13 +50,13 @@ def main(folder, agents=1000):
             )
 
         provider.default, provider.aside = map(after_a_second, (chatter.answer, chatter.aside))
-        cpu, deadline = meter.cpu_seconds(), time.monotonic() + SECONDS_AT_ONCE
+        cpu, deadline = meter.cpu_seconds(), time.monotonic() + int(duration)
         with ThreadPoolExecutor(size) as threads:
             talks = list(threads.map(lambda one: talk(one, chatter, deadline), clients[::10]))
         counts, seconds = [len(one) for one in talks], [s for one in talks for s in one]
         peak, warnings = meter.megabytes("VmHWM"), complaints(home)
         print(
-            f"{size} at once for {SECONDS_AT_ONCE} s: {len(seconds):,} turns, {min(counts)} to "
+            f"{size} at once for {duration} s: {len(seconds):,} turns, {min(counts)} to "
             f"{max(counts)} each; median {statistics.median(seconds):.2f} s, longest "
             f"{max(seconds):.2f} s; CPU {1000 * (meter.cpu_seconds() - cpu) / len(seconds):.0f} ms "
             f"a turn\npeak RSS {peak:.0f} MB; {len(warnings)} warnings",

@@ -56,11 +56,11 @@ async def test_an_unused_model_is_unloaded_and_read_again_when_needed(folder):
     embedder, moved = embedder_with(local=str(folder)), folder / "moved"
     (before,) = await embedder.embed(["a dog"])
     (folder / TOKENIZER).rename(moved)
-    embedder.rest()
+    embedder.unload_if_unused()
     await embedder.embed(["a cat"])  # it was used, so it is still in memory
     assert children_running(folder)
-    embedder.rest()
-    embedder.rest()
+    embedder.unload_if_unused()
+    embedder.unload_if_unused()
     assert not children_running(folder)
     with pytest.raises(LucyError):
         await embedder.embed(["a cat"])

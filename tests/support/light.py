@@ -23,7 +23,7 @@ class LightEmbedder:
     async def ready(self):
         return True
 
-    def rest(self):
+    def unload_if_unused(self):
         pass
 
     async def embed(self, texts, *, query=False):

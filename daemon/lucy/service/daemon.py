@@ -193,7 +193,7 @@ class Daemon:
     async def slim_down(self) -> None:
         while True:
             await anyio.sleep(SLIM_EVERY)
-            self._embedder.rest()
+            self._embedder.unload_if_unused()
             for transfers in self.transfers.values():
                 transfers.expire()
             await run_sync(CHROMA_PROCESS.rest)

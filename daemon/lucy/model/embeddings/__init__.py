@@ -26,8 +26,8 @@ class Embedder(Protocol):
     async def ready(self) -> bool:
         """Whether `embed` can answer without a download."""
 
-    def rest(self) -> None:
-        """Frees what memory it can, unless it was used since it was last asked to."""
+    def unload_if_unused(self) -> None:
+        """Frees its memory, unless it was used since the last such call."""
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
 

@@ -32,7 +32,7 @@ class HostedEmbedder:
     async def load(self) -> None:
         await load_litellm()
 
-    def rest(self) -> None:
+    def unload_if_unused(self) -> None:
         pass
 
     async def ready(self) -> bool:

@@ -43,7 +43,7 @@ class LocalEmbedder:
                 await run_sync(self._open, abandon_on_cancel=True)
         return self._encoder is not None
 
-    def rest(self) -> None:
+    def unload_if_unused(self) -> None:
         if self._encoder and self._encoder.size < LARGEST_UNLOADED and not self._used:
             self._encoder = None
         self._used = False
