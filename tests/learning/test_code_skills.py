@@ -4,8 +4,7 @@ import pytest
 
 from lucy.errors import InvalidInputError
 from lucy.learning.code.editing import edit_code
-from lucy.learning.code.lint import lint
-from lucy.learning.code.source import FlawError, function_in
+from lucy.learning.code.source import FlawError, function_in, lint
 from lucy.model.messages import ToolSpec
 from lucy.store.rows import Lesson
 from tests.support.needs import lacking, program

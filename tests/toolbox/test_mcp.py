@@ -17,7 +17,7 @@ from starlette.responses import PlainTextResponse
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolError
 from lucy.toolbox.bound_tool import ArgumentsError
-from lucy.toolbox.mcp import Servers
+from lucy.toolbox.mcp.servers import Servers
 from tests.support.mcp_server import build, entry
 
 pytestmark = pytest.mark.anyio

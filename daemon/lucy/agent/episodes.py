@@ -9,7 +9,7 @@ from lucy.model.messages import Json, ToolCall
 from lucy.store.rows import Episode, Step
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.signature import THOUGHT
+from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.toolbox import Result
 
 LONGEST = 4000  # characters of a task, a result or an answer; the whole is in recall

@@ -17,7 +17,7 @@ from lucy.events import Event, Thought, ToolUse
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
 from lucy.store.rows import Approval, Entry, Record
-from lucy.toolbox.signature import THOUGHT
+from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.toolbox import Result, unwrapped
 
 # A message that follows a longer silence is shown with its time.

@@ -25,10 +25,6 @@ from lucy.cli.inspection import context, status, tools, usage
 from lucy.cli.lessons import feedback, lessons
 from lucy.cli.memory import memory, search
 from lucy.cli.options import agent_option
-from lucy.cli.options import confirm as confirm
-from lucy.cli.options import edited as edited
-from lucy.cli.options import listing_group as listing_group
-from lucy.cli.options import text_of as text_of
 from lucy.cli.schedule import schedule
 from lucy.cli.send import send
 from lucy.cli.service import service

@@ -14,8 +14,8 @@ from lucy.cli.progress import Bars, watching
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError
 from lucy.importers import naming, read
+from lucy.importers.contents import Block, FileContents, UnreadableError, source_of
 from lucy.importers.exports import export_lines, is_export
-from lucy.importers.reading import Block, Reading, UnreadableError, source_of
 
 # Small enough for the bar to move, and for the request to fit the socket's longest line.
 _BATCH_ITEMS = 100
@@ -52,13 +52,13 @@ class Importer:
                 return None
         return self._store(path, read(path))
 
-    def _store(self, path: Path, reading: Reading) -> Json:
-        for note in reading.notes:
+    def _store(self, path: Path, contents: FileContents) -> Json:
+        for note in contents.notes:
             output.note(f"{path}: {note}")
-        if not (reading.items or reading.blocks):
+        if not (contents.items or contents.blocks):
             output.note(f"{path} holds no messages or text.")
         tally = Counter(added=0, known=0)
-        items = reading.items + self._place_blocks(path, reading.blocks, tally)
+        items = contents.items + self._place_blocks(path, contents.blocks, tally)
         bars, label, done = self._bars, f"Importing {path.name}", 0
         for kind, key in (("message", "messages"), ("document", "passages")):
             batches = [*_batches(item for item in items if item.get("kind", "message") == kind)]
@@ -73,7 +73,7 @@ class Importer:
                 tally.update({key: result["added"]}, added=result["added"], known=result["known"])
                 done += len(batch)
         bars.finish(label)
-        if version := reading.version:
+        if version := contents.version:
             tally.update(
                 self._client.call("internal.import.prune", source=source_of(path), version=version)
             )

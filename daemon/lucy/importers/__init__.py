@@ -10,14 +10,14 @@ from pathlib import Path
 
 from lucy.errors import InvalidInputError
 from lucy.importers import folders
+from lucy.importers.contents import FileContents, UnreadableError, parse_json, source_of, text_of
 from lucy.importers.documents import read_markdown, read_text
-from lucy.importers.reading import Reading, UnreadableError, parse_json, source_of, text_of
 from lucy.importers.transcripts import transcript
 
 _UNSUPPORTED = (".doc", ".docx", ".odt", ".rtf", ".epub", ".pages", ".mht", ".mhtml")
 
 
-def read(path: Path) -> Reading:
+def read(path: Path) -> FileContents:
     """All that the file holds, or an error: a file is never stored in part."""
     with naming(path):
         return _read(path, path.suffix.lower())
@@ -36,7 +36,7 @@ def naming(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path, suffix: str) -> Reading:
+def _read(path: Path, suffix: str) -> FileContents:
     if suffix in folders.TEXT:
         return read_text(path)
     if suffix in folders.MARKDOWN:
@@ -72,7 +72,7 @@ def _starts_with_message(text: str) -> bool:
     return isinstance(found, dict) and "text" in map(str.lower, found)
 
 
-def _read_json(text: str, source: str, suffix: str) -> Reading:
+def _read_json(text: str, source: str, suffix: str) -> FileContents:
     from lucy.importers.chats import conversations
     from lucy.importers.letta import agent_file
 
@@ -81,4 +81,4 @@ def _read_json(text: str, source: str, suffix: str) -> Reading:
         found = parse_json(found)
     if suffix == ".af" or (isinstance(found, dict) and found.keys() & {"agents", "core_memory"}):
         return agent_file(found, source)
-    return Reading(items=conversations(found if isinstance(found, list) else [found], source))
+    return FileContents(items=conversations(found, source))

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from lucy.importers.contents import Json, UnreadableError, digest
 from lucy.importers.foreign import Shape, Time, message_items
-from lucy.importers.reading import Json, UnreadableError, digest
 
 # The app turns these into links. Only an entity's holds words of the sentence.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')

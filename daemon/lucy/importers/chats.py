@@ -6,26 +6,26 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from lucy.importers.chatgpt import ChatGptConversation
 from lucy.importers.claude import ClaudeConversation
-from lucy.importers.folders import CONVERSATIONS
-from lucy.importers.foreign import shaped
-from lucy.importers.reading import (
+from lucy.importers.contents import (
     LARGEST_FILE,
     MIB,
+    FileContents,
     Json,
-    Reading,
     UnreadableError,
     decode,
     parse_json,
     source_of,
 )
+from lucy.importers.folders import CONVERSATIONS
+from lucy.importers.foreign import shaped
 
 LARGEST_UNPACKED = 2 * LARGEST_FILE
 MOST_COMPRESSION = 100  # conversations shrink to about a fifth
 
 
-def conversations(found: list[object], source: str) -> list[Json]:
+def conversations(found: object, source: str) -> list[Json]:
     items = []
-    for number, entry in enumerate(found, 1):
+    for number, entry in enumerate(found if isinstance(found, list) else [found], 1):
         place = f"conversation {number}"
         keys = {key.strip().lower() for key in entry} if isinstance(entry, dict) else set()
         if "mapping" in keys:
@@ -41,20 +41,20 @@ def conversations(found: list[object], source: str) -> list[Json]:
     return items
 
 
-def read_zip(path: Path) -> Reading:
-    reading = Reading()
+def read_zip(path: Path) -> FileContents:
+    contents = FileContents()
     try:
         with ZipFile(path) as archive:
             files = [member for member in archive.infolist() if not member.is_dir()]
             wanted = [f for f in files if CONVERSATIONS.fullmatch(PurePosixPath(f.filename).name)]
             _check(wanted, path.stat().st_size)
             for member in sorted(wanted, key=lambda member: member.filename):
-                reading.items += _member_items(archive, member, source_of(path))
+                contents.items += _member_items(archive, member, source_of(path))
     except (BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError):
         raise UnreadableError("this zip is broken or cut short. Download it again.") from None
     if others := len(files) - len(wanted):
-        reading.notes.append(f"read the conversations; other files passed over: {others:,}.")
-    return reading
+        contents.notes.append(f"read the conversations; other files passed over: {others:,}.")
+    return contents
 
 
 def _check(members: list[ZipInfo], packed: int) -> None:
@@ -79,7 +79,7 @@ def _member_items(archive: ZipFile, member: ZipInfo, source: str) -> list[Json]:
     try:
         with archive.open(member) as file:
             found = parse_json(decode(file.read(member.file_size)))
-        return conversations(found if isinstance(found, list) else [found], source)
+        return conversations(found, source)
     except UnreadableError as error:
         error.place = ", ".join(filter(None, [member.filename, error.place]))
         raise

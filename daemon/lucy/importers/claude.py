@@ -1,15 +1,10 @@
 """A Claude conversation: a list of messages, each a list of content blocks."""
 
-from lucy.importers.foreign import Shape, Time, message_items
-from lucy.importers.passages import titled_items
-from lucy.importers.reading import Json, digest
+from lucy.importers.contents import Json, digest
+from lucy.importers.documents import titled_items
+from lucy.importers.foreign import Part, Shape, Time, message_items
 
 _ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
-
-
-class Part(Shape):
-    type: str = "text"
-    text: str = ""
 
 
 class Attachment(Shape):
@@ -43,14 +38,9 @@ class ClaudeConversation(Shape):
         for number, message in enumerate(self.chat_messages):
             time, id, text = message.created_at or time, message.uuid, message.spoken()
             if role := _ROLES.get(message.sender.strip().lower()):
+                key = id or number
                 items += message_items(
-                    text,
-                    role=role,
-                    time=time,
-                    thread=thread,
-                    key=id or number,
-                    id=id,
-                    source=source,
+                    text, role=role, time=time, thread=thread, key=key, id=id, source=source
                 )
             for attached in message.attachments:
                 when = time.isoformat() if time else None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Generator
 from pathlib import Path
 
-from lucy.importers.reading import Json, UnreadableError, decode, parse_json
+from lucy.importers.contents import Json, UnreadableError, decode, parse_json
 
 _MARK = re.compile(rb'"format"\s*:\s*"lucy-export"')
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from lucy.importers.reading import LONGEST_LABEL, LONGEST_TEXT, Json, UnreadableError, digest
+from lucy.importers.contents import LONGEST_LABEL, LONGEST_TEXT, Json, UnreadableError, digest
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -27,6 +27,13 @@ class Shape(BaseModel):
         if not isinstance(found, dict):
             return found
         return {key.strip().lower(): v for key, v in found.items() if v not in (None, "")}
+
+
+class Part(Shape):
+    """A block of a message's content."""
+
+    type: str = "text"
+    text: str = ""
 
 
 S = TypeVar("S", bound=Shape)

@@ -8,9 +8,8 @@ from pathlib import Path
 from bs4 import BeautifulSoup, ParserRejectedMarkup, Tag
 from bs4.element import NavigableString, PageElement, PreformattedString
 
-from lucy.importers.documents import document
-from lucy.importers.passages import Paragraph
-from lucy.importers.reading import LARGEST_DOCUMENT, Reading, UnreadableError, text_of
+from lucy.importers.contents import LARGEST_DOCUMENT, FileContents, UnreadableError, text_of
+from lucy.importers.documents import Paragraph, document
 
 _UNSEEN = re.compile("script|style|template|noscript|svg|iframe")
 _BLOCKS = re.compile(
@@ -20,7 +19,7 @@ _BLOCKS = re.compile(
 _LEVELS = {"title": 1} | {f"h{number}": number + 1 for number in range(1, 7)}
 
 
-def read_html(path: Path) -> Reading:
+def read_html(path: Path) -> FileContents:
     try:
         with warnings.catch_warnings(action="ignore"):  # advice meant for programmers
             page = BeautifulSoup(text_of(path, LARGEST_DOCUMENT), "html.parser")

@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from lucy.importers.foreign import Shape, Time, message_items, shaped
-from lucy.importers.passages import titled_items
-from lucy.importers.reading import LONGEST_TEXT, Block, Json, Reading, UnreadableError
+from lucy.importers.contents import LONGEST_TEXT, Block, FileContents, Json, UnreadableError
+from lucy.importers.documents import titled_items
+from lucy.importers.foreign import Part, Shape, Time, message_items, shaped
 
 _PACKAGING = ("heartbeat", "login", "system_alert", "system_message")
 
@@ -19,11 +19,6 @@ class Memory(Shape):
     id: str = ""
     value: str = ""
     read_only: bool = False
-
-
-class Part(Shape):
-    type: str = "text"
-    text: str = ""
 
 
 class Function(Shape):
@@ -90,7 +85,7 @@ class AgentFile(Shape):
     passages: tuple[Passage, ...] = ()
 
 
-def agent_file(found: object, source: str) -> Reading:
+def agent_file(found: object, source: str) -> FileContents:
     file = shaped(AgentFile, found)
     if isinstance(found, dict) and "core_memory" in found:  # the first format held one agent
         file = AgentFile(agents=(shaped(Agent, found),))
@@ -98,33 +93,33 @@ def agent_file(found: object, source: str) -> Reading:
         raise UnreadableError("it holds no Letta agent.")
     main, *others = sorted(file.agents, key=lambda agent: agent.in_background)
     own = [b for b in file.blocks if b.id in main.block_ids or not (others or main.block_ids)]
-    reading = Reading(items=list(_messages(main, source)))
+    contents = FileContents(items=list(_messages(main, source)))
     spare = [block for block in file.blocks if block not in own]
     for agent in others:
         spare += agent.memory_blocks + agent.core_memory
         if not agent.in_background:
-            reading.items += _messages(agent, source)
+            contents.items += _messages(agent, source)
         talk = "were left out, as it works in the background"
-        reading.notes.append(
+        contents.notes.append(
             f"imported {main.name}. Blocks that only {agent.name} has go to the archive; "
             f"its messages {talk if agent.in_background else 'go to recall'}."
         )
     for memory in (*own, *main.memory_blocks, *main.core_memory):
-        if len(memory.value) > LONGEST_TEXT or _name(memory) in (b.name for b in reading.blocks):
+        if len(memory.value) > LONGEST_TEXT or _name(memory) in (b.name for b in contents.blocks):
             spare.append(memory)
         else:
             text, passages = memory.value.strip(), _archived(memory, source)
-            reading.blocks.append(Block(_name(memory), text, memory.read_only, passages))
-    reading.blocks.sort(key=lambda block: block.name not in ("persona", "human"))
+            contents.blocks.append(Block(_name(memory), text, memory.read_only, passages))
+    contents.blocks.sort(key=lambda block: block.name not in ("persona", "human"))
     for memory in spare:
-        reading.items += _archived(memory, source)
+        contents.items += _archived(memory, source)
     holders: list[AgentFile | Agent] = [file, *file.agents]
     for passage in (p for holder in holders for p in holder.passages):
         time = passage.created_at.isoformat() if passage.created_at else None
-        reading.items += titled_items("Archival memory", passage.text, source, time)
+        contents.items += titled_items("Archival memory", passage.text, source, time)
     for attached in file.files:
-        reading.items += titled_items(attached.file_name, attached.content, source)
-    return reading
+        contents.items += titled_items(attached.file_name, attached.content, source)
+    return contents
 
 
 def _messages(agent: Agent, source: str) -> Iterator[Json]:

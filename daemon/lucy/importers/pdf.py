@@ -6,15 +6,14 @@ from pathlib import Path
 
 import pypdfium2
 
-from lucy.importers.documents import document
-from lucy.importers.passages import Paragraph
-from lucy.importers.reading import LARGEST_FILE, Reading, UnreadableError, check_size
+from lucy.importers.contents import LARGEST_FILE, FileContents, UnreadableError, check_size
+from lucy.importers.documents import Paragraph, document
 
 _LOCKED = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _MARKS = re.compile("[\0\r\x02\ufffe]")  # the last two stand where a word was hyphenated
 
 
-def read_pdf(path: Path) -> Reading:
+def read_pdf(path: Path) -> FileContents:
     check_size(path.stat().st_size, LARGEST_FILE)
     try:
         with path.open("rb") as file, closing(pypdfium2.PdfDocument(file)) as pdf:
@@ -26,13 +25,13 @@ def read_pdf(path: Path) -> Reading:
     blank = [page.page for page in pages if not page.text.strip()]
     if len(blank) == len(pages):
         raise UnreadableError("this PDF has no text; it may be scanned. Run OCR on it first.")
-    reading = document(path, pages)
+    contents = document(path, pages)
     if blank:
-        reading.notes.append(
+        contents.notes.append(
             f"no text on {len(blank)} of {len(pages)} pages, the first being page {blank[0]}. "
             "If they are scanned, run OCR and import it again."
         )
-    return reading
+    return contents
 
 
 def _text(page: pypdfium2.PdfPage) -> str:

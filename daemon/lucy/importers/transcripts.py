@@ -1,27 +1,34 @@
 """Transcripts: JSON Lines of {id?, thread?, time?, speaker, text}."""
 
 import json
+import re
 import unicodedata
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
-from lucy.importers.reading import (
+from dateutil import parser, tz
+
+from lucy.importers.contents import (
     LONGEST_LABEL,
     LONGEST_TEXT,
-    Reading,
+    FileContents,
     UnreadableError,
     digest,
 )
-from lucy.importers.times import parse_time
 
 _STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _ROLES = ("user", "assistant")
 _SHAPE = 'Each line must be one object, such as {"speaker": "Ana", "text": "Hello"}.'
+_ADVICE = "Write it as 2024-01-31 or 2024-01-31T09:30:00Z."
+# Two defaults that differ in every part of the date show whether any part was left out.
+_DEFAULTS = (datetime.fromisoformat("2000-01-01"), datetime.fromisoformat("2004-03-02"))
 
 
 @dataclass(frozen=True)
-class Line:
+class Utterance:
     id: str | None
     thread: str | None
     time: str | None
@@ -35,7 +42,7 @@ class Line:
         return digest(self.id, self.thread, self.time, *folded)
 
 
-def transcript(text: str, source: str) -> Reading:
+def transcript(text: str, source: str) -> FileContents:
     lines = []
     # Not splitlines(), which also breaks at characters that a JSON string may hold.
     for number, row in enumerate(text.split("\n"), 1):
@@ -44,10 +51,10 @@ def transcript(text: str, source: str) -> Reading:
                 lines.append(line)
         except ValueError as error:
             raise UnreadableError(str(error), f"line {number}") from None
-    return Reading(items=_items(lines, source) if lines else [])
+    return FileContents(items=_items(lines, source) if lines else [])
 
 
-def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
+def _items(lines: list[Utterance], source: str) -> list[dict[str, Any]]:
     # The opening line identifies a conversation, however its file is renamed or grows.
     conversation = lines[0].identity()[:16]
     seen: Counter[str] = Counter()
@@ -72,7 +79,7 @@ def _items(lines: list[Line], source: str) -> list[dict[str, Any]]:
     return items
 
 
-def _parse(row: str) -> Line | None:
+def _parse(row: str) -> Utterance | None:
     """None for a line that says nothing."""
     try:
         found = json.loads(row.strip(), strict=False)
@@ -92,7 +99,7 @@ def _parse(row: str) -> Line | None:
     if not (speaker := _label(fields, "speaker")):
         raise ValueError(f'"speaker" is missing. {_SHAPE}')
     time = _label(fields, "time")
-    return Line(
+    return Utterance(
         id=_label(fields, "id"),
         thread=_label(fields, "thread"),
         time=parse_time(time).isoformat() if time else None,
@@ -115,3 +122,58 @@ def _string(fields: dict[str, object], key: str, longest: int) -> str:
     if len(text) > longest:
         raise ValueError(f'"{key}" is longer than {longest:,} characters. Split or shorten it.')
     return text
+
+
+def parse_time(text: str) -> datetime:
+    """In UTC. A time without a zone is local, and one that could mean two things is refused."""
+    try:
+        moments = {moment.astimezone(UTC) for moment in _meanings(text)}
+    except LookupError as zone:
+        raise ValueError(
+            f"the zone in {text[:60]!r} is unclear. Write {zone} as an offset, such as +01:00."
+        ) from None
+    except (ValueError, ArithmeticError, OSError):
+        raise ValueError(f"the time {text[:60]!r} is not a whole date. {_ADVICE}") from None
+    if len(moments) > 1:
+        raise ValueError(
+            f"the date {text[:60]!r} is ambiguous, as its parts can be read in more than one "
+            f"order. {_ADVICE}"
+        )
+    return moments.pop()
+
+
+def _meanings(text: str) -> list[datetime]:
+    if re.fullmatch(r"\d{9,10}(\d{3}){0,3}(\.\d+)?", text):
+        seconds = float(text)
+        while seconds >= 1e10:  # milli-, micro- or nanoseconds
+            seconds /= 1000
+        return [datetime.fromtimestamp(seconds, UTC)]
+    with suppress(ValueError):
+        return [datetime.fromisoformat(text)]
+    if re.fullmatch(r"[\d.]{,7}|\d+\.\d+", text):
+        raise ValueError(text)
+    # dateutil takes GMT+2 as POSIX does, for two hours behind; people mean ahead.
+    text = re.sub(r"(?:GMT|UTC)(?=[+-]\d)|\s*\([A-Za-z ]+\)$", "", text)
+    first, second = (_parse_date(text, default) for default in _DEFAULTS)
+    if first != second:
+        raise ValueError(text)
+    if re.search(r"\d{4}[-/. ]+\d\d?[-/. ]+\d", text):
+        return [first]
+    orders = [first, _parse_date(text, dayfirst=True)]
+    if re.match(r"\d\d-\d\d-\d\d\b", text):
+        orders.append(_parse_date(text, yearfirst=True))
+    return orders
+
+
+def _parse_date(
+    text: str, default: datetime = _DEFAULTS[0], *, dayfirst: bool = False, yearfirst: bool = False
+) -> datetime:
+    return parser.parse(
+        text, default=default, dayfirst=dayfirst, yearfirst=yearfirst, tzinfos=_zone
+    )
+
+
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if name and offset is None:
+        raise LookupError(name)  # IST, CST and BST each name several zones
+    return None if offset is None else tz.tzoffset(name, offset)

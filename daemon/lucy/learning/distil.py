@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from lucy.learning.asking import Asker
 from lucy.learning.candidates import Candidates
 from lucy.memory.agent_memory import AgentMemory
-from lucy.memory.skills.reader import well_formed
+from lucy.memory.skills.skill import well_formed
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode, Lesson
 

@@ -56,7 +56,7 @@ from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.home import HomeStore
 from lucy.store.vectors.chroma_process import CHROMA_PROCESS
 from lucy.store.vectors.chroma_server import ChromaServer
-from lucy.toolbox.mcp import Servers
+from lucy.toolbox.mcp.servers import Servers
 from lucy.toolbox.plugins import Plugins
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox, ToolSource

@@ -14,7 +14,7 @@ from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
 from lucy.toolbox.bound_tool import ArgumentsError, BoundTool, BrokenToolError
-from lucy.toolbox.signature import CONTINUE
+from lucy.toolbox.functions import CONTINUE
 
 log = structlog.get_logger()
 

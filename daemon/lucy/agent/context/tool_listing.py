@@ -17,8 +17,8 @@ from lucy.memory.skills import Skill
 from lucy.model.messages import SPEAK, ToolSpec
 from lucy.model.tokens import clip, count
 from lucy.toolbox.bound_tool import BoundTool
+from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.permissions import matches
-from lucy.toolbox.signature import THOUGHT
 from lucy.toolbox.toolbox import USE
 
 Item = TypeVar("Item", bound=BoundTool | Skill)

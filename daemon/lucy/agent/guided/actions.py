@@ -25,7 +25,7 @@ from lucy.model.messages import Completion, ToolCall
 from lucy.model.tokens import count
 from lucy.store.rows import Schedule
 from lucy.tool_api import WakeUp
-from lucy.toolbox.signature import CONTINUE
+from lucy.toolbox.functions import CONTINUE
 
 MOST_LISTED = 20
 DEFAULT_PAUSE = "in 1 day"

@@ -10,18 +10,12 @@ from lucy.cli.connection import (
     announce_if_new,
     connect_to_send,
 )
-from lucy.cli.connection import call as call
-from lucy.cli.connection import connect_to_write as connect_to_write
 from lucy.cli.forget import Forgetting
 from lucy.cli.lessons import receipt
 from lucy.cli.options import (
     agent_option,
     decode,
 )
-from lucy.cli.options import confirm as confirm
-from lucy.cli.options import edited as edited
-from lucy.cli.options import listing_group as listing_group
-from lucy.cli.options import text_of as text_of
 from lucy.cli.progress import watching
 from lucy.client import Client, Json
 from lucy.errors import LucyError, NoDaemonError

@@ -1,9 +1,8 @@
 """An edit starts a new version, which is not offered until it is replayed or approved."""
 
 from lucy.errors import InvalidInputError
-from lucy.learning.code.lint import lint
 from lucy.learning.code.running import as_tool, by_function
-from lucy.learning.code.source import FlawError, function_in
+from lucy.learning.code.source import FlawError, function_in, lint
 from lucy.memory.agent_memory import AgentMemory
 from lucy.prompts import Prompts
 from lucy.store.rows import Lesson

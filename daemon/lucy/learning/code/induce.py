@@ -10,7 +10,6 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from lucy.learning.asking import Asker, Shape
-from lucy.learning.code.lint import lint
 from lucy.learning.code.replay import Calls, replay
 from lucy.learning.code.running import as_tool, by_function
 from lucy.learning.code.source import (
@@ -18,6 +17,7 @@ from lucy.learning.code.source import (
     Function,
     bind,
     functions_in,
+    lint,
     literal,
     parameters_of,
     parse,

@@ -1,10 +1,10 @@
-"""What a code skill's source says. It is parsed here, and only ever run in the sandbox."""
+"""Parsing and linting a code skill's source. It is only ever run in the sandbox."""
 
 import ast
 import json
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from inspect import Parameter
@@ -13,7 +13,7 @@ from typing import Any
 from lucy.learning.code.inside import GIVEN
 from lucy.model.messages import Json, ToolSpec
 from lucy.prompts import Prompts
-from lucy.toolbox.signature import CONTINUE, THOUGHT
+from lucy.toolbox.functions import CONTINUE, THOUGHT
 
 LONGEST = 6000  # characters
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
@@ -162,3 +162,43 @@ def bind(name: str, spec: ToolSpec, positional: Sequence[object], named: Mapping
     if len(arguments) < len(positional) + len(named) or not needed <= set(arguments) <= set(names):
         raise FlawError("arguments", name, ", ".join(names))
     return arguments
+
+
+def lint(
+    function: Function, specs: Mapping[str, ToolSpec], elsewhere: Collection[str] = ()
+) -> Iterator[FlawError]:
+    """It may call what is in `specs`, and, with its arguments unchecked, what is `elsewhere`."""
+    name = function.name
+    if name in GIVEN:
+        yield FlawError("taken", name)
+    if not function.description:
+        yield FlawError("undocumented", name)
+    if not function.calls:
+        yield FlawError("idle", name)
+    for parameter in function.parameters:
+        if parameter.name not in function.read:
+            yield FlawError("unused", name, parameter.name)
+    for called in function.calls:
+        if called not in specs and called not in elsewhere:
+            yield FlawError("unknown", name, called)
+    for node in function.body:
+        match node:
+            case ast.Import() | ast.ImportFrom():
+                yield FlawError("import")
+            case ast.ExceptHandler() if not isinstance(node.body[-1], ast.Raise):
+                yield FlawError("swallowed", name)
+            case ast.Try() if any(isinstance(one, ast.Return) for one in node.finalbody):
+                yield FlawError("swallowed", name)
+            case ast.Attribute(attr=attribute) if attribute.startswith("_"):
+                yield FlawError("unknown", name, attribute)
+            case ast.Call(ast.Name(called)) if called in function.calls and called in specs:
+                yield from _misfit(called, specs[called], node)
+
+
+def _misfit(name: str, spec: ToolSpec, call: ast.Call) -> Iterator[FlawError]:
+    named = {one.arg: one.value for one in call.keywords if one.arg}
+    if len(named) == len(call.keywords) and not any(isinstance(a, ast.Starred) for a in call.args):
+        try:
+            bind(name, spec, call.args, named)
+        except FlawError as flaw:
+            yield flaw

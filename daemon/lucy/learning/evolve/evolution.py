@@ -1,19 +1,24 @@
 """Freeze, run, analyse, merge, apply, and compare on tasks that were held out."""
 
 import hashlib
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from lucy.errors import InvalidInputError
+from lucy.learning.asking import Asker
 from lucy.learning.evolve.analysis import Trial, analyse
-from lucy.learning.evolve.edits import Texts, apply, diff
+from lucy.learning.evolve.edits import Edit, Patch, Texts, apply, diff
 from lucy.learning.evolve.frozen import freeze
-from lucy.learning.evolve.merging import merge
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
+from lucy.model.tokens import count
+
+LARGEST_BATCH = 32
+MOST_EDITS, MOST_EDITS_SMALL = 12, 4  # a small model's reply is short
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
@@ -40,7 +45,7 @@ async def evolve(
         works = [partial(analyse, job, trial, *pair) for pair in zip(taught, runs, strict=True)]
         analyses = await job.each("Analysing the runs", works)
         patches = [analysis.edits for analysis in analyses if analysis.edits]
-        evolved = apply(frozen.texts, await merge(job, runner.asker, trial.excerpt(), patches))
+        evolved = apply(frozen.texts, await _merge_all(job, runner.asker, trial.excerpt(), patches))
         withheld = [edit for one in analyses for edit in one.withheld] + evolved.withheld
         report: Json = {
             "name": frozen.skill.name,
@@ -70,3 +75,51 @@ async def evolve(
         why = f"evolved, from {then} to {now} of {len(held_out)} held-out tasks"
         kept = await frozen.keep(evolved.texts, why)
         return report | {"kept": kept, "reason": "It beat the frozen skill on the held-out tasks."}
+
+
+Edits = tuple[Edit, ...]
+
+
+async def _merge_all(
+    job: Job, asker: Asker, skill: str, patches: Iterable[Sequence[Edit]]
+) -> Edits:
+    """Merges the patches into one, a batch at a time and level by level.
+
+    Patches that are too long to merge, or whose merge is unreadable, are simply concatenated.
+    """
+    for level in itertools.count(1):
+        distinct = [*dict.fromkeys(tuple(patch) for patch in patches if patch)]
+        batches = _batches(asker, distinct)
+        if len(batches) == len(distinct):
+            break
+        works = [
+            partial(job.once, f"merge {level}.{at}", Edits, partial(_merge, asker, skill, batch))
+            for at, batch in enumerate(batches)
+        ]
+        patches = await job.each(f"Merging patches, level {level}", works)
+    return _together(distinct)
+
+
+def _batches(asker: Asker, patches: Sequence[Edits]) -> list[list[Edits]]:
+    batches: list[list[Edits]] = []
+    room = 0
+    for patch in patches:
+        size = count(asker.prompts("learning/evolve/patch", edits=patch)) + 4
+        if size > room or len(batches[-1]) == LARGEST_BATCH:
+            batches.append([])
+            room = asker.limit * 2 // 5
+        batches[-1].append(patch)
+        room -= size
+    return batches
+
+
+async def _merge(asker: Asker, skill: str, batch: list[Edits]) -> Edits:
+    if len(batch) == 1:
+        return batch[0]
+    most = MOST_EDITS_SMALL if asker.budget.small else MOST_EDITS
+    merged = await asker.ask("evolve/merge", Patch, skill=skill, patches=batch, most=most)
+    return tuple(merged.edits) if merged and merged.edits else _together(batch)
+
+
+def _together(patches: Iterable[Edits]) -> Edits:
+    return tuple(dict.fromkeys(edit for patch in patches for edit in patch))

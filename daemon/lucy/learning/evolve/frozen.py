@@ -21,8 +21,7 @@ from lucy.memory.skills.discovery import FOLDER
 from lucy.memory.skills.files import MAIN, entries
 from lucy.memory.skills.installing import copy_folder
 from lucy.memory.skills.mirror import Mirror
-from lucy.memory.skills.reader import well_formed
-from lucy.memory.skills.skill import printable
+from lucy.memory.skills.skill import printable, well_formed
 from lucy.model.messages import Json
 from lucy.model.tokens import clip
 

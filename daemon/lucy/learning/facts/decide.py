@@ -10,8 +10,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from lucy.learning.asking import Asker, json_in
-from lucy.learning.facts.claims import Claim
-from lucy.learning.facts.vocabulary import vocabulary, words
+from lucy.learning.facts.claims import Claim, vocabulary, words
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import search
 from lucy.model.failures import RejectedError

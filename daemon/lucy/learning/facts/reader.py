@@ -11,9 +11,8 @@ from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
 from lucy.learning.asking import Asker
-from lucy.learning.facts.claims import Claim, extraction, read_claims
+from lucy.learning.facts.claims import Claim, extraction, read_claims, vocabulary
 from lucy.learning.facts.decide import Decision, decide
-from lucy.learning.facts.vocabulary import vocabulary
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.memory.search.english import FIRST_PERSON

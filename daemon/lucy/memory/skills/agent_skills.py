@@ -13,8 +13,7 @@ from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet, m
 from lucy.memory.skills.draft import Draft
 from lucy.memory.skills.installing import check_deletable, delete
 from lucy.memory.skills.mirror import Mirror, OwnSkills
-from lucy.memory.skills.reader import well_formed
-from lucy.memory.skills.skill import Skill, printable
+from lucy.memory.skills.skill import Skill, printable, well_formed
 
 if TYPE_CHECKING:  # `lucy skills list` has no time to import the ORM
     from lucy.memory.cause import Cause

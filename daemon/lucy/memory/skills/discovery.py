@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from lucy.home import Home
 from lucy.memory.skills import files
-from lucy.memory.skills.reader import read_skill
-from lucy.memory.skills.skill import Origin, Skill, Unreadable, printable
+from lucy.memory.skills.skill import Origin, Skill, Unreadable, printable, read_skill
 
 if TYPE_CHECKING:
     from lucy.settings.schema import SkillSettings

@@ -8,7 +8,7 @@ import yaml
 
 from lucy.errors import InvalidInputError
 from lucy.memory.skills.files import MAIN, clean, is_clutter
-from lucy.memory.skills.reader import LONGEST_DESCRIPTION, LONGEST_NAME, NAME_RULE
+from lucy.memory.skills.skill import LONGEST_DESCRIPTION, LONGEST_NAME, NAME_RULE
 
 if TYPE_CHECKING:
     from lucy.store.rows import SkillVersion

@@ -16,7 +16,7 @@ from lucy.learning.practice.job import Job
 from lucy.learning.practice.practise import Effort, practise, try_task
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import read_suite
-from lucy.memory.skills.reader import LONGEST_DESCRIPTION
+from lucy.memory.skills.skill import LONGEST_DESCRIPTION
 from lucy.model.failures import OutageError
 from lucy.model.messages import Json
 from lucy.service.methods.table import Call, Label, method

@@ -15,8 +15,7 @@ from referencing.exceptions import Unresolvable
 
 from lucy.model.messages import Json, ToolSpec
 from lucy.toolbox.bound_tool import ArgumentsError
-from lucy.toolbox.portable import Portable
-from lucy.toolbox.schemas import lean
+from lucy.toolbox.schemas import Portable, lean
 
 MAX_DESCRIPTION = 4000
 MAX_PROBLEMS = 5

@@ -13,8 +13,7 @@ from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
 from lucy.toolbox.bound_tool import BrokenToolError
 from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
-from lucy.toolbox.sandbox.process import Outcome, execute, shell
-from lucy.toolbox.sandbox.requests import Answer, run_with_requests
+from lucy.toolbox.sandbox.process import Answer, Outcome, execute, run_with_requests, shell
 
 __all__ = ["Outcome", "Sandbox"]
 

@@ -1,22 +1,26 @@
 """One shell command, within limits on time, memory, processes, file size and output."""
 
+import math
 import os
 import resource
 import signal
+import socket
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
-from anyio.abc import ByteReceiveStream
+from anyio.abc import ByteReceiveStream, UNIXSocketStream
+from anyio.streams.buffered import BufferedByteReceiveStream
+
+from lucy.errors import first_of
 
 KEPT_BYTES = 16 * 1024  # of each end of the output
 FILE_BYTES = 2**30
 PROCESSES = 512
 _DRAIN_SECONDS = 2
-
 # The daemon holds the other end of stdin and never writes, so `read` returns when it is gone.
 # Memory is limited by -d, not -v, as node and Java reserve far more addresses than they use.
 # The limit on processes is -u in bash and -p in dash.
@@ -28,6 +32,7 @@ ulimit -u "$3" 2>/dev/null || ulimit -p "$3" || exit 126
 command -v bash >/dev/null && exec bash -c -- "$4" 3<&-
 exec /bin/sh -c -- "$4" 3<&-
 """
+LONGEST_LINE = 2**20
 
 
 @dataclass(frozen=True)
@@ -113,3 +118,36 @@ def _threads_running() -> int:
         return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
     except OSError:
         return 4 * PROCESSES
+
+
+Answer = Callable[[bytes], Awaitable[bytes | None]]  # None hangs up
+
+
+async def run_with_requests(
+    argv: Sequence[str], folder: Path, variables: Mapping[str, str], first: bytes, answer: Answer
+) -> Outcome:
+    """Runs a process that makes requests, one to a line, and has `answer` reply to each.
+
+    The process finds its socket's descriptor in LUCY_SOCKET_FD. The caller limits the time.
+    """
+    ours, theirs = socket.socketpair()
+    with theirs:
+        variables = {**variables, "LUCY_SOCKET_FD": str(theirs.fileno())}
+        try:
+            stream = await UNIXSocketStream.from_socket(ours)
+            async with stream, anyio.create_task_group() as tasks:
+                tasks.start_soon(_serve, stream, first, answer)
+                outcome = await execute(argv, folder, variables, math.inf, [theirs.fileno()])
+                tasks.cancel_scope.cancel()
+        except* OSError as failures:
+            raise first_of(failures) from None
+    return outcome
+
+
+async def _serve(stream: UNIXSocketStream, line: bytes | None, answer: Answer) -> None:
+    lines = BufferedByteReceiveStream(stream)
+    async with stream:
+        with suppress(anyio.IncompleteRead, anyio.DelimiterNotFound, anyio.BrokenResourceError):
+            while line is not None:
+                await stream.send(line + b"\n")
+                line = await answer(await lines.receive_until(b"\n", LONGEST_LINE))

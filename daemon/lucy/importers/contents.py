@@ -26,7 +26,7 @@ class Block:
 
 
 @dataclass(kw_only=True)
-class Reading:
+class FileContents:
     items: list[Json] = field(default_factory=list)
     version: str | None = None  # of a document: passages of any other version are replaced
     blocks: list[Block] = field(default_factory=list)
