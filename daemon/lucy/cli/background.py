@@ -41,11 +41,11 @@ def _start(home: Home) -> None:
         if child is None and not home.is_owned():
             child, log_start = _spawn(home)
         elif child and child.poll() is not None and not home.is_owned():
-            raise LucyError(_refusal(home, log_start))
+            raise LucyError(_failure_in_log(home, log_start))
 
 
 def stop(client: Client, home: Home | None) -> bool:
-    """False if there was no daemon. One that is still starting holds the lock, and is awaited."""
+    """Returns False if there was no daemon. One that is still starting is waited for."""
     pid = None
     for _ in _polling("The daemon has not stopped. See its log, or end it with `kill`."):
         if pid is None:
@@ -79,7 +79,7 @@ def _spawn(home: Home) -> tuple[subprocess.Popen[bytes], int]:
     return child, log_start
 
 
-def _refusal(home: Home, log_start: int) -> str:
+def _failure_in_log(home: Home, log_start: int) -> str:
     with home.log.open("rb") as log:
         log.seek(log_start)
         lines = log.read().decode(errors="replace").splitlines()
@@ -113,9 +113,9 @@ def _is_alive(pid: int) -> bool:
         return False
 
 
-def _polling(complaint: str) -> Iterator[None]:
+def _polling(on_timeout: str) -> Iterator[None]:
     deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         yield
         time.sleep(0.05)
-    raise LucyError(complaint)
+    raise LucyError(on_timeout)

@@ -46,7 +46,7 @@ def web(launch: bool, as_json: bool) -> None:
 
 
 def _has_a_screen() -> bool:
-    """Without one, a browser for the terminal would use up the link."""
+    """With no screen, a text-mode browser would start, and use up the single-use link."""
     named = any(map(os.environ.get, ("BROWSER", "DISPLAY", "WAYLAND_DISPLAY")))
     return named or sys.platform == "darwin"
 

@@ -54,7 +54,7 @@ def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json:
 
 
 def _files(paths: tuple[Path, ...], failures: list[str]) -> Iterator[tuple[Path, bool]]:
-    """Each with whether it was named, rather than found in a folder."""
+    """Each file, and whether it was named on the command line or found in a folder."""
     from lucy.importers.folders import list_folder
 
     for path in paths:

@@ -28,7 +28,7 @@ _max_steps_option = click.option(
 
 
 def _run_suite(method: str, suite: Path, **params: object) -> Json:
-    """The job runs in the daemon, which would carry on after Ctrl-C unless told."""
+    """The job runs in the daemon, so Ctrl-C has to tell the daemon to stop it."""
     client = connect_to_write()
     try:
         with watching(client):

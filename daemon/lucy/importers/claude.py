@@ -21,7 +21,7 @@ class Message(Shape):
     created_at: Time | None = None
 
     def spoken(self) -> str:
-        """Beside blocks, `text` repeats them, with thinking and placeholders for tools mixed in."""
+        """Prefers the blocks, since `text` repeats them with thinking and tool calls mixed in."""
         said = (part.text for part in self.content if part.type in ("text", "voice_note"))
         return "\n\n".join(filter(None, said)) if self.content else self.text
 

@@ -29,7 +29,7 @@ def list_folder(folder: Path) -> Listing:
         entries, folders[:] = sorted(folders + names), []
         for name in entries:
             path = Path(parent, name)
-            if reason := _objection(path, exported):
+            if reason := _why_skipped(path, exported):
                 listing.passed_over[reason] += 1
             elif name not in files:
                 folders.append(name)
@@ -38,7 +38,7 @@ def list_folder(folder: Path) -> Listing:
     return listing
 
 
-def _objection(path: Path, exported: bool) -> str | None:
+def _why_skipped(path: Path, exported: bool) -> str | None:
     if path.name.startswith("."):
         return "hidden"
     if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where it may not look)

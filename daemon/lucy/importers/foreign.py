@@ -51,7 +51,7 @@ def shaped(shape: type[S], found: object, place: str | None = None) -> S:
 def message_items(
     text: str, *, role: str, time: datetime | None, thread: str, key: object, id: str, source: str
 ) -> list[Json]:
-    """None for a blank message, and several for one too long to store whole."""
+    """The items for one message: none if it is blank, and several if it is too long for one."""
     shared = {
         "speaker": role,
         "role": role,

@@ -36,7 +36,7 @@ class Utterance:
     text: str
 
     def identity(self) -> str:
-        """Blind to what saving a file again may change: spacing, case, quotes, Unicode form."""
+        """Ignores what saving the file again may change: spacing, case, quotes, Unicode form."""
         words = (unicodedata.normalize("NFKC", part) for part in (self.speaker, self.text))
         folded = (" ".join(part.casefold().translate(_STRAIGHT).split()) for part in words)
         return digest(self.id, self.thread, self.time, *folded)
@@ -80,7 +80,7 @@ def _items(lines: list[Utterance], source: str) -> list[dict[str, Any]]:
 
 
 def _parse(row: str) -> Utterance | None:
-    """None for a line that says nothing."""
+    """Returns None for a line with no text."""
     try:
         found = json.loads(row.strip(), strict=False)
     except json.JSONDecodeError as error:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from lucy.learning.asking import Asker
 from lucy.learning.candidates import Candidates
-from lucy.learning.transient_failures import without_outages
+from lucy.learning.transient_failures import without_transient_failures
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.lessons import REPLACED
 from lucy.model.tokens import clip
@@ -46,7 +46,7 @@ class Reflector:
         messages = [one for one in reversed(latest) if one.id > start and one.event_id]
         turns = {message.event_id for message in messages if message.event_id}
         judged = [one for one in store.episodes.among(turns, "event_id") if one.verdict]
-        episodes = [*filter(None, map(without_outages, judged))][-MOST_EPISODES:]
+        episodes = [*filter(None, map(without_transient_failures, judged))][-MOST_EPISODES:]
         if not episodes:
             return None
         if (quiet := messages[-1].time + quiet_after) > self._memory.clock():

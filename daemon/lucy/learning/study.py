@@ -11,7 +11,7 @@ from lucy.learning.asking import Asker
 from lucy.learning.candidates import Candidates
 from lucy.learning.distil import Distiller
 from lucy.learning.reflection import Reflector
-from lucy.learning.transient_failures import disproves, without_outages
+from lucy.learning.transient_failures import disproves, without_transient_failures
 from lucy.store.rows import Episode
 
 
@@ -47,7 +47,7 @@ class Learner:
         """Lessons are drawn from the `trimmed` copy if there is one, and none of kind `skip`."""
         await self._judge(episode)
         self._retire_disproved(episode)
-        if episode.verdict and (cleaned := without_outages(trimmed or episode)):
+        if episode.verdict and (cleaned := without_transient_failures(trimmed or episode)):
             for kind, distil in (
                 ("example", self.distiller.example),
                 ("insight", self.distiller.insights),

@@ -8,7 +8,7 @@ from lucy.store.rows import Episode
 
 
 def samples(episodes: Iterable[Episode], *, labelled: bool) -> list[Json]:
-    """Successes alone, or every verdict with its label. Trainers may refuse keys beyond theirs."""
+    """Successes only, or if `labelled` every judged episode. Some trainers refuse the labels."""
     return [
         {"messages": _messages(episode)}
         | ({"verdict": episode.verdict, "judge": episode.judge} if labelled else {})

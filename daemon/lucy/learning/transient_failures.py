@@ -1,27 +1,27 @@
-"""Keeping a passing failure from being learned as a rule."""
+"""Keeping a transient failure, such as a timeout, from being learned as a rule."""
 
 import re
 
 from lucy.store.rows import Episode, Step
 
-_PASSING = re.compile(
+_TRANSIENT = re.compile(
     r"time[ds]? ?out|no result after|was interrupted|temporar|unavailable|unreachable|overloaded"
     r"|try again|retry|rate.?limit|too many requests|connection|\bis down\b|\b(?:429|50[0234])\b",
     re.IGNORECASE,
 )
 
 
-def without_outages(episode: Episode) -> Episode | None:
-    """A copy without the failures that teach nothing. None if they are why it failed."""
+def without_transient_failures(episode: Episode) -> Episode | None:
+    """A copy without the transient failures, or None if they are why the task failed."""
     steps = episode.steps
-    kept = [step for at, step in enumerate(steps) if not _was_passing(step, steps[at + 1 :])]
+    kept = [step for at, step in enumerate(steps) if not _was_transient(step, steps[at + 1 :])]
     if len(kept) < len(steps) and episode.verdict == "failure" and not _has_remarks(episode):
         return None
     return episode.with_steps(kept)
 
 
 def disproves(later: Episode, failed: Episode) -> bool:
-    """A call that failed has since worked, with nothing new done before it."""
+    """Whether a call that failed in one episode worked in the later, with no new tool before it."""
     for at, step in enumerate(failed.steps):
         if step["failed"]:
             before = {one["tool"] for one in failed.steps[:at]}
@@ -33,8 +33,8 @@ def disproves(later: Episode, failed: Episode) -> bool:
     return False
 
 
-def _was_passing(step: Step, following: list[Step]) -> bool:
-    """By its wording, or because the same call worked when simply made again."""
+def _was_transient(step: Step, following: list[Step]) -> bool:
+    """A failure is transient if its text says so, or if the same call then worked."""
     if not step["failed"]:
         return False
     for other in following:
@@ -42,7 +42,7 @@ def _was_passing(step: Step, following: list[Step]) -> bool:
             break
         if not other["failed"]:
             return True
-    return bool(_PASSING.search(step["result"]))
+    return bool(_TRANSIENT.search(step["result"]))
 
 
 def _has_remarks(episode: Episode) -> bool:

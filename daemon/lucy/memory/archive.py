@@ -70,7 +70,7 @@ class Archive:
         return record
 
     def _move(self, id: int, *, until: datetime | None, replaced_by: int | None = None) -> None:
-        """Into history if `until` is set, else back out of it."""
+        """Moves the record into history if `until` is set, and otherwise back out of it."""
         record = self._store.records.get(id)
         assert record
         kind = record.kind.removeprefix(PAST)

@@ -26,7 +26,7 @@ class Experience:
         return self.lessons.in_use("guideline", "text")[::-1] if "guideline" in self.kinds else []
 
     async def closest(self, query: Query) -> list[Lesson]:
-        """Of each kind, what the one nearest task taught: more than that does harm."""
+        """Lessons of each kind from the single most similar task. Recalling more does harm."""
         found: list[Lesson] = []
         for kind in RECALLED if query.has_subject else ():
             rows = self.lessons.in_use(kind, "cue", MOST_COMPARED) if kind in self.kinds else []

@@ -47,7 +47,7 @@ class ImportWriter:
     def _fill(
         self, name: str, text: str, read_only: bool, source: str | None, misfit: Misfit
     ) -> str:
-        """Only a block that nobody has written to is filled."""
+        """Fills the block, unless somebody has already written to it."""
         core, history = self._memory.core, self._memory.store.changes.of_block(name.lower())
         if any(change.text == text or not text for change in history):
             return "known"

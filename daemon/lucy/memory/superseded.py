@@ -1,4 +1,4 @@
-"""Keeping a search from passing off an old truth as the current one."""
+"""Keeping a search from presenting a superseded fact as the current one."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,21 +9,21 @@ from lucy.store.rows import Fact
 
 
 def with_updates(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
-    """Each record once. An overtaken message is marked, and led by the one that replaced it."""
+    """Marks each superseded message as outdated, and puts the one that replaced it before it."""
     ended = _ended(memory, [hit.record.id for hit in hits])
     shown: dict[int, Hit] = {}
     for hit in hits:
-        overtaken = [fact for fact in ended if fact.message_id == hit.record.id]
-        for fact in overtaken:
+        superseded = [fact for fact in ended if fact.message_id == hit.record.id]
+        for fact in superseded:
             latest = memory.archive.successors(fact)[-1]
             if not latest.until and (update := memory.store.records.get(latest.message_id)):
                 shown.setdefault(update.id, replace(hit, record=update, excerpt=update.text))
-        shown.setdefault(hit.record.id, replace(hit, outdated=bool(overtaken)))
+        shown.setdefault(hit.record.id, replace(hit, outdated=bool(superseded)))
     return list(shown.values())
 
 
 def in_own_words(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
-    """A fact gives way to the message it came from, unless part of that is no longer so:
+    """Replaces each fact with the message it came from, unless part of that is superseded:
     a person's own words are safer than a model's reading of them."""
 
     def traced(hit: Hit) -> Hit:

@@ -7,7 +7,7 @@ from typing import Literal
 from lucy.model.messages import Json, ToolSpec
 from lucy.tool_api import ToolContext, ToolError
 
-# When it is listed at the head of the context. The last is for tools that only find others.
+# When a tool is listed in the context. "with_others" is for the tools that only find other tools.
 Showing = Literal["always", "if_room", "on_demand", "with_others"]
 
 

@@ -57,7 +57,7 @@ class Plugins:
 
 
 def load_file(path: Path) -> tuple[list[BoundTool], str]:
-    """Its tools, or what is wrong with it. It blocks."""
+    """Imports a file, and returns its tools or what is wrong with it. This blocks."""
     return _tools_of(path.name, partial(_run, path))
 
 
@@ -77,7 +77,7 @@ def _tools_of(name: str, load: Callable[[], ModuleType | Tool]) -> tuple[list[Bo
 
 
 def _run(path: Path) -> ModuleType:
-    """From its source each time, since cached bytecode can miss an edit within the second."""
+    """Imports from source, since cached bytecode can miss an edit made within one second."""
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))  # so that it can import the files beside it
     module = ModuleType(f"lucy_plugin_{path.stem}")

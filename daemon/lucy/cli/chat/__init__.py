@@ -44,7 +44,7 @@ def chat(thoughts: bool) -> None:
 
 
 def _chat_on_pipe(client: Client, status: Json, *, thoughts: bool) -> bool:
-    """True if every message was answered. One that is not holds up none of the rest."""
+    """Sends each line, even if an earlier one failed. Returns whether all were answered."""
     answered, first = True, True
     forgetting = Forgetting(client)
     with watching(client, unprompted=True, thoughts=thoughts):

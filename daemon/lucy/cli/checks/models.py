@@ -1,4 +1,4 @@
-"""Named models are asked something tiny, through the daemon's own code. Local ones are not run."""
+"""Checking the models. A hosted one is sent a tiny request, and the embedded one is not run."""
 
 import os
 from collections.abc import AsyncIterator, Iterator

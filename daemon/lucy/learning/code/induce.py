@@ -50,7 +50,7 @@ class _RejectedError(Exception):
 async def induce(
     runner: PracticeRunner, task: Task, episode: Episode, max_steps: int | None
 ) -> Json:
-    """The episode is stored. Its functions are admitted together, or not at all."""
+    """Writes code skills from a stored episode. They are admitted together, or not at all."""
     try:
         lessons = await _induce(runner, task, episode, max_steps)
     except _RejectedError as rejection:
@@ -64,8 +64,8 @@ async def _induce(
     asker = runner.asker
     steps = [step for step in episode.steps if not step["failed"]]
     routine, known = [step["tool"] for step in steps], runner.memory.store.lessons.all(["code"])
-    living = [one for one in known if one.state in (*IN_USE, "proposed")]
-    here = [one for one in living if one.details.get("target") in (None, runner.target)]
+    unretired = [one for one in known if one.state in (*IN_USE, "proposed")]
+    here = [one for one in unretired if one.details.get("target") in (None, runner.target)]
     if episode.verdict != "success":
         raise _RejectedError("the task did not pass")
     if len(steps) < FEWEST_STEPS:
@@ -77,7 +77,7 @@ async def _induce(
 
     tools = by_function([*runner.plain, *runner.code()])
     transcript = asker.transcript(episode.with_steps(steps), 0.5)
-    functions = await _write(runner, transcript, routine, tools, living, here)
+    functions = await _write(runner, transcript, routine, tools, unretired, here)
     new = by_function(map(as_tool, functions))
     read = partial(_calls, tools | new, [one.name for one in new.values()])
     calls = await _revised(asker, "rewrite", Rewrite, read, episode=transcript, functions=functions)
@@ -106,10 +106,10 @@ async def _write(
     transcript: str,
     routine: list[str],
     tools: Mapping[str, BoundTool],
-    living: list[Lesson],
+    unretired: list[Lesson],
     here: list[Lesson],
 ) -> list[Function]:
-    declared = filter(None, (one.details.get("interface") for one in living))
+    declared = filter(None, (one.details.get("interface") for one in unretired))
     interfaces = {one.partition("(")[0]: one for one in declared}
     taken = {*tools, *(one.title for one in here)}
 
@@ -117,9 +117,9 @@ async def _write(
         functions = functions_in(re.sub(r"(?m)^```\w*$", "", answer.code))
         if not 0 < len(functions) <= MOST_FUNCTIONS:
             raise FlawError("count", detail=MOST_FUNCTIONS)
-        callable_ = {**tools, **by_function(map(as_tool, functions))}
-        functions = [_placed(one, callable_, runner.target) for one in functions]
-        if flaws := list(flaws_of(functions, callable_)):
+        callable_tools = {**tools, **by_function(map(as_tool, functions))}
+        functions = [_with_target(one, callable_tools, runner.target) for one in functions]
+        if flaws := list(flaws_of(functions, callable_tools)):
             raise ExceptionGroup("", flaws)
         return functions
 
@@ -143,18 +143,22 @@ async def _write(
     return await _revised(runner.asker, "write", Code, read, episode=transcript, **values)
 
 
-def _placed(function: Function, tools: Mapping[str, BoundTool], target: str | None) -> Function:
-    """What calls tools was tried on this target alone. What calls only skills suits any."""
+def _with_target(
+    function: Function, tools: Mapping[str, BoundTool], target: str | None
+) -> Function:
+    """A function that calls tools is tied to the target. One that calls only skills is not."""
     general = all(isinstance(tools.get(name), Composite) for name in function.calls)
     return replace(function, target=None if general else target)
 
 
 def _calls(tools: Mapping[str, BoundTool], new: list[str], answer: Rewrite) -> Calls:
-    """Up to the last call of a new skill."""
+    """The calls in the model's rewrite of the episode, up to the last call of a new skill."""
     calls = []
     for statement in parse("\n".join(line.strip() for line in answer.calls)):
         match statement:
-            case ast.Expr(ast.Call(ast.Name(name))) if name in tools and _is_aside(tools[name]):
+            case ast.Expr(ast.Call(ast.Name(name))) if name in tools and _is_unreplayable(
+                tools[name]
+            ):
                 pass
             case ast.Expr(ast.Call(ast.Name(name), given, keywords)) if name in tools:
                 positional = [literal(one, name) for one in given]
@@ -169,8 +173,8 @@ def _calls(tools: Mapping[str, BoundTool], new: list[str], answer: Rewrite) -> C
     return calls
 
 
-def _is_aside(tool: BoundTool) -> bool:
-    """An episode has no such steps, and sending a message would end the replay."""
+def _is_unreplayable(tool: BoundTool) -> bool:
+    """Left out of a replay: episodes omit these tools, and sending a message would end it."""
     return tool.origin in ("memory", "skills")
 
 

@@ -28,7 +28,7 @@ async def replay(
     calls: Calls,
     max_steps: int | None,
 ) -> str:
-    """Why they are rejected, if they are."""
+    """Returns why the functions are rejected, or an empty string if they pass."""
     titles = [function.title for function in functions]
     changed: dict[str, bool] = {}
 
@@ -53,7 +53,7 @@ async def replay(
     for title in titles:
         if title not in changed:
             return f"{title} was not called in the replay"
-        # One that only serves another may just read.
+        # A helper that only other skills call need not change anything.
         if not changed[title] and any(name == title for name, _ in calls):
             return f"{title} had no effect: it left the workspace as it was"
     return ""

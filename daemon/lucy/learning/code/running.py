@@ -1,4 +1,4 @@
-"""A function as a tool. It runs in the sandbox, and whatever it calls is run out here."""
+"""A code skill as a tool. It runs in the sandbox, and the tools that it calls run in the daemon."""
 
 import inspect
 import json
@@ -28,7 +28,7 @@ _REQUEST = TypeAdapter(tuple[str, list[Any], Json])
 
 
 @dataclass
-class _Chain:
+class _CallChain:
     """What a skill shares with the skills that it calls."""
 
     depth: int = 0
@@ -38,11 +38,11 @@ class _Chain:
     failure: str = ""
 
 
-_chains: WeakKeyDictionary[CallContext, _Chain] = WeakKeyDictionary()
+_chains: WeakKeyDictionary[CallContext, _CallChain] = WeakKeyDictionary()
 
 
 def by_function(tools: Iterable[BoundTool]) -> dict[str, BoundTool]:
-    """By the names that code calls them. Of two with one name, the later."""
+    """The tools, by the names that code calls them. If two share a name, the later wins."""
     return {function_name(one): one for one in tools if one.origin != "finding"}
 
 
@@ -65,7 +65,7 @@ def as_tool(function: Function, lesson: int | None = None, seconds: float = 60) 
 
 
 async def _run(function: Function, arguments: Json, context: CallContext) -> str:
-    chain, deps = _chains.setdefault(context, _Chain()), context.deps
+    chain, deps = _chains.setdefault(context, _CallChain()), context.deps
 
     async def answer(request: bytes) -> bytes | None:
         try:
@@ -93,7 +93,7 @@ async def _run(function: Function, arguments: Json, context: CallContext) -> str
     raise ToolError(deps.prompts("learning/code/stopped", why=chain.failure, done=chain.done))
 
 
-async def _call(caller: Function, request: bytes, context: CallContext, chain: _Chain) -> str:
+async def _call(caller: Function, request: bytes, context: CallContext, chain: _CallChain) -> str:
     deps = context.deps
     try:
         name, positional, named = _REQUEST.validate_json(request)

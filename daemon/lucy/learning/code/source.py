@@ -44,7 +44,7 @@ class Function:
 
     @property
     def title(self) -> str:
-        """Its name as a tool. Each target's differs, so that each has its own record."""
+        """The tool's name. It includes the target, so each target has its own track record."""
         place = re.sub(r"[^a-z0-9]+", "_", (self.target or "").lower())[:20]
         return f"{self.name}_on_{place}" if self.target else self.name
 
@@ -167,7 +167,7 @@ def bind(name: str, spec: ToolSpec, positional: Sequence[object], named: Mapping
 def lint(
     function: Function, specs: Mapping[str, ToolSpec], elsewhere: Collection[str] = ()
 ) -> Iterator[FlawError]:
-    """It may call what is in `specs`, and, with its arguments unchecked, what is `elsewhere`."""
+    """The function may call the tools in `specs`, and, unchecked, the names in `elsewhere`."""
     name = function.name
     if name in GIVEN:
         yield FlawError("taken", name)
@@ -192,10 +192,10 @@ def lint(
             case ast.Attribute(attr=attribute) if attribute.startswith("_"):
                 yield FlawError("unknown", name, attribute)
             case ast.Call(ast.Name(called)) if called in function.calls and called in specs:
-                yield from _misfit(called, specs[called], node)
+                yield from _bad_arguments(called, specs[called], node)
 
 
-def _misfit(name: str, spec: ToolSpec, call: ast.Call) -> Iterator[FlawError]:
+def _bad_arguments(name: str, spec: ToolSpec, call: ast.Call) -> Iterator[FlawError]:
     named = {one.arg: one.value for one in call.keywords if one.arg}
     if len(named) == len(call.keywords) and not any(isinstance(a, ast.Starred) for a in call.args):
         try:

@@ -15,7 +15,7 @@ Source = tuple[int | None, str]  # a lesson's id and text
 
 
 class CodeSkills:
-    """It goes after `plain` among a toolbox's shelves."""
+    """A source of tools. It must come after `plain` among a toolbox's sources."""
 
     def __init__(
         self, lessons: Lessons, plain: Toolbox, sandbox: Sandbox, settings: Settings
@@ -41,7 +41,7 @@ class CodeSkills:
 def offered(
     sources: Iterable[Source], plain: Sequence[BoundTool], target: str | None, settings: Settings
 ) -> tuple[tuple[Composite, ...], dict[str, str]]:
-    """The tools, and why any were left out. Of two with one name, the first is taken."""
+    """The usable skills as tools, and why others were left out. The first of a name is taken."""
     known, problems, readable = by_function(plain), {}, []
     for id, text in sources:
         try:

@@ -1,4 +1,4 @@
-"""One run becomes one small patch. From a failure, only a patch that makes the task pass."""
+"""Turning one run into one small patch. A patch for a failure is kept only if it fixes it."""
 
 import json
 from collections.abc import AsyncIterator
@@ -14,7 +14,7 @@ from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
-from lucy.learning.transient_failures import without_outages
+from lucy.learning.transient_failures import without_transient_failures
 from lucy.memory.skills.files import MAIN
 from lucy.model.messages import ToolCall
 from lucy.model.tokens import clip
@@ -35,7 +35,7 @@ class Trial:
 
     @asynccontextmanager
     async def setup(self, texts: Texts) -> AsyncIterator[Setup]:
-        """The skill is opened for the agent, and no recalled lesson does its work for it."""
+        """The run starts with the skill in view, and recalls no lesson that could do its work."""
         asker, name = self.runner.asker, self.frozen.skill.name
         shown = min(len(skill_pages(asker.budget, texts[MAIN].strip())), MOST_PAGES)
         opening = [
@@ -69,7 +69,7 @@ class Analysis(BaseModel):
 
 
 async def analyse(job: Job, trial: Trial, task: Task, run: Run) -> Analysis:
-    if not (episode := without_outages(run.episode)):
+    if not (episode := without_transient_failures(run.episode)):
         return Analysis(discarded="it failed through what looks like an outage")
     if run.passed:
         return await job.once(f"analyse {task.id}", Analysis, partial(_success, trial, episode))
@@ -89,7 +89,7 @@ async def _success(trial: Trial, episode: Episode) -> Analysis:
 
 
 async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Analysis:
-    """Each guess sees the fixes that failed, and the latest run."""
+    """Asks for a fix until one passes. The model is shown the failed fixes and the latest run."""
     frozen = trial.frozen
     tried: list[Applied] = []
     for number in range(MOST_FIXES):
@@ -103,7 +103,7 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
                 run = await job.once(f"verify {number}: {task.id}", Run, rerun)
             if run.passed:
                 return Analysis(edits=fix.edits, withheld=fix.withheld)
-            episode = without_outages(run.episode) or episode
+            episode = without_transient_failures(run.episode) or episode
     withheld = dict.fromkeys(edit for fix in tried for edit in fix.withheld)
     return Analysis(withheld=[*withheld], discarded=f"none of {MOST_FIXES} fixes made it pass")
 

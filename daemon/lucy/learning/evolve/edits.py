@@ -35,7 +35,7 @@ class Applied:
 
 
 def apply(texts: Texts, edits: Sequence[Edit]) -> Applied:
-    """Each is placed in the texts as given. Edits that overlap are all withheld."""
+    """Each edit is located in the original texts. Edits that overlap are all withheld."""
     spans: dict[Edit, range] = {}
     reasons: dict[Edit, str] = {}
     for edit in dict.fromkeys(map(_tidy, edits)):

@@ -22,7 +22,7 @@ MOST_EDITS, MOST_EDITS_SMALL = 12, 4  # a small model's reply is short
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """Those to learn from, and a third held out, whatever their order in the file."""
+    """The tasks to learn from, and the third that is held out. Their order does not matter."""
     if len(tasks) < 2:
         raise InvalidInputError("The suite needs two or more tasks, so that one can be held out.")
     shuffled = sorted(tasks, key=lambda task: hashlib.sha256(str(task.id).encode()).digest())

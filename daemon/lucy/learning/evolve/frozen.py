@@ -39,11 +39,11 @@ class Frozen:
     stamp: str
 
     def fault(self, texts: Texts) -> str:
-        """Why these would not make a valid skill, if they would not."""
+        """Why these texts would not make a valid skill, or an empty string if they would."""
         try:
             if self.skill.own:
                 self._draft(texts)
-            else:  # its paths and front matter are the person's affair
+            else:  # a person's paths and front matter are not checked
                 for text in self._changed(texts).values():
                     Draft("any", "Any.", text).checked()
         except InvalidInputError as error:
@@ -88,7 +88,7 @@ class Frozen:
 async def freeze(
     job: Job, runner: PracticeRunner, name: str, purpose: str | None
 ) -> AsyncIterator[Frozen]:
-    """With a purpose, the skill is a model's draft."""
+    """Copies the named skill. Given a purpose, it has the model draft a new one instead."""
     memory = runner.memory
     stamp = _stamp(memory, name)
     await _start_over_unless(job, stamp)
@@ -128,7 +128,7 @@ async def _draft(runner: PracticeRunner, name: str, purpose: str) -> Draft:
 
 
 async def _start_over_unless(job: Job, stamp: str) -> None:
-    """Runs of a skill that has since changed are of no use."""
+    """Discards the job's saved runs if the skill has changed since they were made."""
 
     async def now() -> str:
         return stamp
@@ -139,7 +139,7 @@ async def _start_over_unless(job: Job, stamp: str) -> None:
 
 
 def _stamp(memory: AgentMemory, name: str) -> str:
-    """It changes when the skill does, and is empty if there is none."""
+    """A fingerprint of the skill's files. It is empty if there is no such skill."""
     for skill in memory.skills.all():
         if skill.name in (name, well_formed(name)):
             found = [(p, e.stat(follow_symlinks=False)) for p, e in entries(skill.folder)]

@@ -126,7 +126,7 @@ def extraction(budget: TokenBudget, said: Sequence[tuple[str, str]]) -> Request:
 
 
 def read_claims(answer: str, messages: Sequence[Record], vocabulary: Vocabulary) -> list[Claim]:
-    """Only what can be traced to one of the messages: a model may invent, or copy an example."""
+    """Keeps only claims found in a message, since a model may invent one or copy an example."""
     stated = json_in(answer)
     if not isinstance(stated, list):
         log.warning("facts.unreadable")

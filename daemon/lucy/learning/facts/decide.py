@@ -37,8 +37,8 @@ async def decide(asker: Asker, memory: AgentMemory, claim: Claim) -> Decision:
     neighbours = await _neighbours(memory, claim)
     if decision := by_rule(claim, neighbours, trust_model=not asker.budget.small):
         return decision
-    rivals = [fact for fact in neighbours if _overlap(fact.attribute, claim.attribute)]
-    if (rivals or (claim.ended and neighbours)) and not asker.budget.small:
+    related = [fact for fact in neighbours if _overlap(fact.attribute, claim.attribute)]
+    if (related or (claim.ended and neighbours)) and not asker.budget.small:
         return await _by_model(asker, claim, neighbours)
     return _keep_both(claim)
 

@@ -51,7 +51,7 @@ async def read_for_facts(deps: AgentDeps) -> None:
 
 
 async def _claims(asker: Asker, facts: Facts, batch: list[Record]) -> list[Claim] | None:
-    """None if fewer messages should be read at once. No message may block all later ones."""
+    """Returns None to ask for a smaller batch. A message that cannot be read is skipped."""
     worth = {m.id: text for m in batch if (text := _statements(asker.budget, m))}
     if not (messages := [message for message in batch if message.id in worth]):
         return []
@@ -87,7 +87,7 @@ def _next_batch(asker: Asker, unread: Sequence[Record]) -> list[Record]:
 
 
 def _statements(budget: TokenBudget, message: Record) -> str:
-    """What is worth a model call. A small model turns questions and chatter into false facts."""
+    """The part worth a model call. A small model would make false facts of questions and chat."""
     most = LONGEST_READ_SMALL if budget.small else LONGEST_READ
     text = both_ends(message.text, min(most, budget.room))
     stated = _QUESTION.sub("", text).strip()

@@ -38,7 +38,7 @@ class Job:
         self._publish(Progress(label, done, total, finished=done == total))
 
     async def each(self, label: str, works: Sequence[Callable[[], Awaitable[T]]]) -> list[T]:
-        """Side by side, unless the model is embedded. With a label, progress is shown."""
+        """Runs them concurrently, unless the model is slow. With a label, progress is shown."""
         results: dict[int, T] = {}
         waiting = iter(enumerate(works))
 

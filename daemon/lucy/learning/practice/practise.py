@@ -13,7 +13,7 @@ from lucy.learning.code.replay import replay_edits
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
-from lucy.learning.transient_failures import without_outages
+from lucy.learning.transient_failures import without_transient_failures
 from lucy.model.messages import Json, ToolCall
 from lucy.store.rows import Episode
 
@@ -56,7 +56,7 @@ async def practise(job: Job, runner: PracticeRunner, effort: Effort) -> list[Jso
 async def try_task(
     job: Job, runner: PracticeRunner, task: Task, effort: Effort, base: Setup
 ) -> list[Run]:
-    """The parallel runs, then retries until one passes."""
+    """Makes the parallel runs, and then retries until one passes."""
     base = replace(base, rechecks=effort.rechecks, max_steps=effort.max_steps)
 
     async def attempt(number: int, notes: tuple[str, ...] = ()) -> Run:
@@ -99,7 +99,7 @@ async def _learn(
     learner, store = runner.learner, runner.memory.store
     episodes = store.episodes.among(ids)
     contrasting = effort.parallel > 1 and "insight" in learner.kinds
-    if contrasting and (cleaned := [*filter(None, map(without_outages, episodes))]):
+    if contrasting and (cleaned := [*filter(None, map(without_transient_failures, episodes))]):
         await learner.distiller.contrast(cleaned)
     trimmed = await _trimmed(runner, task, episodes[best])
     await learner.learn_from(episodes[best], trimmed=trimmed, skip="insight" if contrasting else "")

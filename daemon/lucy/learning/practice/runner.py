@@ -42,9 +42,9 @@ class Setup:
     """How a run differs from the agent as it is."""
 
     kinds: Collection[str] | None = None  # of lessons
-    skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves one out
+    skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves that skill out
     tools: Sequence[BoundTool] = ()  # in place of any with the same name
-    opening: Sequence[ToolCall] = ()  # made for the agent, which then finishes
+    opening: Sequence[ToolCall] = ()  # calls made on the agent's behalf, before its first step
     notes: tuple[str, ...] = ()
     rechecks: int = 0
     temperature: float | None = None
@@ -58,11 +58,11 @@ class Run(BaseModel):
     tokens: int
     answer: str
     check_output: str
-    story: Json  # the episode's columns
+    story: Json  # the episode's columns; saved jobs hold them under this name
 
     @property
     def episode(self) -> Episode:
-        """Not yet stored."""
+        """The run as an episode, which is not yet stored."""
         columns: Json = self.story | {"time": datetime.fromisoformat(self.story["time"])}
         return Episode(**columns)
 
@@ -103,7 +103,7 @@ class PracticeRunner:
         return cls(deps, suite, tools)
 
     async def run(self, task: Task, setup: Setup | None = None) -> Run:
-        """An outage or the cap raises. Any other failure is the run's own."""
+        """An outage or the spend cap raises. Any other error counts as a failed run."""
         setup = setup or Setup()
         async with self._temporary_agent(setup) as (deps, router):
             first = last = await _turn(deps, task.request, setup.opening)

@@ -28,7 +28,7 @@ class Fragment(NamedTuple):
 def boundary_cuts(
     matcher: TextMatcher, passages: Iterable[tuple[int, Passage]]
 ) -> dict[int, list[Span]]:
-    """What each passage must lose beyond the sentences in which it holds the text itself."""
+    """The spans to cut from each passage for matches and sentences that cross a boundary."""
     found: defaultdict[int, list[Span]] = defaultdict(list)
     for fragments in split_sentences(_crossings(matcher, passages, found)):
         touched = (
@@ -78,7 +78,7 @@ def _crossings(
     passages: Iterable[tuple[int, Passage]],
     found: defaultdict[int, list[Span]],
 ) -> Iterator[tuple[int, Passage]]:
-    """Passes each passage on, having noted where the text runs into it from those before."""
+    """Yields each passage, and notes in `found` each match that starts in an earlier one."""
     reach = 3 * len(matcher.text) + 100
     joined, previous = "", None
     pieces: list[tuple[int, int, int]] = []  # a key, its shift into `joined`, and its start there

@@ -18,7 +18,7 @@ from lucy.store.vectors.chroma_server import ChromaServer
 
 
 def copies_of(home: Home, name: str | None) -> list[Path]:
-    """Their folders, or with no name every agent's. A link may lead to one that is in use."""
+    """The copies of one agent, or of all. Links are skipped, as one may lead to a live agent."""
     folders = (
         folder
         for place in home.replaced.glob("*")
@@ -48,7 +48,7 @@ def forget_in_copy(
 
 
 def discard_memory(folder: Path, server: ChromaServer | None) -> None:
-    """For a damaged database, from which nothing can be erased alone."""
+    """Deletes a damaged copy's whole memory, since nothing can be erased from it selectively."""
     _discard_derived(folder, server)
     for path in folder.glob("agent.db*"):
         path.unlink()

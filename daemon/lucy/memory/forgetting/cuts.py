@@ -114,7 +114,7 @@ def redact_record(kind: str, text: str, redact: Redact) -> str:
 
 
 def said_in(kind: str, text: str) -> str:
-    """All that `redact_record` would read of it, a part a line."""
+    """The parts of a record that `redact_record` looks at, one to a line."""
     parts = []
 
     def note(part: str) -> str:
@@ -126,7 +126,7 @@ def said_in(kind: str, text: str) -> str:
 
 
 class Cuts:
-    """The records that lose something. One that is left with no text goes whole."""
+    """The records that lose text, and what is left of each. One with nothing left is deleted."""
 
     def __init__(self) -> None:
         self.rows: dict[int, Row] = {}  # as they are now
@@ -143,7 +143,7 @@ class Cuts:
         self.leave(row, redact_record(row.kind, self.text(row), redact))
 
     def drop_quotes(self, row: Row, unwanted: Callable[[Quote], bool]) -> None:
-        """A quotation may be cut short anywhere, so it goes whole."""
+        """A quotation may have been cut short anywhere, so the whole of it is dropped."""
         found = list(quotes(self.text(row)))
         kept = [quote for quote in found if not (quote.id and unwanted(quote))]
         if len(kept) < len(found):

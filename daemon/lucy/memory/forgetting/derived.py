@@ -16,7 +16,7 @@ from lucy.store.sqlite.erasure import Erasure, Row
 
 
 class Derivation:
-    """Widens the cuts of the records that match. Making one does all the work."""
+    """Extends the cuts to whatever derives from the matching records. The constructor does it."""
 
     def __init__(self, store: AgentStore, target: Target, found: Matches) -> None:
         self._store, self._erasure = store, Erasure(store.database)
@@ -47,7 +47,7 @@ class Derivation:
             self._drop_facts()
 
     def drop_copies(self, copied: Sentences) -> None:
-        """Tools show blocks and skills and quote records, and a full block spills into notes."""
+        """Redacts the copies in tool results, and in notes that a full block spilled into."""
         if not (self._cuts.rows or copied or self._sources):
             return
         distinctive = Sentences(one for one in copied.texts if len(terms(one)) > 1)
@@ -62,16 +62,16 @@ class Derivation:
                 quoting.append(row.id)
         for _ in range(2):  # a result can be read back by its own id
             for row in self._erasure.rows("id", quoting):
-                self._cuts.drop_quotes(row, self._is_of_a_cut)
+                self._cuts.drop_quotes(row, self._quotes_a_cut)
 
-    def _is_of_a_cut(self, quote: Quote) -> bool:
-        return quote.id in self._cuts.rows or self._is_of_a_source(quote)
+    def _quotes_a_cut(self, quote: Quote) -> bool:
+        return quote.id in self._cuts.rows or self._quotes_a_source(quote)
 
-    def _is_of_a_source(self, quote: Quote) -> bool:
+    def _quotes_a_source(self, quote: Quote) -> bool:
         return quote.origin.removesuffix(", since changed") in self._sources
 
     def _writes(self) -> tuple[list[Written], list[Written]]:
-        """The sentences that turns added to blocks, skills and schedules; and the owner's."""
+        """The sentences added to blocks, skills and schedules: by turns, and by the owner."""
         store, seen = self._store, set[tuple[str, str]]()
         versions = [
             *((c.event_id, f"block {c.block}", c.text) for c in store.changes.of_blocks()[::-1]),
@@ -120,7 +120,7 @@ class Derivation:
     def _drop_facts(self) -> None:
         cuts = self._cuts
         facts = self._store.facts.from_messages(cuts.rows)
-        gone = [fact.id for fact in facts if _rests_on_what_goes(fact, cuts)]
+        gone = [fact.id for fact in facts if _rests_on_erased(fact, cuts)]
         for row in self._erasure.rows("id", gone):
             cuts.leave(row, "")
 
@@ -141,14 +141,14 @@ class Derivation:
             wrapped = row.kind == "document"
             before, after = (said_in(row.kind, text) for text in (row.text, cuts.text(row)))
             for sentence in lost(before, after, wrapped=wrapped):
-                # Of a whole library that no turn was shown, only codes are worth looking for.
+                # In imported files that no turn was shown, only identifiers are worth tracing.
                 if turns or not self._sources or any(map(is_identifier, terms(sentence))):
                     yield Erased(sentence, since, set(turns))
         for turn, at, quote in self._stale:
             yield from (Erased(sentence, at, {turn}) for sentence in sentences(quote))
 
     def _is_origin(self, row: Row) -> bool:
-        """What the agent says around a text that it was told is no secret of its own."""
+        """Whether the text entered memory here. The agent's own words around it are not traced."""
         if not self._target.text:
             return True
         if row.kind == "notice":
@@ -164,12 +164,12 @@ class Derivation:
             for quote in quotes(row.text) if row.event_id else ():
                 if quote.id and quote.id in self._cuts.rows:
                     shown[quote.id].setdefault(row.event_id or 0, row.id)
-                elif self._is_of_a_source(quote):
+                elif self._quotes_a_source(quote):
                     self._stale.append((row.event_id or 0, row.id, quote.text))
         return shown
 
     def _erased_from_blocks(self) -> Iterator[Erased]:
-        """Every turn from then on was shown what the owner wrote or imported there."""
+        """The erased sentences that the owner put in blocks, where every later turn saw them."""
         matcher, seen = self._target.matcher, set[str]()
         for change in self._store.changes.of_blocks()[::-1]:
             text, place = change.text or "", f"block {change.block}"
@@ -205,8 +205,8 @@ class Derivation:
             self.written[one.place].add(one.text)
 
 
-def _rests_on_what_goes(fact: Fact, cuts: Cuts) -> bool:
-    """Whether a sentence that goes bears it out better than any that stays."""
+def _rests_on_erased(fact: Fact, cuts: Cuts) -> bool:
+    """Whether an erased sentence supports the fact better than any that is kept."""
     gone, left = cuts.lost(fact.message_id), cuts.left[fact.message_id]
     value, about = set(words(fact.value)), terms(f"{fact.subject} {fact.attribute}")
 

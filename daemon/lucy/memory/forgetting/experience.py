@@ -22,7 +22,7 @@ def plan_experience(
         drawn = lessons.linked_to(lessons.episodes(origin.id, role), "evidence")
         planned.update(one.id for one in drawn if one.kind == "guideline" and one.id > origin.id)
 
-    # Oldest first. A guideline is written from a reflection, and from those that stood by then.
+    # Oldest first, as a guideline is written from a reflection and from the earlier guidelines.
     gone, everything = {record.id for record in records}, lessons.all()
     for lesson in everything:
         if lesson.kind == "reflection":

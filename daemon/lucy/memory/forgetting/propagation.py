@@ -32,7 +32,7 @@ class Propagation:
         self.repeating: list[Written] = []
         self._cuts = cuts
         self._repeats = RepeatDetector(erased)
-        self._goes = Verdict.DOUBTFUL if doubtful else Verdict.REPEATS
+        self._threshold = Verdict.DOUBTFUL if doubtful else Verdict.REPEATS
         self._shown = {turn for one in erased for turn in one.turns}
         self._since = min((one.since for one in erased if one.since is not None), default=None)
         self._writes: defaultdict[int | None, list[Written]] = defaultdict(list)
@@ -107,30 +107,30 @@ class Propagation:
         self, place: str, id: int | None, sentence: str, judge: Callable[[str], Verdict]
     ) -> bool:
         verdict = judge(sentence)
-        if id and verdict >= self._goes:
+        if id and verdict >= self._threshold:
             self.redacted.add(sentence)
-        if Verdict.UNRELATED < verdict < self._goes:
+        if Verdict.UNRELATED < verdict < self._threshold:
             self.doubts.append(Leftover(place, id, sentence))
-        return verdict >= self._goes
+        return verdict >= self._threshold
 
     def _judge(self, sentence: str, *, is_write: bool) -> Verdict:
         return self._repeats.judge(sentence, self._turn, self._position, is_write=is_write)
 
     def _judge_write(self, sentence: str) -> Verdict:
-        """A paraphrase may share no word. Then all that shows is that its turn gives no ground."""
+        """A paraphrase may share no word, so a write that its turn cannot explain is doubtful."""
         said, turn = terms(sentence), self._turn
         in_view = self._turns_since_shown <= _STILL_IN_VIEW or (
             self._since is not None
             and self._since <= self._position
             and self._repeats.touches(turn.asked)
         )
-        groundless = in_view and 2 * len(said & turn.given) < len(said)
+        unexplained = in_view and 2 * len(said & turn.given) < len(said)
         return max(
             self._judge(sentence, is_write=True),
-            Verdict.DOUBTFUL if groundless else Verdict.UNRELATED,
+            Verdict.DOUBTFUL if unexplained else Verdict.UNRELATED,
         )
 
     def _judge_copy(self, author: str, sentence: str) -> Verdict:
-        """A person's own words are never taken unasked."""
+        """What a person wrote is at most doubtful, so it is erased only on request."""
         verdict = self._repeats.judge_copy(sentence, self._position)
         return min(verdict, Verdict.DOUBTFUL) if author == "person" else verdict

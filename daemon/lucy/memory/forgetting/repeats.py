@@ -30,7 +30,7 @@ class Verdict(IntEnum):
 
 
 def terms(text: str) -> set[str]:
-    """The stems of its telling words. In an unspaced script, each pair of characters."""
+    """The stems of the content words. In a script without spaces, each pair of characters."""
     found = words(text)
     pairs = () if text.isascii() else pairwise(found)
     joined = {one + other for one, other in pairs if IS_UNSPACED(one) and IS_UNSPACED(other)}
@@ -38,6 +38,7 @@ def terms(text: str) -> set[str]:
 
 
 def is_identifier(term: str) -> bool:
+    """Whether it looks like a PIN, an order number or the like."""
     has_digit = not term.isalpha() and any(map(str.isdigit, term))
     return has_digit and len(term) >= 4 and not _ORDINARY_NUMBER.fullmatch(term)
 
@@ -55,7 +56,7 @@ def _is_unusual(word: str) -> bool:
 
 @dataclass(eq=False)
 class Erased:
-    """A sentence that goes."""
+    """A sentence that is being erased."""
 
     text: str
     since: int | None  # the id of the record from which the agent may have known it
@@ -92,7 +93,7 @@ class RepeatDetector:
             self._kept[term].add(id)
 
     def judge(self, sentence: str, turn: TurnTerms, position: int, *, is_write: bool) -> Verdict:
-        """Of something that the agent said, or wrote down in its memory."""
+        """Judges a sentence that the agent said, or wrote in its memory."""
         said, verdict = terms(sentence), Verdict.UNRELATED
         for erased, shared in self._alike(said):
             known = erased.since is None or erased.since <= position or turn.id in erased.turns
@@ -101,7 +102,7 @@ class RepeatDetector:
         return verdict
 
     def judge_copy(self, sentence: str, position: int) -> Verdict:
-        """Of something that a person wrote or a tool returned, which must be far more alike."""
+        """Judges a sentence from a person or a tool. It must be far more alike to count."""
         verdict = Verdict.UNRELATED
         for erased, shared in self._alike(terms(sentence)):
             is_close = any(map(is_identifier, shared)) or len(shared) >= _NEARLY_ALL * len(

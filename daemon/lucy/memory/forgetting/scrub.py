@@ -9,7 +9,7 @@ from lucy.store.sqlite.erasure import Erasure
 
 
 async def scrub(memory: AgentMemory, patience: float = 0) -> None:
-    """Does nothing unless a scrub is owed. It waits so long for other programs' reads to end."""
+    """Does nothing unless a scrub is owed. It waits `patience` seconds for other readers."""
     if not memory.store.state().scrubbing:
         return
     database, erasure = memory.store.database, Erasure(memory.store.database)

@@ -25,7 +25,7 @@ def plan_skills(
     turns: Collection[int],
     whole: Collection[str],
 ) -> SkillPlan:
-    """A version from one of the turns goes, and the lines that it added leave the later ones.
+    """Drops the versions that the turns wrote, and their lines from every later version.
 
     `redact` takes a skill's name and one of its texts.
     """

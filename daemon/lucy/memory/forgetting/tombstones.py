@@ -1,7 +1,7 @@
 """Keeping what was forgotten from coming back with an import.
 
 The keys made here are stored only as digests. They stand for whole sentences, items and paths, and
-never for the text that was typed: a new file may well mention a hat again.
+never for the text that was typed: forgetting "hat" must not keep every later hat out of memory.
 """
 
 from collections.abc import Iterator, Sequence
@@ -58,24 +58,24 @@ def admit(
     *,
     asked: bool,
 ) -> Admitted:
-    """What an import may store of its records, those beside `own` being only their neighbours.
+    """What an import may store of `records[own]`. The other records are only their neighbours.
 
     `targets` were forgotten while it ran. With `asked`, what was forgotten before comes back.
     """
     tombstones = memory.store.tombstones
     for target in targets:
-        tombstones.add(_in_flight(target, records))
+        tombstones.add(_missed_tombstones(target, records))
         for record in records:
             _anonymise(target, record)
     candidates = list(_candidate_keys(records)) if tombstones else []
-    dead = tombstones.among({key for key, _, _ in candidates})
+    tombstoned = tombstones.among({key for key, _, _ in candidates})
     spans: list[list[Span]] = [[] for _ in records]
     for key, at, span in candidates:
-        if key in dead:
+        if key in tombstoned:
             spans[at].append(span)
     hit = [(record, some) for record, some in zip(records[own], spans[own], strict=True) if some]
     if asked and not targets:
-        tombstones.remove(dead)
+        tombstones.remove(tombstoned)
         return Admitted([*records[own]], restored=_make_whole(memory, records[own]))
     for record, some in hit:
         record.text = cut(record.text, some, wrapped=record.kind == "document")
@@ -96,7 +96,7 @@ def _make_whole(memory: AgentMemory, records: Sequence[Record]) -> int:
     return len(short)
 
 
-def _in_flight(target: Target, records: Sequence[Record]) -> set[str]:
+def _missed_tombstones(target: Target, records: Sequence[Record]) -> set[str]:
     """The tombstones that the records would have left, had they been stored in time."""
     keys = {f"source {record.source}" for record in records if target.covers(record.source)}
     if matcher := target.matcher:

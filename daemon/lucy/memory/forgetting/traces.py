@@ -43,7 +43,9 @@ class Search:
     home: str
     text: str | None = None
     parts: bool = False
-    sentences: list[str] = field(default_factory=list)  # of an item or a source, and its codes
+    sentences: list[str] = field(
+        default_factory=list
+    )  # of an item or a source, and its identifiers
     scrubbed: list[str] = field(default_factory=list)  # databases that hold no deleted bytes
 
 
@@ -90,7 +92,7 @@ class _Searcher:
         return traces
 
     def _paths(self, folder: Path, traces: Traces) -> Iterator[Path]:
-        """A link is followed only where it stands for a part of the home."""
+        """Every path under the folder. Only links to agents' folders are followed."""
         try:
             inside = sorted(folder.iterdir())
         except OSError:
@@ -103,7 +105,7 @@ class _Searcher:
                 yield from self._paths(path, traces)
 
     def _file_holds(self, path: Path) -> bool | None:
-        """None if that cannot be told."""
+        """Whether the file holds the text, or None if it is compressed."""
         with path.open("rb") as file:
             start = file.read(4096)
             if start[:2] in _ENCODINGS or not (b"\0" in start or start.startswith(_PACKED)):

@@ -24,7 +24,7 @@ MOST_LISTED = 200
 
 
 class Skills:
-    """A look may write to the store, so use it on the event loop."""
+    """A scan may write to the store, so use this class on the event loop."""
 
     def __init__(self, store: "AgentStore", library: Library | None, clock: Clock) -> None:
         self.template: Template | None = None
@@ -96,7 +96,7 @@ class Skills:
         return self._changeable(name).with_file(file.removeprefix("./"), content).checked()
 
     def save(self, draft: Draft, cause: "Cause") -> int:
-        """Add a version, and give its number. The folder follows at the next look."""
+        """Add a version, and give its number. The folder is updated at the next scan."""
         return self._rows.append(**vars(draft), **vars(cause), time=self._clock())
 
     def own_draft(self, name: str) -> Draft | None:
@@ -148,6 +148,6 @@ class Skills:
 
 
 def _other(file: str | None) -> str | None:
-    """None for SKILL.md."""
+    """The path of a file other than SKILL.md, or else None."""
     file = (file or "").removeprefix("./")
     return None if file.lower() in ("", files.MAIN.lower()) else file

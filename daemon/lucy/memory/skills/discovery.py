@@ -33,7 +33,7 @@ class SkillRoot:
         self._known: dict[str, tuple[object, Skill | Unreadable]] = {}
 
     def scan(self) -> Found:
-        """The shallowest first. A folder that the owner names may itself be a skill."""
+        """Finds skills, shallowest first. A folder named in the settings may itself be a skill."""
         known, failures = {}, []
         waiting, named = deque([(str(self.path), 0)]), self.origin == "configured"
         for _ in range(_MOST_FOLDERS):
@@ -119,7 +119,7 @@ class SkillSet:
 
     @classmethod
     def of(cls, found: Found, own: Collection[Path] = (), pins: Collection[str] = ()) -> "SkillSet":
-        """The first found wins a name, except that an agent's own never hides a person's."""
+        """The first skill with a name is chosen, but a person's comes before the agent's own."""
         chosen: dict[str, Skill] = {}
         skills = (one for one in found if isinstance(one, Skill))
         for skill in sorted(skills, key=lambda skill: skill.folder in own):

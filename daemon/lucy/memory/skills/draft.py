@@ -32,7 +32,7 @@ class Draft:
         return cls(version.name, version.description, version.body, version.files)
 
     def checked(self) -> "Draft":
-        """In the form in which it will be read back."""
+        """Validates the draft, and returns it in the form in which it will be read back."""
         check_name(self.name)
         description = " ".join(self.description.split())
         if not 0 < len(description) <= LONGEST_DESCRIPTION:
@@ -72,7 +72,7 @@ class Draft:
         return self.with_file(path, texts[0])
 
     def contents(self) -> dict[str, bytes]:
-        """Its folder. SKILL.md comes last, so that a new skill shows only once it is whole."""
+        """The files to write. SKILL.md is last, so that a new skill shows only once it is whole."""
         name = yaml.safe_dump({"name": self.name})
         quoted = yaml.safe_dump(
             self.description, default_style='"', allow_unicode=True, width=2**20

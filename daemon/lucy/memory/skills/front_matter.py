@@ -25,7 +25,7 @@ def split(text: str) -> tuple[str, str]:
 
 
 def with_body(text: str, body: str) -> str:
-    """All before and after the body stays as it is."""
+    """Replaces the body, and leaves everything around it as it is."""
     end = len(text.rstrip())
     if not (old := split(text)[1]):
         return f"{text[:end]}\n\n{body}\n"
@@ -59,7 +59,7 @@ def _unquoted(value: str) -> str:
 
 
 def _load(text: str, problems: list[str]) -> dict[str, Any]:
-    """Events come first: they expand no alias, and need no recursion."""
+    """The parser's events are checked before loading, as that needs no recursion or aliases."""
     depth, aliased, unusual = 0, False, False
     for event in yaml.parse(text, _LOADER):
         depth += isinstance(event, yaml.CollectionStartEvent)

@@ -47,7 +47,7 @@ class Unreadable:
 
 
 def printable(path: Path | str) -> str:
-    """A file's name need not be UTF-8."""
+    """The path as valid Unicode, which a file's name need not be."""
     return str(path).encode(errors="replace").decode()
 
 

@@ -133,7 +133,7 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
 
 @asynccontextmanager
 async def _without_jobs(daemon: Daemon, name: str) -> AsyncIterator[None]:
-    """A job would write back what it has read. It is stopped, and its place kept from another."""
+    """Stops any running suite and lets none start, as it would write back what it has read."""
     while job := daemon.jobs.get(name):
         job.cancel()
         await anyio.sleep(0.02)
@@ -147,7 +147,7 @@ async def _without_jobs(daemon: Daemon, name: str) -> AsyncIterator[None]:
 async def _search(
     daemon: Daemon, target: Target, plans: dict[Path, Plan], damaged: Sequence[Path]
 ) -> Traces | None:
-    """None if what was erased has no words by which to know it."""
+    """Searches the home for what was erased. Returns None if it had no distinctive words."""
     home = daemon.home
     await daemon.clear_leftovers()
     scrubbed = [str(folder.relative_to(home.path) / "agent.db") for folder in plans]
@@ -169,7 +169,7 @@ async def _search(
 
 
 def _distinctive(plans: Sequence[Plan]) -> list[str]:
-    """The erased sentences that could hardly stand elsewhere by chance, and their codes."""
+    """The erased sentences that are unlikely to occur by chance, and their identifiers."""
     said = {
         sentence
         for planned in plans
@@ -182,7 +182,7 @@ def _distinctive(plans: Sequence[Plan]) -> list[str]:
 
 
 def _left(plans: dict[Path, Plan]) -> Json:
-    """What is like the target, and stays unless it is asked for."""
+    """What resembles the target, and is erased only on request."""
     doubts = [(folder.name, one) for folder, planned in plans.items() for one in planned.doubts]
     parts = [(folder.name, one) for folder, planned in plans.items() for one in planned.found.parts]
     paths = {path for planned in plans.values() for path in planned.found.paths}

@@ -24,7 +24,7 @@ _CHARACTERS_PER_COMMIT = 50_000
 
 
 async def in_commits(rows: Sequence[T], size: Callable[[T], int]) -> AsyncIterator[Sequence[T]]:
-    """Runs short enough to write without holding up a chat, which gets its turn between them."""
+    """Splits the rows into small commits, and lets other work run between them."""
     start = characters = 0
     for stop, row in enumerate(rows, 1):
         characters += size(row)

@@ -1,4 +1,4 @@
-"""The owner's say in learning: feedback on episodes, and the standing of lessons."""
+"""The owner's say in learning: feedback on episodes, and the state of lessons."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -36,7 +36,7 @@ async def feedback(
     episode: Id | None = None,
 ) -> Json:
     async with call.agent() as agent:
-        turn = agent.store.transcript.last_answered()  # now: another may end during the wait
+        turn = agent.store.transcript.last_answered()  # another may end while it is being paused
     async with _changing(call) as agent:
         judged = _numbered(agent.store, episode) if episode else _of_turn(agent, turn)
         outcome = "success" if verdict == "good" else "failure"
@@ -141,7 +141,7 @@ async def export(agent: Agent, after: Id | None = None, all: bool = False) -> Js
 
 @asynccontextmanager
 async def _changing(call: Call) -> AsyncIterator[Agent]:
-    """Study in flight would write over the change. It starts again afterwards."""
+    """Pauses the agent, since learning that is under way would overwrite the change."""
     async with call.agent() as agent:
         try:
             async with agent.paused():
@@ -152,7 +152,7 @@ async def _changing(call: Call) -> AsyncIterator[Agent]:
 
 
 def _of_turn(agent: Agent, turn: int | None) -> Episode:
-    """Talk alone left no episode, so it gets one now."""
+    """The turn's episode. A turn that called no tool has none yet, so one is made."""
     event = agent.store.inbox.get(turn) if turn else None
     if not event or not (episode := agent.deps.episodes.episode_of(event)).task:
         raise InvalidInputError(f"{agent.name} has given you no answer to judge yet.")

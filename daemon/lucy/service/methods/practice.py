@@ -32,7 +32,7 @@ Steps = Annotated[int, Field(ge=1, le=1000)]
 async def suite_job(
     call: Call, suite: str, *identity: object
 ) -> AsyncIterator[tuple[Job, PracticeRunner]]:
-    """One job at a time for an agent. Its parts are kept until it has finished."""
+    """An agent runs one job at a time. Its progress is saved until it has finished."""
     jobs = call.daemon.jobs
     if not Path(suite).is_absolute():
         raise InvalidInputError("Give the suite as an absolute path.")
@@ -64,7 +64,7 @@ async def evaluate(
     retries: Few = 0,
     max_steps: Steps | None = None,
 ) -> Json:
-    """With a `without`, each task is run both ways."""
+    """With `without_lessons` or `without_skill`, each task is run both with and without."""
     if retries and (without_lessons or without_skill):
         raise InvalidInputError("A paired run takes no retries.")
     options = (kinds, without_lessons, without_skill, retries, max_steps)
@@ -81,7 +81,7 @@ async def evaluate(
 
 
 async def _with_retries(job: Job, runner: PracticeRunner, setup: Setup, retries: int) -> Json:
-    """The control for any method that gets several tries. A task costs what all its tries did."""
+    """Plain retries, as a baseline for methods that retry. A task's cost covers all its tries."""
     effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
     results: list[Run] = []
     first = []

@@ -50,7 +50,7 @@ async def export(call: Call) -> Json:
 
 @method("internal.restore.begin")
 async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
-    """No draft is begun for an agent that has a history."""
+    """Begins a draft database to restore into, unless the agent already has a history."""
     if version != VERSION:
         raise InvalidInputError(f"This Lucy reads exports of version {VERSION}. Upgrade it.")
     async with call.agent(create=True) as agent, agent.paused():

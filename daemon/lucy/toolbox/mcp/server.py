@@ -1,4 +1,4 @@
-"""One server for as long as it is configured: connected, checked when in doubt, and restarted."""
+"""One configured server: connecting to it, checking it when it may be stuck, and restarting it."""
 
 import importlib
 import math
@@ -32,13 +32,13 @@ STEADY_SECONDS = 120
 
 class Server:
     def __init__(self, name: str, entry: Entry, prompts: Prompts, after: "Server | None") -> None:
-        """after: the one that this replaces, which may hold a lock or a port until it ends."""
+        """`after` is the server that this replaces, which may hold a lock or port until it ends."""
         self.entry = entry
         self.tools: list[McpTool] = []
         self.problem: str | None = "It is still starting."
         self._name = name
         self._prompts = prompts
-        self._free = after._ended if after else None
+        self._predecessor_ended = after._ended if after else None
         self._ready_by = anyio.current_time() + READY_SECONDS
         self._scope = anyio.CancelScope()
         self._session: Session | None = None  # only while it is trusted with calls
@@ -53,8 +53,8 @@ class Server:
     async def run(self) -> None:
         try:
             with self._scope:
-                if self._free:
-                    await self._free.wait()
+                if self._predecessor_ended:
+                    await self._predecessor_ended.wait()
                 await self._keep_connected()
         finally:
             self._ended.set()
@@ -142,7 +142,7 @@ class Server:
                     limit.deadline = anyio.current_time() + CLOSE_SECONDS
 
     async def _list(self, session: "Session") -> None:
-        """Also the check that it still answers, since newer servers have no ping."""
+        """Lists its tools. This also checks that it answers, since newer servers have no ping."""
         self._stale = anyio.Event()
         suspected, self._suspected = self._suspected, False
         try:

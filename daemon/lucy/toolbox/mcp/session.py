@@ -106,7 +106,7 @@ class Session:
         return text
 
     def explain(self, error: BaseException) -> str:
-        """Never in the error's own words, which may quote an address, a header or an argument."""
+        """Says what went wrong. The error's own text is not used, since it may quote a secret."""
         error = first_of(error)
         status = self._status
         if isinstance(error, httpx2.HTTPStatusError):

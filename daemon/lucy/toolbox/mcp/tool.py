@@ -43,7 +43,7 @@ class McpTool:
         return ToolSpec(name, self.description[:MAX_DESCRIPTION], self._portable.schema)
 
     def check(self, given: Json) -> Json:
-        """What to send. A null that the schema refuses counts as left out, as models intend it."""
+        """The arguments to send. A null that the schema refuses is dropped, as models intend."""
         own = self._portable.schema["properties"]
         meant = {name: value for name, value in given.items() if name != "thought" or name in own}
         arguments = self._portable.restore(meant)

@@ -30,7 +30,7 @@ class Sandbox:
         self._found: Bubblewrap | str | None = None
 
     def trusting(self) -> "Sandbox":
-        """For a command that the owner wrote: it runs even where there is no bubblewrap."""
+        """A sandbox for the owner's own commands, which run even where there is no bubblewrap."""
         other = Sandbox(self._settings.model_copy(update={"unconfined": True}), self._hidden)
         other._found = self._found
         return other
@@ -81,7 +81,7 @@ class Sandbox:
             raise ToolError("a command cannot hold a NUL or invalid Unicode.") from None
 
     async def run_with_requests(self, command: str, first: bytes, answer: Answer) -> Outcome:
-        """It gets an empty folder and no network: all else it must ask for, a line at a time."""
+        """Runs a command with an empty folder and no network. `answer` serves its requests."""
         if problem := await self.problem():
             raise BrokenToolError(problem)
         found = await self._bubblewrap()
