@@ -132,6 +132,13 @@ async def test_a_fact_is_kept_in_the_users_words_if_the_model_changes_it(lucy, p
     assert "7713" not in await human(lucy)
 
 
+async def test_two_facts_under_one_request_are_saved_as_one_plain_sentence(lucy, provider):
+    said = "Please remember that I'm Noor and that I live in Lisbon."
+    provider.script(chosen("save_fact", fact=said))
+    await lucy.send(said)
+    assert await human(lucy) == "I'm Noor and I live in Lisbon."
+
+
 async def test_a_correction_rewrites_only_the_words_that_are_wrong(lucy, provider):
     line = "Lives in Hull with a wife, Ayla, and two whippets."
     await lucy.call("memory.set", block="human", text=line)

@@ -106,7 +106,8 @@ def direct(question: str) -> str:
 
 def unframed(fact: str) -> str:
     """Without the words that only ask for it to be kept."""
-    return _FRAME.sub("", fact)
+    rest = _FRAME.sub("", fact)
+    return rest if rest == fact else re.sub(r"\band that (?=I\b|my\b|we\b|our\b)", "and ", rest)
 
 
 def is_about_time(message: str) -> bool:
