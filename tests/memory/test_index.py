@@ -76,7 +76,7 @@ async def test_a_removed_record_never_surfaces(tmp_path):
         assert set(await memory.search("puppy")) == set(OTHERS)
         await memory.index.settle()
         query = await memory.index.embed_query("puppy", 60)
-        assert len(memory.index.chroma.nearest(query.vector, ["note"], 10)[0]) == 2
+        assert len(memory.index.vectors._chroma.nearest(query.vector, ["note"], 10)[0]) == 2
 
 
 async def test_a_removed_word_can_be_purged_from_every_file(tmp_path):
@@ -113,7 +113,7 @@ async def test_a_folder_harmed_while_closed_is_rebuilt_unprompted(tmp_path, harm
         await memory.learn(*notes())
     harm(tmp_path / "chroma")
     async with open_memory(tmp_path) as memory:
-        await until(lambda: memory.index.chroma.through == 3)
+        await until(lambda: memory.index.vectors._chroma.through == 3)
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
 
 
@@ -124,8 +124,10 @@ async def test_a_folder_harmed_while_running_is_rebuilt_and_search_carries_on(tm
         await anyio.sleep(0.02)  # file times are coarse
         harm(tmp_path / "chroma")
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
-        await until(lambda: memory.index.chroma.through and not memory.index.chroma.lost)
-        assert (memory.index.chroma.through, memory.index.problem) == (3, None)
+        await until(
+            lambda: memory.index.vectors._chroma.through and not memory.index.vectors._chroma.lost
+        )
+        assert (memory.index.vectors._chroma.through, memory.index.problem) == (3, None)
 
 
 async def test_a_folder_that_was_never_closed_is_not_trusted(tmp_path):
@@ -138,7 +140,7 @@ async def test_a_folder_that_was_never_closed_is_not_trusted(tmp_path):
         copy.close()
     scramble(tmp_path / "crashed/chroma")
     async with open_memory(tmp_path / "crashed") as memory:
-        await until(lambda: memory.index.chroma.through == 3)
+        await until(lambda: memory.index.vectors._chroma.through == 3)
         assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
 
 

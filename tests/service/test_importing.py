@@ -1,5 +1,6 @@
 import json
 import sys
+from contextlib import closing
 
 import anyio
 import pytest
@@ -10,7 +11,6 @@ from lucy.importers import read
 from lucy.memory.cause import Cause
 from lucy.store.rows import Fact
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.driver import driver
 from lucy.store.sqlite.transfer import DERIVED, EXPORTED, export_lines
 from tests.support.provider import call
 
@@ -127,7 +127,7 @@ def test_an_export_is_a_snapshot(tmp_path):
 def test_every_table_is_exported_whole_or_declared_derived(tmp_path):
     store = AgentStore(tmp_path)
     exported = {model.__tablename__ for model in EXPORTED}
-    with driver(store.database) as db:
+    with closing(store.database.connect()) as db:
         query = "SELECT name FROM pragma_table_list WHERE type != 'shadow'"
         names = {name for (name,) in db.execute(query) if not name.startswith("sqlite_")}
         assert names == exported | set(DERIVED)

@@ -139,13 +139,12 @@ async def test_the_log_stays_short_and_writes_wait_for_a_checkpoint(tmp_path, mo
     async def write():
         for _ in range(30):
             await file.writable()
-            with file.transaction() as session:
-                session.connection().exec_driver_sql("INSERT INTO a VALUES (zeroblob(20000))")
+            file.write("INSERT INTO a VALUES (zeroblob(20000))")
             await file.sync()
 
     async with anyio.create_task_group() as tasks:
         for _ in range(3):
             tasks.start_soon(write)
-    assert file.rows("SELECT count(*) FROM a") == [(90,)]
+    assert file.first("SELECT count(*) FROM a") == 90
     assert (tmp_path / "some.db-wal").stat().st_size < 400_000
     await file.aclose()

@@ -51,8 +51,8 @@ async def test_the_daemon_answers_while_chroma_is_stuck_in_a_write(process, lucy
         await lucy.call("memory.add", text="Rain is forecast.")
         await until(lambda: not index.backlog())
         await anyio.sleep(0.1)
-        assert ((await lucy.status())["archived"], index.chroma.through) == (1, 1)
-    await until(lambda: index.chroma.through == 2)
+        assert ((await lucy.status())["archived"], index.vectors._chroma.through) == (1, 1)
+    await until(lambda: index.vectors._chroma.through == 2)
 
 
 async def test_when_chroma_dies_every_agent_is_still_searched_and_is_rebuilt(process, tmp_path):
@@ -62,10 +62,10 @@ async def test_when_chroma_dies_every_agent_is_still_searched_and_is_rebuilt(pro
         os.kill(pid_of(process), signal.SIGKILL)
         for memory in (ann, bob):
             assert await memory.search("dog", **BY_VECTOR) == [PUPPY]
-            await until(lambda memory=memory: not memory.index.chroma.lost)
+            await until(lambda memory=memory: not memory.index.vectors._chroma.lost)
             await memory.index.settle()
             query = await memory.index.embed_query("dog", 60)
-            assert memory.index.chroma.nearest(query.vector, ["note"], 1) == ([1], 2)
+            assert memory.index.vectors._chroma.nearest(query.vector, ["note"], 1) == ([1], 2)
 
 
 async def test_it_rests_only_when_no_folder_is_open_and_comes_back(process, tmp_path):
@@ -73,7 +73,8 @@ async def test_it_rests_only_when_no_folder_is_open_and_comes_back(process, tmp_
         async with open_memory(tmp_path) as memory:
             await memory.learn(note(PUPPY))
             process.rest()
-            assert is_running(pid := pid_of(process)) and memory.index.chroma.through == count
+            assert is_running(pid := pid_of(process))
+            assert memory.index.vectors._chroma.through == count
         process.rest()
         assert not is_running(pid)
 

@@ -54,8 +54,8 @@ class Server:
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    for module in ("store.chroma_server", "memory.index"):
-        monkeypatch.setattr(f"lucy.{module}.REST", 0.2)
+    for module in ("store.vectors.chroma_server", "store.vectors.index"):
+        monkeypatch.setattr(f"lucy.{module}.RETRY_AFTER", 0.2)
     server = Server(tmp_path)
     server.start()
     yield server
@@ -70,7 +70,7 @@ def remote(server, tmp_path):
 
 async def nearest(memory):
     query = await memory.index.embed_query("dog", 60)
-    return memory.index.chroma.nearest(query.vector, ["note"], 10)[0]
+    return memory.index.vectors._chroma.nearest(query.vector, ["note"], 10)[0]
 
 
 async def test_agents_and_their_copies_never_share_vectors_and_send_no_text(
@@ -105,7 +105,7 @@ async def test_a_server_that_hangs_dies_or_is_wiped_costs_no_result_and_is_refil
         assert await ann.search("dog", **BY_VECTOR) == [PUPPY]
         shutil.copytree(server.data, server.data.with_name("older"))
         server.start()
-        await until(lambda: ann.index.chroma.through == 3)
+        await until(lambda: ann.index.vectors._chroma.through == 3)
     for older in (server.data.with_name("older"), None):
         server.stop()
         shutil.rmtree(server.data)
@@ -113,7 +113,7 @@ async def test_a_server_that_hangs_dies_or_is_wiped_costs_no_result_and_is_refil
             older.rename(server.data)
         server.start()
         async with remote("ann") as ann:
-            await until(lambda: ann.index.chroma.through == 3)
+            await until(lambda: ann.index.vectors._chroma.through == 3)
             assert list(server.counts().values()) == [3]
     async with remote("ann") as ann:
         await ann.index.settle()

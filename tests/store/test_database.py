@@ -7,7 +7,6 @@ from sqlmodel import SQLModel
 from lucy import LucyError
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.database import Database, StorageError
-from lucy.store.sqlite.driver import driver
 from lucy.store.sqlite.home import HomeStore
 
 
@@ -73,7 +72,7 @@ def test_nested_transactions_commit_together_or_not_at_all(store):
 
 
 def test_a_full_disk_is_said_plainly_and_changes_nothing(store):
-    with pytest.raises(StorageError, match="disk"), driver(store.database) as connection:
-        connection.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(StorageError, match="disk"), store.transaction():
+        store.database.write("PRAGMA max_page_count = 1")
         store.set_state(summary="x" * 1_000_000)
     assert store.state().summary == ""

@@ -97,5 +97,5 @@ async def open_memory(folder, embedder=None, *, running=True, server=None):
             yield Memory(store, index)
             tasks.cancel_scope.cancel()
     finally:
-        await index.close()
+        await index.vectors.close()
         store.close()

@@ -116,6 +116,6 @@ class AgentMemory:
 
     async def aclose(self) -> None:
         try:
-            await self.index.close()
+            await self.index.vectors.close()
         finally:
             await self.store.aclose()

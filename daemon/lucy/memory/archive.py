@@ -74,11 +74,12 @@ class Archive:
         record = self._store.records.get(id)
         assert record
         kind = record.kind.removeprefix(PAST)
+        record.kind = PAST + kind if until else kind
+        self._store.records.save(record)
         if until:
             self._index.remove([id])
-            self._store.records.set_kind(id, PAST + kind)
         else:
-            self._index.add([self._store.records.set_kind(id, kind)])
+            self._index.add([record])
         if fact := self._store.facts.get(id):
             fact.until, fact.replaced_by = until, replaced_by
             self._store.facts.save(fact)

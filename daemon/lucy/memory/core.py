@@ -52,19 +52,15 @@ class Core:
         """The head of the context keeps the old text, and so its cache, until `refresh_head`."""
         self._require_own(block.name)
         block.text = text
-        with self._store.transaction():
-            self._store.blocks.save(block)
-            change = cause.change("edit", self._clock(), block=block.name, text=text)
-            return self._store.changes.save(change)
+        change = cause.change("edit", self._clock(), block=block.name, text=text)
+        return self._store.blocks.edit(block, change)
 
     def remove(self, name: str, cause: Cause) -> Change:
         self._require_own(name)
         if name in STANDARD_BLOCKS:
             raise InvalidInputError(f"Every agent has a {name} block. Empty it instead.")
-        with self._store.transaction():
-            self._store.blocks.remove(name)
-            change = cause.change("remove", self._clock(), block=name, text="")
-            return self._store.changes.save(change)
+        change = cause.change("remove", self._clock(), block=name, text="")
+        return self._store.blocks.remove(name, change)
 
     def refresh_head(self) -> None:
         self._store.blocks.show_current()

@@ -1,12 +1,10 @@
 """Keeps records searchable: by keyword at once, by vector as soon as the background gets there."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 
 import anyio
 import numpy as np
 import structlog
-from anyio.to_thread import run_sync
 
 from lucy.errors import LucyError
 from lucy.memory.search.chunking import pieces_of
@@ -15,16 +13,12 @@ from lucy.model.embeddings import Embedder, Embedding
 from lucy.store.rows import Record
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.chunks import Chunk, Chunks
-from lucy.store.sqlite.database import StorageError
-from lucy.store.vectors.chroma import Chroma, UnavailableError
-from lucy.store.vectors.chroma_server import REST, ChromaServer, Collections
-from lucy.store.vectors.sketch import Sketch
-from lucy.store.vectors.stored import Vectors, unpack
+from lucy.store.vectors.chroma_server import ChromaServer
+from lucy.store.vectors.index import VectorIndex
 
 log = structlog.get_logger()
 
 BATCH = 32
-TAIL = 256  # search compares this many vectors one by one sooner than Chroma takes one in
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 CLOSE_AFTER = 60  # seconds without a write, after which Chroma gives back its memory
 COURTESY = 0.02  # seconds in which a reply is sent, before it is embedded
@@ -45,14 +39,11 @@ class Index:
         self.embedder = embedder
         self._database = store.database
         self.chunks = Chunks(store.database)
-        self.vectors = Vectors(store.database)
-        self.sketch = Sketch(self.vectors)
-        folder = store.folder / "chroma"
-        self.chroma = Collections(server, folder) if server else Chroma(folder)
+        self.vectors = VectorIndex(store.database, store.folder, server)
         self.problem: str | None = None
         self._embedder_failing = False
         self._probe = False  # try the embedder even if there is nothing to embed
-        self._flush = False  # feed Chroma even a short tail
+        self._flush = False  # someone waits for `run` to catch up
         self._stepping = anyio.Lock()
         self._woken = anyio.Event()
         self._rested = anyio.Event()
@@ -80,8 +71,7 @@ class Index:
             try:
                 async with self._stepping:
                     worked = await self._embed_some()
-                    with suppress(UnavailableError):  # the sketch stands in, so all is found
-                        worked |= await self._feed_chroma()
+                    worked |= await self.vectors.maintain(flush=self._flush)
                     await self._database.shorten_log()
             except Exception as error:
                 self._failed(error)
@@ -104,19 +94,10 @@ class Index:
             raise LucyError(self.problem)
 
     async def discard_chroma(self) -> None:
-        """Deleting leaves text and vectors in its files, so it goes whole. `run` refills it."""
+        """`run` refills it."""
         async with self._stepping:
-            await self._erase_chroma()
-        self._flush = True
+            await self.vectors.discard_copies()
         self.wake()
-
-    async def close(self) -> None:
-        """While `run` is not at work, and before the store closes."""
-        # Left unsealed by a full disk, Chroma is rebuilt.
-        with anyio.CancelScope(shield=True), suppress(StorageError):
-            if sealed := await run_sync(self.chroma.close):
-                await self._database.after_upkeep()
-                self.vectors.set_state(seal=sealed[0], sealed_through=sealed[1])
 
     async def embed_query(self, text: str, patience: float) -> Embedding | None:
         """None when vectors cannot help just now. The background finds out why, and mends it."""
@@ -136,15 +117,14 @@ class Index:
         return None
 
     async def _await_work(self) -> None:
-        resting = self.chroma.resting
-        self._flush &= resting
+        self._flush = False
         self._rest()
-        with anyio.move_on_after(REST if resting else CLOSE_AFTER) as waiting:
+        retry_after = self.vectors.retry_after
+        with anyio.move_on_after(retry_after or CLOSE_AFTER) as waiting:
             await self._woken.wait()
-        if waiting.cancelled_caught and not resting:
-            if isinstance(self.chroma, Chroma):  # the sketch stands in until the next write
-                async with self._stepping:
-                    await self.close()
+        if waiting.cancelled_caught and not retry_after:
+            async with self._stepping:
+                await self.vectors.free_memory()
             await self._woken.wait()
         await anyio.sleep(0 if self._flush else COURTESY)
 
@@ -173,14 +153,8 @@ class Index:
         samples = np.stack([sample.vector for sample in await self._embed(_UNRELATED)])
         state, dimension = self.vectors.state(), samples.shape[1]
         if (state.embedder, state.dimension) != (self.embedder.name, dimension):
-            self.vectors.set_state(embedder="")
-            await self._erase_chroma()
-            while self.vectors.drop_some():
-                await anyio.sleep(0.001)
             unrelated = float((samples @ samples.T)[np.triu_indices(len(samples), 1)].mean())
-            self.vectors.set_state(
-                embedder=self.embedder.name, dimension=dimension, unrelated=unrelated
-            )
+            await self.vectors.start_afresh(self.embedder.name, dimension, unrelated)
         self._probe = False
 
     async def _embed(self, texts: Sequence[str]) -> list[Embedding]:
@@ -192,50 +166,6 @@ class Index:
         self._embedder_failing = False
         await self._database.writable()
         return embeddings
-
-    async def _feed_chroma(self) -> bool:
-        state, through, last = self.vectors.state(), self.chroma.through, self.vectors.last()
-        if not state.embedder or self.chroma.resting:
-            return False
-        due = last > through and (
-            self._flush or last - through >= TAIL or self.vectors.archived_after(through)
-        )
-        if not self.chroma.is_open:
-            in_use = self.chroma.lost or bool(state.seal) or self.chroma.path.exists()
-            if opening := due or in_use:
-                await self._open_chroma(state.seal, state.sealed_through)
-            return opening
-        if stale := self.vectors.stale(BATCH):
-            await run_sync(self.chroma.remove, stale)
-            await self._database.writable()
-            self.vectors.clear_stale(stale)
-        elif due:
-            self._flush = True
-            chunks = [chunk for chunk in self.chunks.after(through, BATCH) if chunk.id <= last]
-            blobs = self.vectors.get(chunk.id for chunk in chunks)
-            vectors = unpack([blobs[chunk.id] for chunk in chunks], state.dimension)
-            await run_sync(self.chroma.add, chunks, vectors)
-        return bool(stale) or due
-
-    async def _open_chroma(self, seal: str, through: int) -> None:
-        # A seal is good for one opening: if Chroma fails on this folder, the next try erases it.
-        await self._break_seal()
-        try:
-            await run_sync(self.chroma.open, seal, through)
-        except UnavailableError:
-            self.vectors.set_state(seal=seal)
-            raise
-        self._flush |= not self.chroma.through
-
-    async def _erase_chroma(self) -> None:
-        await self._break_seal()
-        await run_sync(self.chroma.erase)
-        self.sketch.clear()
-
-    async def _break_seal(self) -> None:
-        await self._database.writable()
-        self.vectors.set_state(seal="")
-        await self._database.sync()
 
     def _failed(self, error: Exception) -> None:
         known = isinstance(error, LucyError)

@@ -11,8 +11,8 @@ from lucy.memory.skills.discovery import FOLDER, Found, SkillRoot, shared_skills
 from lucy.model.embeddings import Embedder
 from lucy.store.rows import Block, Record
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.records import LARGEST_ID
 from lucy.store.sqlite.shared import SHARED_KINDS, SharedArchive
+from lucy.store.sqlite.table import LARGEST_ID
 
 # A guest knows the template's record n as INHERITED + n, which is never an id of its own.
 INHERITED = 1_000_000_000

@@ -185,7 +185,7 @@ async def test_other_agents_answer_while_a_database_is_rewritten(lucy, monkeypat
     began, go_on, scrub = Event(), Event(), Erasure.scrub
 
     def slowly(erasure, patience):
-        with closing(erasure._database.connect()) as connection:
+        with closing(erasure._db.connect()) as connection:
             connection.execute("BEGIN IMMEDIATE")
             began.set()
             assert go_on.wait(100)

@@ -6,7 +6,7 @@ from lucy.memory.forgetting.erase import erase
 from lucy.memory.forgetting.plan import plan
 from lucy.memory.forgetting.target import Target
 from lucy.prompts import Prompts
-from lucy.store.vectors.chroma import Chroma
+from lucy.store.vectors.chroma import LocalChroma
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Fail, call
 from tests.support.traces import files_holding
@@ -73,7 +73,7 @@ async def test_a_secret_said_summarised_and_extracted_is_in_no_file_once_forgott
 async def test_chroma_keeps_no_stray_process_memory_in_its_files(start, home, monkeypatch, blanked):
     """Nor does it write any in the moment before the daemon blanks them."""
     if not blanked:
-        monkeypatch.setattr(Chroma, "_blank_unsaved_graphs", lambda _: None)
+        monkeypatch.setattr(LocalChroma, "_blank_unsaved_graphs", lambda _: None)
     for _ in range(3):  # each opening has Chroma lay the files out again
         async with start() as lucy:
             await lucy.call("memory.add", text="Bins go out on Monday.")

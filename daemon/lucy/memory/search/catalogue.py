@@ -9,7 +9,7 @@ import numpy as np
 from lucy.errors import LucyError
 from lucy.memory.search.query import Query
 from lucy.model.embeddings import Embedder
-from lucy.store.sqlite.shortlist import Shortlist
+from lucy.store.sqlite.keywords import Shortlist
 from lucy.store.vectors.stored import Floats
 
 PATIENCE = 30  # seconds; what is embedded by then is kept for the next request

@@ -72,16 +72,15 @@ class Gatherer:
         inside = chunks.within(scope, NARROW + 1) if restricted else None
         if inside is not None and len(inside) <= NARROW:
             matches = by_keyword[np.isin(by_keyword, inside)][:depth].tolist()
-            return [matches, self._by_vector(self._index.vectors.get(inside))[:depth]]
+            near = [] if self._vector is None else self._index.vectors.rank(self._vector, inside)
+            return [matches, near[:depth]]
         matches = self._first(by_keyword, scope, depth)
         if self._vector is None:
             return [matches]
         timed = math.isfinite(scope.since) or math.isfinite(scope.until)
         wanted = depth * (4 if timed else 1) + min(len(scope.exclude), depth)
-        near, through = self._index.chroma.nearest(self._vector, scope.kinds, wanted)
-        more, through = self._index.sketch.nearest(self._vector, scope.kinds, wanted, through)
-        blobs = self._index.vectors.get(near + more) | self._index.vectors.after(through)
-        return [matches, chunks.first_within(self._by_vector(blobs), scope, depth)]
+        near = self._index.vectors.nearest(self._vector, scope.kinds, wanted)
+        return [matches, chunks.first_within(near, scope, depth)]
 
     def _first(self, ids: Ids, scope: Scope, count: int) -> list[int]:
         """Nearly always the first few will do, so the rest are not sent unless needed."""
@@ -100,13 +99,6 @@ class Gatherer:
         ids, inverse = np.unique(np.concatenate(lists), return_inverse=True)
         scores = np.bincount(inverse, np.repeat(worth, [len(ids) for ids in lists]))
         return ids[np.argsort(scores, kind="stable")[::-1]]
-
-    def _by_vector(self, blobs: dict[int, bytes]) -> list[int]:
-        if self._vector is None:
-            return []
-        similarity = unpack(list(blobs.values()), len(self._vector)) @ self._vector
-        ids = list(blobs)
-        return [ids[row] for row in np.argsort(-similarity)]
 
     def _rarity(self) -> Floats:
         """BM25's inverse document frequency. The 20 keeps it sane in a nearly empty memory."""

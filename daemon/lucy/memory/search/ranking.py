@@ -87,7 +87,7 @@ async def _find(index: "Index", request: _Request) -> list[Hit]:
     patience = RECALL_PATIENCE if request.automatic else SEARCH_PATIENCE
     embedding = await index.embed_query(query.text, patience)
     hits = await run_sync(_rank, index, request, query, embedding)
-    if index.chroma.lost:
+    if index.vectors.needs_repair:
         index.wake()
     return hits
 

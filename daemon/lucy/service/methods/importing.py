@@ -14,7 +14,6 @@ from lucy.model.messages import Json
 from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.table import Call, Label, Prose, method
 from lucy.store.rows import Record
-from lucy.store.sqlite.documents import hand_down_recalls, outdated_passages, recalled_successors
 
 T = TypeVar("T")
 
@@ -97,11 +96,11 @@ async def import_items(
 async def prune(call: Call, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
     async with call.agent(create=True) as agent:
-        database = agent.store.database
-        outdated = outdated_passages(database, source, version)
-        successors = await run_sync(recalled_successors, database, source, outdated)
+        database, records = agent.store.database, agent.store.records
+        outdated = records.outdated_passages(source, version)
+        successors = await run_sync(records.recalled_successors, source, outdated)
         await database.writable()
-        hand_down_recalls(database, successors)
+        records.move_recalls(successors)
         async for run in in_commits(outdated, lambda _: 0):
             await database.writable()
             agent.memory.drop(run)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlmodel import select, update
+from sqlmodel import select
 
 from lucy.store.rows import State
 from lucy.store.sqlite.approvals import Approvals
@@ -22,7 +22,7 @@ from lucy.store.sqlite.tombstones import Tombstones
 from lucy.store.sqlite.transcript import Transcript
 from lucy.store.sqlite.window import Window
 
-_STATE, _SET_STATE = select(State), update(State)
+_STATE = select(State)
 
 
 class AgentStore:
@@ -47,19 +47,12 @@ class AgentStore:
         self.approvals = Approvals(self.database)
         self.skills = SkillRows(self.database)
         self.tombstones = Tombstones(self.database)
-        self._state: tuple[object, State] | None = None  # with the row that it was made from
 
     def state(self) -> State:
-        """It is shared between callers, and not to be changed."""
-        (row,) = self.database.rows("SELECT * FROM state")
-        if not self._state or self._state[0] != row:
-            with self.transaction() as session:
-                self._state = row, State(**session.connection().execute(_STATE).one()._mapping)
-        return self._state[1]
+        return self.database.one(_STATE)
 
     def set_state(self, **values: object) -> None:
-        with self.transaction() as session:
-            session.connection().execute(_SET_STATE, values)
+        self.database.update(State, 1, **values)
 
     async def aclose(self) -> None:
         await self.database.aclose()

@@ -1,34 +1,23 @@
 """Calls that the owner has been asked about."""
 
-from collections.abc import Collection
 from datetime import datetime
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, select
 
 from lucy.store.rows import Approval
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import among
+from lucy.store.sqlite.table import Table
 
 _ALL = select(Approval).order_by(col(Approval.id))
 
 
-class Approvals:
-    def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-        self._rows = database.rows
-
-    def save(self, approval: Approval) -> None:
-        with self._transaction() as session:
-            session.add(approval)
-            session.flush()
+class Approvals(Table[Approval]):
+    row = Approval
 
     def all(self) -> list[Approval]:
-        with self._transaction() as session:
-            return list(session.exec(_ALL))
+        return self._db.all(_ALL)
 
     def pending(self) -> list[Approval]:
-        waiting = self._rows("SELECT 1 FROM approval WHERE answer_id IS NULL LIMIT 1")
-        return [one for one in self.all() if one.answer_id is None] if waiting else []
+        return [one for one in self.all() if one.answer_id is None]
 
     def holds_up(self, event_id: int) -> bool:
         return any(one.event_id == event_id for one in self.pending())
@@ -38,7 +27,3 @@ class Approvals:
 
     def answered_by(self, event_id: int) -> Approval | None:
         return next((one for one in self.all() if one.answer_id == event_id), None)
-
-    def remove(self, ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.exec(delete(Approval).where(among(Approval.id, ids)))

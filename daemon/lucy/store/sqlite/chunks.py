@@ -1,33 +1,57 @@
 """The searchable pieces of records, and where each stands in its thread."""
 
 import math
-import sqlite3
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlalchemy import bindparam
-from sqlmodel import col, select
+from sqlmodel import Field, SQLModel, insert, select, update
 
 from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Record
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import EACH, driver, each
 from lucy.store.sqlite.keywords import Keywords
+from lucy.store.sqlite.statements import among, param
 
 KINDS = frozenset(CONVERSATION_KINDS + ARCHIVE_KINDS)
 SESSION_GAP = 3 * 3600
-
 _THREADED = ("message", "document")
-_RECORDS = select(Record).where(col(Record.id).in_(bindparam("ids")))
-_ROWS = """
-    SELECT c.id, c.record_id, c.kind, c.time, c.session, c.position, r.role, r.speaker, r.source,
-           coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names
-    FROM chunk c CROSS JOIN record r ON r.id = c.record_id
-"""
-_IN_SCOPE = f"""
-    c.kind IN {EACH} AND c.time >= ? AND c.time < ? AND c.record_id NOT IN {EACH}
-    AND c.statement >= ?
-"""
+
+
+class ChunkRow(SQLModel, table=True):
+    __tablename__ = "chunk"
+
+    id: int = Field(default=None, primary_key=True)
+    record_id: int
+    kind: str
+    time: float
+    session: int
+    position: int
+    statement: bool
+    text: str | None  # None when it is the whole of the record's text
+    asking: float
+    personal: bool
+    timed: bool
+    names: bool
+
+
+class StaleChunk(SQLModel, table=True):
+    """One that was removed, and that Chroma may still hold."""
+
+    __tablename__ = "stale_chunk"
+
+    id: int = Field(primary_key=True)
+
+
+class SearchState(SQLModel, table=True):
+    __tablename__ = "search_state"
+
+    id: int = Field(primary_key=True)
+    chunks: int
+    embedder: str
+    dimension: int
+    unrelated: float  # the cosine that this embedder gives to texts with nothing in common
+    seal: str
+    sealed_through: int
 
 
 class Piece(NamedTuple):
@@ -70,109 +94,121 @@ class Scope:
         in_time = self.since <= chunk.time < self.until
         return in_time and chunk.kind in self.kinds and chunk.record_id not in self.exclude
 
-    def parameters(self) -> list[object]:
-        return [each(self.kinds), self.since, self.until, each(self.exclude), self.statements_only]
+
+_ADD = insert(ChunkRow).values({name: param(name) for name in list(ChunkRow.model_fields)[1:]})
+_COUNT = update(SearchState).values(chunks=SearchState.chunks + param("more"))
+_FIRST_OF_RECORD = select(ChunkRow.id).where(ChunkRow.record_id == param("id")).limit(1)
+_RECORDS = select(Record).where(among(Record.id, param("ids")))
+
+# The rest fix the order of a join, or the choice of an index, which SQLAlchemy cannot say.
+_EACH = "(SELECT value FROM json_each(:ids))"
+_CHUNKS = """
+    SELECT c.id, c.record_id, c.kind, c.time, c.session, c.position, r.role, r.speaker, r.source,
+           coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names
+    FROM chunk c CROSS JOIN record r ON r.id = c.record_id
+"""
+_IN_SCOPE = """
+    c.kind IN (SELECT value FROM json_each(:kinds)) AND c.time >= :since AND c.time < :until
+    AND c.record_id NOT IN (SELECT value FROM json_each(:exclude))
+    AND c.statement >= :statements_only
+"""
+_AROUND = f"""
+    SELECT DISTINCT n.id FROM chunk c CROSS JOIN chunk n
+    ON n.session = c.session AND n.position BETWEEN c.position - :reach AND c.position + :reach
+    WHERE c.id IN {_EACH}
+"""
+_FIRST_WITHIN = f"""
+    SELECT c.id FROM json_each(:ids) j CROSS JOIN chunk c NOT INDEXED ON c.id = j.value
+    WHERE {_IN_SCOPE} LIMIT :limit
+"""
+_PREVIOUS = """
+    SELECT c.session, c.position, c.time FROM record r CROSS JOIN chunk c ON c.record_id = r.id
+    WHERE +r.kind = :kind AND r.source IS :source AND r.id < :id AND {}
+    ORDER BY r.id DESC, c.id DESC LIMIT 1
+"""
+# It hops along the index from one name to the next; DISTINCT would read every row.
+_SPEAKERS = """
+    WITH RECURSIVE hop (name) AS (
+        SELECT '' UNION ALL
+        SELECT (SELECT min(speaker) FROM record WHERE speaker > name) FROM hop WHERE name NOT NULL
+    ) SELECT name FROM hop WHERE name > ''
+"""
 
 
 class Chunks:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
         self.keywords = Keywords(database)
 
     def add(self, records: Iterable[tuple[Record, Sequence[Piece]]]) -> None:
         """Each record comes with its pieces. One that has chunks already is passed over."""
-        added = []
-        with driver(self._database) as db:
+        texts = {}
+        with self._db.transaction():
             for record, pieces in records:
-                if db.execute("SELECT 1 FROM chunk WHERE record_id = ?", [record.id]).fetchone():
+                if self._db.first(_FIRST_OF_RECORD, id=record.id):
                     continue
-                session, start = _next_place(db, record)
-                origin = [record.id, record.kind, record.time.timestamp(), session]
-                for position, (text, statement, *style) in enumerate(pieces, start):
-                    part = None if text == record.text else text
-                    cursor = db.execute(
-                        "INSERT INTO chunk VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                        [*origin, position, statement, part, *style],
+                session, start = self._next_place(record)
+                for position, piece in enumerate(pieces, start):
+                    added = self._db.write(
+                        _ADD,
+                        record_id=record.id,
+                        kind=record.kind,
+                        time=record.time.timestamp(),
+                        session=session,
+                        position=position,
+                        **piece._asdict() | ({"text": None} if piece.text == record.text else {}),
                     )
-                    added.append((cursor.lastrowid or 0, text))
-            self.keywords.add(added)
-            db.execute("UPDATE search_state SET chunks = chunks + ?", [len(added)])
+                    texts[added.lastrowid or 0] = piece.text
+            for id, text in texts.items():  # together, or FTS5 would write a segment for each
+                self.keywords.add(id, text)
+            self._db.write(_COUNT, more=len(texts))
 
     def remove(self, record_ids: Collection[int]) -> None:
-        with driver(self._database) as db:
-            chunks = self._rows(f"WHERE c.record_id IN {EACH} ORDER BY c.id", each(record_ids))
-            if not chunks:
+        with self._db.transaction():
+            chunks = self._chunks(f"WHERE c.record_id IN {_EACH} ORDER BY c.id", ids=record_ids)
+            if not (ids := [chunk.id for chunk in chunks]):
                 return
-            ids = each(chunk.id for chunk in chunks)
-            self.keywords.remove((chunk.id, chunk.text) for chunk in chunks)
-            db.execute("INSERT INTO stale_chunk SELECT value FROM json_each(?)", [ids])
-            db.execute(f"DELETE FROM chunk WHERE id IN {EACH}", [ids])
-            db.execute("UPDATE search_state SET chunks = chunks - ?", [len(chunks)])
+            for chunk in chunks:
+                self.keywords.remove(chunk.id, chunk.text)
+            stale = select(ChunkRow.id).where(among(ChunkRow.id, ids))
+            self._db.write(insert(StaleChunk).from_select(["id"], stale))
+            self._db.remove(ChunkRow, ids)
+            self._db.write(_COUNT, more=-len(ids))
 
     def get(self, ids: Iterable[int]) -> list[Chunk]:
-        return self._rows(f"WHERE c.id IN {EACH}", each(ids))
+        return self._chunks(f"WHERE c.id IN {_EACH}", ids=ids)
 
     def after(self, id: int, limit: int) -> list[Chunk]:
-        return self._rows("WHERE c.id > ? ORDER BY c.id LIMIT ?", id, limit)
+        return self._chunks("WHERE c.id > :id ORDER BY c.id LIMIT :limit", id=id, limit=limit)
 
     def around(self, ids: Iterable[int], reach: int) -> list[int]:
-        query = f"""
-            SELECT DISTINCT n.id FROM chunk c CROSS JOIN chunk n
-            ON n.session = c.session AND n.position BETWEEN c.position - ? AND c.position + ?
-            WHERE c.id IN {EACH}
-        """
-        return self._ids(query, reach, reach, each(ids))
+        return self._db.all(_AROUND, ids=ids, reach=reach)
 
     def within(self, scope: Scope, limit: int) -> list[int]:
-        query = f"SELECT c.id FROM chunk c WHERE {_IN_SCOPE} LIMIT ?"
-        return self._ids(query, *scope.parameters(), limit)
+        query = f"SELECT c.id FROM chunk c WHERE {_IN_SCOPE} LIMIT :limit"
+        return self._db.all(query, **vars(scope), limit=limit)
 
     def first_within(self, ids: Iterable[int], scope: Scope, limit: int) -> list[int]:
         """The first of `ids` that exist and are in scope."""
-        query = f"""
-            SELECT c.id FROM json_each(?) j CROSS JOIN chunk c NOT INDEXED ON c.id = j.value
-            WHERE {_IN_SCOPE} LIMIT ?
-        """
-        return self._ids(query, each(ids), *scope.parameters(), limit)
+        return self._db.all(_FIRST_WITHIN, ids=ids, **vars(scope), limit=limit)
 
     def speakers(self) -> list[str]:
-        # Hops along the index from one name to the next; DISTINCT would read every row.
-        query = """
-            WITH RECURSIVE hop (name) AS (
-                SELECT '' UNION ALL
-                SELECT (SELECT min(speaker) FROM record WHERE speaker > name)
-                FROM hop WHERE name IS NOT NULL
-            ) SELECT name FROM hop WHERE name > ''
-        """
-        return [name for (name,) in self._database.rows(query)]
+        return self._db.all(_SPEAKERS)
 
     def records(self, ids: Collection[int]) -> dict[int, Record]:
-        with self._database.transaction() as session:
-            found = session.exec(_RECORDS, params={"ids": list(ids)})
-            return {record.id: record for record in found}
+        return {record.id: record for record in self._db.all(_RECORDS, ids=ids)}
 
-    def _rows(self, clause: str, *parameters: object) -> list[Chunk]:
-        return list(map(Chunk._make, self._database.rows(_ROWS + clause, *parameters)))
+    def _chunks(self, clause: str, **values: object) -> list[Chunk]:
+        return list(map(Chunk._make, self._db.all(_CHUNKS + clause, **values)))
 
-    def _ids(self, query: str, *parameters: object) -> list[int]:
-        return [id for (id,) in self._database.rows(query, *parameters)]
-
-
-def _next_place(db: sqlite3.Connection, record: Record) -> tuple[int, int]:
-    """Carries on the session of the thread's previous record, unless a long pause ended it."""
-    if record.kind in _THREADED:
-        # Without a thread, only a record that came shortly before can be a neighbour.
-        query = """
-            SELECT c.session, c.position, c.time
-            FROM record r CROSS JOIN chunk c ON c.record_id = r.id
-            WHERE +r.kind = :kind AND r.source IS :source AND r.id < :id AND {}
-            ORDER BY r.id DESC, c.id DESC LIMIT 1
-        """.format(
-            "r.thread = :thread" if record.thread else "r.thread IS NULL AND r.id > :id - 20"
-        )
-        names = {name: getattr(record, name) for name in ("kind", "source", "id", "thread")}
-        if previous := db.execute(query, names).fetchone():
-            session, position, time = previous
-            if abs(record.time.timestamp() - time) <= SESSION_GAP:
-                return session, position + 1
-    return record.id, 0
+    def _next_place(self, record: Record) -> tuple[int, int]:
+        """Carries on the session of the thread's previous record, unless a long pause ended it."""
+        if record.kind in _THREADED:
+            # Without a thread, only a record that came shortly before can be a neighbour.
+            near = "r.thread = :thread" if record.thread else "r.thread IS NULL AND r.id > :id - 20"
+            names = {name: getattr(record, name) for name in ("kind", "source", "id", "thread")}
+            if previous := self._db.first(_PREVIOUS.format(near), **names):
+                session, position, time = previous
+                if abs(record.time.timestamp() - time) <= SESSION_GAP:
+                    return session, position + 1
+        return record.id, 0

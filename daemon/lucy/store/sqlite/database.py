@@ -1,20 +1,16 @@
 """One SQLite file: migrated, used through transactions, and synced off the event loop."""
 
-import json
 import sqlite3
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import anyio
 from anyio.to_thread import run_sync
-from sqlalchemy import QueuePool, event
-from sqlalchemy.exc import DBAPIError
-from sqlmodel import Session, SQLModel, create_engine
-from sqlmodel.sql.expression import Select, SelectOfScalar
+from sqlmodel import SQLModel
+from sqlmodel.sql.expression import SelectOfScalar
 
 from lucy.errors import LucyError
 from lucy.store.disk import flush
@@ -23,6 +19,7 @@ from lucy.store.sqlite.statements import STORED, Statement, compiled, mapped
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
 LONG_LOG = 4 << 20  # bytes of write-ahead log at which a checkpoint is due
+_BRIEFLY = "PRAGMA busy_timeout=5"
 _FULL = "Check that the disk is not full, then try again."
 
 T = TypeVar("T")
@@ -31,6 +28,11 @@ Row = TypeVar("Row", bound=SQLModel)
 
 class StorageError(LucyError):
     """The disk is full or failing, or the file is locked. The transaction changed nothing."""
+
+
+class _Transaction(threading.local):
+    connection: sqlite3.Connection | None = None
+    undo: list[tuple[SQLModel, dict[str, object]]]  # what `save` has noted on rows, as it was
 
 
 class Database:
@@ -45,7 +47,8 @@ class Database:
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
         self._log = Path(f"{path.resolve()}-wal")
-        self._current = threading.local()
+        self._current = _Transaction()
+        self._idle: list[sqlite3.Connection] = []  # the last one used has the warmest cache
         self._thread = anyio.CapacityLimiter(1)  # its own, so a slow disk uses up no other's
         self._syncing = anyio.Lock(fast_acquire=True)  # held to use `_keeper` in that thread
         self._upkeep: anyio.Event | None = None  # set when `alone` has finished
@@ -63,16 +66,6 @@ class Database:
             except BaseException:
                 self._keeper.close()
                 raise
-        self._engine = create_engine(
-            "sqlite://",
-            creator=self._connect_for_the_loop,
-            poolclass=QueuePool,
-            pool_size=2,
-            max_overflow=-1,
-            hide_parameters=True,
-            json_serializer=partial(json.dumps, ensure_ascii=False),
-        )
-        event.listen(self._engine, "checkout", self._set_patience)
 
     def connect(self) -> sqlite3.Connection:
         """A connection that waits for locks and for the disk."""
@@ -88,40 +81,31 @@ class Database:
 
     @property
     def in_transaction(self) -> bool:
-        return getattr(self._current, "session", None) is not None
+        return self._current.connection is not None
 
     @contextmanager
-    def transaction(self) -> Iterator[Session]:
+    def transaction(self) -> Iterator[None]:
         """Nested transactions join the outermost one, which commits."""
         if self.in_transaction:
-            yield self._current.session
+            yield
             return
-        with self.plain_errors(), Session(self._engine, expire_on_commit=False) as session:
-            self._current.session, self._current.saved = session, []
+        with self._connection() as connection:
+            self._current.connection, self._current.undo = connection, []
             try:
-                yield session
-                session.commit()
+                yield
+                connection.commit()
             except BaseException:
-                for row, before in reversed(self._current.saved):
+                for row, before in reversed(self._current.undo):
                     vars(row).update(before)
+                connection.rollback()
                 raise
             finally:
-                self._current.session = None
-
-    def rows(self, query: str, *parameters: object) -> Sequence[Any]:
-        """A read in plain SQL. Outside a transaction it opens no session, which costs more."""
-        if self.in_transaction:
-            joined = self._current.session.connection().connection
-            return list(joined.cursor().execute(query, parameters))
-        with self.plain_errors(), closing(self._engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute(query, parameters)
-            return cursor.fetchall()
+                self._current.connection, self._current.undo = None, []
 
     @overload
     def all(self, statement: SelectOfScalar[T], /, **values: object) -> list[T]: ...
     @overload
-    def all(self, statement: Select[*tuple[Any, ...]] | str, /, **values: object) -> list[Any]: ...
+    def all(self, statement: Statement, /, **values: object) -> list[Any]: ...
     def all(self, statement: Statement, /, **values: object) -> list[Any]:
         """One thing selected, be it a row or a column, comes by itself, and several as a tuple."""
         with self._connection() as connection:
@@ -130,7 +114,7 @@ class Database:
     @overload
     def first(self, statement: SelectOfScalar[T], /, **values: object) -> T | None: ...
     @overload
-    def first(self, statement: Select[*tuple[Any, ...]] | str, /, **values: object) -> Any: ...
+    def first(self, statement: Statement, /, **values: object) -> Any: ...
     def first(self, statement: Statement, /, **values: object) -> Any:
         with self._connection() as connection:
             return next(compiled(statement).rows(connection, values), None)
@@ -153,20 +137,19 @@ class Database:
         """A new row is added, and given its id. Of a row that was read or saved before, only the
         columns changed since are written, so that what others changed meanwhile stays."""
         table, before = mapped(type(row)), vars(row).get(STORED)
-        now = table.dump(row)
         with self.transaction():
-            self._current.saved.append((row, {STORED: before}))
+            self._current.undo.append((row, {STORED: before}))
             if not before:
                 added = self.write(table.insert, **{n: getattr(row, n) for n in table.names})
                 if table.key == ("id",) and vars(row).get("id") is None:
-                    self._current.saved.append((row, {"id": None}))
+                    self._current.undo.append((row, {"id": None}))
                     vars(row)["id"] = added.lastrowid
-                    now = table.dump(row)
-            elif changed := [n for n, a, b in zip(table.names, before, now, strict=True) if a != b]:
-                key = tuple(getattr(row, name) for name in table.key)
-                if not self.update(type(row), *key, **{n: getattr(row, n) for n in changed}):
-                    raise LookupError(f"That {row.__tablename__} has been removed.")
-            vars(row)[STORED] = now
+            vars(row)[STORED] = now = table.dump(row)
+            compared = zip(table.names, before or now, now, strict=True)
+            changed = {name: getattr(row, name) for name, old, new in compared if old != new}
+            key = [getattr(row, name) for name in table.key]
+            if changed and not self.update(type(row), *key, **changed):
+                raise LookupError(f"That {row.__tablename__} has been removed.")
         return row
 
     def put(self, row: SQLModel) -> None:
@@ -183,12 +166,11 @@ class Database:
         self.write(mapped(model).delete, keys=keys)
 
     @contextmanager
-    def _connection(self) -> Iterator[Any]:
-        if self.in_transaction:
-            yield self._current.session.connection().connection.driver_connection
-            return
-        with self.plain_errors(), closing(self._engine.raw_connection()) as connection:
-            yield connection.driver_connection
+    def snapshot(self) -> Iterator[Callable[..., Iterator[Any]]]:
+        """A lazy `all`, for reading much. It sees the file as of one commit, while writes go on."""
+        with self.plain_errors(), closing(self.connect()) as connection:
+            connection.execute("BEGIN")
+            yield lambda statement, **values: compiled(statement).rows(connection, values)
 
     def is_locked(self) -> bool:
         """Whether a write would have to wait."""
@@ -260,18 +242,40 @@ class Database:
 
     def close(self) -> None:
         self._closed = True
-        self._engine.dispose()
+        while self._idle:
+            self._idle.pop().close()
         self._keeper.close()
 
-    def _connect_for_the_loop(self) -> sqlite3.Connection:
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        """That of this thread's transaction, or else a spare one."""
+        if self._current.connection:
+            yield self._current.connection
+            return
+        with self.plain_errors():
+            connection = self._spare()
+            # A write that did not await `writable` had better sit out Lucy's own upkeep than fail.
+            if patient := self._upkeep:
+                connection.execute(f"PRAGMA busy_timeout={LOCK_PATIENCE * 1000}")
+            try:
+                yield connection
+            finally:
+                if patient:
+                    connection.execute(_BRIEFLY)
+                if self._closed or len(self._idle) >= 2:
+                    connection.close()
+                else:
+                    self._idle.append(connection)
+
+    def _spare(self) -> sqlite3.Connection:
+        with suppress(IndexError):
+            return self._idle.pop()
         connection = self.connect()
         # A checkpoint of its own is a last resort, for a writer that never shortens the log.
-        connection.executescript("PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=50000")
+        connection.executescript(
+            f"PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=50000; {_BRIEFLY}"
+        )
         return connection
-
-    def _set_patience(self, connection: sqlite3.Connection, *_: object) -> None:
-        """A write that did not await `writable` had better sit out Lucy's own upkeep than fail."""
-        connection.execute(f"PRAGMA busy_timeout={LOCK_PATIENCE * 1000 if self._upkeep else 5}")
 
     def _checkpoint(self) -> None:
         self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
@@ -289,9 +293,8 @@ class Database:
     def plain_errors(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            if (code := _code(cause)) == sqlite3.SQLITE_BUSY:
+        except sqlite3.Error as error:
+            if (code := _code(error)) == sqlite3.SQLITE_BUSY:
                 raise self._locked_out() from error
             if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
                 advice = _FULL
@@ -299,7 +302,7 @@ class Database:
                 advice = "Restore it from a backup."
             else:
                 raise
-            raise StorageError(f"Cannot use {self.path}: {cause}. {advice}") from error
+            raise StorageError(f"Cannot use {self.path}: {error}. {advice}") from error
 
 
 def _code(error: object) -> int:

@@ -2,54 +2,44 @@
 
 from collections.abc import Collection
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, func, insert, literal, select
 
-from lucy.store.rows import Episode
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import EACH, among, driver, each
+from lucy.store.rows import Episode, Lesson, Link
+from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Table
+
+_IN_ORDER = select(Episode).order_by(col(Episode.id))
+_OF_EVENT = select(Episode).where(Episode.event_id == param("event_id"))
+_NEXT_TO_STUDY = _IN_ORDER.where(Episode.stage == "ended").limit(1)
+_TRIALS = select(Lesson.id, literal("trial"), param("episode")).where(
+    among(Lesson.id, param("lessons"))
+)
+_LINK = (
+    insert(Link).prefix_with("OR IGNORE").from_select(["lesson_id", "role", "episode_id"], _TRIALS)
+)
 
 
-class Episodes:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._transaction = database.transaction
+class Episodes(Table[Episode]):
+    row = Episode
 
-    def save(self, episode: Episode) -> Episode:
+    def save(self, row: Episode) -> Episode:
         """It becomes a trial of each lesson that it used."""
-        with self._transaction() as session, driver(self._database) as db:
-            session.add(episode)
-            session.flush()
-            db.execute(
-                f"INSERT OR IGNORE INTO link SELECT id, 'trial', ? FROM lesson WHERE id IN {EACH}",
-                (episode.id, each(episode.shown)),
-            )
-        return episode
-
-    def get(self, id: int) -> Episode | None:
-        with self._transaction() as session:
-            return session.get(Episode, id)
+        with self._db.transaction():
+            self._db.save(row)
+            self._db.write(_LINK, episode=row.id, lessons=row.shown)
+        return row
 
     def of_event(self, event_id: int) -> Episode | None:
-        found = self._database.rows("SELECT id FROM episode WHERE event_id = ?", event_id)
-        return self.get(found[0][0]) if found else None
+        return self._db.first(_OF_EVENT, event_id=event_id)
 
     def next_to_study(self) -> Episode | None:
-        found = self._database.rows("SELECT min(id) FROM episode WHERE stage = 'ended'")
-        return self.get(found[0][0]) if found[0][0] else None
+        return self._db.first(_NEXT_TO_STUDY)
 
     def among(self, ids: Collection[int], column: str = "id") -> list[Episode]:
-        query = select(Episode).where(among(getattr(Episode, column), ids))
-        with self._transaction() as session:
-            return list(session.exec(query.order_by(col(Episode.id))))
+        return self._db.all(_IN_ORDER.where(among(getattr(Episode, column), ids)))
 
     def after(self, id: int, limit: int) -> list[Episode]:
-        query = select(Episode).where(Episode.id > id).order_by(col(Episode.id)).limit(limit)
-        with self._transaction() as session:
-            return list(session.exec(query))
+        return self._db.all(_IN_ORDER.where(Episode.id > id).limit(limit))
 
     def last_id(self) -> int:
-        return int(self._database.rows("SELECT coalesce(max(id), 0) FROM episode")[0][0])
-
-    def remove(self, ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.exec(delete(Episode).where(among(Episode.id, ids)))
+        return self._db.first(select(func.max(Episode.id))) or 0

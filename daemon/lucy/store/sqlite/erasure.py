@@ -1,18 +1,20 @@
 """What forgetting needs of SQLite: reading every row, and leaving no deleted byte behind."""
 
-import json
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlmodel import col, select, update
+from sqlalchemy import JSON, String, type_coerce
+from sqlmodel import col, literal_column, select, update
+from sqlmodel.sql.expression import Select
 
-from lucy.store.rows import Entry, InboxRow, Record
-from lucy.store.sqlite import statements
+from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalled, Record
+from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database, StorageError
-from lucy.store.sqlite.driver import EACH, among, driver, each
 from lucy.store.sqlite.keywords import Keywords
+from lucy.store.sqlite.progress import FinishedPart
+from lucy.store.sqlite.statements import among
 
 _NOT_SAID = ("tool", "routine", "messages", "version")
 # Results of the memory tools, which are not indexed, only quote what is elsewhere. So do the notes
@@ -54,13 +56,12 @@ class Row(NamedTuple):
 
 class Erasure:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def rows(self, column: str | None = None, values: Collection[object] = ()) -> Iterator[Row]:
         """Oldest first: all of them, or those with one of the values."""
-        if column:
-            return self._rows(f"WHERE {column} IN {EACH} ORDER BY id", each(values))
-        return self._rows("ORDER BY id")
+        wanted = f"WHERE {column} IN (SELECT value FROM json_each(:values))" if column else ""
+        return self._rows(f"{wanted} ORDER BY id", values=values)
 
     def passages(self) -> Iterator[Row]:
         """Document by document."""
@@ -69,94 +70,82 @@ class Erasure:
             "ORDER BY thread, id"
         )
 
-    def _rows(self, clause: str, *parameters: object) -> Iterator[Row]:
-        with self._database.plain_errors(), closing(self._database.connect()) as connection:
-            yield from map(Row._make, connection.execute(_ROWS + clause, parameters))
+    def _rows(self, clause: str, **values: object) -> Iterator[Row]:
+        with self._db.snapshot() as read:
+            yield from map(Row._make, read(_ROWS + clause, **values))
 
     def recalled_in(self, record_ids: Collection[int]) -> list[tuple[int, int, int]]:
         """Each record, a turn that it was recalled for, and that turn's first record."""
-        query = f"""
-            SELECT record_id, event_id, asking_id FROM recalled JOIN record ON id = asking_id
-            WHERE record_id IN {EACH}
-        """
-        return list(self._database.rows(query, each(record_ids)))
+        query = select(Recalled.record_id, Record.event_id, Recalled.asking_id)
+        return self._db.all(
+            query.where(Record.id == Recalled.asking_id, among(Recalled.record_id, record_ids))
+        )
 
     def is_reminder(self, id: int) -> bool:
-        query = """
-            SELECT 1 FROM record JOIN event ON event.id = event_id
-            WHERE record.id = ? AND record_id = record.id AND event.kind = 'schedule'
-        """
-        return bool(self._database.rows(query, id))
+        record = self._db.get(Record, id)
+        event = self._db.get(InboxRow, record.event_id) if record else None
+        return bool(event and event.record_id == id and event.kind == "schedule")
 
     def indexed(self, ids: Collection[int]) -> set[int]:
-        query = f"SELECT record_id FROM chunk WHERE record_id IN {EACH}"
-        return {id for (id,) in self._database.rows(query, each(ids))}
-
-    def events_holding(self, holds: Callable[[str], bool], column: str) -> list[int]:
-        query = f"SELECT id, {column} FROM event WHERE {column} != ''"
-        with driver(self._database) as db:
-            return [id for id, text in db.execute(query) if holds(text)]
+        return set(self._db.all(select(ChunkRow.record_id).where(among(ChunkRow.record_id, ids))))
 
     def rewrite(self, id: int, **values: str | None) -> None:
-        changes = ", ".join(f"{name} = :{name}" for name in values)
-        with driver(self._database) as db:
-            db.execute(f"UPDATE record SET {changes} WHERE id = :id", values | {"id": id})
+        self._db.update(Record, id, **values)
 
     def rename_event(self, id: int, key: str) -> None:
-        with driver(self._database) as db:
-            db.execute("UPDATE event SET key = ? WHERE id = ?", (key, id))
-            db.execute(
-                "UPDATE outgoing SET in_reply_to = ? WHERE event_id = ? AND in_reply_to NOT NULL",
-                (key, id),
-            )
+        replies = col(OutboxRow.event_id) == id, col(OutboxRow.in_reply_to).is_not(None)
+        with self._db.transaction():
+            self._db.update(InboxRow, id, key=key)
+            self._db.write(update(OutboxRow).where(*replies).values(in_reply_to=key))
 
     def rewrite_entry(self, entry: Entry) -> None:
-        with self._database.transaction() as session:
-            changed = entry.model_dump(include={"text", "calls", "record_id"})
-            session.exec(update(Entry).where(col(Entry.id) == entry.id).values(changed))
+        self._db.update(Entry, entry.id, **entry.model_dump(include={"text", "calls", "record_id"}))
+
+    def events_holding(self, holds: Callable[[str], bool], column: str) -> list[int]:
+        text = type_coerce(getattr(InboxRow, column), String)
+        return self._holding(holds, InboxRow.id, text, only=text != "")
 
     def episodes_holding(self, holds: Callable[[str], bool]) -> list[int]:
-        return self._holding("SELECT id, steps, task, answer, note FROM episode", holds)
+        texts = Episode.steps, Episode.task, Episode.answer, Episode.note
+        return self._holding(holds, Episode.id, *texts)
 
     def lessons_holding(self, holds: Callable[[str], bool]) -> list[int]:
-        return self._holding("SELECT id, details, title, applies, text, cue FROM lesson", holds)
+        texts = Lesson.details, Lesson.title, Lesson.applies, Lesson.text, Lesson.cue
+        return self._holding(holds, Lesson.id, *texts)
 
     def progress_holding(self, holds: Callable[[str], bool]) -> list[int]:
-        return self._holding("SELECT rowid, result, part FROM progress", holds)
+        result = type_coerce(FinishedPart.result, JSON)
+        return self._holding(holds, literal_column("rowid"), result, FinishedPart.part)
 
-    def _holding(self, query: str, holds: Callable[[str], bool]) -> list[int]:
-        """The query gives an id, a column of JSON, and texts."""
-        with driver(self._database) as db:
-            rows = db.execute(query)
-            return [id for id, data, *texts in rows if holds(_words([json.loads(data), *texts]))]
+    def _holding(self, holds: Callable[[str], bool], *columns: Any, only: Any = True) -> list[int]:
+        """The columns are an id, and then texts or JSON."""
+        with self._db.snapshot() as read:
+            return [id for id, *texts in read(Select(*columns).where(only)) if holds(_words(texts))]
 
     def sources(self) -> list[str]:
-        with driver(self._database) as db:
-            query = "SELECT DISTINCT source FROM record WHERE source IS NOT NULL"
-            return [source for (source,) in db.execute(query)]
+        return list(filter(None, self._db.all(select(Record.source).distinct())))
 
     def records(self, column: str, values: Collection[object]) -> list[Record]:
         query = select(Record).where(among(getattr(Record, column), values))
-        with self._database.transaction() as session:
-            return list(session.exec(query.order_by(col(Record.id))))
+        return self._db.all(query.order_by(col(Record.id)))
 
     def events(self, ids: Collection[int]) -> list[InboxRow]:
-        return self._database.all(select(InboxRow).where(statements.among(InboxRow.id, ids)))
+        return self._db.all(select(InboxRow).where(among(InboxRow.id, ids)))
 
     def scrub(self, patience: float) -> None:
         """Deleted text lingers in the keyword index and in the gaps of pages."""
-        Keywords(self._database).purge()
-        with self._database.plain_errors(), closing(self._database.connect()) as connection:
+        Keywords(self._db).purge()
+        with self._db.plain_errors(), closing(self._db.connect()) as connection:
             connection.execute("VACUUM")
         self.empty_log(patience)
 
     def empty_log(self, patience: float) -> None:
         """Until then the file has its old pages, and the write-ahead log old versions of them."""
-        with self._database.plain_errors(), closing(self._database.connect()) as connection:
+        with self._db.plain_errors(), closing(self._db.connect()) as connection:
             connection.execute(f"PRAGMA busy_timeout={patience * 1000:.0f}")
             blocked, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         if blocked:
-            raise StorageError(f"Another program is reading {self._database.path}. Close it.")
+            raise StorageError(f"Another program is reading {self._db.path}. Close it.")
 
 
 def _words(value: object) -> str:

@@ -2,54 +2,41 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement
-from sqlmodel import col, delete, func, select
+from sqlmodel import col, func, insert, select
 
 from lucy.store.rows import Fact, Record, Unread
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import among
+from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Table
+
+_IN_ORDER = select(Fact).order_by(col(Fact.id))
+_QUEUE = insert(Unread).values(id=param("id"))
+_COUNT_UNREAD = select(func.count()).select_from(Unread)
 
 
-class Facts:
-    def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-
-    def save(self, fact: Fact) -> None:
-        with self._transaction() as session:
-            session.merge(fact)
-            session.flush()
-
-    def get(self, id: int) -> Fact | None:
-        with self._transaction() as session:
-            return session.get(Fact, id)
+class Facts(Table[Fact]):
+    row = Fact
 
     def current(self, subject: str, attribute: str) -> list[Fact]:
-        about = (col(Fact.subject) == subject) & (col(Fact.attribute) == attribute)
-        return self._list(about & col(Fact.until).is_(None))
+        about = (Fact.subject == subject, Fact.attribute == attribute)
+        return self._db.all(_IN_ORDER.where(*about, col(Fact.until).is_(None)))
 
     def from_messages(self, ids: Collection[int]) -> list[Fact]:
-        return self._list(among(Fact.message_id, ids))
+        return self._db.all(_IN_ORDER.where(among(Fact.message_id, ids)))
 
     def replaced_by(self, id: int) -> list[Fact]:
-        return self._list(col(Fact.replaced_by) == id)
+        return self._db.all(_IN_ORDER.where(Fact.replaced_by == id))
 
     def queue(self, message_ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.add_all(Unread(id=id) for id in message_ids)
+        with self._db.transaction():
+            for id in message_ids:
+                self._db.write(_QUEUE, id=id)
 
     def unread(self, limit: int) -> list[Record]:
         query = select(Record).where(col(Record.id).in_(select(Unread.id)))
-        with self._transaction() as session:
-            return list(session.exec(query.order_by(col(Record.id)).limit(limit)))
+        return self._db.all(query.order_by(col(Record.id)).limit(limit))
 
     def count_unread(self) -> int:
-        with self._transaction() as session:
-            return session.exec(select(func.count()).select_from(Unread)).one()
+        return self._db.one(_COUNT_UNREAD)
 
     def mark_read(self, message_ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.exec(delete(Unread).where(col(Unread.id).in_(message_ids)))
-
-    def _list(self, condition: ColumnElement[bool]) -> list[Fact]:
-        with self._transaction() as session:
-            return list(session.exec(select(Fact).where(condition).order_by(col(Fact.id))))
+        self._db.remove(Unread, message_ids)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from sqlmodel import Field, SQLModel, col, delete, select
+from sqlmodel import Field, SQLModel, select
 
 from lucy.clock import was_set_back
 from lucy.store.sqlite.database import MIGRATIONS, Database
@@ -26,27 +26,23 @@ class HomeStore:
 
     def wakes(self, now: datetime) -> dict[str, datetime | None]:
         """A time that was noted before the clock was set back cannot be trusted."""
-        with self.database.transaction() as session:
-            return {
-                wake.agent: now if was_set_back(wake.noted, now) else wake.time
-                for wake in session.exec(select(Wake))
-            }
+        wakes = self.database.all(select(Wake))
+        return {wake.agent: now if was_set_back(wake.noted, now) else wake.time for wake in wakes}
 
     def set_wake(self, agent: str, time: datetime | None, now: datetime) -> None:
-        with self.database.transaction() as session:
-            session.merge(Wake(agent=agent, time=time, noted=now))
+        self.database.put(Wake(agent=agent, time=time, noted=now))
 
     def drop_wake(self, agent: str) -> None:
-        with self.database.transaction() as session:
-            session.exec(delete(Wake).where(col(Wake.agent) == agent))
+        self.database.remove(Wake, [agent])
 
     def absorb_spend(self, other: "HomeStore") -> None:
         """Of two entries for the same day, agent, purpose and model, the larger stays."""
-        with self.database.transaction() as session:
+        db = self.database
+        with db.transaction():
             for theirs in other.ledger.since(""):
-                ours = session.get(Spend, (theirs.day, theirs.agent, theirs.purpose, theirs.model))
+                ours = db.get(Spend, theirs.day, theirs.agent, theirs.purpose, theirs.model)
                 if not ours or ours.prompt < theirs.prompt:
-                    session.merge(theirs)
+                    db.put(theirs)
 
     def close(self) -> None:
         self.database.close()

@@ -1,43 +1,57 @@
-"""The FTS5 index: which chunks hold which words."""
+"""Searching by keyword, with FTS5."""
 
-from collections.abc import Iterable
+import sqlite3
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import driver
 from lucy.store.sqlite.folding import as_words
 
 Ids = NDArray[np.int64]
 
 
 class Keywords:
+    """Which chunks hold which words."""
+
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
-    def add(self, texts: Iterable[tuple[int, str]]) -> None:
-        with driver(self._database) as db:
-            db.executemany(
-                "INSERT INTO chunk_words (rowid, words) VALUES (?, ?)",
-                [(id, as_words(text)) for id, text in texts],
-            )
+    def add(self, id: int, text: str) -> None:
+        add = "INSERT INTO chunk_words (rowid, words) VALUES (:id, :words)"
+        self._db.write(add, id=id, words=as_words(text))
 
-    def remove(self, texts: Iterable[tuple[int, str]]) -> None:
-        with driver(self._database) as db:
-            db.executemany(
-                "INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', ?, ?)",
-                [(id, as_words(text)) for id, text in texts],
-            )
+    def remove(self, id: int, text: str) -> None:
+        drop = "INSERT INTO chunk_words (chunk_words, rowid, words) VALUES ('delete', :id, :words)"
+        self._db.write(drop, id=id, words=as_words(text))
 
     def purge(self) -> None:
         """Rewrites the index, which until then still holds the words of removed chunks."""
-        with driver(self._database) as db:
-            db.execute("INSERT INTO chunk_words (chunk_words) VALUES ('optimize')")
+        self._db.write("INSERT INTO chunk_words (chunk_words) VALUES ('optimize')")
 
     def holding(self, phrase: str, *, prefix: bool = False) -> Ids:
         """The chunks in which the phrase's words stand in a row, in id order."""
-        quoted = '"' + as_words(phrase).replace('"', " ") + ('" *' if prefix else '"')
-        query = "SELECT group_concat(rowid) FROM chunk_words WHERE chunk_words MATCH ?"
-        [(ids,)] = self._database.rows(query, quoted)
+        query = "SELECT group_concat(rowid) FROM chunk_words WHERE chunk_words MATCH :phrase"
+        ids = self._db.first(query, phrase=_quoted(phrase) + " *" * prefix)
         return np.fromstring(ids or "", dtype=np.int64, sep=",")
+
+
+class Shortlist:
+    """BM25 over a few thousand short texts, in memory."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._db = sqlite3.connect(":memory:", check_same_thread=False)
+        self._db.execute("CREATE VIRTUAL TABLE item USING fts5 (words, tokenize = 'porter')")
+        rows = enumerate(map(as_words, texts))
+        self._db.executemany("INSERT INTO item (rowid, words) VALUES (?, ?)", rows)
+
+    def scores(self, terms: Iterable[str]) -> dict[int, float]:
+        """By position, for the texts that hold any of the terms."""
+        wanted = " OR ".join(map(_quoted, terms))
+        query = "SELECT rowid, -bm25(item) FROM item WHERE item MATCH ?"
+        return dict(self._db.execute(query, [wanted])) if wanted else {}
+
+
+def _quoted(phrase: str) -> str:
+    return '"' + as_words(phrase).replace('"', " ") + '"'

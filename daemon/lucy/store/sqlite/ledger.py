@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from operator import add, sub
 
-from sqlmodel import Field, SQLModel, col, select
+from sqlalchemy.dialects.sqlite import insert
+from sqlmodel import Field, SQLModel, col, func, select
 
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import driver
+from lucy.store.sqlite.statements import param
 
 
 class Spend(SQLModel, table=True):
@@ -40,34 +41,34 @@ class Charge:
         return Charge(*map(sub, vars(self).values(), vars(other).values()))
 
 
+_ADD = (
+    insert(Spend)
+    .values({name: param(name) for name in Spend.model_fields})
+    .on_conflict_do_update(
+        set_={name: getattr(Spend, name) + param(name) for name in vars(Charge())}
+    )
+)
+_TOTAL = select(*(func.coalesce(func.sum(getattr(Spend, name)), 0) for name in vars(Charge())))
+_OF_DAY = _TOTAL.where(Spend.day == param("day"))
+_OF_AGENT = _OF_DAY.where(Spend.agent == param("agent"))
+_OF_MODEL = _OF_DAY.where(Spend.model == param("model"))
+
+
 class Ledger:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
         self.writable, self.sync = database.writable, database.sync
 
     def add(self, day: str, agent: str, purpose: str, model: str, charge: Charge) -> None:
-        query = """
-            INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
-            calls = calls + excluded.calls, prompt = prompt + excluded.prompt,
-            completion = completion + excluded.completion, cached = cached + excluded.cached,
-            usd = usd + excluded.usd
-        """
-        with driver(self._database) as db:
-            db.execute(query, [day, agent, purpose, model, *vars(charge).values()])
+        self._db.write(_ADD, day=day, agent=agent, purpose=purpose, model=model, **vars(charge))
 
     def total(self, day: str, agent: str | None = None) -> Charge:
-        query = "SELECT total(prompt), total(completion), total(usd) FROM spend WHERE day = ?"
-        scope = [day] if agent is None else [day, agent]
-        [row] = self._database.rows(query + " AND agent = ?" * (len(scope) - 1), *scope)
-        return Charge(prompt=int(row[0]), completion=int(row[1]), usd=row[2])
+        query = _OF_DAY if agent is None else _OF_AGENT
+        return Charge(*self._db.one(query, day=day, agent=agent))
 
     def of_model(self, day: str, model: str) -> Charge:
-        query = (
-            "SELECT calls, prompt, completion, cached, usd FROM spend WHERE day = ? AND model = ?"
-        )
-        return sum((Charge(*row) for row in self._database.rows(query, day, model)), Charge())
+        return Charge(*self._db.one(_OF_MODEL, day=day, model=model))
 
     def since(self, day: str) -> list[Spend]:
-        query = select(Spend).where(Spend.day >= day, Spend.calls > 0).order_by(col(Spend.day))
-        with self._database.transaction() as session:
-            return list(session.exec(query))
+        query = select(Spend).where(Spend.day >= day, Spend.calls > 0)
+        return self._db.all(query.order_by(col(Spend.day)))

@@ -4,13 +4,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from sqlmodel import col, delete, select
+from sqlmodel import col, func, insert, literal, select
 
-from lucy.store.rows import IN_USE, Lesson
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import EACH, among, driver, each
+from lucy.store.rows import IN_USE, Episode, Lesson, Link
+from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Table
 
-_LINK = "INSERT OR IGNORE INTO link SELECT"
+_IN_ORDER = select(Lesson).order_by(col(Lesson.id))
+_IN_USE = {
+    column: select(Lesson.id, getattr(Lesson, column))
+    .where(among(Lesson.state, IN_USE), Lesson.kind == param("kind"))
+    .order_by(col(Lesson.id).desc())
+    .limit(param("limit"))
+    for column in ("title", "text", "cue")
+}
 
 
 @dataclass
@@ -22,66 +29,52 @@ class TrackRecord:
     losses: float = 0
 
 
-class Lessons:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-        self._transaction = database.transaction
+class Lessons(Table[Lesson]):
+    row = Lesson
 
-    def save(self, lesson: Lesson, evidence: Iterable[int] = ()) -> Lesson:
-        with self._transaction() as session, driver(self._database) as db:
-            session.add(lesson)
-            session.flush()
-            db.execute(
-                f"{_LINK} ?, 'evidence', id FROM episode WHERE id IN {EACH}",
-                (lesson.id, each(evidence)),
+    def save(self, row: Lesson, evidence: Iterable[int] = ()) -> Lesson:
+        with self._db.transaction():
+            self._db.save(row)
+            links = select(literal(row.id), literal("evidence"), Episode.id)
+            add = insert(Link).from_select(
+                ["lesson_id", "role", "episode_id"], links.where(among(Episode.id, evidence))
             )
-        return lesson
-
-    def get(self, id: int) -> Lesson | None:
-        with self._transaction() as session:
-            return session.get(Lesson, id)
+            self._db.write(add.prefix_with("OR IGNORE"))
+        return row
 
     def all(self, kinds: Collection[str] = (), states: Collection[str] = ()) -> list[Lesson]:
-        query = select(Lesson).order_by(col(Lesson.id))
+        query = _IN_ORDER
         for column, wanted in ((Lesson.kind, kinds), (Lesson.state, states)):
             query = query.where(among(column, wanted)) if wanted else query
-        with self._transaction() as session:
-            return list(session.exec(query))
+        return self._db.all(query)
 
     def count(self, state: str) -> int:
-        return int(self._database.rows("SELECT count(*) FROM lesson WHERE state = ?", state)[0][0])
+        return self._db.one(select(func.count()).where(Lesson.state == state))
 
     def in_use(self, kind: str, column: str, limit: int = -1) -> list[tuple[int, str]]:
-        """One column of the newest, cheaply enough for every turn."""
-        query = (
-            f"SELECT id, {column} FROM lesson WHERE state IN {EACH} AND kind = ? ORDER BY id DESC"
-        )
-        return list(self._database.rows(f"{query} LIMIT ?", each(IN_USE), kind, limit))
+        """The title, text or cue of the newest."""
+        return self._db.all(_IN_USE[column], kind=kind, limit=limit)
 
     def episodes(self, id: int, role: str) -> list[int]:
-        query = "SELECT episode_id FROM link WHERE lesson_id = ? AND role = ? ORDER BY 1"
-        return [episode for (episode,) in self._database.rows(query, id, role)]
+        query = select(Link.episode_id).where(Link.lesson_id == id, Link.role == role)
+        return self._db.all(query.order_by(col(Link.episode_id)))
 
     def linked_to(self, episodes: Collection[int], role: str) -> list[Lesson]:
-        query = f"SELECT DISTINCT lesson_id FROM link WHERE role = ? AND episode_id IN {EACH}"
-        ids = [id for (id,) in self._database.rows(query, role, each(episodes))]
-        with self._transaction() as session:
-            return list(session.exec(select(Lesson).where(among(Lesson.id, ids))))
+        ids = select(Link.lesson_id).where(Link.role == role, among(Link.episode_id, episodes))
+        return self._db.all(_IN_ORDER.where(col(Lesson.id).in_(ids)))
 
     def records(self) -> defaultdict[int, TrackRecord]:
-        query = """
-            SELECT lesson_id, verdict, judge, count(*) FROM link
-            JOIN episode ON episode.id = episode_id JOIN lesson ON lesson.id = lesson_id
-            WHERE role = 'trial' AND episode_id > since GROUP BY 1, 2, 3
-        """
+        outcome = col(Link.lesson_id), col(Episode.verdict), col(Episode.judge)
+        query = select(*outcome, func.count()).where(
+            Link.lesson_id == Lesson.id,
+            Link.episode_id == Episode.id,
+            Link.role == "trial",
+            Link.episode_id > Lesson.since,
+        )
         records: defaultdict[int, TrackRecord] = defaultdict(TrackRecord)
-        for id, verdict, judge, count in self._database.rows(query):
+        for id, verdict, judge, count in self._db.all(query.group_by(*outcome)):
             weight = count / 2 if judge == "model" else count
             records[id].uses += count
             records[id].wins += weight * (verdict == "success")
             records[id].losses += weight * (verdict == "failure")
         return records
-
-    def remove(self, ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.exec(delete(Lesson).where(among(Lesson.id, ids)))

@@ -1,21 +1,29 @@
 """The finished parts of long jobs, so that one which is interrupted can resume."""
 
+from sqlmodel import Field, SQLModel, col, delete
+
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import driver
+
+
+class FinishedPart(SQLModel, table=True):
+    __tablename__ = "progress"
+
+    job: str = Field(primary_key=True)
+    part: str = Field(primary_key=True)
+    result: str
 
 
 class Progress:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def get(self, job: str, part: str) -> str | None:
-        query = "SELECT result FROM progress WHERE job = ? AND part = ?"
-        return next((result for (result,) in self._database.rows(query, job, part)), None)
+        finished = self._db.get(FinishedPart, job, part)
+        return finished.result if finished else None
 
     def put(self, job: str, part: str, result: str) -> None:
-        with driver(self._database) as db:
-            db.execute("INSERT OR REPLACE INTO progress VALUES (?, ?, ?)", (job, part, result))
+        self._db.put(FinishedPart(job=job, part=part, result=result))
 
     def clear(self, job: str | None = None) -> None:
-        with driver(self._database) as db:
-            db.execute("DELETE FROM progress WHERE job = coalesce(?, job)", (job,))
+        every = delete(FinishedPart)
+        self._db.write(every if job is None else every.where(col(FinishedPart.job) == job))

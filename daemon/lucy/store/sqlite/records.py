@@ -1,96 +1,104 @@
 """Recall and the archive, as rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from sqlmodel import col, delete, select
+from sqlmodel import Field, SQLModel, col, exists, select, update
 
-from lucy.store.rows import Record
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import among
-
-LARGEST_ID = 2**63 - 1
+from lucy.store.rows import PAST, Recalled, Record
+from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import LARGEST_ID, Table
 
 
-class Records:
-    def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
-        self._rows = database.rows
+class Tally(SQLModel, table=True):
+    """How many records there are of a kind. Triggers keep it."""
+
+    kind: str = Field(primary_key=True)
+    count: int
+
+
+_ID, _TIME = col(Record.id), col(Record.time)
+_COUNTS = select(Tally.kind, Tally.count)
+_KNOWN = select(Record.fingerprint).where(among(Record.fingerprint, param("fingerprints")))
+_OF_EVENT = select(Record).where(Record.event_id == param("event_id")).order_by(_ID)
+_OF_KINDS = select(Record).where(among(Record.kind, param("kinds"))).limit(param("limit"))
+_LATEST = _OF_KINDS.order_by(_TIME.desc(), _ID.desc())
+
+
+class Records(Table[Record]):
+    row = Record
 
     def add(self, records: Sequence[Record]) -> None:
         """Gives each record its id."""
-        with self._transaction() as session:
-            session.add_all(records)
-            session.flush()
-
-    def get(self, id: int) -> Record | None:
-        with self._transaction() as session:
-            return session.get(Record, id) if 0 < id <= LARGEST_ID else None
+        with self._db.transaction():
+            for record in records:
+                self.save(record)
 
     def known(self, fingerprints: Collection[str]) -> set[str | None]:
-        query = select(Record.fingerprint).where(col(Record.fingerprint).in_(fingerprints))
-        with self._transaction() as session:
-            return set(session.exec(query))
+        return set(self._db.all(_KNOWN, fingerprints=fingerprints))
 
     def of_event(self, event_id: int) -> list[Record]:
-        query = select(Record).where(Record.event_id == event_id).order_by(col(Record.id))
-        with self._transaction() as session:
-            return list(session.exec(query))
+        return self._db.all(_OF_EVENT, event_id=event_id)
 
     def nth_message(self, role: str, position: int, before: int) -> Record | None:
         """Position 1 is the role's first message and -1 its last before the record `before`."""
-        query = (
+        return self._db.first(
             select(Record)
             .where(Record.kind == "message", Record.role == role, Record.id < before)
-            .order_by(col(Record.id) if position > 0 else col(Record.id).desc())
+            .order_by(_ID if position > 0 else _ID.desc())
             .offset(min(abs(position), LARGEST_ID) - 1)
             .limit(1)
         )
-        with self._transaction() as session:
-            return session.exec(query).first()
 
     def by_time(
         self, kinds: Collection[str], since: datetime | None, until: datetime | None, limit: int
     ) -> list[Record]:
         """Oldest first from `since`; without it, newest first."""
-        query = select(Record).where(col(Record.kind).in_(kinds)).limit(limit)
-        if until:
-            query = query.where(Record.time < until)
-        if since:
-            query = query.where(Record.time >= since).order_by(col(Record.time), col(Record.id))
-        else:
-            query = query.order_by(col(Record.time).desc(), col(Record.id).desc())
-        with self._transaction() as session:
-            return list(session.exec(query))
+        query = _OF_KINDS.where(since <= _TIME).order_by(_TIME, _ID) if since else _LATEST
+        query = query.where(until > _TIME) if until else query
+        return self._db.all(query, kinds=kinds, limit=limit)
 
     def has_notice(self, text: str, since: datetime) -> bool:
         same = (Record.kind == "notice", Record.time >= since, Record.text == text)
-        with self._transaction() as session:
-            return session.exec(select(Record.id).where(*same).limit(1)).first() is not None
+        return bool(self._db.first(select(Record.id).where(*same).limit(1)))
 
     def newest(self, kinds: Collection[str], before: int | None, limit: int) -> list[Record]:
-        query = select(Record).where(
-            col(Record.kind).in_(kinds), Record.id < (before or LARGEST_ID)
-        )
-        with self._transaction() as session:
-            return list(session.exec(query.order_by(col(Record.id).desc()).limit(limit)))
+        query = _OF_KINDS.where(Record.id < (before or LARGEST_ID)).order_by(_ID.desc())
+        return self._db.all(query, kinds=kinds, limit=limit)
 
     def of_thread(self, thread: str, before: int | None, limit: int) -> list[Record]:
         """Newest first."""
         query = select(Record).where(Record.thread == thread, Record.id < (before or LARGEST_ID))
-        with self._transaction() as session:
-            return list(session.exec(query.order_by(col(Record.id).desc()).limit(limit)))
-
-    def set_kind(self, id: int, kind: str) -> Record:
-        with self._transaction() as session:
-            record = session.get_one(Record, id)
-            record.kind = kind
-            session.flush()
-            return record
+        return self._db.all(query.order_by(_ID.desc()).limit(limit))
 
     def counts(self) -> dict[str, int]:
-        return dict(self._rows("SELECT kind, count FROM tally"))
+        return dict(self._db.all(_COUNTS))
 
-    def remove(self, ids: Collection[int]) -> None:
-        with self._transaction() as session:
-            session.exec(delete(Record).where(among(Record.id, ids)))
+    def outdated_passages(self, source: str, version: str) -> list[int]:
+        """A document's passages have its path as their thread, which unlike `source` is indexed."""
+        query = select(Record.id, Record.kind).where(
+            Record.thread == source,
+            ~col(Record.fingerprint).startswith(f"{version}:", autoescape=True),
+        )
+        return [id for id, kind in self._db.all(query) if kind.removeprefix(PAST) == "document"]
+
+    def recalled_successors(self, source: str, outdated: Collection[int]) -> dict[int, int]:
+        """For each outdated passage that was ever recalled, the new one that is most like it."""
+        texts, is_old = select(Record.id, Record.text), among(Record.id, outdated)
+        recalled = texts.where(is_old, exists().where(col(Recalled.record_id) == Record.id))
+        old = {id: set(text.split()) for id, text in self._db.all(recalled)}
+        best: dict[int, tuple[int, int]] = {}
+        for id, text in self._db.all(texts.where(Record.thread == source, ~is_old)) if old else ():
+            words = set(text.split())
+            for earlier, then in old.items():
+                if 2 * (shared := len(words & then)) > len(then):
+                    best[earlier] = max(best.get(earlier, (0, 0)), (shared, id))
+        return {earlier: id for earlier, (_, id) in best.items()}
+
+    def move_recalls(self, successors: Mapping[int, int]) -> None:
+        """Forgetting a document must know which turns were shown it, in any of its versions."""
+        of_old = update(Recalled).where(col(Recalled.record_id) == param("old"))
+        move = of_old.values(record_id=param("new")).prefix_with("OR IGNORE")
+        with self._db.transaction():
+            for old, new in successors.items():
+                self._db.write(move, old=old, new=new)

@@ -20,12 +20,10 @@ _PRIVATE_NOTES = select(Record.id).where(_IS_NOTE, ~_OWNER_ADDED)
 
 class SharedArchive:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._db = database
 
     def get(self, id: int) -> Record | None:
-        with self._transaction() as session:
-            return session.exec(select(Record).where(Record.id == id, _SHARED)).first()
+        return self._db.first(select(Record).where(Record.id == id, _SHARED))
 
     def private_notes(self) -> list[int]:
-        with self._transaction() as session:
-            return list(session.exec(_PRIVATE_NOTES))
+        return self._db.all(_PRIVATE_NOTES)

@@ -21,7 +21,7 @@ class SkillState:
         return cls(
             dict(rows("SELECT name, max(number) FROM skill_version GROUP BY name")),
             {name: (number, json.loads(digests)) for name, number, digests in folders},
-            frozenset(name for (name,) in rows("SELECT name FROM skill_pin")),
+            frozenset(rows("SELECT name FROM skill_pin")),
         )
 
     @classmethod
@@ -29,5 +29,6 @@ class SkillState:
         """From outside the daemon. The file may be absent, or older than these tables."""
         address = f"{(agent / 'agent.db').as_uri()}?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as connection:
+            connection.row_factory = lambda _, row: row[0] if len(row) == 1 else row
             return cls.read(connection.execute)
         return cls()

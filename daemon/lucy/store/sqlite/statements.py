@@ -16,7 +16,7 @@ from sqlalchemy import BindParameter, ClauseElement, ColumnElement, Select, bind
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.compiler import SQLCompiler
-from sqlalchemy.types import NullType, TypeEngine
+from sqlalchemy.types import TypeEngine
 from sqlmodel import SQLModel, col, delete, func, insert, select, update
 
 # Literal SQL is for what SQLAlchemy cannot say, such as FTS5, a PRAGMA or the order of a join.
@@ -38,7 +38,7 @@ def param(name: str) -> BindParameter[Any]:
 def among(column: Any, values: Iterable[object] | BindParameter[Any]) -> ColumnElement[bool]:
     """`IN`, for any number of values."""
     if not isinstance(values, BindParameter):
-        values = bindparam(None, list(values), NullType())
+        values = bindparam(None, json.dumps(list(values)))
     return col(column).in_(select(func.json_each(values).table_valued("value").c.value))
 
 
@@ -125,7 +125,8 @@ mapped: Callable[[type[SQLModel]], Mapped] = cache(Mapped)
 
 def _reader(statement: Select[Any]) -> Convert:
     """One thing selected comes by itself, and several as a tuple."""
-    parts, start = [], 0
+    parts: list[Convert] = []
+    start = 0
     for selected in statement.column_descriptions:
         if isinstance(model := selected["expr"], type):
             end = start + len(mapped(model).names)

@@ -4,8 +4,14 @@ import hashlib
 import secrets
 from collections.abc import Collection
 
+from sqlmodel import select
+
+from lucy.store.rows import Tombstone
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import EACH, driver, each
+from lucy.store.sqlite.statements import among, param
+
+_SALT = select(Tombstone.salt).limit(1)
+_AMONG = select(Tombstone.digest).where(among(Tombstone.digest, param("digests")))
 
 
 def delivery_key(id: str, text: str) -> str:
@@ -20,33 +26,29 @@ def history_key(receipt: str) -> str:
 
 class Tombstones:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def __bool__(self) -> bool:
         return bool(self._salt())
 
     def add(self, keys: Collection[str]) -> None:
         salt = self._salt() or secrets.token_hex(8)
-        rows = [(_digest(salt, key), salt) for key in keys]
-        with driver(self._database) as db:
-            db.executemany("INSERT OR IGNORE INTO tombstone VALUES (?, ?)", rows)
+        with self._db.transaction():
+            for key in keys:
+                self._db.put(Tombstone(digest=_digest(salt, key), salt=salt))
 
     def among(self, keys: Collection[str]) -> set[str]:
         if not (salt := self._salt()):
             return set()
         digests = {_digest(salt, key): key for key in keys}
-        query = f"SELECT digest FROM tombstone WHERE digest IN {EACH}"
-        return {digests[digest] for (digest,) in self._database.rows(query, each(digests))}
+        return {digests[digest] for digest in self._db.all(_AMONG, digests=digests)}
 
     def remove(self, keys: Collection[str]) -> None:
         salt = self._salt()
-        digests = each(_digest(salt, key) for key in keys)
-        with driver(self._database) as db:
-            db.execute(f"DELETE FROM tombstone WHERE digest IN {EACH}", [digests])
+        self._db.remove(Tombstone, (_digest(salt, key) for key in keys))
 
     def _salt(self) -> str:
-        found = self._database.rows("SELECT salt FROM tombstone LIMIT 1")
-        return found[0][0] if found else ""
+        return self._db.first(_SALT) or ""
 
 
 def _digest(salt: str, key: str) -> str:

@@ -3,33 +3,21 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import driver
-from lucy.store.sqlite.records import LARGEST_ID
+from sqlmodel import case, col, exists, func, insert, select
 
-_LAST_ANSWERED = """
-    SELECT event.id FROM outgoing
-    JOIN event ON event.id = outgoing.event_id JOIN record ON record.id = event.record_id
-    WHERE event.kind = 'message' AND event.source = 'owner' AND event.state = 'done'
-    ORDER BY outgoing.id DESC LIMIT 1
-"""
-_LINES = """
-    SELECT record.id, iif(role = 'user', coalesce(source_id, event.key), event.key), event.source,
-        (SELECT count(*) FROM recalled WHERE asking_id = event.record_id)
-        + (SELECT coalesce(sum(json_array_length(shown)), 0) FROM episode WHERE event_id = event.id)
-    FROM record JOIN event ON event.id = record.event_id
-    WHERE record.id < ? AND (record.kind IN ('message', 'call')
-        OR EXISTS (SELECT 1 FROM outgoing WHERE outgoing.record_id = record.id))
-    ORDER BY record.id DESC LIMIT ?
-"""
-_RECALLED = """
-    SELECT recalled.record_id, score FROM event JOIN recalled ON asking_id = event.record_id
-    WHERE event.id = ? ORDER BY score DESC
-"""
-_NOTE_RECALLED = """
-    INSERT OR IGNORE INTO recalled SELECT asking.id, found.id, ? FROM record asking, record found
-    WHERE asking.id = ? AND found.id = ?
-"""
+from lucy.store.rows import Episode, InboxRow, OutboxRow, Recalled, Record
+from lucy.store.sqlite.database import Database
+from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import LARGEST_ID
+
+_NOTE_RECALLED = (
+    insert(Recalled)
+    .prefix_with("OR IGNORE")
+    .from_select(
+        ["asking_id", "record_id", "score"],
+        select(param("asking"), Record.id, param("score")).where(Record.id == param("id")),
+    )
+)
 
 
 class Line(NamedTuple):
@@ -41,21 +29,46 @@ class Line(NamedTuple):
 
 class Transcript:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def lines(self, before: int | None, limit: int) -> list[Line]:
         """The latest messages, calls and notices that were sent, oldest first."""
-        rows = self._database.rows(_LINES, before or LARGEST_ID, limit)
-        return [Line(*row) for row in reversed(rows)]
+        records = select(func.count()).where(Recalled.asking_id == InboxRow.record_id)
+        shown = func.coalesce(func.sum(func.json_array_length(Episode.shown)), 0)
+        lessons = select(shown).where(Episode.event_id == InboxRow.id)
+        recalled = records.scalar_subquery() + lessons.scalar_subquery()
+        sent = exists().where(col(OutboxRow.record_id) == Record.id)
+        key = func.coalesce(case((col(Record.role) == "user", Record.source_id)), InboxRow.key)
+        query = (
+            select(Record.id, key, InboxRow.source, recalled)
+            .join(InboxRow, col(InboxRow.id) == Record.event_id)
+            .where(Record.id < (before or LARGEST_ID))
+            .where(among(Record.kind, ["message", "call"]) | sent)
+            .order_by(col(Record.id).desc())
+        )
+        return [Line(*row) for row in reversed(self._db.all(query.limit(limit)))]
 
     def last_answered(self) -> int | None:
         """The event of the latest finished turn that answered a message of the owner's."""
-        return next((id for (id,) in self._database.rows(_LAST_ANSWERED)), None)
+        return self._db.first(
+            select(InboxRow.id)
+            .join(OutboxRow, col(OutboxRow.event_id) == InboxRow.id)
+            .join(Record, col(Record.id) == InboxRow.record_id)
+            .where(InboxRow.kind == "message", InboxRow.source == "owner")
+            .where(InboxRow.state == "done")
+            .order_by(col(OutboxRow.id).desc())
+            .limit(1)
+        )
 
     def note_recalled(self, asking_id: int, scores: Mapping[int, float]) -> None:
-        with driver(self._database) as db:
-            db.executemany(_NOTE_RECALLED, [(score, asking_id, id) for id, score in scores.items()])
+        """Records that have been removed meanwhile are passed over."""
+        with self._db.transaction():
+            for id, score in scores.items() if self._db.get(Record, asking_id) else ():
+                self._db.write(_NOTE_RECALLED, asking=asking_id, id=id, score=score)
 
     def recalled(self, event_id: int) -> dict[int, float]:
         """Records and their scores, best first."""
-        return dict(self._database.rows(_RECALLED, event_id))
+        query = select(Recalled.record_id, Recalled.score).where(
+            InboxRow.id == event_id, Recalled.asking_id == InboxRow.record_id
+        )
+        return dict(self._db.all(query.order_by(col(Recalled.score).desc())))

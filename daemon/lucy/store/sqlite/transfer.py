@@ -1,20 +1,20 @@
 """An agent's tables as the lines of an export, and those lines as tables again."""
 
 import json
+import sqlite3
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import to_jsonable_python
-from sqlalchemy import Connection, NullPool, Table, column, exists, insert, select, table
-from sqlalchemy.exc import StatementError
-from sqlmodel import SQLModel, create_engine
+from sqlmodel import SQLModel, col, delete, exists, literal, select
 
 from lucy.errors import InvalidInputError
 from lucy.store import rows
+from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import driver
+from lucy.store.sqlite.statements import mapped
 
 FORMAT, VERSION = "lucy-export", 1
 
@@ -52,7 +52,6 @@ DERIVED = (
 )
 
 _MODELS = {str(model.__tablename__): model for model in EXPORTED}
-_CHUNK = table("chunk", column("record_id"))
 
 
 class _Example(BaseModel):
@@ -90,43 +89,32 @@ _DETAILS: dict[str, type[BaseModel]] = {
 }
 
 
-def _table(name: str) -> Table:
-    return SQLModel.metadata.tables[name]
-
-
 def export_lines(database: Database) -> Generator[str, None, None]:
-    """One snapshot, on a connection of its own, so that writes go on meanwhile."""
-    engine = create_engine("sqlite://", creator=database.connect, poolclass=NullPool)
-    with database.plain_errors(), engine.connect() as connection:
-        connection.exec_driver_sql("BEGIN")
-        counters = connection.exec_driver_sql("SELECT name, seq FROM sqlite_sequence ORDER BY 1")
+    with database.snapshot() as read:
+        counters = read("SELECT name, seq FROM sqlite_sequence ORDER BY 1")
         last_ids = {name: last for name, last in counters if name in _MODELS and last}
         yield _line({"format": FORMAT, "version": VERSION, "last_ids": last_ids})
         count = 0
-        for name in _MODELS:
-            for entry in _entries(connection, name):
+        for name, model in _MODELS.items():
+            has_chunks = exists().where(col(ChunkRow.record_id) == rows.Record.id)
+            query = select(model, has_chunks if name == "record" else literal(None))
+            for row, indexed in read(query.order_by(*mapped(model).key)):
                 count += 1
-                yield _line(entry)
+                extra = {"indexed": indexed} if name == "record" else {}
+                yield _line({"table": name, "row": _exported(row)} | extra)
         yield _line({"rows": count})
 
 
-def _entries(connection: Connection, name: str) -> Generator[dict[str, Any], None, None]:
-    source = _table(name)
-    query = select(source).order_by(*source.primary_key)
-    if name == "record":
-        query = query.add_columns(exists().where(_CHUNK.c.record_id == source.c.id).label("_found"))
-    with connection.execute(query) as rows:
-        for found in rows.mappings():
-            row = dict(found)
-            extra = {"indexed": bool(row.pop("_found"))} if name == "record" else {}
-            # These describe the running daemon, not the agent, and settle by themselves.
-            if name == "block":
-                row["shown"] = row["text"]
-            elif name == "entry":
-                del row["reasoning_state"]
-            elif name == "state":
-                row["scrubbing"] = False
-            yield {"table": name, "row": row} | extra
+def _exported(row: SQLModel) -> dict[str, Any]:
+    columns = {name: getattr(row, name) for name in mapped(type(row)).names}
+    # These describe the running daemon, not the agent, and settle by themselves.
+    if isinstance(row, rows.Block):
+        columns["shown"] = row.text
+    elif isinstance(row, rows.Entry):
+        del columns["reasoning_state"]
+    elif isinstance(row, rows.State):
+        columns["scrubbing"] = False
+    return columns
 
 
 def _line(entry: object) -> str:
@@ -138,7 +126,7 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         raise InvalidInputError(f"the table {name[:60]!r} is unknown. Upgrade Lucy.")
     if unknown := row.keys() - model.model_fields.keys():
         raise InvalidInputError(f"{name} has no column {min(unknown)[:60]!r}. Upgrade Lucy.")
-    if missing := [key.name for key in _table(name).primary_key if row.get(key.name) is None]:
+    if missing := [key for key in mapped(model).key if row.get(key) is None]:
         raise InvalidInputError(f"{name}.{missing[0]} is missing.")
     try:
         valid = model.model_validate(row)
@@ -153,53 +141,49 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
 
 class Transfer:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def is_untouched(self) -> bool:
         """Nothing has happened to the agent since it was made."""
-        queries = [
-            f'SELECT 1 FROM "{name}"' for name in _MODELS.keys() - {"state", "block", "change"}
-        ]
-        queries.append("SELECT 1 FROM change WHERE (author, reason) != ('lucy', 'created')")
-        with driver(self._database) as db:
-            return not any(db.execute(f"{query} LIMIT 1").fetchone() for query in queries)
+        made = (col(rows.Change.author) == "lucy") & (col(rows.Change.reason) == "created")
+        others = set(EXPORTED) - {rows.State, rows.Block, rows.Change}
+        changed = self._db.first(select(rows.Change).where(~made))
+        return not changed and not any(self._db.first(select(model)) for model in others)
 
     def holds(self, row: SQLModel) -> bool:
         """Records and changes are an agent's history. Other rows come and go as it lives on."""
         if not isinstance(row, rows.Record | rows.Change):
             return True
-        with self._database.transaction() as session:
-            own = session.get(type(row), row.id) if 0 < row.id < 2**63 else None
+        own = self._db.get(type(row), row.id) if 0 < row.id < 2**63 else None
         same = {"time", "text"}
         return own is not None and own.model_dump(include=same) == row.model_dump(include=same)
 
     def clear(self, last_ids: Mapping[str, int]) -> None:
         """Ids that the agent has used stay used, even where their rows are gone."""
-        with driver(self._database) as db:
-            for name in [*reversed(_MODELS), "sqlite_sequence"]:
-                db.execute(f'DELETE FROM "{name}"')
-            counters = [(name, last) for name, last in last_ids.items() if name in _MODELS]
-            db.executemany("INSERT INTO sqlite_sequence VALUES (?, ?)", counters)
+        with self._db.transaction():
+            for model in reversed(EXPORTED):
+                self._db.write(delete(model))
+            self._db.write("DELETE FROM sqlite_sequence")
+            for name in last_ids.keys() & _MODELS.keys():
+                add = "INSERT INTO sqlite_sequence VALUES (:name, :last)"
+                self._db.write(add, name=name, last=last_ids[name])
 
     def add(self, row: SQLModel) -> None:
-        name = str(row.__tablename__)
-        with self._database.transaction() as session:
-            try:
-                with self._database.plain_errors():
-                    session.connection().execute(insert(_table(name)), row.model_dump())
-            except (StatementError, OverflowError) as error:
-                cause = getattr(error, "orig", error)
-                raise InvalidInputError(f"this {name} row cannot be stored ({cause}).") from None
+        try:
+            with self._db.plain_errors():
+                self._db.save(row)
+        except (sqlite3.Error, OverflowError, ValueError) as error:
+            name = row.__tablename__
+            raise InvalidInputError(f"this {name} row cannot be stored ({error}).") from None
 
     def is_whole(self) -> bool:
-        with driver(self._database) as db:
-            return bool(db.execute("SELECT 1 FROM state, block").fetchone())
+        return all(self._db.first(select(model)) for model in (rows.State, rows.Block))
 
     def replace_with(self, other: Database) -> None:
         """A copy of its pages, in one transaction."""
         with (
-            self._database.plain_errors(),
+            self._db.plain_errors(),
             closing(other.connect()) as source,
-            closing(self._database.connect()) as target,
+            closing(self._db.connect()) as target,
         ):
             source.backup(target)

@@ -5,6 +5,7 @@ The seal, a digest of the files' sizes and times, is how that is known. Every me
 """
 
 import hashlib
+import math
 import os
 import shutil
 import threading
@@ -24,14 +25,14 @@ from lucy.store.vectors.stored import Floats
 
 log = structlog.get_logger()
 
-SHELVES = ("conversation", "archive")
+SECTIONS = ("conversation", "archive")
 # A graph lives in memory, at 2 KB a vector, and searches wait while Chroma saves one, for longer
 # the larger it is. So none grows past this. The archive goes on in another; of a conversation,
 # which never stops growing, the sketch finds the rest.
-GRAPHED = 4000
+GRAPH_SIZE = 4000
 # An open folder takes 8 MB and several threads. Agents beyond so many make do with the sketch.
 MOST_OPEN = 32
-_OPEN: WeakSet["Chroma"] = WeakSet()
+_OPEN: WeakSet["LocalChroma"] = WeakSet()
 _COUNTING = threading.Lock()
 
 
@@ -43,11 +44,15 @@ class UnavailableError(LucyError):
     """Chroma cannot be used just now. What it holds is still good."""
 
 
-def shelf_of(kind: str) -> str:
+def section_of(kind: str) -> str:
     return "archive" if kind in ARCHIVE_KINDS else "conversation"
 
 
-class Chroma:
+def rows_in(section: str, chunks: Sequence[Chunk]) -> list[int]:
+    return [row for row, chunk in enumerate(chunks) if section_of(chunk.kind) == section]
+
+
+class LocalChroma:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.through = 0  # it has been given every chunk up to this id
@@ -57,40 +62,37 @@ class Chroma:
         self._seal = ""
 
     @property
-    def resting(self) -> bool:
+    def unavailable(self) -> bool:
         return self not in _OPEN and len(_OPEN) >= MOST_OPEN
 
     def open(self, seal: str, through: int) -> None:
         """Starts afresh unless the folder matches the seal."""
         with self._lock:
-            if not seal or seal != self._look():
+            if not seal or seal != self._digest():
                 self.erase()
                 through = 0
             with _COUNTING:
-                if self.resting:
+                if self.unavailable:
                     raise UnavailableError(f"{MOST_OPEN} Chroma folders are open already.")
                 _OPEN.add(self)
-            self._seal = self._look()
+            self._seal = self._digest()
             with self._guarded():
-                CHROMA_PROCESS.open(self.path, SHELVES)
+                CHROMA_PROCESS.open(self.path, SECTIONS)
             self.through, self.lost, self.is_open = through, False, True
 
     def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
         with self._lock:
-            for name in SHELVES:
-                rows = [
-                    row
-                    for row, chunk in enumerate(chunks)
-                    if shelf_of(chunk.kind) == name and (name == "archive" or chunk.id <= GRAPHED)
-                ]
-                if shelved := [chunks[row] for row in rows]:
+            for name in SECTIONS:
+                last = math.inf if name == "archive" else GRAPH_SIZE
+                rows = [row for row in rows_in(name, chunks) if chunks[row].id <= last]
+                if chosen := [chunks[row] for row in rows]:
                     columns = {
-                        "ids": [str(chunk.id) for chunk in shelved],
+                        "ids": [str(chunk.id) for chunk in chosen],
                         "embeddings": vectors[rows],
-                        **(_contents(shelved) if name == "archive" else {}),
+                        **(_contents(chosen) if name == "archive" else {}),
                     }
                     with self._guarded():
-                        CHROMA_PROCESS.ask(self.path, "add", name, GRAPHED, columns)
+                        CHROMA_PROCESS.ask(self.path, "add", name, GRAPH_SIZE, columns)
             if self.is_open:
                 self.through = chunks[-1].id
 
@@ -104,19 +106,19 @@ class Chroma:
             return [], 0
         with self._lock, suppress(ChromaError):
             if self.is_open:
-                names = {shelf_of(kind) for kind in kinds}
+                names = {section_of(kind) for kind in kinds}
                 with self._guarded():
                     found = CHROMA_PROCESS.ask(self.path, "nearest", names, vector, limit)
-                reach = min(self.through, GRAPHED) if "conversation" in names else self.through
+                reach = min(self.through, GRAPH_SIZE) if "conversation" in names else self.through
                 return [int(id) for id in found], reach
         return [], 0
 
     def close(self) -> tuple[str, int] | None:
         """What `open` needs next time, if the folder was open and is sound."""
         with self._lock:
-            through, sound = self.through, self.is_open and self._seal == self._look()
+            through, sound = self.through, self.is_open and self._seal == self._digest()
             self._release()
-            return (self._look(), through) if sound else None
+            return (self._digest(), through) if sound else None
 
     def erase(self) -> None:
         with self._lock:
@@ -129,7 +131,7 @@ class Chroma:
     def _guarded(self) -> Iterator[None]:
         with self._lock:
             try:
-                if self._seal != self._look():
+                if self._seal != self._digest():
                     log.warning("the Chroma folder was changed from outside")
                     raise OSError("changed from outside")
                 yield
@@ -139,9 +141,9 @@ class Chroma:
                 raise ChromaError(
                     f"Cannot use {self.path} ({error}). It will be rebuilt."
                 ) from error
-            if self._seal != self._look():
+            if self._seal != self._digest():
                 self._blank_unsaved_graphs()
-                self._seal = self._look()
+                self._seal = self._digest()
 
     def _blank_unsaved_graphs(self) -> None:
         """Until a graph is first saved, Chroma fills its files with uninitialised memory, which
@@ -158,7 +160,7 @@ class Chroma:
             CHROMA_PROCESS.close(self.path)
         _OPEN.discard(self)
 
-    def _look(self) -> str:
+    def _digest(self) -> str:
         try:
             listing = list(_listing(self.path)) if self.path.is_dir() else []
         except OSError:

@@ -13,44 +13,44 @@ _HNSW = {"space": "cosine", "num_threads": 1}
 
 
 class Folder:
-    """Each shelf is a row of collections: `archive`, `archive-2` and so on."""
+    """Each section is a row of collections: `archive`, `archive-2` and so on."""
 
     def __init__(self) -> None:
         self._client: Any = None
-        self._shelves: dict[str, list[Any]] = {}
+        self._sections: dict[str, list[Any]] = {}
 
-    def open(self, path: str, shelves: tuple[str, ...]) -> None:
+    def open(self, path: str, sections: tuple[str, ...]) -> None:
         settings = chromadb.config.Settings(anonymized_telemetry=False, _env_file=None)  # type: ignore[call-arg]
         self._client = chromadb.PersistentClient(path, settings)
         names = [collection.name for collection in self._client.list_collections()]
-        for shelf in shelves:
-            count = sum(name.startswith(shelf) for name in names)
-            self._shelves[shelf] = [self._collection(shelf, number) for number in range(count)]
+        for section in sections:
+            count = sum(name.startswith(section) for name in names)
+            self._sections[section] = [self._collection(section, number) for number in range(count)]
 
-    def add(self, shelf: str, full: int, columns: dict[str, Any]) -> None:
-        collections = self._shelves[shelf]
+    def add(self, section: str, full: int, columns: dict[str, Any]) -> None:
+        collections = self._sections[section]
         if not collections or collections[-1].count() >= full:
-            collections.append(self._collection(shelf, len(collections)))
+            collections.append(self._collection(section, len(collections)))
         collections[-1].upsert(**columns)
 
     def remove(self, ids: list[str]) -> None:
-        for collection in chain(*self._shelves.values()):
+        for collection in chain(*self._sections.values()):
             collection.delete(ids=ids)
 
-    def nearest(self, shelves: set[str], vector: Any, limit: int) -> list[str]:
+    def nearest(self, sections: set[str], vector: Any, limit: int) -> list[str]:
         return [
             id
-            for shelf in shelves
-            for collection in self._shelves[shelf]
+            for section in sections
+            for collection in self._sections[section]
             for id in collection.query(vector, n_results=limit, include=[])["ids"][0]
         ]
 
     def close(self) -> None:
         self._client.close()
 
-    def _collection(self, shelf: str, number: int) -> Any:
+    def _collection(self, section: str, number: int) -> Any:
         return self._client.get_or_create_collection(
-            f"{shelf}-{number + 1}" if number else shelf,
+            f"{section}-{number + 1}" if number else section,
             configuration={"hnsw": dict(_HNSW)},
             embedding_function=None,
         )

@@ -28,12 +28,12 @@ class ChromaProcess:
         self._child: tuple[subprocess.Popen[bytes], Connection[Any, Any]] | None = None
         self._open: set[Path] = set()
 
-    def open(self, folder: Path, shelves: tuple[str, ...]) -> None:
+    def open(self, folder: Path, sections: tuple[str, ...]) -> None:
         with self._lock:
             if not self._child or self._child[0].poll() is not None:
                 self._start()
             self._open.add(folder)
-            self.ask(folder, "open", str(folder), shelves)
+            self.ask(folder, "open", str(folder), sections)
 
     def ask(self, folder: Path, verb: str, *arguments: object) -> Any:
         """Calls that method of the child's `Folder`."""

@@ -23,13 +23,13 @@ from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.settings.schema import ChromaSettings
 from lucy.store.sqlite.chunks import Chunk
-from lucy.store.vectors.chroma import SHELVES, UnavailableError, shelf_of
+from lucy.store.vectors.chroma import SECTIONS, UnavailableError, rows_in, section_of
 from lucy.store.vectors.stored import Floats
 
 log = structlog.get_logger()
 
 PATIENCE, SEARCH_PATIENCE = 5.0, 1.0
-REST = 15.0  # seconds for which a server that failed is left alone
+RETRY_AFTER = 15.0  # seconds for which a server that failed is left alone
 _COLLECTIONS = "api/v2/tenants/default_tenant/databases/default_database/collections"
 
 
@@ -58,18 +58,18 @@ class ChromaServer:
                 "in ASCII. Fix it in config.toml or the environment."
             )
         self._unwanted = unwanted
-        self._rests_until = 0.0
+        self._retry_at = 0.0
 
     @property
-    def resting(self) -> bool:
-        return time.monotonic() < self._rests_until
+    def unavailable(self) -> bool:
+        return time.monotonic() < self._retry_at
 
-    def require_rested(self) -> None:
-        if self.resting:
+    def require_available(self) -> None:
+        if self.unavailable:
             raise UnavailableError("The Chroma server failed a moment ago.")
 
     def request(self, method: str, path: str, timeout: float = PATIENCE, **body: object) -> Any:
-        self.require_rested()
+        self.require_available()
         try:
             url = _COLLECTIONS + path
             response = self._http.request(method, url, json=body or None, timeout=timeout)
@@ -81,7 +81,7 @@ class ChromaServer:
             reason = f"status {response.status_code}"
         except (httpx.HTTPError, ValueError) as error:
             reason = type(error).__name__
-        self._rests_until = time.monotonic() + REST
+        self._retry_at = time.monotonic() + RETRY_AFTER
         problem = f"Cannot use the Chroma server ({reason}). Check chroma.url and chroma.token."
         log.warning("chroma.unavailable", problem=problem)
         raise UnavailableError(problem)
@@ -99,14 +99,14 @@ class ChromaServer:
     def sweep(self) -> None:
         with suppress(UnavailableError):
             for marker in self._unwanted.glob("lucy-*"):
-                for shelf in SHELVES:
+                for section in SECTIONS:
                     with suppress(_GoneError):
-                        self.request("DELETE", f"/{marker.name}-{shelf}")
+                        self.request("DELETE", f"/{marker.name}-{section}")
                 marker.unlink(missing_ok=True)
 
 
-class Collections:
-    """One agent's share of the server, used as its `Chroma` would be."""
+class RemoteChroma:
+    """One agent's share of the server, used as its `LocalChroma` would be."""
 
     def __init__(self, server: ChromaServer, path: Path) -> None:
         self.path = path
@@ -121,8 +121,8 @@ class Collections:
         return bool(self._ids)
 
     @property
-    def resting(self) -> bool:
-        return self._server.resting
+    def unavailable(self) -> bool:
+        return self._server.unavailable
 
     def open(self, seal: str, through: int) -> None:
         """Starts afresh unless the collections named by the seal are there, and reach that far."""
@@ -130,17 +130,17 @@ class Collections:
         if not ids:
             self.erase()
             through = 0
-        self._server.require_rested()  # or an outage would leave a name to drop at every try
+        self._server.require_available()  # or an outage would leave a name to drop at every try
         name = f"lucy-{secrets.token_hex(16)}"
         self.path.mkdir(exist_ok=True)
         (self.path / name).touch()
         try:
             if ids:
-                for shelf, id in ids.items():
-                    self._server.request("PUT", f"/{id}", new_name=f"{name}-{shelf}")
+                for section, id in ids.items():
+                    self._server.request("PUT", f"/{id}", new_name=f"{name}-{section}")
                 (self.path / seal).unlink()
             else:
-                ids = {shelf: self._create(f"{name}-{shelf}") for shelf in SHELVES}
+                ids = {section: self._create(f"{name}-{section}") for section in SECTIONS}
         except _GoneError:
             self._lose()
         else:
@@ -148,18 +148,18 @@ class Collections:
 
     def add(self, chunks: Sequence[Chunk], vectors: Floats) -> None:
         try:
-            for shelf in {shelf_of(chunk.kind) for chunk in chunks}:
-                rows = [row for row, chunk in enumerate(chunks) if shelf_of(chunk.kind) == shelf]
+            for section in {section_of(chunk.kind) for chunk in chunks}:
+                rows = rows_in(section, chunks)
                 ids = [str(chunks[row].id) for row in rows]
-                self._write(shelf, "upsert", ids=ids, embeddings=vectors[rows].tolist())
+                self._write(section, "upsert", ids=ids, embeddings=vectors[rows].tolist())
             self.through = chunks[-1].id
         except _GoneError:
             self._lose()
 
     def remove(self, ids: Collection[int]) -> None:
         try:
-            for shelf in SHELVES:
-                self._write(shelf, "delete", ids=[str(id) for id in ids])
+            for section in SECTIONS:
+                self._write(section, "delete", ids=[str(id) for id in ids])
         except _GoneError:
             self._lose()
 
@@ -169,8 +169,8 @@ class Collections:
         try:
             found = [
                 self._server.request("POST", f"/{id}/query", SEARCH_PATIENCE, **query)["ids"][0]
-                for shelf, id in ids.items()
-                if shelf in map(shelf_of, kinds)
+                for section, id in ids.items()
+                if section in map(section_of, kinds)
             ]
         except _GoneError:
             if ids is self._ids:
@@ -193,7 +193,7 @@ class Collections:
         """A server put back from its own backup has the name, but not the newest vector."""
         if name.startswith("lucy-") and (self.path / name).exists():
             with suppress(_GoneError):
-                ids = {shelf: self._id(name, shelf) for shelf in SHELVES}
+                ids = {section: self._id(name, section) for section in SECTIONS}
                 newest = {"ids": [str(through)], "include": []}
                 for id in ids.values():
                     if self._server.request("POST", f"/{id}/get", PATIENCE, **newest)["ids"]:
@@ -201,8 +201,8 @@ class Collections:
                         return ids
         return {}
 
-    def _id(self, name: str, shelf: str) -> str:
-        return str(self._server.request("GET", f"/{name}-{shelf}")["id"])
+    def _id(self, name: str, section: str) -> str:
+        return str(self._server.request("GET", f"/{name}-{section}")["id"])
 
     def _create(self, name: str) -> str:
         made = self._server.request(
@@ -210,9 +210,9 @@ class Collections:
         )
         return str(made["id"])
 
-    def _write(self, shelf: str, verb: str, **body: object) -> None:
+    def _write(self, section: str, verb: str, **body: object) -> None:
         """By name, which fails if a copy of the agent took them over in the same instant."""
-        self._server.request("POST", f"/{self._id(self._name, shelf)}/{verb}", PATIENCE, **body)
+        self._server.request("POST", f"/{self._id(self._name, section)}/{verb}", PATIENCE, **body)
 
     def _lose(self) -> None:
         self.close()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lucy.store.rows import ARCHIVE_KINDS
-from lucy.store.vectors.stored import Floats, Vectors
+from lucy.store.vectors.stored import Floats, StoredVectors
 
 FEW = 512  # so many vectors are simply read and compared
 STEP = 64  # it takes in new vectors once there are this many
@@ -22,7 +22,7 @@ ROUGH, FINE = 40, 5
 class Sketch:
     """Any thread may use it. It may name chunks that have since been removed."""
 
-    def __init__(self, vectors: Vectors) -> None:
+    def __init__(self, vectors: StoredVectors) -> None:
         self._vectors = vectors
         self._lock = threading.Lock()
         self._start(("", 0))
@@ -48,8 +48,8 @@ class Sketch:
         distances = np.zeros(len(ids), np.uint16)
         for theirs, ours in zip(signs, _signs(vector[None]), strict=True):
             distances += np.bitwise_count(theirs ^ ours)
-        if len(shelves := {kind in ARCHIVE_KINDS for kind in kinds}) == 1:
-            distances[archived != shelves.pop()] = len(vector)
+        if len(sections := {kind in ARCHIVE_KINDS for kind in kinds}) == 1:
+            distances[archived != sections.pop()] = len(vector)
         rows = _least(distances, limit * ROUGH)
         packed = np.ascontiguousarray(signs[:, rows].T).view(np.uint8)
         likeness = np.unpackbits(packed, axis=1, count=len(vector)).astype(np.float32) @ vector

@@ -1,27 +1,44 @@
 """Vectors as SQLite keeps them. Chroma is only ever a copy of these."""
 
-from collections.abc import Collection, Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlmodel import Field, SQLModel, col, func, insert, select
 
 from lucy.store.rows import ARCHIVE_KINDS
+from lucy.store.sqlite.chunks import ChunkRow, SearchState
 from lucy.store.sqlite.database import Database
-from lucy.store.sqlite.driver import EACH, driver, each
+from lucy.store.sqlite.statements import among, param
 
 Floats = NDArray[np.float32]
 
-_LAST = "(SELECT coalesce(max(chunk_id), 0) FROM embedding)"
+
+class VectorRow(SQLModel, table=True):
+    __tablename__ = "embedding"
+
+    chunk_id: int = Field(primary_key=True)
+    vector: bytes  # a byte a dimension
+    words: bytes  # for each word, a bit a dimension
 
 
-class SearchState(NamedTuple):
-    chunks: int
-    embedder: str
-    dimension: int
-    unrelated: float  # the cosine that this embedder gives to texts with nothing in common
-    seal: str
-    sealed_through: int
+_ID = col(VectorRow.chunk_id)
+_STATE = select(SearchState)
+_ADD = insert(VectorRow).from_select(
+    ["chunk_id", "vector", "words"],
+    select(ChunkRow.id, param("vector"), param("words")).where(ChunkRow.id == param("id")),
+)
+_LAST = select(func.coalesce(func.max(_ID), 0))
+_BACKLOG = select(func.count()).where(ChunkRow.id > _LAST.scalar_subquery())
+_VECTORS = select(_ID, VectorRow.vector).where(among(_ID, param("ids")))
+_WORDS = select(_ID, VectorRow.words).where(among(_ID, param("ids")))
+_AFTER = select(_ID, VectorRow.vector).where(param("id") < _ID).order_by(_ID.desc())
+_PAGE = (
+    select(_ID, among(ChunkRow.kind, ARCHIVE_KINDS), VectorRow.vector)
+    .where(ChunkRow.id == _ID, param("after") < _ID)
+    .order_by(_ID)
+    .limit(param("limit"))
+)
 
 
 def unpack(blobs: Sequence[bytes], dimension: int) -> Floats:
@@ -36,71 +53,36 @@ def _pack(vector: Floats) -> bytes:
     return np.round(vector * scale).astype(np.int8).tobytes()
 
 
-class Vectors:
+class StoredVectors:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._db = database
 
     def state(self) -> SearchState:
-        query = f"SELECT {', '.join(SearchState._fields)} FROM search_state"
-        return SearchState(*self._database.rows(query)[0])
-
-    def set_state(self, **values: object) -> None:
-        with driver(self._database) as db:
-            changes = ", ".join(f"{name} = :{name}" for name in values)
-            db.execute(f"UPDATE search_state SET {changes}", values)
+        return self._db.one(_STATE)
 
     def add(self, embedded: Iterable[tuple[int, Floats, Floats]]) -> None:
         """Takes chunk ids with their vector and their words' vectors; skips chunks now gone."""
-        rows = [
-            (_pack(vector), np.packbits(words > 0, axis=1).tobytes(), id)
-            for id, vector, words in embedded
-        ]
-        with driver(self._database) as db:
-            db.executemany("INSERT INTO embedding SELECT id, ?, ? FROM chunk WHERE id = ?", rows)
-
-    def drop_some(self) -> bool:
-        """Deletes the newest few, and says whether there were any."""
-        newest = "SELECT chunk_id FROM embedding ORDER BY chunk_id DESC LIMIT 500"
-        with driver(self._database) as db:
-            return db.execute(f"DELETE FROM embedding WHERE chunk_id IN ({newest})").rowcount > 0
+        with self._db.transaction():
+            for id, vector, words in embedded:
+                signs = np.packbits(words > 0, axis=1).tobytes()
+                self._db.write(_ADD, id=id, vector=_pack(vector), words=signs)
 
     def last(self) -> int:
-        return self._number(f"SELECT {_LAST}")
+        """Chunks are embedded in the order of their ids."""
+        return self._db.one(_LAST)
 
     def backlog(self) -> int:
-        return self._number(f"SELECT count(*) FROM chunk WHERE id > {_LAST}")
-
-    def archived_after(self, id: int) -> bool:
-        query = f"SELECT EXISTS (SELECT 1 FROM chunk WHERE id > ? AND +kind IN {EACH})"
-        return bool(self._number(query, id, each(ARCHIVE_KINDS)))
+        return self._db.one(_BACKLOG)
 
     def get(self, ids: Iterable[int]) -> dict[int, bytes]:
-        return self._blobs(f"SELECT chunk_id, vector FROM embedding WHERE chunk_id IN {EACH}", ids)
+        return dict(self._db.all(_VECTORS, ids=ids))
 
     def words(self, ids: Iterable[int]) -> dict[int, bytes]:
-        return self._blobs(f"SELECT chunk_id, words FROM embedding WHERE chunk_id IN {EACH}", ids)
+        return dict(self._db.all(_WORDS, ids=ids))
 
     def after(self, id: int) -> dict[int, bytes]:
-        query = "SELECT chunk_id, vector FROM embedding WHERE chunk_id > ? ORDER BY 1 DESC"
-        return dict(self._database.rows(query, id))
+        return dict(self._db.all(_AFTER, id=id))
 
     def page(self, after: int, limit: int) -> Sequence[tuple[int, bool, bytes]]:
         """Each id, whether it is of the archive, and its vector."""
-        query = f"""
-            SELECT id, kind IN {EACH}, vector FROM embedding CROSS JOIN chunk ON id = chunk_id
-            WHERE chunk_id > ? ORDER BY chunk_id LIMIT ?
-        """
-        return self._database.rows(query, each(ARCHIVE_KINDS), after, limit)
-
-    def stale(self, limit: int) -> list[int]:
-        return [id for (id,) in self._database.rows("SELECT id FROM stale_chunk LIMIT ?", limit)]
-
-    def clear_stale(self, ids: Collection[int]) -> None:
-        with driver(self._database) as db:
-            db.execute(f"DELETE FROM stale_chunk WHERE id IN {EACH}", [each(ids)])
-
-    def _blobs(self, query: str, ids: Iterable[int]) -> dict[int, bytes]:
-        return dict(self._database.rows(query, each(ids)))
-
-    def _number(self, query: str, *parameters: object) -> int:
-        return int(self._database.rows(query, *parameters)[0][0])
+        return self._db.all(_PAGE, after=after, limit=limit)

@@ -1,0 +1,24 @@
+"""What the classes for single tables have in common."""
+
+from collections.abc import Iterable
+from typing import Generic
+
+from lucy.store.sqlite.database import Database, Row
+
+LARGEST_ID = 2**63 - 1
+
+
+class Table(Generic[Row]):
+    row: type[Row]
+
+    def __init__(self, database: Database) -> None:
+        self._db = database
+
+    def get(self, id: int | None) -> Row | None:
+        return self._db.get(self.row, id) if id and 0 < id <= LARGEST_ID else None
+
+    def save(self, row: Row) -> Row:
+        return self._db.save(row)
+
+    def remove(self, keys: Iterable[object]) -> None:
+        self._db.remove(self.row, keys)
