@@ -40,6 +40,10 @@ def shipped(*parts: str) -> Path:
     return Path(str(files("lucy_data").joinpath(parts[0]))).joinpath(*parts[1:])
 
 
+def default_persona() -> str:
+    return shipped("config", "persona.md").read_text(encoding="utf-8").strip()
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path

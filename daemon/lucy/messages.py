@@ -84,6 +84,9 @@ class TurnState:
     # Later messages of the same chat that this turn is reading. They stay pending until the model
     # has answered, so that each gets a turn of its own if this one fails.
     fragments: list["TurnState"] = field(default_factory=list)
+    # The results that quote the agent's template, by record. The model sees them during this try,
+    # and they are never stored, so that no copy outlives an edit to the template.
+    borrowed: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,8 @@ from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.memory.skills import Draft
-from lucy.memory.template import INHERITED, Template
-from lucy.store.rows import ARCHIVE_KINDS, Fact
+from lucy.memory.template import Template
+from lucy.store.rows import ARCHIVE_KINDS, INHERITED, Fact
 from lucy.store.sqlite.agent import AgentStore
 from tests.support.light import LightEmbedder
 

@@ -1,6 +1,6 @@
 """An agent: takes messages into its inbox, and does whatever is due, one thing at a time."""
 
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -24,6 +24,10 @@ from lucy.store.sqlite.database import StorageError
 
 log = structlog.get_logger()
 
+# Called before each piece of work. An open agent may become a guest's, or get a template.
+Refit = Callable[[AgentDeps], Awaitable[AgentDeps]]
+TEMPLATE_RETRY = timedelta(minutes=5)
+
 
 @dataclass(frozen=True)
 class Stall:
@@ -36,9 +40,8 @@ class Stall:
 
 
 class Agent:
-    def __init__(self, deps: AgentDeps, chores: Sequence[Chore] = ()) -> None:
+    def __init__(self, deps: AgentDeps, chores: Sequence[Chore], refit: Refit) -> None:
         self.name = deps.name
-        self.deps = deps
         self.store = deps.store
         self.memory = deps.memory
         self.stall: Stall | None = None
@@ -49,9 +52,10 @@ class Agent:
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
-        self._attempts = Attempts(deps)
         self._last_looked = self._store.state().last_woken  # at the clock
-        self.idle = Idle(deps, chores)
+        self._chores = chores
+        self._refit = refit
+        self._work_with(deps)
         if not self._store.state().last_woken:
             self._store.set_state(last_woken=self._now())
         deps.memory.core.refresh_head()
@@ -131,7 +135,7 @@ class Agent:
         self.idle.due = self._now()
 
     def next_wake(self) -> datetime | None:
-        if self._store.inbox.has_pending():
+        if self.deps.problem or self._store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
         expiry = self._store.approvals.next_expiry()
         times = (self.idle.due, self.next_beat(), self.deps.reminders.next_due(), expiry)
@@ -151,6 +155,12 @@ class Agent:
                 await scrub(self.deps.memory)  # if forgetting was interrupted, or had to wait
         while True:
             async with self._working:
+                if (deps := await self._refit(self.deps)) is not self.deps:
+                    self._work_with(deps)
+                if deps.problem:
+                    self.stall = Stall(deps.problem, self._now(), self._now() + TEMPLATE_RETRY)
+                    self._tell_waiters()
+                    return
                 self._follow_clock()
                 if self.stall and not self._store.inbox.has_pending():
                     self.stall = None
@@ -189,6 +199,11 @@ class Agent:
             with suppress(StorageError):
                 self.deps.reminders.tell_of_delays(self.stall.until)
         return self.stall.until
+
+    def _work_with(self, deps: AgentDeps) -> None:
+        self.deps, self.stall = deps, None
+        self.idle = Idle(deps, self._chores)
+        self._attempts = Attempts(deps)
 
     def _next_try(self, stall: Stall) -> datetime:
         """A schedule that falls due is as good a reason to try again as a new message."""

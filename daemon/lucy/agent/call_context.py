@@ -10,12 +10,11 @@ from lucy.agent.people import speaker_of
 from lucy.agent.schedules.reminders import as_wake_up
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
-from lucy.memory.search import search
 from lucy.memory.skills import Draft
 from lucy.memory.superseded import with_updates
 from lucy.messages import TurnState
 from lucy.model import tokens
-from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Block, Record, Schedule
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record, Schedule
 from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
 from lucy.toolbox.permissions import is_granted
 from lucy.toolbox.sandbox.bubblewrap import skill_place
@@ -32,6 +31,8 @@ class CallContext(ToolContext):
         self._scheduled: list[Schedule] = []
         self._cancelled: list[int] = []
         self._skills: list[Draft] = []
+        self._handing_over: str | None = None  # the reason
+        self.has_read_template = False
         self.said: list[str] = []
         self.failed_commands: list[tuple[str, int]] = []  # each with its exit code
 
@@ -62,6 +63,7 @@ class CallContext(ToolContext):
 
     def read_block(self, name: str) -> str:
         block = self._block(name)
+        self.has_read_template |= block.name in self.deps.memory.core.inherited()
         return self._edits.get(block.name, block.text)
 
     def write_block(self, name: str, text: str) -> None:
@@ -94,10 +96,8 @@ class CallContext(ToolContext):
             kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
             records = memory.store.records.by_time(kinds, since, until, limit)
             return [_memory(record) for record in records if record.id not in parked]
-        hits = await search(
-            memory.index,
+        hits = await memory.search(
             query,
-            now=memory.clock(),
             limit=limit,
             kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
             since=since,
@@ -106,13 +106,20 @@ class CallContext(ToolContext):
         )
         if not (since or until):
             hits = with_updates(memory, hits)[:limit]
+        self.has_read_template |= any(hit.record.id > INHERITED for hit in hits)
         return [
             replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated) for hit in hits
         ]
 
     def memory(self, id: int) -> Memory | None:
-        record = self.deps.store.records.get(id)
-        return _memory(record) if record else None
+        """A notice that the model was never shown is for the owner alone."""
+        record = self.deps.memory.record(id)
+        if not record or (
+            record.kind == "notice" and id not in self.deps.store.window.record_ids()
+        ):
+            return None
+        self.has_read_template |= id > INHERITED
+        return _memory(record)
 
     def message(self, role: Literal["user", "assistant"], position: int) -> Memory | None:
         record = self.deps.store.records.nth_message(role, position, self.turn.record_id or 0)
@@ -153,6 +160,9 @@ class CallContext(ToolContext):
     def save_skill(self, draft: Draft) -> None:
         self._skills.append(draft)
 
+    def hand_over(self, reason: str) -> None:
+        self._handing_over = reason
+
     def commit(self, tool: str) -> bool:
         """Apply the writes, inside the caller's transaction. True if memory changed."""
         memory, cause = self.deps.memory, Cause("agent", tool, self.turn.id)
@@ -170,6 +180,8 @@ class CallContext(ToolContext):
             memory.store.schedules.remove(self._cancelled)
         for skill in self._skills:
             memory.skills.save(skill, cause)
+        if self._handing_over is not None:
+            self.deps.handovers.raise_in(self.turn, self._handing_over)
         return any((self._edits, self._notes, self._scheduled, self._cancelled, self._skills))
 
     def _is_trusted_with(self, tool: str) -> bool:

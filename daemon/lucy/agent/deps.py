@@ -1,6 +1,6 @@
 """One agent's parts, wired together. Each part is given only the others that it uses."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -10,6 +10,7 @@ from lucy.agent.context.assemble import Context, Parts, assemble
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.tool_listing import ToolListing, standing_listing
 from lucy.agent.episodes import EpisodeLog
+from lucy.agent.handovers import Handovers
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
 from lucy.agent.people import rights_of
@@ -45,6 +46,7 @@ class AgentDeps:
     settings: Settings
     publish: Publish
     unprompted_to: str | None  # the channel for what belongs to no conversation
+    problem: str | None = None  # why its template cannot be read; until it can, it does nothing
 
     @property
     def store(self) -> AgentStore:
@@ -57,6 +59,10 @@ class AgentDeps:
     @property
     def request_limit(self) -> int:
         return self.budget.request_limit(self.model.main)
+
+    @property
+    def is_guests(self) -> bool:
+        return self.prompts.for_guests
 
     @cached_property
     def outbox(self) -> Outbox:
@@ -83,6 +89,10 @@ class AgentDeps:
     def episodes(self) -> EpisodeLog:
         return EpisodeLog(self.store, self.experience, is_on=self.settings.background.learning)
 
+    @cached_property
+    def handovers(self) -> Handovers:
+        return Handovers(self.memory, self.budget, self.outbox)
+
     def rights(self, source: str) -> Rights:
         return rights_of(source, self.name, self.store)
 
@@ -108,10 +118,11 @@ class AgentDeps:
         entries = self.store.window.entries()
         if turn:
             entries = [entry for entry in entries if not alone or entry.event_id == turn.id]
+            entries = [_with_text(entry, turn.borrowed) for entry in entries]
             unstored = (one.message.text for one in turn.fragments)
             entries += [Entry(event_id=turn.id, role="user", text=text) for text in unstored]
         parts = Parts(
-            blocks=self.store.blocks.all(),
+            blocks=[*self.memory.core.blocks().values()],
             summary=self.store.state().summary,
             entries=entries,
             guidelines=[text for _, text in self.experience.guidelines()],
@@ -121,3 +132,8 @@ class AgentDeps:
             preamble=preamble,
         )
         return assemble(parts, self.budget, self.request_limit)
+
+
+def _with_text(entry: Entry, texts: Mapping[int, str]) -> Entry:
+    text = texts.get(entry.record_id or 0) if texts else None
+    return Entry(**entry.model_dump(exclude={"text"}), text=text) if text else entry

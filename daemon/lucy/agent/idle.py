@@ -78,7 +78,7 @@ class Idle:
         if not (self._expecting and deps.model.profile.slow):
             return
         if deps.budget.small:  # loads the classifier, which the first time means fitting it
-            await likely_intents(deps.memory.index.embedder, "")
+            await likely_intents(deps.memory.index.embedder, "", guest=deps.is_guests)
         for request in openings(deps) if deps.budget.small else [deps.context().request]:
             digest = hash((request.memory, *request.messages))
             if self._warmed.get(request.track) != digest:

@@ -37,6 +37,8 @@ class Journal:
         turn, store = self._turn, self._deps.store
         if turn.record_id and store.records.get(turn.record_id):
             store.window.bring_forward(turn.id)
+            if self._deps.memory.template:  # what it had borrowed is gone, and may be read again
+                turn.last_calls = None
         else:
             with self._commit():
                 turn.record_id = self._remember(turn.message).id
@@ -132,14 +134,21 @@ class Journal:
                 for text in context.said:
                     self._say(text)
             searchable = deps.toolbox.is_searchable(call.name)
+            stored = result
+            if context and context.has_read_template and not searchable:
+                stored = replace(
+                    result, text=deps.prompts("results/not_kept", failed=result.failed)
+                )
             record = deps.memory.keep(
-                "result", result.text, searchable=searchable, event_id=turn.id
+                "result", stored.text, searchable=searchable, event_id=turn.id
             )
+            if stored is not result:
+                turn.borrowed[record.id] = deps.budget.excerpt(result.text, deps.budget.message)
             self._show("tool", self._excerpt(record), record, call_id=call.id)
             arguments = _without_thought(call)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
             if tool := deps.toolbox.get(call.name):
-                deps.episodes.note_step(turn, tool, call, result)
+                deps.episodes.note_step(turn, tool, call, stored)
             self._use_up_approval()
             turn.running_call = None
             turn.failed |= result.failed

@@ -39,6 +39,24 @@ class Outbox:
         self._memory.store.outbox.add(row)
         return Reply(record.text, message.key)
 
+    def can_reach(self, turn: TurnState) -> bool:
+        """Whether a follow-up would get to whoever started the turn."""
+        return bool(turn.message.reply_to or not turn.message.channel)
+
+    def follow_up(self, turn: TurnState, record: Record) -> None:
+        """Within the caller's commit. It goes to the turn's conversation, but not as a reply."""
+        row = OutboxRow(event_id=turn.id, record_id=record.id, queue=turn.message.channel)
+        self._memory.store.outbox.add(row)
+
+    def pass_on(self, notice: Record) -> None:
+        """Give the owner another agent's notice, unless its fingerprint has come before."""
+        store = self._memory.store
+        if not store.records.known([notice.fingerprint or ""]):
+            with store.transaction():
+                store.records.add([notice])
+                sent = self.to_owner(notice)
+            self._publish(sent)
+
     def to_owner(self, record: Record) -> Reply:
         """Within the caller's commit. Whoever started the turn does not get it."""
         self._memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id))

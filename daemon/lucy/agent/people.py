@@ -6,21 +6,31 @@ agent that is not its own, and only informs it.
 """
 
 import re
+from collections.abc import Iterable
 
 from lucy.home import DEFAULT_AGENT
 from lucy.messages import Incoming
+from lucy.settings.queues import QueueSettings
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.permissions import Rights
 
 USER = "user"  # as a speaker: the person whose agent it is
+OWNER = "owner"  # as a speaker: in a guest's agent, the owner who answers a hand-over
 LONGEST_NAME = 200
 
 
 def is_owners(name: str, store: AgentStore) -> bool:
     """Whether it is main, or another that the owner has chatted with and no guest was given."""
     state = store.state()
-    is_guests = state.guest or state.template
-    return name == DEFAULT_AGENT or (not is_guests and store.inbox.has_owners_message())
+    is_given = state.guest or state.template
+    return name == DEFAULT_AGENT or (not is_given and store.inbox.has_owners_message())
+
+
+def is_guests(name: str, store: AgentStore, queues: Iterable[QueueSettings]) -> bool:
+    """Whether it talks to guests. One that no queue serves is worded for the owner."""
+    state = store.state()
+    is_given = state.guest or state.template or any(queue.serves(name) for queue in queues)
+    return bool(is_given) and not is_owners(name, store)
 
 
 def rights_of(source: str, name: str, store: AgentStore | None) -> Rights:
@@ -42,7 +52,7 @@ def speaker_of(message: Incoming, rights: Rights) -> str:
     if not message.sender:
         return USER
     name = one_line(message.sender)
-    return f"guest {name}".strip() if name.lower() in (USER, "assistant", "") else name
+    return f"guest {name}".strip() if name.lower() in (USER, OWNER, "assistant", "") else name
 
 
 def one_line(name: str) -> str:

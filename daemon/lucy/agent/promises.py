@@ -15,6 +15,7 @@ _WILL = (
 )
 _ALARM = r"(?:[\w']+ ){0,4}(?:reminder|alarm|timer|alert)s?"
 _IS = r"\b(?:reminder|alarm|timer)s?\b[^.?!,]{0,60}?(?: is| are| has been| have been|'s)(?: now)? "
+_STAFF = r"(?:owner|team|person|human|staff|manager|colleague|someone|support)\b"
 _CLAIMS = {
     "cancel": (
         rf"(?:{_DID}|{_WILL})(?:cancel|remov|delet|clear|scrap|turn(?:ed)? off)\w* {_ALARM}"
@@ -42,6 +43,12 @@ _CLAIMS = {
         rf"(?:{_DID}|{_WILL})(?:erase|delete|remove|wipe)d?\b[^.?!]{{0,60}}\bfrom (?:my )?memory"
         rf"|(?:\bi(?:'ve| have) forgotten|{_WILL}forget) (?:that|it|your)\b"
     ),
+    "hand_over": (
+        rf"(?:{_DID}|{_WILL})(?:(?:pass|forward|hand|flag|transfer|refer|rais|sen[dt])\w*\b[^.?!]{{0,60}}"
+        rf"\b(?:to|with|for) (?:\w+ ){{0,2}}{_STAFF}"
+        r"|escalat\w+|(?:pass|hand)\w* (?:\w+ ){1,2}(?:on|over)\b"
+        rf"|(?:told|tell|notif|ask|inform|alert|contact|let)\w* (?:my|the|our|a) (?:\w+ )?{_STAFF})"
+    ),
     "outside": (
         rf"{_DID}(?:sent|texted|e-?mailed|messaged|called|phoned|booked|ordered|reserved|paid"
         r"|bought|posted|forwarded|notified|contacted|turned|switched|added|scheduled|cancel+ed)\b"
@@ -53,7 +60,8 @@ _CLAIMS = {
     ),
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, pattern in _CLAIMS.items()}
-KINDS = frozenset(_CLAIMS)
+HAND_OVER = frozenset({"hand_over"})  # only a guest's agent can
+KINDS = frozenset(_CLAIMS) - HAND_OVER
 # A larger model knows that it cannot send or book, and says such things only in drafts and stories.
 # Its "I'll remember" is true without a call, since it can search all that was said.
 OWN_KINDS = KINDS - {"outside", "note"}

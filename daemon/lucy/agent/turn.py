@@ -90,6 +90,8 @@ class Turn:
         """A reply that claims an action which no call took goes back once, and is then marked."""
         deps, preamble, is_message = self._deps, self._preamble, self._kind == "message"
         unbacked = promises.unbacked(deps.toolbox, self._journal.steps()) & promises.OWN_KINDS
+        if deps.is_guests and not deps.store.handovers.open_in(self._state.message.conversation):
+            unbacked |= promises.HAND_OVER
         stream = promises.CheckedStream(self._stream, unbacked if is_message else ())
         answer = await deps.model.complete(request, stream)
         said = promises.final_words(answer)

@@ -19,6 +19,7 @@ from lucy.cli.daemon import init, serve, stop
 from lucy.cli.doctor import doctor
 from lucy.cli.forget import forget
 from lucy.cli.frontends import completion, mcp, web
+from lucy.cli.handovers import handovers
 from lucy.cli.importing import import_files
 from lucy.cli.inbox import inbox
 from lucy.cli.inspection import context, status, tools, usage
@@ -46,6 +47,7 @@ from lucy.errors import LucyError
         export,
         feedback,
         forget,
+        handovers,
         import_files,
         inbox,
         init,

@@ -30,13 +30,20 @@ def list_agents(as_json: bool) -> None:
 @click.argument("name")
 @click.option("--persona", help="The text of its persona block.")
 @click.option("--model", help='A litellm model name, or "embedded".  [default: the daemon\'s]')
-def create(name: str, persona: str | None, model: str | None) -> None:
+@click.option(
+    "--template",
+    metavar="NAME",
+    shell_complete=agent_names,
+    help="Make it a guest's agent, which reads that agent's persona, rules, skills and documents.",
+)
+def create(name: str, persona: str | None, model: str | None, template: str | None) -> None:
     """Create one. An agent with its own model is never sent to another.
 
     $ lucy agents create tutor --persona "You are a patient maths tutor."
     $ lucy agents create diary --model embedded
+    $ lucy agents create shop-anna --template shop
     """
-    made = call("agents.create", agent=name, persona=persona, model=model)
+    made = call("agents.create", agent=name, persona=persona, model=model, template=template)
     output.result(f"Created {made['name']}, on {made['model']}.")
 
 

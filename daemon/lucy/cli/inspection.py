@@ -69,6 +69,10 @@ def _status_rows(name: str, status: Json) -> Iterator[tuple[str, str]]:
         yield "agents", ", ".join(names[:_MOST_NAMES]) + more
     for queue in status["queues"]:
         yield "queue", f"{queue['name']}: {queue['problem'] or 'attached'}"
+    for template in status["templates"]:
+        yield "template", template["problem"] or template["name"]
+    if status["handovers"]:
+        yield "handovers", f"open in {counted(status['handovers'], 'agent')}: `lucy handovers`"
     for tool, problem in status["tool_problems"].items():
         yield "tools", f"{tool}: {problem}"
     if agent:

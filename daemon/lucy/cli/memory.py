@@ -119,7 +119,8 @@ def show(item: str | None, as_json: bool) -> None:
     else:
         for block in shown["blocks"]:
             size = f"{block['tokens']:,} of {block['limit']:,} tokens"
-            output.heading(block["name"], size, block["read_only"] and "read-only")
+            marks = (block["read_only"] and "read-only", block["inherited"] and "from the template")
+            output.heading(block["name"], size, *marks)
             output.result(textwrap.indent(block["text"] or "(empty)", "  "))
 
 

@@ -208,17 +208,22 @@ def _agents_skills() -> Json:
 
 
 def _on_disk(home: Home, agent: str) -> "SkillSet":
-    from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet
+    from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet, shared_skills
     from lucy.memory.skills.mirror import Mirror
     from lucy.settings.schema import check_settings
     from lucy.store.sqlite.skill_state import SkillState
+    from lucy.store.sqlite.templates import template_of
 
     if agent not in (DEFAULT_AGENT, *home.agents()):
         raise InvalidInputError(f"There is no agent named {agent}. `lucy agents` lists them.")
     library = Library(home, check_settings(read_raw(home)).skills)
     root, state = home.agent(agent) / FOLDER, SkillState.peek(home.agent(agent))
     own = {root / name for name in Mirror(root).untouched(state)}
-    return SkillSet.of(SkillRoot(root, "agent").scan() + library.scan(), own, state.pins)
+    found = SkillRoot(root, "agent").scan()
+    if template := template_of(home, agent):
+        shared = SkillRoot(home.agent(template) / FOLDER, "template")
+        found += shared_skills(shared, SkillState.peek(home.agent(template)))
+    return SkillSet.of(found + library.scan(), own, state.pins)
 
 
 def _title(skill: Json) -> str:

@@ -13,10 +13,11 @@ from lucy.memory.index import Index
 from lucy.memory.lessons import LessonMemory
 from lucy.memory.search import Hit, recall, search
 from lucy.memory.skills import Library, Skills
-from lucy.memory.template import INHERITED, Template
+from lucy.memory.template import Template
 from lucy.model.embeddings import Embedder
-from lucy.store.rows import ARCHIVE_KINDS, Block, Record
+from lucy.store.rows import ARCHIVE_KINDS, INHERITED, Block, Record
 from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.chunks import KINDS
 from lucy.store.vectors.chroma_server import ChromaServer
 
 CHAT_THREAD = "chat"
@@ -53,7 +54,11 @@ class AgentMemory:
         return self.store.records.get(id)
 
     async def search(
-        self, query: str, kinds: Collection[str], exclude: Collection[int] = (), **options: Any
+        self,
+        query: str,
+        kinds: Collection[str] = KINDS,
+        exclude: Collection[int] = (),
+        **options: Any,
     ) -> list[Hit]:
         """Its own records and its template's. The options are those of `search`."""
         options["now"] = self.clock()

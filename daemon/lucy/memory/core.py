@@ -4,7 +4,7 @@ import re
 
 from lucy.clock import Clock
 from lucy.errors import InvalidInputError
-from lucy.home import shipped
+from lucy.home import default_persona
 from lucy.memory.cause import Cause
 from lucy.memory.template import Template
 from lucy.store.rows import Block, Change
@@ -20,9 +20,8 @@ class Core:
         self._store = store
         self._clock = clock
         if not self.blocks():
-            persona = shipped("config", "persona.md").read_text(encoding="utf-8").strip()
             with store.transaction():
-                for name, text in zip(STANDARD_BLOCKS, (persona, ""), strict=True):
+                for name, text in zip(STANDARD_BLOCKS, (default_persona(), ""), strict=True):
                     self.write(self.block(name), text, Cause("lucy", "created"))
 
     def blocks(self) -> dict[str, Block]:

@@ -5,17 +5,15 @@ from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
+from lucy.home import default_persona
 from lucy.memory.index import Index
 from lucy.memory.search import Hit, recall, search
 from lucy.memory.skills.discovery import FOLDER, Found, SkillRoot, shared_skills
 from lucy.model.embeddings import Embedder
-from lucy.store.rows import Block, Record
+from lucy.store.rows import INHERITED, Block, Record
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.shared import SHARED_KINDS, SharedArchive
 from lucy.store.sqlite.table import LARGEST_ID
-
-# A guest knows the template's record n as INHERITED + n, which is never an id of its own.
-INHERITED = 1_000_000_000
 
 
 class _ReadersIndex(Index):
@@ -34,15 +32,23 @@ class Template:
         self._index = _ReadersIndex(store, embedder)
         self._skills = SkillRoot(store.folder / FOLDER, "template")
         self._wake = wake
+        self._default_persona = default_persona()
 
     def blocks(self) -> list[Block]:
-        """`human` is about whoever talks to the template, even when it is read-only."""
+        """`human` is about whoever talks to the template, even when it is read-only. The
+        persona that every agent starts with is that of the owner's assistant."""
         return [
             Block(
-                **block.model_dump(exclude={"shown", "read_only"}), shown=block.text, read_only=True
+                name=one.name,
+                position=one.position,
+                text=text,
+                shown=text,
+                read_only=True,
+                token_limit=one.token_limit,
             )
-            for block in self.store.blocks.all()
-            if block.name == "persona" or (block.read_only and block.name != "human")
+            for one in self.store.blocks.all()
+            if one.name == "persona" or (one.read_only and one.name != "human")
+            for text in ["" if one.text == self._default_persona else one.text]
         ]
 
     def skills(self) -> Found:

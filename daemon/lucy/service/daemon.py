@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import (
     AbstractAsyncContextManager,
+    AsyncExitStack,
     asynccontextmanager,
     closing,
     suppress,
@@ -22,7 +23,8 @@ from anyio.to_thread import run_sync
 from lucy.agent.agent import Agent, retry_scrub
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
-from lucy.agent.tools import built_in_tools, core_specs
+from lucy.agent.people import is_guests
+from lucy.agent.tools import built_in_tools, core_specs, guests_tools
 from lucy.clock import Clock, system_clock
 from lucy.errors import InvalidInputError, LucyError, NoAgentError, first_of
 from lucy.home import DEFAULT_AGENT, Home, agent_name
@@ -31,6 +33,8 @@ from lucy.learning.core_overflow import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
 from lucy.memory.agent_memory import AgentMemory
+from lucy.memory.cause import Cause
+from lucy.memory.core import Core
 from lucy.memory.experience import Experience
 from lucy.memory.forgetting.copies import delete_copies
 from lucy.memory.search.catalogue import Catalogue
@@ -44,10 +48,12 @@ from lucy.prompts import Prompts
 from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
 from lucy.service.delivery import Delivery
+from lucy.service.handovers import HandoverNotices
 from lucy.service.intake import Intake
 from lucy.service.notify_command import NotifyCommand
 from lucy.service.pool import Pool
 from lucy.service.subscribers import Subscribers
+from lucy.service.templates import Templates
 from lucy.service.transfers import Transfers
 from lucy.settings.credentials import private_folders
 from lucy.settings.schema import check_settings
@@ -105,14 +111,23 @@ class Daemon:
         self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
         self.budget = cache(partial(TokenBudget.plan, tools=core_specs(), prompts=prompts))
+        self._guests_budget = cache(
+            partial(
+                TokenBudget.plan,
+                tools=core_specs(for_guests=True),
+                prompts=Prompts(home.prompts, for_guests=True),
+            )
+        )
         self.budget(self.model)  # refuses a window that is too small
         self._store = store
         self._deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
         self.pool = Pool(
-            self._open_agent, self.delivery.is_owed, settings.agents.max_open, store, tasks, clock
+            self._open_agent, self._is_owed, settings.agents.max_open, store, tasks, clock
         )
+        self.templates = Templates(home, settings.queues, self._embedder, self.pool.wake)
+        self.handovers = HandoverNotices(home, self.agent, prompts, tasks)
         self.intake = Intake(self.agent, self.pool.wake, self.delivery)
         self._agent_calls = AgentCalls(self.intake)
         if command := settings.notify.command:
@@ -126,14 +141,19 @@ class Daemon:
             self.existing(name)
         return self.pool.use(name, brings_work=create)
 
-    async def create_agent(self, name: str, model: str | None) -> None:
+    async def create_agent(
+        self, name: str, persona: str, model: str | None, template: str | None
+    ) -> None:
         def create() -> None:
             with closing(AgentStore(self.home.agent(name))) as store:
-                store.set_state(model=model)
+                store.set_state(model=model, template=template)
+                core = Core(store, self.clock)
+                if persona:  # before any guest that waits for this template can read it
+                    core.write(core.block("persona"), persona, Cause("owner", "created"))
 
         if self.has_agent(name) or self.pool.has(name):
             raise InvalidInputError(f"There is already an agent named {name}.")
-        async with self.pool.closed(name):
+        async with self.pool.closed(name), self.templates.opening(name):
             await run_sync(create)
 
     async def delete_agent(self, name: str) -> None:
@@ -141,8 +161,9 @@ class Daemon:
         self.existing(name)
         if name == DEFAULT_AGENT:
             raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
-        async with self._deleting, self.pool.closed(name):
+        async with self._deleting, self.pool.closed(name), self.templates.opening(name):
             self.existing(name)
+            await self.templates.release(name)
             transfers = self.transfers.pop(name, Transfers())
             async with transfers.without_exports("The agent was deleted."):
                 await run_sync(delete_copies, self.home, name, self.chroma)
@@ -153,6 +174,7 @@ class Daemon:
                 await run_sync(self.chroma.discard, self.home.agent(name) / "chroma")
             self.home.agent(name).rename(self.home.trash)
             await run_sync(shutil.rmtree, self.home.trash)
+        await self.handovers.withdraw(name, deleted=True)
 
     async def clear_leftovers(self) -> None:
         async with self._deleting:
@@ -200,25 +222,52 @@ class Daemon:
             give_back_memory()
 
     async def _open_agent(self, name: str) -> Agent:
-        store = await run_sync(AgentStore, self.home.agent(name))
+        async with self.templates.opening(name):
+            store = await run_sync(AgentStore, self.home.agent(name))
         try:
-            return self._assemble(name, store)
+            memory = AgentMemory(store, self._embedder, self.clock, self.chroma, self._library)
+            deps = await self._refit(self._assemble(name, memory))
+            self.delivery.dispatch(name, store)  # whatever a crash left unsent
+            self.templates.note_opened(name)
+            return Agent(deps, [retry_scrub, thin_out_core, read_for_facts, study], self._refit)
         except BaseException:
             await store.aclose()
             raise
 
-    def _assemble(self, name: str, store: AgentStore) -> Agent:
-        model = self.models.router(name, store.state().model)
+    async def _refit(self, deps: AgentDeps) -> AgentDeps:
+        """The same, unless the agent's template or its people have changed."""
+        name, store, memory = deps.name, deps.store, deps.memory
+        if name == DEFAULT_AGENT:
+            return deps
+        self.handovers.look_in(name, store)
+        wanted = store.state().template
+        if wanted != (memory.template and memory.template.name):
+            try:
+                memory.inherit(await self.templates.get(wanted, name) if wanted else None)
+            except LucyError as error:
+                memory.inherit(None)
+                return self._assemble(name, memory, problem=str(error))
+        elif deps.is_guests == is_guests(name, store, self.settings.queues) and not deps.problem:
+            return deps
+        return await self._refit(self._assemble(name, memory))
+
+    def _is_owed(self, store: AgentStore) -> bool:
+        return self.delivery.is_owed(store) or bool(store.handovers.untold())
+
+    def _assemble(self, name: str, memory: AgentMemory, problem: str | None = None) -> AgentDeps:
+        store, for_guests = memory.store, is_guests(name, memory.store, self.settings.queues)
+        inherited = memory.template.store.state().model if memory.template else None
+        model = self.models.router(name, store.state().model or inherited)
         kinds = self.settings.learning.kinds_for(small=model.profile.small)
         sources: list[ToolSource] = [self.toolbox]
         if "code" in kinds:
             sources.append(CodeSkills(store.lessons, self.toolbox, self.sandbox, self.settings))
-        budget = self.budget(model.main)
-        deps = AgentDeps(
+        budget = (self._guests_budget if for_guests else self.budget)(model.main)
+        return AgentDeps(
             name=name,
-            memory=AgentMemory(store, self._embedder, self.clock, self.chroma, self._library),
+            memory=memory,
             model=model,
-            toolbox=Toolbox([], sources, budget.prompts),
+            toolbox=Toolbox(guests_tools() if for_guests else (), sources, budget.prompts),
             sandbox=self.sandbox,
             catalogue=self._catalogue,
             experience=Experience(store.lessons, self._catalogue, kinds),
@@ -227,9 +276,8 @@ class Daemon:
             settings=self.settings,
             publish=partial(self.delivery.publish, name, store),
             unprompted_to=self.delivery.unprompted_channel(name),
+            problem=problem,
         )
-        self.delivery.dispatch(name, store)  # whatever a crash left unsent
-        return Agent(deps, chores=[retry_scrub, thin_out_core, read_for_facts, study])
 
 
 @asynccontextmanager
@@ -242,8 +290,9 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
         closing(HomeStore(home.database)) as store,
     ):
         try:
-            async with anyio.create_task_group() as tasks:
+            async with AsyncExitStack() as afterwards, anyio.create_task_group() as tasks:
                 daemon = Daemon(home, store, tasks, clock)
+                afterwards.callback(daemon.templates.close)
                 tasks.start_soon(daemon.resume)
                 tasks.start_soon(daemon.slim_down)
                 tasks.start_soon(daemon.pool.timers.watch_clock)

@@ -76,6 +76,8 @@ class QueueSettings(Section):
             raise ValueError("reply_to cannot hold a wildcard")
         if self.reply_to and self.reads(self.reply_to):
             raise ValueError("source takes in reply_to, so Lucy would answer its own replies")
+        if self.template == DEFAULT_AGENT:
+            raise ValueError(f"{DEFAULT_AGENT} holds your own memory, so it cannot be a template")
         if self.template and self.template == self.agent:
             raise ValueError("an agent cannot be its own template")
         if (self.ca_file or self.cert_file) and not self.is_tls:

@@ -13,6 +13,8 @@ CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
 IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
 PAST = "past_"  # before an archive kind: retired, and so out of the index
+# A guest knows the template's record n as INHERITED + n, which is never an id of its own.
+INHERITED = 1_000_000_000
 
 
 class InboxRow(SQLModel, table=True):
@@ -167,6 +169,16 @@ class Approval(SQLModel, table=True):
     arguments: str
     expires: datetime
     answer_id: int | None = None
+
+
+class Handover(SQLModel, table=True):
+    id: int = Field(default=None, primary_key=True)
+    conversation: str
+    event_id: int  # the turn that last raised it
+    reason_id: int | None = None  # a record
+    time: datetime
+    state: str = "waiting"  # for the owner; or answered, closed
+    told: bool = False  # its notice is in main's outbox
 
 
 class SkillVersion(SQLModel, table=True):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from lucy.agent.guided.choices import CHOICES
+from lucy.agent.guided.choices import choices_for
 from lucy.errors import LucyError
 from lucy.model.gateway import Gateway
 from lucy.model.messages import Dialect, Request, ToolSpec
@@ -33,7 +33,8 @@ class TokenBudget:
         instructions = prompts("system", guided=profile.small)
         longest = instructions
         if profile.small:
-            tools, longest = CHOICES, max(instructions, prompts("guided/choose"), key=count)
+            tools = choices_for(guest=prompts.for_guests)
+            longest = max(instructions, prompts("guided/choose"), key=count)
         fixed = model.cost(Request(instructions=longest, messages=(), tools=tools))
         if model.nominal_budget - fixed < LEAST_ROOM:
             enough = round(1.25 * (fixed + LEAST_ROOM) + 50, -2)

@@ -11,7 +11,7 @@ from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
-from lucy.memory.search import Hit, recall
+from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.skills import Skill
@@ -20,7 +20,7 @@ from lucy.messages import TurnState
 from lucy.model.messages import Message, ToolCall
 from lucy.model.tokens import clip, count, within
 from lucy.prompts import Prompts
-from lucy.store.rows import Lesson
+from lucy.store.rows import INHERITED, Lesson
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
 
@@ -87,7 +87,7 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
     visible = deps.store.window.record_ids()
     limit = MOST_RECALLED_SMALL if budget.small else MOST_RECALLED
     try:
-        hits = await recall(memory.index, text, now=memory.clock(), limit=limit, exclude=visible)
+        hits = await memory.recall(text, limit, visible)
     except Exception:  # an answer without recall is better than a parked message
         log.error("recall.failed", exc_info=True)
         return Recollection()
@@ -110,7 +110,8 @@ def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
         if deps.budget.small and record.kind == "message":  # it cannot count back from a date
             text = with_dates(text, time)
         values = record.model_dump() | {"text": text, "time": time, "outdated": hit.outdated}
-        line = deps.prompts("recalled", guided=deps.budget.small, **values)
+        form = "recalled_template" if record.id > INHERITED else "recalled"
+        line = deps.prompts(form, guided=deps.budget.small, **values)
         if count(line) < room:
             room -= count(line) + 1
             found.lines.append(line)
@@ -124,7 +125,9 @@ def _situation(deps: AgentDeps) -> str:
     budget, memory = deps.budget, deps.memory
     blocks = [(b.name, count(b.text), budget.block_limit(b)) for b in memory.core.blocks().values()]
     now = memory.clock().astimezone()
-    return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **memory.sizes())
+    sizes = memory.sizes()
+    sizes["archived"] += memory.template.archived() if memory.template else 0
+    return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **sizes)
 
 
 async def _list_tools(deps: AgentDeps, preamble: Preamble, query: Query) -> None:

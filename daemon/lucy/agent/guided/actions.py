@@ -42,6 +42,9 @@ class Actions:
 
     async def take(self, choice: str, given: dict[str, str]) -> Completion:
         """Calls to make, or a reply that says why there are none."""
+        if self._deps.is_guests and choice in (one.name for one in choices.HANDED_OVER):
+            reason = self._deps.prompts("guided/hand_over", choice=choice)
+            return _calls(_call("hand_over", reason=reason))
         actions: dict[str, Callable[..., Awaitable[Completion]]] = {
             choices.SAVE.name: self._remember,
             choices.REMIND.name: self._remind,

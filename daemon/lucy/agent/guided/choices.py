@@ -27,14 +27,16 @@ CHOICES = (
     ERASE := _choice("erase_memory"),
     ERRAND := _choice("outside_errand"),
 )
-GUESTS_CHOICES = (
-    *CHOICES,
+_ONLY_FOR_GUESTS = (
     BUSINESS := _choice("business_question"),
     PERSON := _choice("ask_for_person"),
 )
 TALK = (CHAT, GENERAL)
 # Messages of these kinds may hold something worth recalling. An errand would be read as done.
 TELLING = (*TALK, SAVE, CORRECT, REMIND)
+FROM_MEMORY = (PERSONAL, BUSINESS)
+# A guest's agent hands these over to its owner.
+HANDED_OVER = (PERSON, ERASE, ERRAND)
 # These change nothing.
 OPEN = (*TALK, PERSONAL, BUSINESS, ERRAND)
 
@@ -45,3 +47,7 @@ CONFIRMED = (
     *("core_memory_append", "core_memory_replace", "archival_memory_insert"),
     *("schedule", "list_schedules", "cancel_schedule", "pause_heartbeats", "hand_over"),
 )
+
+
+def choices_for(*, guest: bool) -> tuple[ToolSpec, ...]:
+    return (*CHOICES, *_ONLY_FOR_GUESTS) if guest else CHOICES

@@ -18,7 +18,7 @@ async def correction(deps: AgentDeps, message: str) -> dict[str, str] | None:
     """The arguments for core_memory_replace, or None if core memory says nothing of the matter."""
     homes = {
         sentence: block.name
-        for block in deps.store.blocks.all()
+        for block in deps.memory.core.blocks().values()
         if block.name != "persona" and not block.read_only
         for sentence in map(str.strip, re.split(r"\n|(?<=[a-z]{3}[.;]) ", block.text))
         if sentence and block.text.count(sentence) == 1

@@ -8,7 +8,7 @@ from lucy.agent.guided.grounding import absent, codes, people, subject_words
 from lucy.agent.guided.intents import only_asking
 from lucy.agent.guided.wording import asks_for_a_list
 from lucy.memory.agent_memory import AgentMemory
-from lucy.memory.search import Hit, Weights, search
+from lucy.memory.search import Hit, Weights
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.superseded import in_own_words, with_updates
 from lucy.store.sqlite.folding import fold
@@ -109,10 +109,8 @@ class Evidence:
         if not self._kinds:
             return []
         memory = self._memory
-        hits = await search(
-            memory.index,
+        hits = await memory.search(
             query.text,
-            now=memory.clock(),
             limit=2 * MOST_FOR_A_LIST,
             kinds=self._kinds,
             exclude=self._exclude,

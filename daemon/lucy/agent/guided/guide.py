@@ -57,7 +57,7 @@ class Guide:
         self._listing = listing = preamble.listing
         self._show = show
         self._tools = [
-            tool for tool in (*listing.tools, *listing.hinted) if tool not in choices.CHOICES
+            tool for tool in (*listing.tools, *listing.hinted) if tool not in deps.budget.tools
         ]
         self._actions = Actions(deps, turn, self._message, self._before)
         self._was_read = False
@@ -78,7 +78,11 @@ class Guide:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
         is_pointed_out = self._preamble.tools or self._preamble.example
         first = next((one for one in likely if one is not choices.GENERAL), None)
-        if first is choices.PERSONAL and not is_pointed_out and (answer := await self._read()):
+        # What sounds like general knowledge is often in a template's documents.
+        is_stored = first in choices.FROM_MEMORY or (
+            self._deps.memory.template and likely[0] is choices.GENERAL
+        )
+        if is_stored and not is_pointed_out and (answer := await self._read()):
             return answer
         if likely == [choices.PERSONAL] and self._may_be_general():
             likely.append(choices.GENERAL)
@@ -86,11 +90,14 @@ class Guide:
 
     async def _shortlist(self) -> list[ToolSpec]:
         """The likeliest first."""
-        index, message = self._deps.memory.index, self._message
-        by_name = {one.name: one for one in choices.CHOICES}
-        likely = [by_name[name] for name in await likely_intents(index.embedder, message)]
+        deps, index, message = self._deps, self._deps.memory.index, self._message
+        by_name = {one.name: one for one in deps.budget.tools}
+        intents = await likely_intents(index.embedder, message, guest=deps.is_guests)
+        likely = [by_name[name] for name in intents]
         if not likely or any(one not in choices.OPEN for one in likely):
-            return likely or list(choices.CHOICES)
+            return likely or list(deps.budget.tools)
+        if likely[0] is choices.BUSINESS:  # offered free talk instead, it would invent a policy
+            return [choices.BUSINESS]
         if wording.asks_only_memory(message, index.chunks.speakers()):
             return [choices.PERSONAL]
         is_question = (asking(message) or codes(message)) and likely[0] is not choices.CHAT
@@ -114,7 +121,7 @@ class Guide:
     async def _take(self, choice: ToolSpec, given: Json) -> Completion:
         if choice in choices.TALK:
             return await self._talk(asks=choice is choices.GENERAL or asking(self._message) > 0)
-        if choice is choices.PERSONAL:
+        if choice in choices.FROM_MEMORY:
             answer = None if self._was_read else await self._read()
             return answer or self._reply("not_told")
         if choice is choices.CORRECT:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from lucy.agent.context.tool_listing import ToolListing
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import wording
-from lucy.agent.guided.choices import CHOICES, CONFIRMED
+from lucy.agent.guided.choices import CONFIRMED
 from lucy.model.messages import Message, Request
 from lucy.model.tokens import clip
 
@@ -15,7 +15,7 @@ LONGEST_ANSWER = 120
 
 def to_choose(deps: AgentDeps, context: Request, listing: ToolListing) -> Request:
     """Core memory is shown only where other tools may need something from it."""
-    other_tools = len(listing.tools) > len(CHOICES) or listing.hinted
+    other_tools = len(listing.tools) > len(deps.budget.tools) or listing.hinted
     memory = f"{listing.index}\n{context.memory}".strip() if other_tools else ""
     return replace(
         context, instructions=deps.prompts("guided/choose"), memory=memory, track="choose"
@@ -23,7 +23,11 @@ def to_choose(deps: AgentDeps, context: Request, listing: ToolListing) -> Reques
 
 
 def to_read(deps: AgentDeps, question: str = "", lines: Sequence[str] = ()) -> Request:
-    known = "\n".join(b.text for b in deps.store.blocks.all() if b.name != "persona" and b.text)
+    """A guest may ask what only the persona says, such as the name of the business."""
+    blocks = [
+        b for b in deps.memory.core.blocks().values() if deps.is_guests or b.name != "persona"
+    ]
+    known = "\n".join(block.text for block in blocks if block.text)
     terse = wording.names_a_speaker(question, deps.memory.index.chunks.speakers())
     many = wording.asks_for_a_list(question) and not wording.counts(question)
     if many and not (terse or wording.is_about_time(question)):  # a third of the reading is dates

@@ -45,7 +45,11 @@ def asks_only_memory(message: str, speakers: Iterable[str]) -> bool:
 
 
 def names_a_speaker(message: str, speakers: Iterable[str]) -> bool:
-    first_names = {fold(name).partition(" ")[0] for name in speakers} - {"user", "assistant"}
+    first_names = {fold(name).partition(" ")[0] for name in speakers} - {
+        "user",
+        "assistant",
+        "owner",
+    }
     return bool(first_names & set(re.findall(r"\w+", fold(message))))
 
 

@@ -2,15 +2,22 @@
 
 from functools import cache
 
-from lucy.agent.tools import finding, messaging, skills
+from lucy.agent.tools import finding, guests, messaging, skills
 from lucy.model.messages import ToolSpec
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.functions import bind_tool, tools_in
 from lucy_tools import archive, core, pace, recall, schedule, workspace
 
 
-def core_specs() -> list[ToolSpec]:
-    return [tool.spec for tool in built_in_tools() if tool.showing == "always"]
+def core_specs(*, for_guests: bool = False) -> list[ToolSpec]:
+    tools = (*built_in_tools(), *(guests_tools() if for_guests else ()))
+    return [tool.spec for tool in tools if tool.showing == "always"]
+
+
+@cache
+def guests_tools() -> tuple[BoundTool, ...]:
+    """What a guest's agent has as well."""
+    return (bind_tool(guests.hand_over, "memory", "always"),)
 
 
 @cache

@@ -7,6 +7,7 @@ from lucy.errors import LucyError
 from lucy.home import agent_name
 from lucy.messages import Incoming, Text, conversation_in
 from lucy.tool_api import ToolError, tool
+from lucy.toolbox.bound_tool import BrokenToolError
 
 
 @tool(repeatable=True, timeout=600)
@@ -36,4 +37,4 @@ async def message_agent(context: CallContext, agent: str, message: str) -> str:
     try:
         return "\n\n".join(await deps.ask(agent_name(agent), question))
     except LucyError as error:
-        raise ToolError(str(error)) from None
+        raise BrokenToolError(str(error)) from None

@@ -22,6 +22,7 @@ async def skill_view(agent: CallContext, name: str, file: str | None = None, pag
         skill = skills.get(name)
         text = skills.read(skill.name, file or None)
         files = [] if file else skills.files(skill.name)
+    agent.has_read_template |= skill.origin == "template"
     place = files and await deps.sandbox.place(skill.name, skill.folder)
     whole = deps.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
     pages = skill_pages(deps.budget, whole)

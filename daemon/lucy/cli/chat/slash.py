@@ -8,12 +8,14 @@ import click
 from prompt_toolkit.application import get_app
 from prompt_toolkit.history import InMemoryHistory
 
+from lucy.cli import handovers
 from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
 from lucy.cli.inspection import context_table
 from lucy.cli.lessons import receipt
 from lucy.cli.output import plain
 from lucy.errors import LucyError
+from lucy.home import DEFAULT_AGENT
 
 _KEYS = {
     "Enter": "Send. Pasted lines go as one message.",
@@ -87,6 +89,26 @@ async def _answer(chat: Conversation, verb: str, id: str) -> None:
         chat.screen.note("done", last=True)
 
 
+async def _handovers(chat: Conversation, _: str) -> None:
+    """List the conversations that guests' agents have handed over to you."""
+    found = await in_thread(lambda: chat.client.call("handovers.list", agent=DEFAULT_AGENT))
+    chat.screen.report(plain(handovers.describe(found)) or handovers.NONE_OPEN)
+
+
+async def _reply(chat: Conversation, argument: str) -> None:
+    """Answer one of them in your own words: /reply AGENT/NUMBER TEXT."""
+    name, _, text = argument.partition(" ")
+    params = handovers.target(name) | {"text": text.strip()}
+    done = await in_thread(lambda: chat.client.call("handovers.reply", **params))
+    chat.screen.report(handovers.receipt(done))
+
+
+async def _close(chat: Conversation, name: str) -> None:
+    """Take one of them off the list: /close AGENT/NUMBER."""
+    done = await in_thread(lambda: chat.client.call("handovers.close", **handovers.target(name)))
+    chat.screen.report(handovers.receipt(done))
+
+
 async def _quit(chat: Conversation, _: str) -> None:
     """Leave. The agent stays running."""
     chat.leave()
@@ -101,13 +123,16 @@ COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
     "/approvals": _approvals,
     "/allow": _allow,
     "/deny": _deny,
+    "/handovers": _handovers,
+    "/reply": _reply,
+    "/close": _close,
     "/quit": _quit,
 }
 
 
 def is_command(text: str) -> bool:
     """A path, such as /etc/hosts, begins an ordinary message."""
-    return bool(re.fullmatch(r"/[A-Za-z]+( .*)?", text))
+    return bool(re.fullmatch(r"/[A-Za-z]+( .*)?|(?is:/reply .*)", text))
 
 
 async def run(chat: Conversation, text: str) -> None:

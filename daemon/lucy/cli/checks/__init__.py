@@ -24,6 +24,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "sandbox": servers.sandbox,
     "chroma": servers.chroma,
     "queue": servers.queues,
+    "template": files.templates,
 }
 
 

@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from lucy.cli.checks.finding import Verdict
 from lucy.cli.output import counted
 from lucy.errors import LucyError
 from lucy.home import Home
+from lucy.settings.schema import Settings
 from lucy.store.sqlite.inspection import databases, verify
+from lucy.store.sqlite.templates import template_of, template_problem
 
 LEAST_FREE, LITTLE_FREE = 16_000_000, 500_000_000
 
@@ -59,6 +62,15 @@ async def stores(home: Home) -> AsyncIterator[Verdict]:
             yield "failed", str(error)
     if sound:
         yield "ok", f"{counted(sound, 'SQLite file')} intact, in a format that this Lucy reads."
+
+
+async def templates(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    read = Counter(template_of(home, agent) for agent in home.agents())
+    for name in sorted(filter(None, {*read, *(queue.template for queue in settings.queues)})):
+        if problem := template_problem(home, name):
+            yield "failed", problem
+        else:
+            yield "ok", f"{name} is read by {counted(read[name], 'agent')}."
 
 
 def _nearest_existing(path: Path) -> Path:

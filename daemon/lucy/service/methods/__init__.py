@@ -5,6 +5,7 @@ from lucy.service.methods import (  # noqa: F401
     conversation,
     curation,
     forgetting,
+    handovers,
     importing,
     inbox,
     inspection,

@@ -6,7 +6,6 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
-from lucy.memory import search as ranking
 from lucy.memory.cause import Cause
 from lucy.memory.edits import OwnerEdits
 from lucy.memory.superseded import with_updates
@@ -28,7 +27,7 @@ async def search(
     explain: bool = False,
 ) -> Json:
     memory = agent.memory
-    hits = await ranking.search(memory.index, query, now=memory.clock(), limit=limit)
+    hits = await memory.search(query, limit=limit)
     hits = with_updates(memory, hits)[:limit]
     fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
     return {
@@ -43,9 +42,11 @@ async def search(
 
 @agent_method("memory.blocks")
 async def blocks(agent: Agent) -> Json:
+    inherited = agent.memory.core.inherited()
     described = [
         block.model_dump(include={"name", "text", "read_only"})
         | {"tokens": count(block.text), "limit": agent.deps.budget.block_limit(block)}
+        | {"inherited": block.name in inherited}
         for block in agent.memory.core.blocks().values()
     ]
     return {"blocks": described}
@@ -98,7 +99,7 @@ async def remove(call: Call, item: Id | Label) -> Json:
 
 @agent_method("memory.get")
 async def get(agent: Agent, id: Id) -> Json:
-    return _item(agent.store, _record(agent.store, id))
+    return _item(agent.store, agent.memory.record(id) or _record(agent.store, id))
 
 
 @agent_method("memory.list")

@@ -63,6 +63,12 @@ async def forget(
             else:
                 planned = await run_sync(plan, agent.store, target)
             daemon.pool.wake(name)
+            was_quoted = agent.store.handovers.ever_had_any()
+        if erase and planned and was_quoted:
+            try:
+                await daemon.handovers.withdraw(name)
+            except StorageError as error:
+                problems.append(str(error))
         plans[home.agent(name)] = planned
         if planned:
             found.append({"agent": name} | await run_sync(_describe, planned))

@@ -46,6 +46,10 @@ async def status(call: Call) -> Json:
         "agents": agents,
         "agent": details,
         "queues": [{"name": n, "problem": p} for n, p in daemon.queue_problems.items()],
+        "templates": [
+            {"name": n, "problem": p} for n, p in (await daemon.templates.problems()).items()
+        ],
+        "handovers": len(daemon.handovers.agents()),
         "tool_problems": daemon.toolbox.problems | idle_rules(rules, tools, agents),
         "settings": daemon.fingerprints,
     }
@@ -56,6 +60,7 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
     paused = store.state().paused_until
     return memory.sizes() | {
         "name": agent.name,
+        "template": store.state().template,
         "activity": agent.activity or "idle",
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
@@ -67,7 +72,9 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "unread": store.facts.count_unread(),
         "next_heartbeat": agent.next_beat(),
         "paused_until": paused if paused and paused > memory.clock() else None,
-        "problem": agent.stall.reason if agent.stall else memory.index.problem or _stranded(agent),
+        "problem": agent.stall.reason
+        if agent.stall
+        else agent.deps.problem or memory.index.problem or _stranded(agent),
     }
 
 

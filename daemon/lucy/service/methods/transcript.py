@@ -36,7 +36,7 @@ async def recalled(agent: Agent, id: Id) -> Json:
         record.model_dump(include={"id", "kind", "speaker", "time", "source"})
         | {"text": record.text[:LONGEST_SHOWN], "score": score}
         for found, score in store.transcript.recalled(reply.event_id).items()
-        if (record := store.records.get(found))
+        if (record := agent.memory.record(found))
     ]
     episode = store.episodes.of_event(reply.event_id)
     lessons = filter(None, map(store.lessons.get, episode.shown if episode else ()))

@@ -11,6 +11,7 @@ from lucy.store.sqlite.changes import Changes
 from lucy.store.sqlite.database import MIGRATIONS, Database
 from lucy.store.sqlite.episodes import Episodes
 from lucy.store.sqlite.facts import Facts
+from lucy.store.sqlite.handovers import HandoverRows
 from lucy.store.sqlite.inbox import Inbox
 from lucy.store.sqlite.lessons import Lessons
 from lucy.store.sqlite.outbox import OutboxRows
@@ -45,6 +46,7 @@ class AgentStore:
         self.progress = Progress(self.database)
         self.facts = Facts(self.database)
         self.approvals = Approvals(self.database)
+        self.handovers = HandoverRows(self.database)
         self.skills = SkillRows(self.database)
         self.tombstones = Tombstones(self.database)
 

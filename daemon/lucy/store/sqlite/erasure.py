@@ -1,6 +1,6 @@
 """What forgetting needs of SQLite: reading every row, and leaving no deleted byte behind."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -9,7 +9,7 @@ from sqlalchemy import JSON, String, type_coerce
 from sqlmodel import col, literal_column, select, update
 from sqlmodel.sql.expression import Select
 
-from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalled, Record
+from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalled, Record, State
 from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database, StorageError
 from lucy.store.sqlite.keywords import Keywords
@@ -91,6 +91,14 @@ class Erasure:
 
     def rewrite(self, id: int, **values: str | None) -> None:
         self._db.update(Record, id, **values)
+
+    def replace_notices(self, ids: Collection[int], texts: Mapping[int, str]) -> None:
+        """One with no new text goes. The commit also notes that a scrub is owed."""
+        with self._db.transaction():
+            for id, text in texts.items():
+                self.rewrite(id, text=text)
+            self._db.remove(Record, set(ids) - texts.keys())
+            self._db.update(State, 1, scrubbing=True)
 
     def rename_event(self, id: int, key: str) -> None:
         replies = col(OutboxRow.event_id) == id, col(OutboxRow.in_reply_to).is_not(None)

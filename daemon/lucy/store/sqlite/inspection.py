@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from lucy.errors import LucyError
 from lucy.home import Home
@@ -42,6 +42,14 @@ def snapshot(path: Path, folder: Path) -> Iterator[BinaryIO]:
         finally:
             copy.unlink(missing_ok=True)
         yield content
+
+
+def state_of(path: Path) -> dict[str, Any]:
+    """An agent's `state` row, with whatever columns its format has."""
+    with _reading(path) as connection:
+        connection.row_factory = sqlite3.Row
+        (version,) = connection.execute("PRAGMA user_version").fetchone()
+        return dict(connection.execute("SELECT * FROM state").fetchone()) if version else {}
 
 
 def verify(path: Path) -> None:

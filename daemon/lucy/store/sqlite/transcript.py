@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlmodel import case, col, exists, func, insert, select
 
-from lucy.store.rows import Episode, InboxRow, OutboxRow, Recalled, Record
+from lucy.store.rows import INHERITED, Episode, InboxRow, OutboxRow, Recalled, Record
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import LARGEST_ID
@@ -15,7 +15,9 @@ _NOTE_RECALLED = (
     .prefix_with("OR IGNORE")
     .from_select(
         ["asking_id", "record_id", "score"],
-        select(param("asking"), Record.id, param("score")).where(Record.id == param("id")),
+        select(param("asking"), param("id"), param("score")).where(
+            (param("id") > INHERITED) | exists().where(col(Record.id) == param("id"))
+        ),
     )
 )
 

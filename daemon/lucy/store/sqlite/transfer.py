@@ -32,6 +32,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.OutboxRow,
     rows.Schedule,
     rows.Approval,
+    rows.Handover,
     rows.Episode,
     rows.Lesson,
     rows.Link,
