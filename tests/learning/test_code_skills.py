@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lucy.errors import InvalidInputError
-from lucy.learning.code.editing import edit_code
+from lucy.learning.code.replay import edit_code
 from lucy.learning.code.source import FlawError, function_in, lint
 from lucy.model.messages import ToolSpec
 from lucy.store.rows import Lesson

@@ -17,7 +17,7 @@ from lucy.agent.turn import Turn
 from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
-from lucy.memory.forgetting.scrub import scrub
+from lucy.memory.forgetting.erase import scrub
 from lucy.messages import Incoming, TurnState
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
 from lucy.store.sqlite.database import StorageError

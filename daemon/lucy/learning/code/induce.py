@@ -11,7 +11,6 @@ from pydantic import BaseModel
 
 from lucy.learning.asking import Asker, Shape
 from lucy.learning.code.replay import Calls, replay
-from lucy.learning.code.running import as_tool, by_function
 from lucy.learning.code.source import (
     FlawError,
     Function,
@@ -22,6 +21,7 @@ from lucy.learning.code.source import (
     parameters_of,
     parse,
 )
+from lucy.learning.code.tools import as_tool, by_function
 from lucy.learning.practice.runner import PracticeRunner
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from lucy.learning.practice.job import Job
+from lucy.learning.practice.practise import Effort, try_task
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
@@ -36,3 +37,18 @@ def compared(runs: Sequence[Run], without: Sequence[Run]) -> Json:
         "gains": [run.id for run, base in pairs if run.passed and not base.passed],
         "regressions": [run.id for run, base in pairs if base.passed and not run.passed],
     }
+
+
+async def run_with_retries(job: Job, runner: PracticeRunner, setup: Setup, retries: int) -> Json:
+    """Plain retries, as a baseline for methods that retry. A task's cost covers all its tries."""
+    effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
+    results: list[Run] = []
+    first = []
+    for task in runner.suite.tasks:
+        job.report("Running the suite", len(results), len(runner.suite.tasks))
+        runs = await try_task(job, runner, task, effort, setup)
+        first.append(runs[0])
+        spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
+        results.append(runs[-1].model_copy(update=spent))
+    job.report("Running the suite", len(results), len(results))
+    return scores(results) | {"first": scores(first)}

@@ -16,7 +16,7 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
-from lucy.learning.code.tools import Source, offered
+from lucy.learning.code.tools import SkillSource, usable_skills
 from lucy.learning.practice.suite import Suite, Task
 from lucy.learning.study import Learner
 from lucy.memory.agent_memory import AgentMemory
@@ -87,10 +87,10 @@ class PracticeRunner:
         own = [tool for tool in self.deps.toolbox.tools if tool.origin in _CONTAINED]
         return list({tool.name: tool for tool in (*own, *self.tools)}.values())
 
-    def code(self, drafts: Sequence[Source] = ()) -> Sequence[BoundTool]:
+    def code(self, drafts: Sequence[SkillSource] = ()) -> Sequence[BoundTool]:
         """The code skills that work with this suite's tools and target."""
         sources = [*drafts, *self.deps.store.lessons.in_use("code", "text")]
-        return offered(sources, self.plain, self.target, self.deps.settings)[0]
+        return usable_skills(sources, self.plain, self.target, self.deps.settings)[0]
 
     @classmethod
     async def set_up(cls, deps: AgentDeps, suite: Suite) -> "PracticeRunner":

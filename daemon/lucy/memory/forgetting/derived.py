@@ -7,10 +7,9 @@ from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, quotes, said_in
 from lucy.memory.forgetting.propagation import Propagation, Written
 from lucy.memory.forgetting.repeats import Erased, is_identifier, terms
-from lucy.memory.forgetting.skills import texts_of
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import lost, sentences, words
-from lucy.store.rows import Fact
+from lucy.store.rows import Fact, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Erasure, Row
 
@@ -216,3 +215,7 @@ def _rests_on_erased(fact: Fact, cuts: Cuts) -> bool:
     if not left or terms(fact.value) & terms("\n".join(gone)) - terms(left):
         return True
     return max(map(support, gone), default=(0, 0)) > max(map(support, sentences(left)))
+
+
+def texts_of(version: SkillVersion) -> list[str]:
+    return [version.description, version.body, *version.files.values(), *version.files]

@@ -2,11 +2,13 @@
 crash leaves either nothing forgotten or a scrub that the next start finishes."""
 
 import secrets
+import shutil
 from collections import defaultdict
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
-from lucy.memory.agent_memory import CHAT_THREAD
+from lucy.memory.agent_memory import CHAT_THREAD, AgentMemory
 from lucy.memory.forgetting.plan import Plan
 from lucy.memory.forgetting.tombstones import SOMEONE
 from lucy.memory.search.chunking import pieces_of
@@ -15,6 +17,7 @@ from lucy.prompts import Prompts
 from lucy.store.rows import Entry
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.chunks import Chunks
+from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.erasure import Erasure
 
 _RESUMMARISED = 100
@@ -103,3 +106,24 @@ def _restart_summary(store: AgentStore, prompts: Prompts) -> None:
             place: dict[str, Any] = {"event_id": record.event_id, "record_id": record.id}
             store.window.add(Entry(role=record.role, text=text, evicted=True, **place))
     store.set_state(summary="")
+
+
+async def scrub(memory: AgentMemory, patience: float = 0) -> None:
+    """Rewrites the agent's files, in which erased rows linger, if a scrub is owed.
+
+    It waits `patience` seconds for other programs to finish reading them.
+    """
+    if not memory.store.state().scrubbing:
+        return
+    database, erasure = memory.store.database, Erasure(memory.store.database)
+    await database.writable()
+    memory.skills.sync()
+    memory.discard_drafts()
+    # These two come first, so that a try which cannot succeed costs nothing.
+    await database.alone(partial(erasure.empty_log, patience))
+    if shutil.disk_usage(database.path).free < database.path.stat().st_size:
+        raise StorageError(f"The disk has no room to rewrite {database.path}. Free some.")
+    await memory.index.discard_chroma()
+    await database.alone(partial(erasure.scrub, patience))
+    await database.writable()
+    memory.store.set_state(scrubbing=False)

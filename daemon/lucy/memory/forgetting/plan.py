@@ -8,8 +8,7 @@ from lucy.memory.cause import IMPORTED, imported_from
 from lucy.memory.forgetting.context import plan_entries, plan_events
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Redact, Sentences, redact_arguments, said_in
 from lucy.memory.forgetting.derived import Derivation
-from lucy.memory.forgetting.experience import plan_experience
-from lucy.memory.forgetting.skills import plan_skills
+from lucy.memory.forgetting.learned import plan_experience, plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tombstones import tombstones_for
 from lucy.memory.forgetting.words import sentences

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files, front_matter
-from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet, main_file
+from lucy.memory.skills.discovery import FOLDER, Library, SkillRoot, SkillSet, main_name
 from lucy.memory.skills.draft import Draft
 from lucy.memory.skills.installing import check_deletable, delete
 from lucy.memory.skills.mirror import Mirror, OwnSkills
@@ -63,10 +63,8 @@ class Skills:
         """The body of its SKILL.md, or the text of another of its files."""
         folder = self.get(name).folder
         if file := _other(file):
-            return files.decode(files.read_bytes(folder, file), file)
-        main = main_file(str(folder))
-        file = main[0].rpartition("/")[2] if main else files.MAIN
-        return front_matter.split(files.decode(files.read_bytes(folder, file), file))[1]
+            return files.read_text(folder, file)
+        return front_matter.split(files.read_text(folder, main_name(folder)))[1]
 
     def files(self, name: str) -> list[str]:
         """Its first files by path, apart from SKILL.md and hidden ones."""

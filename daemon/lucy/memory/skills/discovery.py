@@ -41,7 +41,7 @@ class SkillRoot:
                 break
             folder, depth = waiting.popleft()
             try:
-                if (depth or named) and (main := main_file(folder)):
+                if (depth or named) and (main := _main_file(folder)):
                     path, stamp = main[0], files.stamp(main[1])
                     last = self._known.get(path)
                     fresh = last if last and last[0] == stamp else None
@@ -65,7 +65,13 @@ def shared_skills(root: SkillRoot, state: "SkillState") -> Found:
     return tuple(one for one in root.scan() if one.folder not in private)
 
 
-def main_file(folder: str) -> tuple[str, os.stat_result] | None:
+def main_name(folder: Path) -> str:
+    """How the folder spells SKILL.md."""
+    found = _main_file(str(folder))
+    return Path(found[0]).name if found else files.MAIN
+
+
+def _main_file(folder: str) -> tuple[str, os.stat_result] | None:
     for name in (files.MAIN, "skill.md", "Skill.md", "SKILL.MD"):
         path = f"{folder}/{name}"
         try:

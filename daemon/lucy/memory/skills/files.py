@@ -59,6 +59,10 @@ def read_bytes(folder: Path, file: str) -> bytes:
     return data
 
 
+def read_text(folder: Path, file: str) -> str:
+    return decode(read_bytes(folder, file), file)
+
+
 def decode(data: bytes, file: str) -> str:
     try:
         if b"\0" not in data:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files, front_matter
-from lucy.memory.skills.discovery import main_file
+from lucy.memory.skills.discovery import main_name
 from lucy.memory.skills.skill import Skill, printable
 
 SET_ASIDE = ".before"
@@ -17,19 +17,19 @@ SET_ASIDE = ".before"
 
 def texts_of(folder: Path) -> dict[str, str]:
     """The body of SKILL.md, then its other text files. Links and binary files are left out."""
-    main = _main(folder)
-    texts = {files.MAIN: front_matter.split(files.decode(files.read_bytes(folder, main), main))[1]}
+    main = main_name(folder)
+    texts = {files.MAIN: front_matter.split(files.read_text(folder, main))[1]}
     for path, entry in files.entries(folder):
         if path.lower() != main.lower() and path == printable(path) and not entry.is_symlink():
             with suppress(InvalidInputError):
-                texts[path] = files.decode(files.read_bytes(folder, path), path)
+                texts[path] = files.read_text(folder, path)
     return texts
 
 
 def rewrite(copy: Path, texts: Mapping[str, str]) -> None:
     """Each file keeps its front matter, mode, byte-order mark and CRLF."""
     for path, text in texts.items():
-        file = copy / (_main(copy) if path == files.MAIN else path)
+        file = copy / (main_name(copy) if path == files.MAIN else path)
         data, mode = file.read_bytes(), file.stat().st_mode
         if path == files.MAIN:
             text = front_matter.with_body(files.decode(data, path), text)
@@ -60,8 +60,3 @@ def put_in_front(copy: Path, skill: Skill, root: Path) -> Path:
             place.rename(original)
     copy.rename(place)
     return original
-
-
-def _main(folder: Path) -> str:
-    found = main_file(str(folder))
-    return Path(found[0]).name if found else files.MAIN

@@ -18,9 +18,9 @@ from lucy.events import Activity
 from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_copy
 from lucy.memory.forgetting.cuts import said_in
 from lucy.memory.forgetting.erase import erase as erase_rows
+from lucy.memory.forgetting.erase import scrub
 from lucy.memory.forgetting.plan import Plan, plan
 from lucy.memory.forgetting.repeats import is_identifier, terms
-from lucy.memory.forgetting.scrub import scrub
 from lucy.memory.forgetting.target import MOST_LISTED, Target
 from lucy.memory.forgetting.traces import Search, Traces, find_traces
 from lucy.memory.forgetting.words import sentences, words
@@ -107,13 +107,13 @@ async def forget(
 
 
 async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[str]) -> Plan:
-    deps, transfers, done = agent.deps, daemon.transfers[agent.name], list[Plan]()
+    memory, transfers, done = agent.memory, daemon.transfers[agent.name], list[Plan]()
 
     def plan_and_erase(store: AgentStore) -> None:
-        shutil.rmtree(deps.memory.scratch, ignore_errors=True)
+        shutil.rmtree(memory.scratch, ignore_errors=True)
         done.append(planned := plan(store, target))
         if planned:
-            erase_rows(store, planned, deps.prompts)
+            erase_rows(store, planned, agent.deps.prompts)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
             store.set_state(scrubbing=True)
 
@@ -122,16 +122,16 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
         _without_jobs(daemon, agent.name),
         transfers.without_exports("Something was forgotten during the export. Export again."),
     ):
-        await deps.store.database.writable()
-        deps.memory.skills.sync()  # a half-written folder is known only by the version as it is now
+        await agent.store.database.writable()
+        memory.skills.sync()  # a half-written folder is known only by the version as it is now
         transfers.note_forgotten(target)
-        await deps.store.database.alone(partial(plan_and_erase, deps.store))
-        deps.memory.index.wake()
+        await agent.store.database.alone(partial(plan_and_erase, agent.store))
+        memory.index.wake()
         if planned := done[0]:
             daemon.last_erasure = daemon.clock()
-            deps.publish(Activity("erased", len(planned.found.cuts.rows)))
+            agent.deps.publish(Activity("erased", len(planned.found.cuts.rows)))
         try:
-            await scrub(deps.memory, _PATIENCE)
+            await scrub(memory, _PATIENCE)
         except StorageError as error:  # the agent carries on, and keeps trying
             problems.append(str(error))
     return planned

@@ -10,7 +10,7 @@ from pydantic import Field
 from lucy.agent.agent import Agent
 from lucy.agent.episodes import LONGEST
 from lucy.errors import InvalidInputError
-from lucy.learning.code.editing import edit_code
+from lucy.learning.code.replay import edit_code
 from lucy.learning.reflection import LONGEST_GUIDELINE, MOST_GUIDELINES
 from lucy.learning.training import samples
 from lucy.memory.skills import Draft

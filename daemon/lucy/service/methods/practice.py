@@ -11,10 +11,10 @@ from pydantic import Field
 
 from lucy.errors import InvalidInputError, LucyError
 from lucy.learning.evolve.evolution import evolve
-from lucy.learning.practice.evaluation import compared, run_all, scores
+from lucy.learning.practice.evaluation import compared, run_all, run_with_retries, scores
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.practise import Effort, practise, try_task
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup
+from lucy.learning.practice.practise import Effort, practise
+from lucy.learning.practice.runner import PracticeRunner, Setup
 from lucy.learning.practice.suite import read_suite
 from lucy.memory.skills.skill import LONGEST_DESCRIPTION
 from lucy.model.failures import OutageError
@@ -72,27 +72,12 @@ async def evaluate(
         setup = Setup(kinds=kinds, max_steps=max_steps)
         left_out = {runner.memory.skills.get(without_skill).name: None} if without_skill else {}
         if retries:
-            return await _with_retries(job, runner, setup, retries)
+            return await run_with_retries(job, runner, setup, retries)
         runs = await run_all(job, runner, "Running the suite", setup)
         if not (without_lessons or without_skill):
             return scores(runs)
         bare = Setup(kinds=() if without_lessons else kinds, skills=left_out, max_steps=max_steps)
         return compared(runs, await run_all(job, runner, "Running it without", bare))
-
-
-async def _with_retries(job: Job, runner: PracticeRunner, setup: Setup, retries: int) -> Json:
-    """Plain retries, as a baseline for methods that retry. A task's cost covers all its tries."""
-    effort = Effort(retries=retries, reflect=False, max_steps=setup.max_steps)
-    results: list[Run] = []
-    first = []
-    for task in runner.suite.tasks:
-        job.report("Running the suite", len(results), len(runner.suite.tasks))
-        runs = await try_task(job, runner, task, effort, setup)
-        first.append(runs[0])
-        spent = {"steps": sum(r.steps for r in runs), "tokens": sum(r.tokens for r in runs)}
-        results.append(runs[-1].model_copy(update=spent))
-    job.report("Running the suite", len(results), len(results))
-    return scores(results) | {"first": scores(first)}
 
 
 @method("practice")

@@ -21,7 +21,7 @@ async def add(
 ) -> Json:
     async with call.agent(create=True) as agent:
         schedule = agent.deps.reminders.draft(when, text, zone, Cause("owner", "scheduled"))
-        agent.deps.store.schedules.save(schedule)
+        agent.store.schedules.save(schedule)
         call.daemon.pool.wake(agent.name)
     return _describe(schedule)
 
@@ -29,13 +29,13 @@ async def add(
 @method("schedule.list")
 async def list_schedules(call: Call) -> Json:
     async with call.agent() as agent:
-        return {"schedules": [_describe(one) for one in agent.deps.store.schedules.soonest()]}
+        return {"schedules": [_describe(one) for one in agent.store.schedules.soonest()]}
 
 
 @method("schedule.cancel")
 async def cancel(call: Call, id: Id) -> Json:
     async with call.agent() as agent:
-        schedules = agent.deps.store.schedules
+        schedules = agent.store.schedules
         if not (found := next((one for one in schedules.soonest() if one.id == id), None)):
             raise InvalidInputError(f"There is no schedule {id}. `lucy schedule` lists them.")
         schedules.remove([id])

@@ -43,7 +43,7 @@ async def list_approvals(call: Call, all_agents: bool = False) -> Json:
     found = []
     for name in call.daemon.home.agents() if all_agents else [call.name]:
         async with call.daemon.agent(name) as agent:
-            found += [_describe(agent, one) for one in agent.deps.store.approvals.pending()]
+            found += [_describe(agent, one) for one in agent.store.approvals.pending()]
     return {"approvals": found}
 
 
@@ -73,6 +73,6 @@ async def _answer(call: Call, id: int, answer: str) -> Json:
 
 
 def _describe(agent: Agent, approval: Approval) -> Json:
-    source = agent.deps.store.inbox.get(approval.event_id).message.rights
+    source = agent.store.inbox.get(approval.event_id).message.rights
     about = approval.model_dump(include={"id", "tool", "arguments", "expires"})
     return about | {"agent": agent.name, "source": source}
