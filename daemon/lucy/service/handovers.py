@@ -15,7 +15,7 @@ from lucy.agent.agent import Agent
 from lucy.agent.people import one_line
 from lucy.errors import LucyError, NoAgentError
 from lucy.home import DEFAULT_AGENT, Home
-from lucy.memory.forgetting.scrub import scrub
+from lucy.memory.forgetting.erase import scrub
 from lucy.model.tokens import both_ends
 from lucy.prompts import Prompts
 from lucy.service.channel import UseAgent
