@@ -138,9 +138,9 @@ async def test_a_message_waiting_out_an_outage_is_forgotten_too(lucy, provider, 
             await lucy.send(text)
     await lucy.call("forget", text=SECRET, erase=True)
     assert files_holding(home, SECRET) == []
-    provider.outage = None
+    provider.outage, before = None, len(provider.requests)
     await lucy.send("Back?")
-    assert not any(SECRET in request.text for request in provider.requests)
+    assert not any(SECRET in request.text for request in provider.requests[before:])
 
 
 async def test_text_that_json_escapes_is_found_in_tool_calls(lucy, provider, home):
