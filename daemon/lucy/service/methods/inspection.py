@@ -22,11 +22,8 @@ async def status(call: Call) -> Json:
     toolbox = daemon.toolbox
     if daemon.has_agent(call.name):
         async with call.agent() as agent:
-            model, toolbox, details = (
-                agent.deps.model.main,
-                agent.deps.toolbox,
-                _describe(daemon, agent),
-            )
+            model, toolbox = agent.deps.model.main, agent.deps.toolbox
+            details = _describe(daemon, agent)
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
     tools = [tool.name for tool in (*daemon.toolbox.tools, *toolbox.tools)]
     return {
@@ -56,7 +53,7 @@ async def status(call: Call) -> Json:
 
 
 def _describe(daemon: Daemon, agent: Agent) -> Json:
-    store, memory = agent.deps.store, agent.deps.memory
+    store, memory = agent.store, agent.memory
     paused = store.state().paused_until
     return memory.sizes() | {
         "name": agent.name,
@@ -74,13 +71,13 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "paused_until": paused if paused and paused > memory.clock() else None,
         "problem": agent.stall.reason
         if agent.stall
-        else agent.deps.problem or memory.index.problem or _stranded(agent),
+        else agent.deps.problem or memory.index.problem or _missing_queue(agent),
     }
 
 
-def _stranded(agent: Agent) -> str | None:
+def _missing_queue(agent: Agent) -> str | None:
     attached = {queue.label for queue in agent.deps.settings.queues}
-    for name in agent.deps.store.outbox.channels() - attached:
+    for name in agent.store.outbox.channels() - attached:
         return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
     return None
 

@@ -1,0 +1,286 @@
+"""What `lucy doctor` checks. Each check is a generator of verdicts, listed in a table below."""
+
+import os
+import shlex
+import shutil
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import anyio
+from anyio.to_thread import run_sync
+
+from lucy.agent.context.budget import TokenBudget
+from lucy.agent.tools import core_specs
+from lucy.cli import output
+from lucy.client import Client
+from lucy.clock import system_clock
+from lucy.errors import LucyError, NoDaemonError
+from lucy.home import Home
+from lucy.logs import configure_logging
+from lucy.model.embedded.weights import place_of_weights
+from lucy.model.embeddings import make_embedder
+from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
+from lucy.model.models import Models
+from lucy.model.profile import retirement
+from lucy.model.router import ModelRouter
+from lucy.model.spend import SpendCaps
+from lucy.prompts import Prompts
+from lucy.settings.credentials import credential_variables
+from lucy.settings.schema import Settings, check_settings
+from lucy.settings.sources import differences, fingerprints, read_raw
+from lucy.store.sqlite.home import HomeStore
+from lucy.store.sqlite.inspection import databases, verify
+from lucy.store.sqlite.templates import template_of, template_problem
+
+LEAST_FREE, LITTLE_FREE = 16_000_000, 500_000_000
+
+State = Literal["ok", "note", "failed"]
+Verdict = tuple[State, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: State
+    detail: str  # of a failure: what is wrong, and how to fix it
+
+
+async def _trying(subject: str, attempt: Awaitable[object]) -> Verdict:
+    try:
+        await attempt
+    except LucyError as error:
+        return "failed", str(error) if subject in str(error) else f"{subject}: {error}"
+    return "ok", f"{subject} answered."
+
+
+async def _check_home(home: Home) -> AsyncIterator[Verdict]:
+    home.require_whole()
+    nearest = _nearest_existing(home.path)
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise LucyError(f"Cannot write in {nearest}. Set LUCY_HOME to a folder you can write.")
+    if nearest != home.path:
+        yield "ok", f"{home.path} will be made when it is first needed."
+        return
+    quoted = shlex.quote(str(home.path))
+    stores = databases(home)
+    used = [*stores, *(path.parent for path in stores)]
+    if locked := next((path for path in used if not os.access(path, os.R_OK | os.W_OK)), None):
+        yield "failed", f"Cannot write {locked}. Check its owner, and run: chmod -R u+rwX {quoted}"
+    elif home.path.stat().st_mode & 0o011 and (
+        shown := _readable_by_others([home.config, *stores])
+    ):
+        yield "failed", f"Other users can read {shown}. Run: chmod 700 {quoted}"
+    else:
+        yield "ok", f"{home.path} is writable, and its memory and keys are private."
+    if home.replaced.is_dir() and any(home.replaced.glob("*/*")):
+        yield "note", f"{home.replaced} holds what a restore replaced. Delete it when you are sure."
+
+
+async def _check_disk(home: Home) -> AsyncIterator[Verdict]:
+    free = shutil.disk_usage(_nearest_existing(home.path)).free
+    amount = f"{free // 1_000_000:,} MB free."
+    if free < LEAST_FREE:
+        yield "failed", f"{amount} A full disk refuses messages; free some space under {home.path}."
+    elif free < LITTLE_FREE:
+        yield "note", f"Only {amount} A full disk refuses messages."
+    else:
+        yield "ok", amount
+
+
+async def _check_stores(home: Home) -> AsyncIterator[Verdict]:
+    """The Chroma folder is never opened: a second process would corrupt it."""
+    sound = 0
+    for path in databases(home):
+        try:
+            verify(path)
+            sound += 1
+        except LucyError as error:
+            yield "failed", str(error)
+    if sound:
+        yield (
+            "ok",
+            f"{output.counted(sound, 'SQLite file')} intact, in a format that this Lucy reads.",
+        )
+
+
+async def _check_templates(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    read = Counter(template_of(home, agent) for agent in home.agents())
+    for name in sorted(filter(None, {*read, *(queue.template for queue in settings.queues)})):
+        if problem := template_problem(home, name):
+            yield "failed", problem
+        else:
+            yield "ok", f"{name} is read by {output.counted(read[name], 'agent')}."
+
+
+def _nearest_existing(path: Path) -> Path:
+    return next(one for one in (path, *path.parents) if one.exists())
+
+
+def _readable_by_others(paths: list[Path]) -> Path | None:
+    return next((path for path in paths if path.exists() and path.stat().st_mode & 0o044), None)
+
+
+async def _check_language_models(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    """A hosted model is sent a tiny request, by the daemon's code. The embedded one is not run."""
+    os.environ.update(credential_variables())
+    model, prompts = settings.model, Prompts(home.prompts)
+    names = [None, *model.fallbacks, *filter(None, [model.background])]
+    with _caps(home, settings) as caps:
+        async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
+            models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
+        gateways = dict.fromkeys(map(models.gateway, names))
+        TokenBudget.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
+        for gateway in gateways:
+            if gateway.profile.embedded:
+                yield _embedded(settings)
+            else:
+                for warning in _retiring(gateway.profile.name):
+                    yield warning
+                _announce(gateway.profile.name)
+                probe = ModelRouter("", gateway, (), None).probe(prompts("probe"))
+                yield await _trying(gateway.profile.name, probe)
+
+
+async def _check_embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    local = settings.embedding.local
+    if name := settings.embedding.name:
+        for warning in _retiring(name):
+            yield warning
+        _announce(name)
+        with _caps(home, settings) as caps:
+            hosted = make_embedder(settings.embedding, lambda _: None, caps)
+            yield await _trying(name, hosted.embed([Prompts(home.prompts)("probe")]))
+    elif (folder := _embedder_folder(local)) is None:
+        yield "note", f"{local} is downloaded when the daemon starts. Until then search is by word."
+    elif graph_in(folder) and (folder / TOKENIZER).is_file():
+        yield "ok", f"{local} is on disk."
+    else:
+        yield "failed", f"{local} lacks an ONNX model or its {TOKENIZER}. Fix embedding.local."
+
+
+def _embedder_folder(name: str) -> Path | None:
+    try:
+        return on_disk(name)
+    except ValueError:  # not a repository's name, so a folder that is missing
+        return Path(name)
+
+
+def _embedded(settings: Settings) -> Verdict:
+    name = settings.embedded.model
+    if place_of_weights(settings.embedded).exists():
+        return "ok", f"The weights of the embedded model, {name}, are on disk."
+    return "note", f"The embedded model, {name}, is downloaded at the first message."
+
+
+def _retiring(name: str) -> Iterator[Verdict]:
+    if day := retirement(name):
+        when = "was retired" if day <= system_clock().date() else "will be retired"
+        yield "note", f"{name} {when} on {day}, by litellm's list. Choose a current model."
+
+
+def _announce(name: str) -> None:
+    output.note(f"Sending {name} one tiny request, which counts against the daily cap.")
+
+
+@contextmanager
+def _caps(home: Home, settings: Settings) -> Iterator[SpendCaps]:
+    home.create()
+    if not home.database.exists():
+        home.database.touch(mode=0o600)
+    with closing(HomeStore(home.database)) as store:
+        yield SpendCaps(store.ledger, settings.budget, system_clock)
+
+
+async def _check_daemon(home: Home, _: Settings) -> AsyncIterator[Verdict]:
+    if not home.is_owned():  # asking would start one, under socket activation
+        yield "ok", "Not running."
+        return
+    try:
+        status = Client(home.socket).status()
+    except NoDaemonError:
+        yield "note", f"A process holds the home, but {home.socket} does not answer yet."
+        return
+    yield "ok", f"Running, as pid {status['pid']}."
+    if keys := differences(fingerprints(read_raw(home)), status["settings"]):
+        advice = "The checks below use yours; `lucy stop` applies them."
+        yield "note", f"It runs with other settings: {', '.join(keys)}. {advice}"
+    if problem := status["model"]["problem"] or status["agent"]["problem"]:
+        yield "note", f"Its last problem: {problem}"
+    for name, problem in status["tool_problems"].items():
+        yield "failed", f"{name}: {problem}"
+
+
+async def _check_sandbox(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    from lucy.toolbox.sandbox import Sandbox
+
+    commands = Sandbox(settings.workspace, [home.path])
+    if await commands.confined():
+        yield "ok", "Commands run inside bubblewrap."
+    else:
+        yield "note", await commands.problem() or "Commands run unconfined, as the settings allow."
+
+
+async def _check_chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    if settings.chroma.url:
+        from lucy.store.vectors.chroma_server import ChromaServer
+
+        server = ChromaServer.named_in(settings.chroma, home)
+        assert server
+        # Listing collections tries the token too, which the server's heartbeat would not.
+        yield await _trying("The Chroma server", run_sync(server.request, "GET", ""))
+
+
+async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    if settings.queues:
+        from lucy.channels.queues.broker import check
+
+        for queue in settings.queues:
+            yield await _trying(queue.label, check(queue))
+
+
+OF_FILES: dict[str, Callable[[Home], AsyncIterator[Verdict]]] = {
+    "home": _check_home,
+    "disk": _check_disk,
+    "stores": _check_stores,
+}
+OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
+    "daemon": _check_daemon,
+    "model": _check_language_models,
+    "embedder": _check_embedder,
+    "sandbox": _check_sandbox,
+    "chroma": _check_chroma,
+    "queue": _check_queues,
+    "template": _check_templates,
+}
+
+
+async def examine(home: Home, report: Callable[[Finding], None]) -> None:
+    configure_logging("critical")
+    for name, of_files in OF_FILES.items():
+        await _run(name, of_files(home), report)
+    try:
+        settings = check_settings(read_raw(home))
+    except LucyError as error:
+        report(Finding("config", "failed", f"{error} Until then, nothing more can be checked."))
+        return
+    source = home.config if home.config.exists() else "No config.toml; the environment"
+    report(Finding("config", "ok", f"{source} is valid."))
+    for name, of_settings in OF_SETTINGS.items():
+        await _run(name, of_settings(home, settings), report)
+
+
+async def _run(
+    name: str, verdicts: AsyncIterator[Verdict], report: Callable[[Finding], None]
+) -> None:
+    try:
+        async for verdict in verdicts:
+            report(Finding(name, *verdict))
+    except LucyError as error:
+        report(Finding(name, "failed", str(error)))
+    except OSError as error:
+        advice = "Check LUCY_HOME, and run this as the user who owns it."
+        report(Finding(name, "failed", f"{error}. {advice}"))
