@@ -1,17 +1,19 @@
 """Where things live on disk."""
 
+import difflib
 import hashlib
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 import platformdirs
 
-from lucy.errors import InvalidInputError, LucyError
+from lucy.errors import InvalidInputError, LucyError, NoAgentError
 
 DEFAULT_AGENT = "main"
 _AGENT_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
@@ -160,6 +162,23 @@ class Home:
 
     def agent(self, name: str) -> Path:
         return self.path / "agents" / agent_name(name)
+
+    def has_agent(self, name: str) -> bool:
+        return name == DEFAULT_AGENT or (self.agent(name) / "agent.db").exists()
+
+    def existing_agent(self, name: str) -> str:
+        """The agent's name in its proper form."""
+        with suppress(InvalidInputError):
+            if self.has_agent(name := agent_name(name)):
+                return name
+        nearest = difflib.get_close_matches(name[:80], self.agents(), n=1)
+        advice = f"Did you mean {nearest[0]}?" if nearest else "`lucy agents` lists them."
+        raise NoAgentError(f"There is no agent named {name[:80]}. {advice}")
+
+    def clear_leftovers(self) -> None:
+        """Of a deletion or a restore that was killed. No daemon starts if one needs undoing."""
+        for folder in (self.trash, self.restoring):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def agents(self) -> list[str]:
         found = (path.parent.name for path in self.path.glob("agents/*/agent.db"))

@@ -1,7 +1,5 @@
 """The daemon: owns a home, and wires its agents to a model, tools and listeners."""
 
-import difflib
-import shutil
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import (
@@ -9,7 +7,6 @@ from contextlib import (
     AsyncExitStack,
     asynccontextmanager,
     closing,
-    suppress,
 )
 from datetime import datetime
 from functools import cache, partial
@@ -26,17 +23,14 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.people import is_guests
 from lucy.agent.tools import built_in_tools, core_specs, guests_tools
 from lucy.clock import Clock, system_clock
-from lucy.errors import InvalidInputError, LucyError, NoAgentError, first_of
-from lucy.home import DEFAULT_AGENT, Home, agent_name
+from lucy.errors import LucyError, first_of
+from lucy.home import DEFAULT_AGENT, Home
 from lucy.learning.code.tools import CodeSkills
 from lucy.learning.core_overflow import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
 from lucy.memory.agent_memory import AgentMemory
-from lucy.memory.cause import Cause
-from lucy.memory.core import Core
 from lucy.memory.experience import Experience
-from lucy.memory.forgetting.copies import delete_copies
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
 from lucy.model.embeddings import make_embedder
@@ -119,8 +113,8 @@ class Daemon:
             )
         )
         self.budget(self.model)  # refuses a window that is too small
-        self._store = store
-        self._deleting = anyio.Lock()  # there is one place for trash
+        self.store = store
+        self.deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
         self.pool = Pool(
@@ -133,71 +127,15 @@ class Daemon:
         if command := settings.notify.command:
             self.delivery.notify = NotifyCommand(command, self.delivery, tasks)
 
-    def has_agent(self, name: str) -> bool:
-        return name == DEFAULT_AGENT or (self.home.agent(name) / "agent.db").exists()
-
     def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
         if not create:
-            self.existing(name)
+            self.home.existing_agent(name)
         return self.pool.use(name, brings_work=create)
-
-    async def create_agent(
-        self, name: str, persona: str, model: str | None, template: str | None
-    ) -> None:
-        def create() -> None:
-            with closing(AgentStore(self.home.agent(name))) as store:
-                store.set_state(model=model, template=template)
-                core = Core(store, self.clock)
-                if persona:  # before any guest that waits for this template can read it
-                    core.write(core.block("persona"), persona, Cause("owner", "created"))
-
-        if self.has_agent(name) or self.pool.has(name):
-            raise InvalidInputError(f"There is already an agent named {name}.")
-        async with self.pool.closed(name), self.templates.opening(name):
-            await run_sync(create)
-
-    async def delete_agent(self, name: str) -> None:
-        """The folder is moved aside first, so that a crash leaves no half of an agent."""
-        self.existing(name)
-        if name == DEFAULT_AGENT:
-            raise InvalidInputError(f"{name} always exists. To start afresh, delete the home.")
-        async with self._deleting, self.pool.closed(name), self.templates.opening(name):
-            self.existing(name)
-            await self.templates.release(name)
-            transfers = self.transfers.pop(name, Transfers())
-            async with transfers.without_exports("The agent was deleted."):
-                await run_sync(delete_copies, self.home, name, self.chroma)
-            await run_sync(self._clear_leftovers)
-            self.pool.timers.set(name, None)
-            self._store.drop_wake(name)
-            if self.chroma:
-                await run_sync(self.chroma.discard, self.home.agent(name) / "chroma")
-            self.home.agent(name).rename(self.home.trash)
-            await run_sync(shutil.rmtree, self.home.trash)
-        await self.handovers.withdraw(name, deleted=True)
-
-    async def clear_leftovers(self) -> None:
-        async with self._deleting:
-            await run_sync(self._clear_leftovers)
-
-    def _clear_leftovers(self) -> None:
-        """Of a deletion or a restore that was killed. No daemon starts if one needs undoing."""
-        for folder in (self.home.trash, self.home.restoring):
-            shutil.rmtree(folder, ignore_errors=True)
-
-    def existing(self, name: str) -> str:
-        """The agent's name in its proper form."""
-        with suppress(InvalidInputError):
-            if self.has_agent(name := agent_name(name)):
-                return name
-        nearest = difflib.get_close_matches(name[:80], self.home.agents(), n=1)
-        advice = f"Did you mean {nearest[0]}?" if nearest else "`lucy agents` lists them."
-        raise NoAgentError(f"There is no agent named {name[:80]}. {advice}")
 
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
-        self._clear_leftovers()
-        wakes = self._store.wakes(self.clock())
+        self.home.clear_leftovers()
+        wakes = self.store.wakes(self.clock())
         for name in self.home.agents():
             # An agent with no time may have been copied in, or closed while heartbeats were off.
             unknown = name not in wakes or self.settings.heartbeat.every

@@ -118,7 +118,7 @@ class QueueIntake:
         """Agents' names ignore case, and guests' ids do not. The first guest to come takes the
         plain name, and any other spelling gets one with a digest added."""
         names = [agent_name_for(guest), agent_name_for(guest, distinct=True)]
-        for name in reversed(names) if self._daemon.has_agent(names[1]) else names:
+        for name in reversed(names) if self._daemon.home.has_agent(names[1]) else names:
             async with self._daemon.agent(name, create=True) as agent:
                 if not agent.store.state().guest:
                     agent.store.set_state(guest=guest)

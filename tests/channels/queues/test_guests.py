@@ -23,7 +23,7 @@ async def test_a_customer_waits_for_the_template_and_gets_the_owners_answer(
     await queue.put({"text": "Delete my data.", "sender": "Anna", "id": "1"})
     notified = home.path / "notified"
     async with start(notify__command=f"cat > {notified}", agents__max_open=1) as lucy:
-        await until(lambda: lucy.daemon.has_agent("shop-anna"))
+        await until(lambda: lucy.daemon.home.has_agent("shop-anna"))
         while not (await lucy.status(agent="shop-anna"))["pending"]:
             pass
         assert "does not exist" in (await lucy.status(agent="shop-anna"))["problem"]

@@ -27,7 +27,7 @@ async def list_models(daemon: Daemon, _: Request) -> Response:
 
 
 async def show_model(daemon: Daemon, request: Request) -> Response:
-    return JSONResponse(_model(daemon, daemon.existing(request.path_params["agent"])))
+    return JSONResponse(_model(daemon, daemon.home.existing_agent(request.path_params["agent"])))
 
 
 def _model(daemon: Daemon, name: str) -> Json:
@@ -42,7 +42,7 @@ async def complete(daemon: Daemon, request: Request) -> Response:
         raise bad_parameter(invalid) from None
     if chat.n not in (None, 1):
         raise InvalidInputError("An agent gives one answer. Leave out n.")
-    name = daemon.existing(chat.model)
+    name = daemon.home.existing_agent(chat.model)
     retried = request.headers.get("x-stainless-retry-count", "0") != "0"  # OpenAI's clients send it
     media_type = "text/event-stream" if chat.stream else "application/json"
     if is_aside(chat.messages):

@@ -17,7 +17,7 @@ ID_HEADERS = ("idempotency-key", "webhook-id", "x-github-delivery")
 
 
 async def receive(daemon: Daemon, request: Request) -> Response:
-    name = daemon.existing(request.path_params["agent"])
+    name = daemon.home.existing_agent(request.path_params["agent"])
     given = next(filter(None, map(request.headers.get, ID_HEADERS)), None)
     envelope = open_envelope(await request.body(), given)
     id = secrets.token_hex(8) if envelope.id is None else envelope.id

@@ -54,7 +54,7 @@ async def subscribe(
                     await _acknowledge_once_read(call, event.id, call.peer.has_read)
 
     call.peer.tasks.start_soon(forward)
-    if unprompted and daemon.has_agent(call.name):
+    if unprompted and daemon.home.has_agent(call.name):
         async with call.agent() as agent:
             daemon.delivery.dispatch(agent.name, agent.store)
             agent.prewarm()

@@ -155,7 +155,8 @@ async def _search(
 ) -> Traces | None:
     """Searches the home for what was erased. Returns None if it had no distinctive words."""
     home = daemon.home
-    await daemon.clear_leftovers()
+    async with daemon.deleting:
+        await run_sync(daemon.home.clear_leftovers)
     scrubbed = [str(folder.relative_to(home.path) / "agent.db") for folder in plans]
     search = Search(str(home.path), target.text, target.parts, scrubbed=scrubbed)
     if not target.text:

@@ -21,7 +21,9 @@ _FROM = {"user": "guest", "assistant": "agent", None: "owner"}
 async def list_handovers(call: Call, limit: Annotated[int, Field(ge=1, le=1000)] = 50) -> Json:
     """Main has none of its own, so for main it lists those of up to `limit` agents."""
     is_all = call.name == DEFAULT_AGENT
-    names = call.daemon.handovers.agents() if is_all else [call.daemon.existing(call.name)]
+    names = (
+        call.daemon.handovers.agents() if is_all else [call.daemon.home.existing_agent(call.name)]
+    )
     found = []
     for name in names[:limit]:
         with suppress(NoAgentError):  # it was deleted meanwhile

@@ -20,7 +20,7 @@ _VERSION = version("lucyd")
 async def status(call: Call) -> Json:
     daemon, model, details = call.daemon, call.daemon.model, None
     toolbox = daemon.toolbox
-    if daemon.has_agent(call.name):
+    if daemon.home.has_agent(call.name):
         async with call.agent() as agent:
             model, toolbox = agent.deps.model.main, agent.deps.toolbox
             details = _describe(daemon, agent)

@@ -16,7 +16,7 @@ from lucy.toolbox.permissions import idle_rules, permission
 async def list_tools(call: Call) -> Json:
     toolbox, rules = call.daemon.toolbox, call.daemon.settings.permissions
     rights = [rights_of(source, call.name, None) for source in get_args(Source)]
-    if call.daemon.has_agent(call.name):
+    if call.daemon.home.has_agent(call.name):
         async with call.agent() as agent:
             toolbox, rights = agent.deps.toolbox, [agent.deps.rights(one.source) for one in rights]
             await toolbox.refresh()
