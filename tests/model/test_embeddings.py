@@ -4,6 +4,7 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+import anyio
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
@@ -77,6 +78,15 @@ async def test_a_killed_process_is_replaced_and_a_bad_text_harms_no_other(folder
     with pytest.raises(LucyError):
         await embedder.embed(["half a pair: \ud83d"])
     assert (await embedder.embed(["a dog", "a cat"]))[0].vector == pytest.approx(before.vector)
+
+
+async def test_a_prefetched_query_is_embedded_once_even_if_a_waiter_gives_up(folder):
+    await (embedder := embedder_with(local=str(folder))).load()
+    embedder.prefetch(text := "a dog " * 200)
+    with anyio.move_on_after(0):
+        await embedder.embed([text], query=True)
+    (asked,), (indexed,) = await embedder.embed([text], query=True), await embedder.embed([text])
+    assert asked is indexed
 
 
 async def test_a_folder_sets_its_own_pooling_and_prompts(folder):

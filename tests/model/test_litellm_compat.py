@@ -42,7 +42,6 @@ from lucy.model.litellm_compat import load_litellm
 litellm = anyio.run(load_litellm)
 assert gc.isenabled() and gc.get_freeze_count() > 100_000
 assert "json_data" not in vars(litellm.utils)
-assert "litellm.proxy.openai_files_endpoints.common_utils" in sys.modules
 assert sum(name.startswith("openai.types.") for name in sys.modules) < 600
 import openai.resources.beta
 """
@@ -62,6 +61,19 @@ def test_only_a_package_of_plain_exports_is_made_lazy(tmp_path, monkeypatch, mor
     inner = __import__(name).inner
     assert (inner.A, inner.C, f"{name}.b" not in sys.modules) == (1, 3, is_lazy)
     assert inner.Other == 2
+
+
+async def test_what_is_skipped_is_still_there_to_skip(provider, monkeypatch):
+    litellm, skipped = await compat.load_litellm(), set()
+    for place, stand_in in compat.SKIPPED.items():
+
+        def noting(*arguments, place=place, stand_in=stand_in, **options):
+            skipped.add(place)
+            return stand_in(*arguments, **options)
+
+        monkeypatch.setattr(getattr(litellm, place[0]), place[1], noting)
+    await stream_completion(arguments(provider), 60, lambda _: None)
+    assert skipped == set(compat.SKIPPED)
 
 
 async def test_an_answer_is_assembled_once_and_priced_only_then(provider, monkeypatch):

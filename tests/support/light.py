@@ -26,6 +26,9 @@ class LightEmbedder:
     def unload_if_unused(self):
         pass
 
+    def prefetch(self, query):
+        pass
+
     async def embed(self, texts, *, query=False):
         return [_embedding(text) for text in texts]
 

@@ -18,6 +18,7 @@ from lucy.clock import was_set_back
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Done
 from lucy.memory.forgetting.erase import scrub
+from lucy.memory.search.query import clean
 from lucy.messages import Incoming, TurnState
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
 from lucy.store.sqlite.database import StorageError
@@ -248,6 +249,7 @@ class Agent:
                 self._finished(turn)
 
     async def _run(self, turn: TurnState) -> None:
+        self.memory.index.embedder.prefetch(clean(turn.message.text))  # while the disk is busy
         async with self._attempts.counted(turn):
             await self._store.database.sync()
             await self._store.database.writable()

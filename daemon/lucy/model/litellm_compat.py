@@ -34,6 +34,13 @@ OFFLINE = {
     "LITELLM_MODE": "PRODUCTION",
 }
 PRICE_LIST = "model_prices_and_context_window_backup.json"
+# Work that it does in every call, only for its proxy, and what stands in for each function.
+SKIPPED: dict[tuple[str, str], Callable[..., object]] = {
+    ("utils", "update_response_metadata"): lambda *_, **__: None,  # prices an unread stream
+    ("main", "update_messages_with_model_file_ids"): lambda messages, **_: messages,
+    ("main", "_history_without_unanswered_tool_search_calls"): lambda *_, **__: None,
+    ("Logging", "_record_zero_cost_diagnostic"): lambda *_, **__: None,
+}
 _EXPORT = re.compile(r"^from (\.\w+) import (\([\w\s,]*\)|[\w ,]+$)", re.MULTILINE)
 _IMPORTING = threading.Lock()
 
@@ -88,8 +95,6 @@ def _import() -> Any:
     gc.disable()
     try:
         litellm: Any = import_module("litellm")
-        with suppress(ImportError):  # litellm would import it during the first call
-            import_module("litellm.proxy.openai_files_endpoints.common_utils")
         vars(litellm.utils).pop("json_data", None)  # 8 MB that only its import needed
         gc.freeze()
         gc.collect()  # instant now; it makes the collector forget how many objects there were
@@ -99,8 +104,8 @@ def _import() -> Any:
     litellm.drop_params = True
     litellm.disable_token_counter = True  # it would make up a usage where the provider gives none
     litellm.DEFAULT_MAX_RETRIES = 0  # for embeddings, it reads `max_retries=0` as this default
-    # It prices each stream before anything has come, for a header of its proxy.
-    vars(litellm.utils)["update_response_metadata"] = lambda *_, **__: None
+    for (module, name), stand_in in SKIPPED.items():
+        setattr(getattr(litellm, module), name, stand_in)
     return litellm
 
 

@@ -29,6 +29,9 @@ class Embedder(Protocol):
     def unload_if_unused(self) -> None:
         """Frees its memory, unless it was used since the last such call."""
 
+    def prefetch(self, query: str) -> None:
+        """Begins on a query that is about to be asked for, if that costs nothing."""
+
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]: ...
 
 

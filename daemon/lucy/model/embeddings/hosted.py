@@ -35,6 +35,9 @@ class HostedEmbedder:
     def unload_if_unused(self) -> None:
         pass
 
+    def prefetch(self, query: str) -> None:
+        pass
+
     async def ready(self) -> bool:
         return True
 

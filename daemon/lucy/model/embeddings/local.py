@@ -2,9 +2,10 @@
 
 import os
 import threading
+from asyncio import shield, wrap_future
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import partial
 
 import anyio
 import anyio.from_thread
@@ -18,6 +19,8 @@ from lucy.model.embeddings.value import Embedding
 
 THREADS = min(os.cpu_count() or 1, 4)
 LARGEST_UNLOADED = 100 << 20  # bytes; recall would not wait for a larger model to load again
+MOST_RECENT = 16
+_ONE_AT_A_TIME = ThreadPoolExecutor(1, "embedding")  # so that no batch holds up a single text
 
 
 class LocalEmbedder:
@@ -28,8 +31,7 @@ class LocalEmbedder:
         self._used = False
         self._opening = threading.Lock()
         self._downloading = anyio.Lock()
-        self._embedding_one = anyio.Lock(fast_acquire=True)
-        self._latest: tuple[tuple[str, str], Embedding] | None = None
+        self._recent: dict[tuple[str, str], Future[Embedding]] = {}
 
     async def load(self) -> None:
         await self._loaded()
@@ -45,13 +47,19 @@ class LocalEmbedder:
 
     def unload_if_unused(self) -> None:
         if self._encoder and self._encoder.size < LARGEST_UNLOADED and not self._used:
-            self._encoder = None
+            self._encoder, self._recent = None, {}
         self._used = False
+
+    def prefetch(self, query: str) -> None:
+        if self._encoder:
+            self._begin(self._encoder, query, query=True)
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         encoder = await self._loaded()
         if len(texts) == 1:
-            return [await self._embed_one(encoder, texts[0], query)]
+            work = self._begin(encoder, texts[0], query=query)
+            with self._plain_errors():
+                return [work.result() if work.done() else await shield(wrap_future(work))]
         done: dict[str, Embedding] = {}
 
         def encode(share: Sequence[str]) -> None:
@@ -63,14 +71,14 @@ class LocalEmbedder:
                     threads.start_soon(run_sync, encode, texts[first::THREADS])
         return [done[text] for text in texts]
 
-    async def _embed_one(self, encoder: OnnxProcess, text: str, query: bool) -> Embedding:
+    def _begin(self, encoder: OnnxProcess, text: str, *, query: bool) -> Future[Embedding]:
         """A turn wants its message's vector several times: to search with, and to index."""
         key = (encoder.prompt(query=query), text)
-        async with self._embedding_one:
-            if not self._latest or self._latest[0] != key:
-                with self._plain_errors():
-                    self._latest = key, await run_sync(partial(encoder.encode, text, query=query))
-            return self._latest[1]
+        work = self._recent.pop(key, None)
+        if not work or (work.done() and work.exception()):
+            work = _ONE_AT_A_TIME.submit(encoder.encode, text, query=query)
+        self._recent = dict([*self._recent.items(), (key, work)][-MOST_RECENT:])
+        return work
 
     async def _loaded(self) -> OnnxProcess:
         if not await self.ready():

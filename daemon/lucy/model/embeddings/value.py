@@ -14,6 +14,7 @@ class Embedding:
 
 
 def unit(vectors: ArrayLike) -> NDArray[np.float32]:
-    array = np.nan_to_num(np.asarray(vectors, dtype=np.float32))
+    array = np.array(vectors, dtype=np.float32)
+    array[~np.isfinite(array)] = 0
     array /= np.linalg.norm(array, axis=-1, keepdims=True).clip(min=1e-9)
     return array

@@ -100,6 +100,11 @@ class LocalChroma:
         with self._guarded():
             CHROMA_PROCESS.ask(self.path, "remove", [str(id) for id in ids])
 
+    def reach(self, kinds: Collection[str]) -> int:
+        """The id up to which it holds every chunk of such kinds."""
+        is_capped = "conversation" in map(section_of, kinds)
+        return min(self.through, GRAPH_SIZE) if is_capped else self.through
+
     def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
         """Up to `limit` ids from each collection of such kinds, and how far the copy reaches."""
         if not self.is_open:  # an opening holds the lock while the child starts
@@ -109,8 +114,7 @@ class LocalChroma:
                 names = {section_of(kind) for kind in kinds}
                 with self._guarded():
                     found = CHROMA_PROCESS.ask(self.path, "nearest", names, vector, limit)
-                reach = min(self.through, GRAPH_SIZE) if "conversation" in names else self.through
-                return [int(id) for id in found], reach
+                return [int(id) for id in found], self.reach(kinds)
         return [], 0
 
     def close(self) -> tuple[str, int] | None:

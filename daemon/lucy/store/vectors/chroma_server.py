@@ -163,6 +163,9 @@ class RemoteChroma:
         except _GoneError:
             self._lose()
 
+    def reach(self, kinds: Collection[str]) -> int:
+        return self.through
+
     def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
         ids, through = self._ids, self.through
         query = {"query_embeddings": [vector.tolist()], "n_results": limit, "include": []}

@@ -17,6 +17,7 @@ STEP = 64  # it takes in new vectors once there are this many
 PAGE = 2048
 # For each id wanted: so many by their signs against the query's, then by theirs against its values.
 ROUGH, FINE = 40, 5
+_BITS_OF_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1).astype(np.float32)
 
 
 class Sketch:
@@ -52,7 +53,7 @@ class Sketch:
             distances[archived != sections.pop()] = len(vector)
         rows = _least(distances, limit * ROUGH)
         packed = np.ascontiguousarray(signs[:, rows].T).view(np.uint8)
-        likeness = np.unpackbits(packed, axis=1, count=len(vector)).astype(np.float32) @ vector
+        likeness = _products(packed, vector)
         return ids[rows[_least(-likeness, limit * FINE)]].tolist(), through
 
     def _start(self, made_by: tuple[str, int]) -> None:
@@ -76,6 +77,13 @@ def _signs(vectors: NDArray[np.number]) -> NDArray[np.uint64]:
     """A column for each vector, and a row for each 64 dimensions."""
     bits = np.pad(vectors > 0, ((0, 0), (0, -vectors.shape[1] % 64)))
     return np.ascontiguousarray(np.packbits(bits, axis=1).view(np.uint64).T)
+
+
+def _products(packed: NDArray[np.uint8], vector: Floats) -> Floats:
+    """Of each row of bits with the vector. Looking up a byte at a time is far quicker."""
+    width = packed.shape[1]
+    table = np.pad(vector, (0, width * 8 - len(vector))).reshape(width, 8) @ _BITS_OF_BYTES.T
+    return np.asarray(table.take(packed + np.arange(width) * 256) @ np.ones(width, np.float32))
 
 
 def _least(values: NDArray[np.number], count: int) -> NDArray[np.intp]:
