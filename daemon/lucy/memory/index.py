@@ -70,8 +70,8 @@ class Index:
             self._woken = anyio.Event()
             try:
                 async with self._stepping:
-                    worked = await self._embed_some()
-                    worked |= await self.vectors.maintain(flush=self._flush)
+                    busy = await self._embed_some()
+                    busy |= await self.vectors.maintain(flush=self._flush)
                     await self._database.shorten_log()
             except Exception as error:
                 self._failed(error)
@@ -81,7 +81,7 @@ class Index:
                 pause = min(pause * 2, LONGEST_PAUSE)
                 continue
             self.problem, pause = None, FIRST_PAUSE
-            if not worked and not self._woken.is_set():
+            if not busy and not self._woken.is_set():
                 await self._await_work()
 
     async def settle(self) -> None:
@@ -129,6 +129,7 @@ class Index:
         await anyio.sleep(0 if self._flush else COURTESY)
 
     async def _embed_some(self) -> bool:
+        """Whether there may be more to do."""
         state = self.vectors.state()
         if state.chunks and (state.embedder != self.embedder.name or self._probe):
             await self._adopt_embedder()
@@ -146,7 +147,7 @@ class Index:
             (chunk.id, embedding.vector, content_tokens(text, embedding))
             for chunk, text, embedding in zip(chunks, texts, embeddings, strict=True)
         )
-        return True
+        return len(chunks) == BATCH
 
     async def _adopt_embedder(self) -> None:
         """Old vectors go only once the new embedder has answered, so a typo costs nothing."""

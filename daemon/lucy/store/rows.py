@@ -1,6 +1,8 @@
 """The rows of an agent's SQLite file. The migrations create the tables."""
 
+from copy import copy
 from datetime import datetime
+from functools import cache
 from typing import Any
 
 from sqlalchemy import JSON, Column
@@ -17,7 +19,23 @@ PAST = "past_"  # before an archive kind: retired, and so out of the index
 INHERITED = 1_000_000_000
 
 
-class InboxRow(SQLModel, table=True):
+class Row(SQLModel):
+    """A row belongs to no ORM session, so nothing need track it, which is most of the cost."""
+
+    def __init__(self, **values: Any) -> None:
+        vars(self).update({name: copy(value) for name, value in _defaults(type(self))}, **values)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+
+
+@cache
+def _defaults(model: type[Row]) -> list[tuple[str, Any]]:
+    fields = model.model_fields.items()
+    return [(name, field.default) for name, field in fields if not field.is_required()]
+
+
+class InboxRow(Row, table=True):
     """An `Incoming` and its `TurnState`, which say what the columns mean."""
 
     __tablename__ = "event"
@@ -57,7 +75,7 @@ class InboxRow(SQLModel, table=True):
         return Address(**{name: route.get(name) for name in ("reply_to", "id", "correlation")})
 
 
-class Record(SQLModel, table=True):
+class Record(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     kind: str  # one of CONVERSATION_KINDS or ARCHIVE_KINDS; or thought or notice, never indexed
     role: str | None = None  # user or assistant, for a message
@@ -71,7 +89,7 @@ class Record(SQLModel, table=True):
     event_id: int | None = None
 
 
-class Recalled(SQLModel, table=True):
+class Recalled(Row, table=True):
     asking_id: int = Field(primary_key=True)
     record_id: int = Field(primary_key=True)
     score: float
@@ -84,7 +102,7 @@ class KeptReasoning(TypedDict):
     call_fields: list[dict[str, Any]]
 
 
-class Entry(SQLModel, table=True):
+class Entry(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     event_id: int | None = None
     record_id: int | None = None
@@ -99,7 +117,7 @@ class Entry(SQLModel, table=True):
     )
 
 
-class OutboxRow(SQLModel, table=True):
+class OutboxRow(Row, table=True):
     __tablename__ = "outgoing"
 
     id: int = Field(default=None, primary_key=True)
@@ -112,7 +130,7 @@ class OutboxRow(SQLModel, table=True):
     interim: bool = False
 
 
-class Block(SQLModel, table=True):
+class Block(Row, table=True):
     name: str = Field(primary_key=True)
     position: int
     text: str
@@ -121,7 +139,7 @@ class Block(SQLModel, table=True):
     read_only: bool = False
 
 
-class Change(SQLModel, table=True):
+class Change(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     action: str  # edit or remove a block; add, update, retire or restore a record
     block: str | None = None
@@ -134,7 +152,7 @@ class Change(SQLModel, table=True):
     event_id: int | None = None
 
 
-class Fact(SQLModel, table=True):
+class Fact(Row, table=True):
     id: int = Field(default=None, primary_key=True)  # its record's
     subject: str
     attribute: str
@@ -144,11 +162,11 @@ class Fact(SQLModel, table=True):
     replaced_by: int | None = None
 
 
-class Unread(SQLModel, table=True):
+class Unread(Row, table=True):
     id: int = Field(primary_key=True)
 
 
-class Schedule(SQLModel, table=True):
+class Schedule(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     text: str
     due: datetime
@@ -162,7 +180,7 @@ class Schedule(SQLModel, table=True):
     reckoned: datetime | None = None  # `due` is its first run after this
 
 
-class Approval(SQLModel, table=True):
+class Approval(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     event_id: int
     tool: str
@@ -171,7 +189,7 @@ class Approval(SQLModel, table=True):
     answer_id: int | None = None
 
 
-class Handover(SQLModel, table=True):
+class Handover(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     conversation: str
     event_id: int  # the turn that last raised it
@@ -181,7 +199,7 @@ class Handover(SQLModel, table=True):
     told: bool = False  # its notice is in main's outbox
 
 
-class SkillVersion(SQLModel, table=True):
+class SkillVersion(Row, table=True):
     __tablename__ = "skill_version"
 
     name: str = Field(primary_key=True)
@@ -195,13 +213,13 @@ class SkillVersion(SQLModel, table=True):
     event_id: int | None = None
 
 
-class SkillPin(SQLModel, table=True):
+class SkillPin(Row, table=True):
     __tablename__ = "skill_pin"
 
     name: str = Field(primary_key=True)
 
 
-class Tombstone(SQLModel, table=True):
+class Tombstone(Row, table=True):
     digest: str = Field(primary_key=True)
     salt: str
 
@@ -213,7 +231,7 @@ class Step(TypedDict):
     failed: bool
 
 
-class Episode(SQLModel, table=True):
+class Episode(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     event_id: int | None = None
     time: datetime
@@ -233,7 +251,7 @@ class Episode(SQLModel, table=True):
         return Episode(**columns)
 
 
-class Lesson(SQLModel, table=True):
+class Lesson(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     kind: str  # example, insight, reflection, guideline, workflow, code
     title: str  # of a workflow or code, the name that the model knows it by
@@ -249,13 +267,13 @@ class Lesson(SQLModel, table=True):
     time: datetime = Field(default=None)
 
 
-class Link(SQLModel, table=True):
+class Link(Row, table=True):
     lesson_id: int = Field(primary_key=True)
     role: str = Field(primary_key=True)  # evidence, trial
     episode_id: int = Field(primary_key=True)
 
 
-class State(SQLModel, table=True):
+class State(Row, table=True):
     id: int = Field(default=1, primary_key=True)
     summary: str = ""
     warned: bool = False

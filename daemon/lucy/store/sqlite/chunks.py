@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sqlmodel import Field, SQLModel, insert, select, update
+from sqlmodel import Field, insert, select, update
 
-from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Record
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, Record, Row
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.keywords import Keywords
 from lucy.store.sqlite.statements import among, param
@@ -17,7 +17,7 @@ SESSION_GAP = 3 * 3600
 _THREADED = ("message", "document")
 
 
-class ChunkRow(SQLModel, table=True):
+class ChunkRow(Row, table=True):
     __tablename__ = "chunk"
 
     id: int = Field(default=None, primary_key=True)
@@ -34,7 +34,7 @@ class ChunkRow(SQLModel, table=True):
     names: bool
 
 
-class StaleChunk(SQLModel, table=True):
+class StaleChunk(Row, table=True):
     """One that was removed, and that Chroma may still hold."""
 
     __tablename__ = "stale_chunk"
@@ -42,7 +42,7 @@ class StaleChunk(SQLModel, table=True):
     id: int = Field(primary_key=True)
 
 
-class SearchState(SQLModel, table=True):
+class SearchState(Row, table=True):
     __tablename__ = "search_state"
 
     id: int = Field(primary_key=True)

@@ -19,11 +19,12 @@ from lucy.store.sqlite.statements import STORED, Statement, compiled, mapped
 MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
 LONG_LOG = 4 << 20  # bytes of write-ahead log at which a checkpoint is due
-_BRIEFLY = "PRAGMA busy_timeout=5"
+# A checkpoint of its own is a last resort, for a writer that never shortens the log.
+_FOR_THE_LOOP = "PRAGMA synchronous=NORMAL; PRAGMA busy_timeout=5; PRAGMA wal_autocheckpoint=50000"
 _FULL = "Check that the disk is not full, then try again."
 
 T = TypeVar("T")
-Row = TypeVar("Row", bound=SQLModel)
+R = TypeVar("R", bound=SQLModel)
 
 
 class StorageError(LucyError):
@@ -46,25 +47,28 @@ class Database:
 
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
+        self._patient: set[sqlite3.Connection] = set()  # those that wait for a lock
         self._log = Path(f"{path.resolve()}-wal")
         self._current = _Transaction()
         self._idle: list[sqlite3.Connection] = []  # the last one used has the warmest cache
         self._thread = anyio.CapacityLimiter(1)  # its own, so a slow disk uses up no other's
-        self._syncing = anyio.Lock(fast_acquire=True)  # held to use `_keeper` in that thread
+        self._syncing = anyio.Lock(fast_acquire=True)  # held to use `_control` in that thread
         self._upkeep: anyio.Event | None = None  # set when `alone` has finished
         self._synced: int | None = None  # the data version that is on disk
         self._closed = False
         with self.plain_errors():
-            self._keeper = self.connect()  # the last to close, which makes a checkpoint
+            self._control = (
+                self.connect()
+            )  # for upkeep; the last to close, which makes a checkpoint
             try:
-                _migrate(self._keeper, path, sorted(migrations.glob("*.sql")))
-                self._keeper.executescript(
+                _migrate(self._control, path, sorted(migrations.glob("*.sql")))
+                self._control.executescript(
                     "PRAGMA synchronous=NORMAL; PRAGMA busy_timeout=0;"
                     f"PRAGMA journal_size_limit={LONG_LOG};"
                 )
                 self._begin_log()
             except BaseException:
-                self._keeper.close()
+                self._control.close()
                 raise
 
     def connect(self) -> sqlite3.Connection:
@@ -89,18 +93,20 @@ class Database:
         if self.in_transaction:
             yield
             return
-        with self._connection() as connection:
-            self._current.connection, self._current.undo = connection, []
-            try:
+        connection = self._borrow()
+        self._current.connection, self._current.undo = connection, []
+        try:
+            with self.plain_errors():
                 yield
                 connection.commit()
-            except BaseException:
-                for row, before in reversed(self._current.undo):
-                    vars(row).update(before)
-                connection.rollback()
-                raise
-            finally:
-                self._current.connection, self._current.undo = None, []
+        except BaseException:
+            for row, before in reversed(self._current.undo):
+                vars(row).update(before)
+            connection.rollback()
+            raise
+        finally:
+            self._current.connection, self._current.undo = None, []
+            self._give_back(connection)
 
     @overload
     def all(self, statement: SelectOfScalar[T], /, **values: object) -> list[T]: ...
@@ -108,16 +114,14 @@ class Database:
     def all(self, statement: Statement, /, **values: object) -> list[Any]: ...
     def all(self, statement: Statement, /, **values: object) -> list[Any]:
         """One thing selected, be it a row or a column, comes by itself, and several as a tuple."""
-        with self._connection() as connection:
-            return list(compiled(statement).rows(connection, values))
+        return self._read(list, statement, values)
 
     @overload
     def first(self, statement: SelectOfScalar[T], /, **values: object) -> T | None: ...
     @overload
     def first(self, statement: Statement, /, **values: object) -> Any: ...
     def first(self, statement: Statement, /, **values: object) -> Any:
-        with self._connection() as connection:
-            return next(compiled(statement).rows(connection, values), None)
+        return self._read(lambda rows: next(rows, None), statement, values)
 
     def one(self, statement: SelectOfScalar[T], /, **values: object) -> T:
         """For what is always there, such as a count."""
@@ -126,14 +130,16 @@ class Database:
 
     def write(self, statement: Statement, /, **values: object) -> sqlite3.Cursor:
         """Like every change, it commits at once unless it is within a transaction."""
-        with self.transaction(), self._connection() as connection:
+        if connection := self._current.connection:
             return compiled(statement).run(connection, values)
+        with self.transaction():
+            return self.write(statement, **values)
 
-    def get(self, model: type[Row], *key: object) -> Row | None:
+    def get(self, model: type[R], *key: object) -> R | None:
         table = mapped(model)
         return self.first(table.select, **table.identify(key))  # type: ignore[return-value]
 
-    def save(self, row: Row) -> Row:
+    def save(self, row: R) -> R:
         """A new row is added, and given its id. Of a row that was read or saved before, only the
         columns changed since are written, so that what others changed meanwhile stays."""
         table, before = mapped(type(row)), vars(row).get(STORED)
@@ -177,7 +183,8 @@ class Database:
         if self._upkeep:
             return True
         try:
-            self._keeper.executescript("BEGIN IMMEDIATE; ROLLBACK")
+            self._control.execute("BEGIN IMMEDIATE")
+            self._control.execute("ROLLBACK")
         except sqlite3.Error as error:
             return _code(error) == sqlite3.SQLITE_BUSY
         return False
@@ -202,7 +209,7 @@ class Database:
             if self._closed:
                 return
             with self.plain_errors():
-                (version,) = self._keeper.execute("PRAGMA data_version").fetchone()
+                (version,) = self._control.execute("PRAGMA data_version").fetchone()
             if version == self._synced:
                 return
             try:
@@ -244,47 +251,50 @@ class Database:
         self._closed = True
         while self._idle:
             self._idle.pop().close()
-        self._keeper.close()
+        self._control.close()
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
-        """That of this thread's transaction, or else a spare one."""
-        if self._current.connection:
-            yield self._current.connection
-            return
-        with self.plain_errors():
-            connection = self._spare()
-            # A write that did not await `writable` had better sit out Lucy's own upkeep than fail.
-            if patient := self._upkeep:
-                connection.execute(f"PRAGMA busy_timeout={LOCK_PATIENCE * 1000}")
-            try:
-                yield connection
-            finally:
-                if patient:
-                    connection.execute(_BRIEFLY)
-                if self._closed or len(self._idle) >= 2:
-                    connection.close()
-                else:
-                    self._idle.append(connection)
+    def _read(
+        self, take: Callable[[Iterator[Any]], T], statement: Statement, values: dict[str, object]
+    ) -> T:
+        connection = self._current.connection or self._borrow()
+        try:
+            return take(compiled(statement).rows(connection, values))
+        except sqlite3.Error:
+            with self.plain_errors():
+                raise
+        finally:
+            if not self.in_transaction:
+                self._give_back(connection)
 
-    def _spare(self) -> sqlite3.Connection:
-        with suppress(IndexError):
-            return self._idle.pop()
-        connection = self.connect()
-        # A checkpoint of its own is a last resort, for a writer that never shortens the log.
-        connection.executescript(
-            f"PRAGMA synchronous=NORMAL; PRAGMA wal_autocheckpoint=50000; {_BRIEFLY}"
-        )
+    def _borrow(self) -> sqlite3.Connection:
+        try:
+            connection = self._idle.pop()
+        except IndexError:
+            with self.plain_errors():
+                connection = self.connect()
+                connection.executescript(_FOR_THE_LOOP)
+        if self._upkeep:  # whoever did not await `writable` had better sit it out than fail
+            connection.execute(f"PRAGMA busy_timeout={LOCK_PATIENCE * 1000}")
+            self._patient.add(connection)
         return connection
 
+    def _give_back(self, connection: sqlite3.Connection) -> None:
+        if connection in self._patient:
+            self._patient.remove(connection)
+            connection.executescript(_FOR_THE_LOOP)
+        if self._closed or len(self._idle) >= 2:
+            connection.close()
+        else:
+            self._idle.append(connection)
+
     def _checkpoint(self) -> None:
-        self._keeper.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+        self._control.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
 
     def _begin_log(self) -> None:
         """The first write to an empty log waits for the disk, so it is made here."""
         with suppress(sqlite3.Error):
-            (version,) = self._keeper.execute("PRAGMA user_version").fetchone()
-            self._keeper.execute(f"PRAGMA user_version = {version}")
+            (version,) = self._control.execute("PRAGMA user_version").fetchone()
+            self._control.execute(f"PRAGMA user_version = {version}")
 
     def _locked_out(self) -> StorageError:
         return StorageError(f"Another program has locked {self.path}. Close it, then try again.")

@@ -9,6 +9,7 @@ from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Table
 
 _IN_ORDER = select(Fact).order_by(col(Fact.id))
+_FROM_MESSAGES = _IN_ORDER.where(among(Fact.message_id, param("ids")))
 _QUEUE = insert(Unread).values(id=param("id"))
 _COUNT_UNREAD = select(func.count()).select_from(Unread)
 
@@ -21,7 +22,7 @@ class Facts(Table[Fact]):
         return self._db.all(_IN_ORDER.where(*about, col(Fact.until).is_(None)))
 
     def from_messages(self, ids: Collection[int]) -> list[Fact]:
-        return self._db.all(_IN_ORDER.where(among(Fact.message_id, ids)))
+        return self._db.all(_FROM_MESSAGES, ids=ids)
 
     def replaced_by(self, id: int) -> list[Fact]:
         return self._db.all(_IN_ORDER.where(Fact.replaced_by == id))

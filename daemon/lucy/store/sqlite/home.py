@@ -4,14 +4,15 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from sqlmodel import Field, SQLModel, select
+from sqlmodel import Field, select
 
 from lucy.clock import was_set_back
+from lucy.store.rows import Row
 from lucy.store.sqlite.database import MIGRATIONS, Database
 from lucy.store.sqlite.ledger import Ledger, Spend
 
 
-class Wake(SQLModel, table=True):
+class Wake(Row, table=True):
     agent: str = Field(primary_key=True)
     time: datetime | None
     noted: datetime | None = None

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from operator import add, sub
 
 from sqlalchemy.dialects.sqlite import insert
-from sqlmodel import Field, SQLModel, col, func, select
+from sqlmodel import Field, col, func, select
 
+from lucy.store.rows import Row
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import param
 
 
-class Spend(SQLModel, table=True):
+class Spend(Row, table=True):
     day: str = Field(primary_key=True)
     agent: str = Field(primary_key=True)
     purpose: str = Field(primary_key=True)

@@ -1,11 +1,12 @@
 """The finished parts of long jobs, so that one which is interrupted can resume."""
 
-from sqlmodel import Field, SQLModel, col, delete
+from sqlmodel import Field, col, delete
 
+from lucy.store.rows import Row
 from lucy.store.sqlite.database import Database
 
 
-class FinishedPart(SQLModel, table=True):
+class FinishedPart(Row, table=True):
     __tablename__ = "progress"
 
     job: str = Field(primary_key=True)

@@ -3,14 +3,14 @@
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 
-from sqlmodel import Field, SQLModel, col, exists, select, update
+from sqlmodel import Field, col, exists, select, update
 
-from lucy.store.rows import PAST, Recalled, Record
+from lucy.store.rows import PAST, Recalled, Record, Row
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import LARGEST_ID, Table
 
 
-class Tally(SQLModel, table=True):
+class Tally(Row, table=True):
     """How many records there are of a kind. Triggers keep it."""
 
     kind: str = Field(primary_key=True)

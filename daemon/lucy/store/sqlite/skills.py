@@ -3,16 +3,16 @@
 from typing import Any
 
 from sqlalchemy import JSON
-from sqlmodel import Field, SQLModel, col, func, select
+from sqlmodel import Field, col, func, select
 
-from lucy.store.rows import SkillPin, SkillVersion
+from lucy.store.rows import Row, SkillPin, SkillVersion
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.skill_state import SkillState
 
 _IN_ORDER = select(SkillVersion).order_by(col(SkillVersion.name), col(SkillVersion.number))
 
 
-class SkillFolder(SQLModel, table=True):
+class SkillFolder(Row, table=True):
     __tablename__ = "skill_folder"
 
     name: str = Field(primary_key=True)

@@ -17,7 +17,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.types import TypeEngine
-from sqlmodel import SQLModel, col, delete, func, insert, select, update
+from sqlmodel import SQLModel, col, delete, func, insert, literal, select, update
 
 # Literal SQL is for what SQLAlchemy cannot say, such as FTS5, a PRAGMA or the order of a join.
 Statement = ClauseElement | str
@@ -38,7 +38,9 @@ def param(name: str) -> BindParameter[Any]:
 def among(column: Any, values: Iterable[object] | BindParameter[Any]) -> ColumnElement[bool]:
     """`IN`, for any number of values."""
     if not isinstance(values, BindParameter):
-        values = bindparam(None, json.dumps(list(values)))
+        if 0 < len(values := list(values)) < 10:  # quicker to run
+            return col(column).in_(map(literal, values))
+        values = literal(json.dumps(values))
     return col(column).in_(select(func.json_each(values).table_valued("value").c.value))
 
 
@@ -89,7 +91,7 @@ class Mapped:
         columns = dict(select(model).selected_columns.items())
         self.names = tuple(columns)
         self.key = tuple(column.name for column in mapper.primary_key)
-        self._model, self._new = model, mapper.class_manager.new_instance
+        self._model = model
         self._encoders = {name: _encoder(column.type) for name, column in columns.items()}
         self._decoders = _decoders(columns)
         self._is_it = [column == param(f"_{column.name}") for column in mapper.primary_key]
@@ -105,7 +107,7 @@ class Mapped:
         return {f"_{name}": value for name, value in zip(self.key, key, strict=True)}
 
     def load(self, stored: Sequence[Any]) -> SQLModel:
-        row: SQLModel = self._new()
+        row: SQLModel = self._model.__new__(self._model)
         values = vars(row)
         values.update(zip(self.names, stored, strict=True))
         for name, decode in self._decoders:

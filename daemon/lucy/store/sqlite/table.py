@@ -3,21 +3,21 @@
 from collections.abc import Iterable
 from typing import Generic
 
-from lucy.store.sqlite.database import Database, Row
+from lucy.store.sqlite.database import Database, R
 
 LARGEST_ID = 2**63 - 1
 
 
-class Table(Generic[Row]):
-    row: type[Row]
+class Table(Generic[R]):
+    row: type[R]
 
     def __init__(self, database: Database) -> None:
         self._db = database
 
-    def get(self, id: int | None) -> Row | None:
+    def get(self, id: int | None) -> R | None:
         return self._db.get(self.row, id) if id and 0 < id <= LARGEST_ID else None
 
-    def save(self, row: Row) -> Row:
+    def save(self, row: R) -> R:
         return self._db.save(row)
 
     def remove(self, keys: Iterable[object]) -> None:

@@ -1,16 +1,19 @@
 """The messages in the context, and those evicted from it but not yet summarised."""
 
 from collections.abc import Collection
+from typing import Any
 
-from sqlmodel import col, delete, select, update
+from sqlmodel import col, column, delete, select, update
 
 from lucy.store.rows import Entry
-from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.database import Database
+from lucy.store.sqlite.statements import among, mapped, param
 from lucy.store.sqlite.table import Table
 
 _IN_ORDER = select(Entry).order_by(col(Entry.id))
 _UNPARKED = _IN_ORDER.where(Entry.evicted == param("evicted"), ~col(Entry.parked))
-_FIRST = _UNPARKED.limit(param("limit"))
+_UNDECODED: list[Any] = [column(name) for name in mapped(Entry).names]
+_AS_STORED = _UNPARKED.with_only_columns(*_UNDECODED).limit(param("limit"))
 _OF_EVENT = _UNPARKED.where(Entry.event_id == param("event_id"))
 _RECORD_IDS = select(Entry.record_id).where(~col(Entry.evicted) | col(Entry.parked))
 _DROP_REASONING = (
@@ -21,11 +24,21 @@ _DROP_REASONING = (
 class Window(Table[Entry]):
     row = Entry
 
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._last: dict[tuple[Any, ...], Any] = {}  # every step reads the same few hundred
+
     def add(self, entry: Entry) -> None:
         self.save(entry)
 
     def entries(self, *, evicted: bool = False, limit: int = -1) -> list[Entry]:
-        return self._db.all(_FIRST, evicted=evicted, limit=limit)
+        """They are shared between callers, and not to be changed."""
+        stored = self._db.all(_AS_STORED, evicted=evicted, limit=limit)
+        found: dict[Any, Any] = {
+            one: self._last.get(one) or mapped(Entry).load(one) for one in stored
+        }
+        self._last = found
+        return list(found.values())
 
     def of_event(self, event_id: int) -> list[Entry]:
         return self._db.all(_OF_EVENT, evicted=False, event_id=event_id)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlmodel import Field, SQLModel, col, func, insert, select
+from sqlmodel import Field, col, func, insert, select
 
-from lucy.store.rows import ARCHIVE_KINDS
+from lucy.store.rows import ARCHIVE_KINDS, Row
 from lucy.store.sqlite.chunks import ChunkRow, SearchState
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
@@ -14,7 +14,7 @@ from lucy.store.sqlite.statements import among, param
 Floats = NDArray[np.float32]
 
 
-class VectorRow(SQLModel, table=True):
+class VectorRow(Row, table=True):
     __tablename__ = "embedding"
 
     chunk_id: int = Field(primary_key=True)
