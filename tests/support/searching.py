@@ -62,9 +62,7 @@ class Memory:
     index: Index
 
     def add(self, *records):
-        with self.store.transaction():
-            self.store.records.add(records)
-            self.index.add(records)
+        self.index.keep(records)
         return records
 
     async def learn(self, *records):
@@ -74,9 +72,8 @@ class Memory:
 
     def remove(self, *records):
         ids = [record.id for record in records]
-        with self.store.transaction():
-            self.index.remove(ids)
-            self.store.records.remove(ids)
+        self.store.records.remove(ids)
+        self.index.wake()
 
     async def search(self, query, **options):
         return [hit.record.text for hit in await search(self.index, query, now=NOW, **options)]

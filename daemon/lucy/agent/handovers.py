@@ -67,7 +67,7 @@ class Handovers:
             self._outbox.follow_up(turn, record)
             shown = budget.excerpt(text, budget.message, record.id)
             notice = budget.prompts("notices/owner_wrote", text=shown)
-            self._store.window.add(Entry(role="user", text=notice, record_id=record.id))
+            self._store.window.save(Entry(role="user", text=notice, record_id=record.id))
             handover.state, handover.told = "answered", True
             self._rows.save(handover)
 

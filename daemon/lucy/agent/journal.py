@@ -300,7 +300,7 @@ class Journal:
     def _show(self, role: str, text: str, record: Record | None, **details: Any) -> None:
         record_id = record.id if record else None
         entry = Entry(event_id=self._turn.id, record_id=record_id, role=role, text=text, **details)
-        self._deps.store.window.add(entry)
+        self._deps.store.window.save(entry)
 
     @contextmanager
     def _commit(self) -> Iterator[None]:

@@ -78,10 +78,10 @@ class AgentMemory:
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)
-        with self.store.transaction():
-            self.store.records.add([record])
-            if searchable:
-                self.index.add([record])
+        if searchable:
+            self.index.keep([record])
+        else:
+            self.store.records.save(record)
         return record
 
     def keep_message(self, role: str, text: str, **details: Any) -> Record:
@@ -91,17 +91,14 @@ class AgentMemory:
     def keep_new(self, records: Sequence[Record]) -> list[Record]:
         """Store those whose fingerprint is not yet known, and return them."""
         unique = {record.fingerprint: record for record in records}
-        with self.store.transaction():
-            known = self.store.records.known([key for key in unique if key])
-            new = [record for key, record in unique.items() if key not in known]
-            self.store.records.add(new)
-            self.index.add(new)
+        known = self.store.records.known([key for key in unique if key])
+        new = [record for key, record in unique.items() if key not in known]
+        self.index.keep(new)
         return new
 
     def drop(self, ids: Collection[int]) -> None:
-        with self.store.transaction():
-            self.index.remove(ids)
-            self.store.records.remove(ids)
+        self.store.records.remove(ids)
+        self.index.wake()
 
     def archive_lines(self, block: Block, lines: Sequence[str], rest: str, cause: Cause) -> None:
         """Each line becomes a note, and the block is left with `rest`."""

@@ -64,9 +64,7 @@ class Archive:
         return ids
 
     def _add(self, **columns: Any) -> Record:
-        record = Record(**columns)
-        self._store.records.add([record])
-        self._index.add([record])
+        self._index.keep([record := Record(**columns)])
         return record
 
     def _move(self, id: int, *, until: datetime | None, replaced_by: int | None = None) -> None:

@@ -32,7 +32,7 @@ class OwnerEdits:
             change = make()
             if change.block:
                 notice = self._notice(change.block, change.text or "")
-                self._memory.store.window.add(Entry(role="user", text=notice))
+                self._memory.store.window.save(Entry(role="user", text=notice))
         return change
 
 

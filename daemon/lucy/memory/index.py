@@ -37,7 +37,7 @@ class Index:
         self, store: AgentStore, embedder: Embedder, server: ChromaServer | None = None
     ) -> None:
         self.embedder = embedder
-        self._database = store.database
+        self._database, self._records = store.database, store.records
         self.chunks = Chunks(store.database)
         self.vectors = VectorIndex(store.database, store.folder, server)
         self.problem: str | None = None
@@ -48,6 +48,11 @@ class Index:
         self._woken = anyio.Event()
         self._rested = anyio.Event()
         self._pause = anyio.CancelScope()
+
+    def keep(self, records: Sequence[Record]) -> None:
+        """Stores new records, and makes them searchable."""
+        self._records.add(records, pieces_of)
+        self.wake()
 
     def add(self, records: Sequence[Record]) -> None:
         self.chunks.add((record, pieces_of(record)) for record in records)

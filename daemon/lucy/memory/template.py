@@ -12,7 +12,7 @@ from lucy.memory.skills.discovery import FOLDER, Found, SkillRoot, shared_skills
 from lucy.model.embeddings import Embedder
 from lucy.store.rows import INHERITED, Block, Record
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.shared import SHARED_KINDS, SharedArchive
+from lucy.store.sqlite.records import SHARED_KINDS
 from lucy.store.sqlite.table import LARGEST_ID
 
 
@@ -28,7 +28,6 @@ class Template:
         """`store` is open beside the template's own. `wake` has the template do its indexing."""
         self.name = store.folder.name
         self.store = store
-        self._archive = SharedArchive(store.database)
         self._index = _ReadersIndex(store, embedder)
         self._skills = SkillRoot(store.folder / FOLDER, "template")
         self._wake = wake
@@ -56,11 +55,11 @@ class Template:
 
     def archived(self) -> int:
         counts = self.store.records.counts()
-        return sum(counts.get(k, 0) for k in SHARED_KINDS) - len(self._archive.private_notes())
+        return sum(counts.get(k, 0) for k in SHARED_KINDS) - len(self.store.records.private_notes())
 
     def record(self, id: int) -> Record | None:
         """By the id that a guest knows. A document is named without its folder."""
-        found = self._archive.get(id - INHERITED) if INHERITED < id <= LARGEST_ID else None
+        found = self.store.records.shared(id - INHERITED) if INHERITED < id <= LARGEST_ID else None
         if not found:
             return None
         source = found.source and PurePath(found.source).name
@@ -70,13 +69,13 @@ class Template:
         """The options are those of `search`."""
         if not (kinds := [kind for kind in kinds if kind in SHARED_KINDS]):
             return []
-        private = self._archive.private_notes()
+        private = self.store.records.private_notes()
         return self._shared(
             await search(self._index, query, kinds=kinds, exclude=private, **options)
         )
 
     async def recall(self, text: str, **options: Any) -> list[Hit]:
-        private = self._archive.private_notes()
+        private = self.store.records.private_notes()
         hits = await recall(self._index, text, kinds=SHARED_KINDS, exclude=private, **options)
         return self._shared(hits)
 

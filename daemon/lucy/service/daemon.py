@@ -54,8 +54,8 @@ from lucy.settings.schema import check_settings
 from lucy.settings.sources import fingerprints, read_raw
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.home import HomeStore
-from lucy.store.vectors.chroma_process import CHROMA_PROCESS
 from lucy.store.vectors.chroma_server import ChromaServer
+from lucy.store.vectors.index import VectorIndex
 from lucy.toolbox.mcp.servers import Servers
 from lucy.toolbox.plugins import Plugins
 from lucy.toolbox.sandbox import Sandbox
@@ -156,7 +156,7 @@ class Daemon:
             self._embedder.unload_if_unused()
             for transfers in self.transfers.values():
                 transfers.expire()
-            await run_sync(CHROMA_PROCESS.rest)
+            await run_sync(VectorIndex.stop_idle_process)
             give_back_memory()
 
     async def _open_agent(self, name: str) -> Agent:

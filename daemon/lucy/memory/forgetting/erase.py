@@ -79,7 +79,7 @@ def _erase_from_records(store: AgentStore, plan: Plan) -> None:
     gone = {id for id, text in left.items() if not text}
     edited = {*left, *labels} - gone
     indexed = erasure.indexed(edited)
-    chunks.remove(gone | indexed)
+    chunks.remove(indexed)
     store.records.remove(gone)
     threads: defaultdict[str | None, str] = defaultdict(lambda: secrets.token_hex(8))
     for row in erasure.rows("id", edited):
@@ -104,7 +104,7 @@ def _restart_summary(store: AgentStore, prompts: Prompts) -> None:
                 dated = record.time
                 text = f"{prompts('notices/gap', time=dated.astimezone())}\n{text}"
             place: dict[str, Any] = {"event_id": record.event_id, "record_id": record.id}
-            store.window.add(Entry(role=record.role, text=text, evicted=True, **place))
+            store.window.save(Entry(role=record.role, text=text, evicted=True, **place))
     store.set_state(summary="")
 
 

@@ -1,8 +1,10 @@
 """Putting a backup into a home: unpacked aside, checked, then swapped in whole or not at all."""
 
+import json
 import os
+import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,10 +15,12 @@ from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.store.backup.archive import Archive
 from lucy.store.backup.contents import is_fixture
-from lucy.store.backup.swap import roll_back, swap
+from lucy.store.disk import flush
 from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.home import HomeStore
 from lucy.store.sqlite.inspection import DamageError, NewerFormatError, databases, verify
+
+Move = tuple[Path, Path]
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,7 @@ def restore(
         held = ", ".join(archive.agents[:12]) or "none"
         raise LucyError(f"{archive.file} has no agent named {saved_as}. It has: {held}.")
     with _own(home):
-        roll_back(home)
+        _roll_back(home)
         old = _in_the_way(home, agent)
         if old and not replace:
             what = f"an agent named {agent}" if agent else "data"
@@ -61,9 +65,9 @@ def restore(
                 new = sorted(staged.path.iterdir())
             agents, kept = staged.agents(), _keeping_place(home, now) if old else None
             moves = [(path, kept / path.name) for path in old if kept]
-            swap(home, moves + [(path, home.path / path.relative_to(staged.path)) for path in new])
+            _swap(home, moves + [(path, home.path / path.relative_to(staged.path)) for path in new])
         finally:
-            roll_back(home)
+            _roll_back(home)
     return Restored(agents, kept)
 
 
@@ -125,3 +129,37 @@ def _keep_spend(home: Home, staged: Home) -> None:
 def _keeping_place(home: Home, now: datetime) -> Path:
     home.replaced.mkdir(mode=0o700, exist_ok=True)
     return Path(tempfile.mkdtemp(dir=home.replaced, prefix=f"{now:%Y%m%d-%H%M%S}-"))
+
+
+def _swap(home: Home, moves: Sequence[Move]) -> None:
+    """Several renames as one. The plan is on disk meanwhile, and deleting it commits them."""
+    plan = [[str(path.relative_to(home.path)) for path in move] for move in moves]
+    draft = home.restore_plan.with_suffix(".draft")
+    draft.write_text(json.dumps(plan))
+    flush(draft)
+    draft.rename(home.restore_plan)
+    flush(home.restoring)
+    flush(home.path)
+    for source, target in moves:
+        source.rename(target)
+    _conclude(home, moves)
+
+
+def _roll_back(home: Home) -> None:
+    """Undoes a swap that did not finish, if any, and clears up. It may itself be interrupted."""
+    if home.restore_plan.exists():
+        plan = json.loads(home.restore_plan.read_text())
+        moves = [(home.path / source, home.path / target) for source, target in plan]
+        for source, target in reversed(moves):
+            if os.path.lexists(target) and not os.path.lexists(source):
+                target.rename(source)
+        _conclude(home, moves)
+    if home.restoring.exists():
+        shutil.rmtree(home.restoring)
+
+
+def _conclude(home: Home, moves: Sequence[Move]) -> None:
+    for folder in {path.parent for move in moves for path in move}:
+        flush(folder)
+    home.restore_plan.unlink()
+    flush(home.restoring)

@@ -6,16 +6,13 @@ from sqlmodel import select
 
 from lucy.store.rows import State
 from lucy.store.sqlite.approvals import Approvals
-from lucy.store.sqlite.blocks import Blocks
-from lucy.store.sqlite.changes import Changes
+from lucy.store.sqlite.blocks import Blocks, Changes
 from lucy.store.sqlite.database import MIGRATIONS, Database
-from lucy.store.sqlite.episodes import Episodes
 from lucy.store.sqlite.facts import Facts
 from lucy.store.sqlite.handovers import HandoverRows
 from lucy.store.sqlite.inbox import Inbox
-from lucy.store.sqlite.lessons import Lessons
+from lucy.store.sqlite.lessons import Episodes, Lessons, Progress
 from lucy.store.sqlite.outbox import OutboxRows
-from lucy.store.sqlite.progress import Progress
 from lucy.store.sqlite.records import Records
 from lucy.store.sqlite.schedules import Schedules
 from lucy.store.sqlite.skills import SkillRows

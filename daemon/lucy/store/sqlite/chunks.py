@@ -163,7 +163,7 @@ class Chunks:
                 self.keywords.add(id, text)
             self._db.write(_COUNT, more=len(texts))
 
-    def remove(self, record_ids: Collection[int]) -> None:
+    def remove(self, record_ids: Collection[object]) -> None:
         with self._db.transaction():
             chunks = self._chunks(f"WHERE c.record_id IN {_EACH} ORDER BY c.id", ids=record_ids)
             if not (ids := [chunk.id for chunk in chunks]):

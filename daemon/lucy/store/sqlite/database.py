@@ -47,19 +47,17 @@ class Database:
 
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
-        self._patient: set[sqlite3.Connection] = set()  # those that wait for a lock
         self._log = Path(f"{path.resolve()}-wal")
         self._current = _Transaction()
         self._idle: list[sqlite3.Connection] = []  # the last one used has the warmest cache
+        self._patient: set[sqlite3.Connection] = set()  # those borrowed during upkeep
         self._thread = anyio.CapacityLimiter(1)  # its own, so a slow disk uses up no other's
         self._syncing = anyio.Lock(fast_acquire=True)  # held to use `_control` in that thread
         self._upkeep: anyio.Event | None = None  # set when `alone` has finished
         self._synced: int | None = None  # the data version that is on disk
         self._closed = False
         with self.plain_errors():
-            self._control = (
-                self.connect()
-            )  # for upkeep; the last to close, which makes a checkpoint
+            self._control = self.connect()  # the last to close, which makes a checkpoint
             try:
                 _migrate(self._control, path, sorted(migrations.glob("*.sql")))
                 self._control.executescript(

@@ -13,7 +13,7 @@ from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalle
 from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database, StorageError
 from lucy.store.sqlite.keywords import Keywords
-from lucy.store.sqlite.progress import FinishedPart
+from lucy.store.sqlite.lessons import FinishedPart
 from lucy.store.sqlite.statements import among
 
 _NOT_SAID = ("tool", "routine", "messages", "version")

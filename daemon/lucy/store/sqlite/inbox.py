@@ -1,5 +1,6 @@
 """The inbox. One row holds a message, which never changes, and the progress of its turn."""
 
+from dataclasses import fields
 from datetime import datetime
 
 from sqlalchemy import text
@@ -13,32 +14,8 @@ from lucy.store.sqlite.tombstones import Tombstones, delivery_key
 
 REUSED = " #"  # follows the key of a message whose id was in use for other words
 
-_AS_SENT = (
-    "key",
-    "kind",
-    "time",
-    "sender",
-    "subject",
-    "conversation",
-    "receipt",
-    "hops",
-    "depth",
-    "origin",
-)
-_PROGRESS = (
-    "state",
-    "attempts",
-    "error",
-    "record_id",
-    "steps",
-    "last_calls",
-    "repeats",
-    "running_call",
-    "failed",
-    "ending",
-    "acted",
-    "read_with",
-)
+_AS_SENT = [one.name for one in fields(Incoming) if one.name in InboxRow.model_fields]
+_PROGRESS = [one.name for one in fields(TurnState) if one.name in {*InboxRow.model_fields} - {"id"}]
 
 # These two are spelled as in the partial indexes, or SQLite will not use them.
 _OPEN = text("state != 'done'")

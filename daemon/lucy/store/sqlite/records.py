@@ -1,11 +1,12 @@
 """Recall and the archive, as rows."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 
 from sqlmodel import Field, col, exists, select, update
 
-from lucy.store.rows import PAST, Recalled, Record, Row
+from lucy.store.rows import PAST, Change, Recalled, Record, Row
+from lucy.store.sqlite.chunks import Chunks, Piece
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import LARGEST_ID, Table
 
@@ -24,15 +25,39 @@ _OF_EVENT = select(Record).where(Record.event_id == param("event_id")).order_by(
 _OF_KINDS = select(Record).where(among(Record.kind, param("kinds"))).limit(param("limit"))
 _LATEST = _OF_KINDS.order_by(_TIME.desc(), _ID.desc())
 
+# A guest may see what the owner put in a template's archive. A fact, or a note that a model or the
+# daemon wrote, may quote the conversation.
+SHARED_KINDS = ("note", "document")
+_PRIVATE_NOTE = (col(Record.kind) == "note") & ~exists().where(
+    col(Change.record_id) == _ID, col(Change.action) == "add", col(Change.author) == "owner"
+)
+_PRIVATE_NOTES = select(Record.id).where(_PRIVATE_NOTE)
+_SHARED = select(Record).where(param("id") == _ID, among(Record.kind, SHARED_KINDS), ~_PRIVATE_NOTE)
+
 
 class Records(Table[Record]):
     row = Record
 
-    def add(self, records: Sequence[Record]) -> None:
-        """Gives each record its id."""
+    def add(
+        self, records: Sequence[Record], split: Callable[[Record], Sequence[Piece]] | None = None
+    ) -> None:
+        """Gives each record its id. With `split`, the same commit makes them searchable."""
         with self._db.transaction():
             for record in records:
                 self.save(record)
+            if split:
+                Chunks(self._db).add((record, split(record)) for record in records)
+
+    def remove(self, keys: Iterable[object]) -> None:
+        with self._db.transaction():
+            Chunks(self._db).remove(keys := list(keys))
+            super().remove(keys)
+
+    def shared(self, id: int) -> Record | None:
+        return self._db.first(_SHARED, id=id)
+
+    def private_notes(self) -> list[int]:
+        return self._db.all(_PRIVATE_NOTES)
 
     def known(self, fingerprints: Collection[str]) -> set[str | None]:
         return set(self._db.all(_KNOWN, fingerprints=fingerprints))

@@ -18,9 +18,6 @@ class Schedules(Table[Schedule]):
     def soonest(self, limit: int = -1) -> list[Schedule]:
         return self._db.all(_SOONEST, limit=limit)
 
-    def has(self, id: int) -> bool:
-        return self.get(id) is not None
-
     def first_due_after(self, time: datetime) -> datetime | None:
         return self._db.first(select(func.min(Schedule.due)).where(Schedule.due > time))
 

@@ -28,9 +28,6 @@ class Window(Table[Entry]):
         super().__init__(database)
         self._last: dict[tuple[Any, ...], Any] = {}  # every step reads the same few hundred
 
-    def add(self, entry: Entry) -> None:
-        self.save(entry)
-
     def entries(self, *, evicted: bool = False, limit: int = -1) -> list[Entry]:
         """They are shared between callers, and not to be changed."""
         stored = self._db.all(_AS_STORED, evicted=evicted, limit=limit)
@@ -75,7 +72,7 @@ class Window(Table[Entry]):
         with self._db.transaction():
             self.remove(entry.id for entry in entries)
             for entry in entries:
-                self.add(Entry(**entry.model_dump(exclude={"id", "parked"})))
+                self.save(Entry(**entry.model_dump(exclude={"id", "parked"})))
 
     def remove_event(self, event_id: int) -> None:
         self._db.write(delete(Entry).where(col(Entry.event_id) == event_id))

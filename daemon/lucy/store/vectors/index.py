@@ -19,6 +19,7 @@ from lucy.store.sqlite.chunks import Chunks, SearchState, StaleChunk
 from lucy.store.sqlite.database import Database, StorageError
 from lucy.store.sqlite.statements import param
 from lucy.store.vectors.chroma import LocalChroma, UnavailableError
+from lucy.store.vectors.chroma_process import CHROMA_PROCESS
 from lucy.store.vectors.chroma_server import RETRY_AFTER, ChromaServer, RemoteChroma
 from lucy.store.vectors.sketch import Sketch
 from lucy.store.vectors.stored import Floats, StoredVectors, VectorRow, unpack
@@ -41,6 +42,11 @@ class VectorIndex(StoredVectors):
         self._chroma = RemoteChroma(server, path) if server else LocalChroma(path)
         self._sketch = Sketch(self)
         self._copying = False  # once begun, it goes on until Chroma has caught up
+
+    @staticmethod
+    def stop_idle_process() -> None:
+        """Ends Chroma's child process, unless an agent has its folder open."""
+        CHROMA_PROCESS.rest()
 
     @property
     def needs_repair(self) -> bool:
