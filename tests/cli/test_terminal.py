@@ -100,3 +100,18 @@ def test_a_message_is_taken_once_the_terminal_has_answered_and_not_before(cli):
             chat.kill()
             os.close(ours)
             os.close(theirs)
+
+
+def test_a_hand_over_is_listed_answered_and_closed(cli, terminal):
+    client, guest = cli.client(), f"{cli.agent}-guest"
+    client.call("agents.create", agent=f"{cli.agent}-shop", persona="You are Mia.")
+    client.call("agents.create", agent=guest, template=f"{cli.agent}-shop")
+    cli.provider.script(call("hand_over", reason="A broken lid."), "A person will answer.")
+    client.call("send", agent=guest, text="Help.")
+    for line, shown in (
+        (f"/reply {guest}/1 One is on its way.", f"Answered {guest}/1."),
+        ("/handovers", "owner: One is on its way."),
+        (f"/close {guest}", f"Closed {guest}/1."),
+    ):
+        terminal.type(line, "Enter")
+        terminal.showing(shown)

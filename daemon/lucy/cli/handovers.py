@@ -39,7 +39,7 @@ def list_handovers(limit: int, as_json: bool) -> None:
     $ lucy handovers list --agent shop-anna
     """
     found = call("handovers.list", limit=limit)
-    output.show(found, as_json, describe(found), if_empty=NONE_OPEN)
+    output.show(found, as_json, describe_handovers(found), if_empty=NONE_OPEN)
 
 
 @handovers.command()
@@ -50,7 +50,7 @@ def reply(name: str, text: tuple[str, ...]) -> None:
 
     $ lucy handovers reply shop-anna/1 "I have sent you a new lid."
     """
-    output.result(receipt(call("handovers.reply", text=text_of(text), **target(name))))
+    output.result(confirmation(call("handovers.reply", text=text_of(text), **target(name))))
 
 
 @handovers.command()
@@ -60,7 +60,7 @@ def close(name: str) -> None:
 
     $ lucy handovers close shop-anna/1
     """
-    output.result(receipt(call("handovers.close", **target(name))))
+    output.result(confirmation(call("handovers.close", **target(name))))
 
 
 def target(name: str) -> Json:
@@ -71,12 +71,12 @@ def target(name: str) -> Json:
     return {"agent": agent, "id": int(number) if slash else None}
 
 
-def receipt(handover: Json) -> str:
+def confirmation(handover: Json) -> str:
     verb = "Closed" if handover["state"] == "closed" else "Answered"
     return f"{verb} {handover['agent']}/{handover['id']}."
 
 
-def describe(found: Json) -> str:
+def describe_handovers(found: Json) -> str:
     parts = [*map(_described, found["handovers"])]
     if found["more"]:
         parts.append(f"{output.counted(found['more'], 'more agent')} not shown.")

@@ -8,9 +8,9 @@ import click
 from prompt_toolkit.application import get_app
 from prompt_toolkit.history import InMemoryHistory
 
-from lucy.cli import handovers
 from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
+from lucy.cli.handovers import NONE_OPEN, confirmation, describe_handovers, target
 from lucy.cli.inspection import context_table
 from lucy.cli.lessons import receipt
 from lucy.cli.output import plain
@@ -92,21 +92,21 @@ async def _answer(chat: Conversation, verb: str, id: str) -> None:
 async def _handovers(chat: Conversation, _: str) -> None:
     """List the conversations that guests' agents have handed over to you."""
     found = await in_thread(lambda: chat.client.call("handovers.list", agent=DEFAULT_AGENT))
-    chat.screen.report(plain(handovers.describe(found)) or handovers.NONE_OPEN)
+    chat.screen.report(plain(describe_handovers(found)) or NONE_OPEN)
 
 
 async def _reply(chat: Conversation, argument: str) -> None:
     """Answer one of them in your own words: /reply AGENT/NUMBER TEXT."""
     name, _, text = argument.partition(" ")
-    params = handovers.target(name) | {"text": text.strip()}
+    params = target(name) | {"text": text.strip()}
     done = await in_thread(lambda: chat.client.call("handovers.reply", **params))
-    chat.screen.report(handovers.receipt(done))
+    chat.screen.report(confirmation(done))
 
 
 async def _close(chat: Conversation, name: str) -> None:
     """Take one of them off the list: /close AGENT/NUMBER."""
-    done = await in_thread(lambda: chat.client.call("handovers.close", **handovers.target(name)))
-    chat.screen.report(handovers.receipt(done))
+    done = await in_thread(lambda: chat.client.call("handovers.close", **target(name)))
+    chat.screen.report(confirmation(done))
 
 
 async def _quit(chat: Conversation, _: str) -> None:
