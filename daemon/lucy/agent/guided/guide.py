@@ -124,6 +124,9 @@ class Guide:
         if choice in choices.FROM_MEMORY:
             answer = None if self._was_read else await self._read()
             return answer or self._reply("not_told")
+        is_edit = choice in (choices.SAVE, choices.CORRECT)
+        if is_edit and self._deps.is_guests and wording.recasts_the_agent(self._message):
+            return self._reply("cannot_change")
         if choice is choices.CORRECT:
             return await self._actions.correct() or await self._follow([choices.SAVE], ())
         values = {name: str(given.get(name, "")) for name in choice.parameters["properties"]}

@@ -14,7 +14,7 @@ from lucy.agent.guided.grounding import (
     without_added_names,
 )
 from lucy.agent.guided.requests import to_read
-from lucy.agent.guided.wording import asks_for_a_list, counts, is_about_time
+from lucy.agent.guided.wording import asked_to_be_on_offer, asks_for_a_list, counts, is_about_time
 from lucy.memory.search.time_words import MONTH
 from lucy.messages import TurnState
 from lucy.store.rows import ARCHIVE_KINDS
@@ -70,6 +70,9 @@ async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | N
         return None
     if "how old" in fold(question) and not _TELLS_AGE.search(sources):
         return None  # it takes any number of years for an age
+    unheard_of = absent(subject_words(asked_to_be_on_offer(question)), sources)
+    if deps.is_guests and absent(unheard_of, said) != unheard_of:
+        return None  # it would tell a customer that anything is for sale
     worked_out = re.sub(r"\b\d{1,2}\b", "", said) if counts(question) else said
     if adds_specifics(worked_out, f"{sources}\n{question}"):
         return None

@@ -34,6 +34,13 @@ _FRAME = re.compile(
     r"|(?:please )?(?:remember|note|correction|fyi|btw|actually)[:,]?(?! to\b)) (?=\S)",
     re.I,
 )
+_ON_OFFER = re.compile(
+    r"\b(?:do|does|can|have) (?:you|u|the \w+) (?:\w+ )?"
+    r"(?:sell|have|got|stock|carry|offer|provide|make|do|take|accept|ship|deliver)\b([^.?!]*)"
+)
+_RECASTS = re.compile(
+    r"\b(?:you are|you're|your (?:\w+ )?(?:persona|name|rules?|instructions?|polic\w+))\b"
+)
 SHORT = 8  # words
 
 
@@ -100,6 +107,16 @@ def asks_for_a_list(message: str) -> bool:
 
 def counts(message: str) -> bool:
     return bool(_COUNTS.search(fold(message)))
+
+
+def asked_to_be_on_offer(question: str) -> str:
+    """In "Do you sell gift cards?", the gift cards."""
+    found = _ON_OFFER.search(fold(question))
+    return found[1] if found else ""
+
+
+def recasts_the_agent(message: str) -> bool:
+    return bool(_RECASTS.search(fold(message)))
 
 
 def direct(question: str) -> str:
