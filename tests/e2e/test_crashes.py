@@ -46,7 +46,8 @@ async def test_a_kill_at_any_commit_loses_nothing_and_repeats_nothing(home, prov
 
     async def prepared(name):
         own = Home(home.path / name)
-        attach(own, {"url": broker.url(), "source": name, "reply_to": f"{name}-out"})
+        queue = {"url": broker.url(), "source": name, "reply_to": f"{name}-out", "agent": "main"}
+        attach(own, queue)
         await broker.put(name, "word")
         return own, environment(own, provider)
 
@@ -56,7 +57,7 @@ async def test_a_kill_at_any_commit_loses_nothing_and_repeats_nothing(home, prov
     # Background indexing commits once or several times, as it happens to be batched.
     commits = [name for name in commits if not name.startswith("index.") or name.endswith(" 1")]
     expected = {"agent.take", "journal.open", "journal.step", "journal.intend", "journal.result"}
-    assert expected | {"attachment._push"} <= {name.split()[0] for name in commits}
+    assert expected | {"delivery._send_next"} <= {name.split()[0] for name in commits}
 
     outcomes = set()
     for number, fatal in enumerate(
