@@ -60,6 +60,7 @@ class _Shown:
     exchange: Exchange
     messages: list[Message]
     cost: int
+    is_request: bool
 
 
 def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
@@ -71,7 +72,7 @@ def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
     memory, summary_cost = _memory(parts, budget, room * 2 // 3)
     room -= count(memory)
     shown = _show(parts, budget)
-    asked = next((s for s in shown if _is_request(s.exchange, parts)), None)
+    asked = next((s for s in shown if s.is_request), None)
     latest_step = shown[-1] if asked and shown[-1] is not asked else None
     movable = [s for s in shown if s is not asked and s is not latest_step]
     skills = _skills_in_use(movable, asked, room * 2 // 3) if asked else []
@@ -119,10 +120,6 @@ def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
     )
 
 
-def _is_request(exchange: Exchange, parts: Parts) -> bool:
-    return parts.asking is not None and exchange.first.record_id == parts.asking
-
-
 def _skills_in_use(shown: list[_Shown], asked: _Shown, room: int) -> list[_Shown]:
     """What this turn has read of skills stays until it ends. The earliest reads come first."""
     kept, turn = [], asked.exchange.first.event_id
@@ -162,9 +159,10 @@ def _show(parts: Parts, budget: TokenBudget) -> list[_Shown]:
     shown = []
     for exchange in exchanges(_with_whole_request(parts)):
         messages = exchange.messages(missing)
-        if _is_request(exchange, parts):
+        if is_request := parts.asking is not None and exchange.first.record_id == parts.asking:
             messages = [*parts.example, _introduced(parts.preamble, messages[0].text)]
-        shown.append(_Shown(exchange, messages, sum(map(budget.dialect.cost, messages))))
+        cost = sum(map(budget.dialect.cost, messages))
+        shown.append(_Shown(exchange, messages, cost, is_request))
     return shown
 
 
@@ -173,14 +171,17 @@ def _with_whole_request(parts: Parts) -> list[Entry]:
     entries: list[Entry] = []
     for entry in parts.entries:
         last = entries[-1] if entries else None
-        follows_request = last and parts.asking and last.record_id == parts.asking
-        is_said = entry.role == "user" and (entry.record_id or entry.id is None)  # not a notice
-        if last and follows_request and is_said and entry.event_id == last.event_id:
+        if last and parts.asking and last.record_id == parts.asking and _continues(last, entry):
             entries[-1] = Entry(**last.model_dump())
             entries[-1].text += f"\n{entry.text}"
         else:
             entries.append(entry)
     return entries
+
+
+def _continues(request: Entry, entry: Entry) -> bool:
+    is_said = entry.role == "user" and bool(entry.record_id or entry.id is None)  # not a notice
+    return is_said and entry.event_id == request.event_id
 
 
 def _introduced(preamble: str, text: str) -> Message:

@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from lucy.model.messages import Message, ReasoningState, ToolCall
 from lucy.store.rows import Entry
+
+_plain_message = lru_cache(maxsize=2048)(Message)  # every step shows the same few hundred
 
 
 @dataclass
@@ -23,7 +26,7 @@ class Exchange:
     def messages(self, missing: str) -> list[Message]:
         """Every call gets a result: `missing` stands in for one that never came."""
         if not self.first.calls:
-            return [Message(self.first.role, self.first.text)]
+            return [_plain_message(self.first.role, self.first.text)]
         calls = self.calls
         texts = {id: entry.text for id, entry in self.results.items()}
         results = [Message("tool", texts.get(call.id, missing), call_id=call.id) for call in calls]
