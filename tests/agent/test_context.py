@@ -192,7 +192,7 @@ async def test_a_message_is_answered_even_if_automatic_recall_breaks(lucy, monke
     async def broken(*_, **__):
         raise KeyError
 
-    monkeypatch.setattr("lucy.agent.context.preamble.recall", broken)
+    monkeypatch.setattr("lucy.memory.agent_memory.recall", broken)
     assert await lucy.send("What is my cat called?") == ["OK."]
 
 

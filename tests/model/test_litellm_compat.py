@@ -13,6 +13,7 @@ from lucy.model import litellm_compat as compat
 from lucy.model.stream import stream_completion
 
 pytestmark = pytest.mark.anyio
+SCHEMA = {"type": "object", "properties": {}}
 
 
 def arguments(provider):
@@ -74,6 +75,18 @@ async def test_what_is_skipped_is_still_there_to_skip(provider, monkeypatch):
         monkeypatch.setattr(getattr(litellm, place[0]), place[1], noting)
     await stream_completion(arguments(provider), 60, lambda _: None)
     assert skipped == set(compat.SKIPPED)
+
+
+async def test_a_signature_in_an_old_calls_id_reaches_no_other_model(provider):
+    request, id = arguments(provider), "call_1__thought__c2lnbmVk"
+    call = {"id": id, "type": "function", "function": {"name": "look", "arguments": "{}"}}
+    request["messages"] += [
+        {"role": "assistant", "content": None, "tool_calls": [call]},
+        {"role": "tool", "tool_call_id": id, "content": "Nothing."},
+    ]
+    request["tools"] = [{"type": "function", "function": {"name": "look", "parameters": SCHEMA}}]
+    await stream_completion(request, 60, lambda _: None)
+    assert provider.requests[-1].messages[-1]["tool_call_id"] == "call_1"
 
 
 async def test_an_answer_is_assembled_once_and_priced_only_then(provider, monkeypatch):

@@ -66,6 +66,8 @@ class Agent:
         if refusal:
             self._store.inbox.add(message, parked=refusal)
             return
+        if not self._store.inbox.has_pending():  # recall will want it once the disk is done
+            self.memory.index.embedder.prefetch(clean(message.text))
         with self._store.transaction():
             is_loop = self.deps.loops.add_to_inbox(message).state == "parked"
             self._store.set_state(last_woken=self._now(), idle_beats=0)
@@ -249,7 +251,6 @@ class Agent:
                 self._finished(turn)
 
     async def _run(self, turn: TurnState) -> None:
-        self.memory.index.embedder.prefetch(clean(turn.message.text))  # while the disk is busy
         async with self._attempts.counted(turn):
             await self._store.database.sync()
             await self._store.database.writable()

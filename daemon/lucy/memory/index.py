@@ -21,7 +21,7 @@ log = structlog.get_logger()
 BATCH = 32
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
 CLOSE_AFTER = 60  # seconds without a write, after which Chroma gives back its memory
-COURTESY = 0.02  # seconds in which a reply is sent, before it is embedded
+COURTESY = 0.05  # seconds in which a request or a reply is sent, before any indexing
 
 # Embedders differ in how alike they find texts that have nothing in common. These measure it.
 _UNRELATED = (

@@ -106,6 +106,14 @@ def _import() -> Any:
     litellm.DEFAULT_MAX_RETRIES = 0  # for embeddings, it reads `max_retries=0` as this default
     for (module, name), stand_in in SKIPPED.items():
         setattr(getattr(litellm, module), name, stand_in)
+    unsign = litellm.utils.messages_without_foreign_thought_signatures
+
+    def unsign_if_signed(kind: str, model: str, messages: list[Json] | None, provider: str) -> Any:
+        """It validates every message, only to look for Gemini's signatures in the calls' ids."""
+        ids = "".join(message.get("tool_call_id") or "" for message in messages or ())
+        return unsign(kind, model, messages, provider) if "__thought__" in ids else None
+
+    litellm.utils.messages_without_foreign_thought_signatures = unsign_if_signed
     return litellm
 
 

@@ -43,8 +43,9 @@ class Context:
     @property
     def older(self) -> list[tuple[Exchange, int]]:
         """The turns before the last two, which a follow-up may need whole."""
-        recent = list(dict.fromkeys(one.first.event_id for one, _ in self.movable))[-2:]
-        return [(one, cost) for one, cost in self.movable if one.first.event_id not in recent]
+        turns = [one.first.event_id for one, _ in self.movable]
+        recent = list(dict.fromkeys(turns))[-2:]
+        return [pair for pair, turn in zip(self.movable, turns, strict=True) if turn not in recent]
 
     @property
     def history(self) -> int:

@@ -109,7 +109,7 @@ def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
         text = excerpt if excerpt == record.text else f"{excerpt}…"
         if deps.budget.small and record.kind == "message":  # it cannot count back from a date
             text = with_dates(text, time)
-        values = record.model_dump() | {"text": text, "time": time, "outdated": hit.outdated}
+        values = vars(record) | {"text": text, "time": time, "outdated": hit.outdated}
         form = "recalled_template" if record.id > INHERITED else "recalled"
         line = deps.prompts(form, guided=deps.budget.small, **values)
         if count(line) < room:

@@ -56,10 +56,10 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str], *, query: bool = False) -> list[Embedding]:
         encoder = await self._loaded()
-        if len(texts) == 1:
-            work = self._begin(encoder, texts[0], query=query)
+        if len(texts) <= 2:  # a message, and perhaps its reply
+            begun = [self._begin(encoder, text, query=query) for text in texts]
             with self._plain_errors():
-                return [work.result() if work.done() else await shield(wrap_future(work))]
+                return [w.result() if w.done() else await shield(wrap_future(w)) for w in begun]
         done: dict[str, Embedding] = {}
 
         def encode(share: Sequence[str]) -> None:

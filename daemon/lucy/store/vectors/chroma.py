@@ -9,7 +9,7 @@ import math
 import os
 import shutil
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -100,21 +100,28 @@ class LocalChroma:
         with self._guarded():
             CHROMA_PROCESS.ask(self.path, "remove", [str(id) for id in ids])
 
-    def reach(self, kinds: Collection[str]) -> int:
-        """The id up to which it holds every chunk of such kinds."""
-        is_capped = "conversation" in map(section_of, kinds)
-        return min(self.through, GRAPH_SIZE) if is_capped else self.through
+    def nearest(
+        self,
+        vector: Floats,
+        kinds: Collection[str],
+        limit: int,
+        on_sent: Callable[[int], object] = lambda _: None,
+    ) -> tuple[list[int], int]:
+        """Up to `limit` ids from each collection of such kinds, and how far the copy reaches.
 
-    def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
-        """Up to `limit` ids from each collection of such kinds, and how far the copy reaches."""
+        `on_sent` is told that reach as soon as Chroma has been asked.
+        """
         if not self.is_open:  # an opening holds the lock while the child starts
             return [], 0
         with self._lock, suppress(ChromaError):
             if self.is_open:
                 names = {section_of(kind) for kind in kinds}
+                reach = min(self.through, GRAPH_SIZE) if "conversation" in names else self.through
                 with self._guarded():
-                    found = CHROMA_PROCESS.ask(self.path, "nearest", names, vector, limit)
-                return [int(id) for id in found], self.reach(kinds)
+                    found = CHROMA_PROCESS.ask(
+                        self.path, "nearest", names, vector, limit, on_sent=lambda: on_sent(reach)
+                    )
+                return [int(id) for id in found], reach
         return [], 0
 
     def close(self) -> tuple[str, int] | None:

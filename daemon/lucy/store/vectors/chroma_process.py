@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -35,13 +36,20 @@ class ChromaProcess:
             self._open.add(folder)
             self.ask(folder, "open", str(folder), sections)
 
-    def ask(self, folder: Path, verb: str, *arguments: object) -> Any:
+    def ask(
+        self,
+        folder: Path,
+        verb: str,
+        *arguments: object,
+        on_sent: Callable[[], object] = lambda: None,
+    ) -> Any:
         """Calls that method of the child's `Folder`."""
         with self._lock:
             if not self._child or folder not in self._open:
                 raise ChildError("its process ended")
             try:
                 self._child[1].send((str(folder), verb, arguments))
+                on_sent()
                 failure, result = self._child[1].recv()
             except (EOFError, OSError):
                 self._stop()

@@ -11,7 +11,7 @@ Every method blocks.
 import secrets
 import shutil
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -163,11 +163,15 @@ class RemoteChroma:
         except _GoneError:
             self._lose()
 
-    def reach(self, kinds: Collection[str]) -> int:
-        return self.through
-
-    def nearest(self, vector: Floats, kinds: Collection[str], limit: int) -> tuple[list[int], int]:
+    def nearest(
+        self,
+        vector: Floats,
+        kinds: Collection[str],
+        limit: int,
+        on_sent: Callable[[int], object] = lambda _: None,
+    ) -> tuple[list[int], int]:
         ids, through = self._ids, self.through
+        on_sent(through)
         query = {"query_embeddings": [vector.tolist()], "n_results": limit, "include": []}
         try:
             found = [

@@ -5,7 +5,7 @@ most of the rest, and compares the newest one by one. So it works whatever state
 """
 
 from collections.abc import Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,7 +27,7 @@ from lucy.store.vectors.stored import Floats, StoredVectors, VectorRow, unpack
 BATCH = 32
 TAIL = 256  # search compares this many vectors one by one sooner than Chroma takes one in
 
-_ASKING = ThreadPoolExecutor(thread_name_prefix="chroma")
+_MEANWHILE = ThreadPoolExecutor()  # searches the sketch while Chroma works
 _STALE = select(StaleChunk.id).limit(param("limit"))
 # The plus keeps SQLite from going through the whole archive by its index.
 _ARCHIVED_AFTER = f"SELECT 1 FROM chunk WHERE id > :id AND +kind IN {ARCHIVE_KINDS} LIMIT 1"
@@ -65,12 +65,14 @@ class VectorIndex(StoredVectors):
             near, through = self._sketch.nearest(vector, kinds, limit, through)
             return self.get(near) | self.after(through)
 
-        if not (expected := self._chroma.reach(kinds)):
-            return _nearest_first(vector, beyond(0))
-        asking = _ASKING.submit(self._chroma.nearest, vector, kinds, limit)
-        rest = beyond(expected)  # while Chroma's process works
-        near, reached = asking.result()
-        rest = beyond(reached) if reached < expected else rest
+        begun: dict[int, Future[dict[int, bytes]]] = {}
+
+        def begin(through: int) -> None:
+            begun[through] = _MEANWHILE.submit(beyond, through)
+
+        near, through = self._chroma.nearest(vector, kinds, limit, on_sent=begin)
+        found = {start: work.result() for start, work in begun.items()}
+        rest = found[through] if through in found else beyond(through)
         return _nearest_first(vector, self.get(near) | rest)
 
     def rank(self, vector: Floats, ids: Iterable[int]) -> list[int]:
