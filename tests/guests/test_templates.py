@@ -89,6 +89,8 @@ async def test_edits_and_forgetting_show_at_the_next_turn_and_leave_no_copy(
 ):
     (folder := home.agent("shop") / "skills" / "wrapping").mkdir(parents=True)
     (folder / "SKILL.md").write_text("---\nname: wrapping\ndescription: Gifts.\n---\nUse raffia.")
+    (folder / "knots.md").write_text("A bow.")
+    home.config.write_text('[[permissions]]\ntool = "run_command"\naction = "deny"')
     async with start(background__learning=True) as lucy:
         id = await open_shop(lucy, "anna")
         reads = [
@@ -100,6 +102,7 @@ async def test_edits_and_forgetting_show_at_the_next_turn_and_leave_no_copy(
         provider.script(reads, "A month.")
         await lucy.send("What is your refund policy?", agent="anna")
         seen = (POLICY, POLICY, "raffia", "No haggling")
+        assert "[Its files: knots.md]" in provider.turns[-1].results[2]
         assert all(map(str.__contains__, provider.turns[-1].results, seen))
 
         await lucy.call("memory.set", agent="shop", block="persona", text="You are Noor.")

@@ -14,6 +14,7 @@ _APPENDED = re.compile(r"(?<=\w{3})(?<!Yes),(?: and| in)? ([A-Z]\w+(?: [A-Z]\w+)
 _NUMBER = re.compile(r"[\w-]*\d[\w-]*")
 # Neither a date nor an amount, such as 2026-03-01, 10mg or 21st.
 _CODE = re.compile(r"(?!\d+-?[a-z]{1,5}$|\d{4}-\d\d-\d\d)(?=.*[a-z]|\d{5})[\w-]{4,}", re.I)
+_WE = re.compile(r"\bwe(?:'re| are| have| do| offer| sell| stock| open| close)\b")
 _STEM = 4  # letters; enough to match "moved" with "move", in a check that need not be exact
 
 
@@ -56,6 +57,17 @@ def without_added_names(text: str, source: str) -> str:
     """Drops a name that only rounds off another, as "Portugal" does in "Porto, Portugal"."""
     folded = fold(source)
     return _APPENDED.sub(lambda found: found[0] if fold(found[1]) in folded else "", text)
+
+
+def without_invented_offers(text: str, source: str) -> str:
+    """Drops each sentence that speaks for a business, mostly in words that the source lacks."""
+
+    def is_invented(sentence: str) -> bool:
+        words = subject_words(sentence)
+        return bool(_WE.search(fold(sentence))) and len(absent(words, source)) > len(words) / 2
+
+    sentences = re.split(r"(?<=[.!?])(?=\s)", text)
+    return "".join(sentence for sentence in sentences if not is_invented(sentence)).strip()
 
 
 def _stem(word: str) -> str:

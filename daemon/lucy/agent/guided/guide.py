@@ -16,7 +16,14 @@ from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, errors, reading, wording
 from lucy.agent.guided.actions import Actions
-from lucy.agent.guided.grounding import absent, adds_specifics, codes, names, subject_words
+from lucy.agent.guided.grounding import (
+    absent,
+    adds_specifics,
+    codes,
+    names,
+    subject_words,
+    without_invented_offers,
+)
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
 from lucy.agent.guided.requests import to_choose, to_talk
@@ -191,7 +198,7 @@ class Guide:
             return await self._talk_after_reading(request)
         output = await self._stream(request, promises.KINDS)
         if not (kind := promises.promised(output.text, promises.KINDS)):
-            return output
+            return self._grounded(output, request)
         if (
             kind in _KEEPING
             and turn.message.kind == "message"
@@ -208,7 +215,16 @@ class Guide:
         invented = wording.tells_of_the_user(output.text) and adds_specifics(output.text, shown)
         if invented or promises.promised(output.text, promises.KINDS):
             return self._reply("not_told")
-        return output
+        return self._grounded(output, request)
+
+    def _grounded(self, output: Completion, request: Request) -> Completion:
+        """Even in small talk, it would tell a customer that the shop is closed."""
+        shown = f"{request.memory}\n{request.messages[-1].text}"
+        kept = without_invented_offers(output.text, shown)
+        if not self._deps.memory.template or kept == output.text.strip():
+            return output
+        self._show("")
+        return Completion(text=kept) if kept else self._reply("not_told")
 
     async def _pass_reminder_on(self, request: Request) -> Completion:
         """It must get through, whatever the model makes of it."""

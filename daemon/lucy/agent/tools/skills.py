@@ -24,6 +24,9 @@ async def skill_view(agent: CallContext, name: str, file: str | None = None, pag
         files = [] if file else skills.files(skill.name)
     agent.has_read_template |= skill.origin == "template"
     place = files and await deps.sandbox.place(skill.name, skill.folder)
+    may_run = any(one.name == "run_command" for one in deps.permitted(agent.rights.source))
+    if deps.is_guests and not may_run:  # without a sandbox, it is a path in the owner's home
+        place = ""
     whole = deps.prompts("results/skill", text=text, files=files, most=MOST_FILES, place=place)
     pages = skill_pages(deps.budget, whole)
     if not 1 <= page <= len(pages):
