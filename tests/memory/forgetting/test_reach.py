@@ -238,7 +238,7 @@ async def test_a_waiting_message_and_a_schedule_keep_their_other_sentences(lucy,
     assert (await lucy.call("forget", text="Quillon", erase=True))["traces"] == []
     provider.outage = None
     await lucy.send("Back?")
-    assert (await said(lucy))[::2] == ["Water the roses.", "Feed the cat.", "Back?"]
+    assert await said(lucy) == ["Water the roses.", "Feed the cat.", "Back?", "OK."]
     assert (await lucy.call("schedule.list"))["schedules"][0]["text"] == "Buy milk."
 
 

@@ -18,9 +18,13 @@ _NOTHING = "…"  # in place of a result: with none, its call would look as if i
 
 
 def plan_entries(
-    entries: Sequence[Entry], cuts: Cuts, turns: Collection[int], redact: Redact
+    entries: Sequence[Entry],
+    cuts: Cuts,
+    turns: Collection[int],
+    redact: Redact,
+    named: Collection[int],
 ) -> dict[int, Entry | None]:
-    """Those that change, and what is left of each."""
+    """Those that change, and what is left of each. `named` are the turns whose sender goes."""
     changed: dict[int, Entry | None] = {}
     calling = {row.event_id for row in cuts.rows.values() if row.kind == "call"}
     for entry in entries:
@@ -30,8 +34,12 @@ def plan_entries(
             left.record_id = row.id if left.text else None
         elif entry.event_id is None and redact(entry.text) != entry.text:
             left.text = ""  # it told of an edit to a block, which the head will now show
-        if entry.role == "user" and (headings := _HEADINGS.match(left.text)):
-            left.text = redact(headings[0]) + left.text[headings.end() :]  # one may name a sender
+        if (
+            entry.event_id in named
+            and entry.role == "user"
+            and (headings := _HEADINGS.match(left.text))
+        ):
+            left.text = redact(headings[0]) + left.text[headings.end() :]
         if entry.event_id in calling:
             left.calls = [
                 call | {"arguments": redact_arguments(call["arguments"], redact)}
@@ -54,6 +62,7 @@ def _reworded(shown: str, before: str, after: str) -> str:
 @dataclass
 class EventPlan:
     events: list[InboxRow]  # those that change, as they will be
+    named: set[int]  # those whose sender or subject holds the text
     unanswered: int = 0  # how many of them will now get no answer
     tombstones: set[str] = field(default_factory=set)
 
@@ -61,15 +70,18 @@ class EventPlan:
 def plan_events(erasure: Erasure, target: Target, cuts: Cuts, turns: Collection[int]) -> EventPlan:
     matcher = target.matcher
     ids = {*turns, *(row.event_id for row in cuts.rows.values() if row.event_id)}
+    named: set[int] = set()
     if matcher:
         ids.update(
             erasure.events_holding(matcher, "text"), erasure.events_holding(matcher, "error")
         )
-        for column in ("key", "route", "sender", "subject"):
+        for column in ("key", "route"):
             ids.update(erasure.events_holding(target.is_named_in, column))
+        for column in ("sender", "subject"):
+            named.update(erasure.events_holding(target.is_named_in, column))
     # A call must never run with some of its arguments missing.
     halted = {*turns, *(row.event_id for row in cuts.rows.values() if row.kind == "call")}
-    plan = EventPlan(erasure.events(ids))
+    plan = EventPlan(erasure.events(ids | named), named)
     for event in plan.events:
         left = matcher.redact(event.text) if matcher else event.text
         is_spent = left != event.text and (event.kind == "refused" or not terms(left))

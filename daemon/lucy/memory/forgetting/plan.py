@@ -105,7 +105,11 @@ def plan(store: AgentStore, target: Target) -> Plan:
         matched=derived.matched,
         doubts=_still_there(derived.doubts, cuts),
         entries=plan_entries(
-            shown + store.window.parked(), cuts, turns, without(copied, derived.redacted)
+            shown + store.window.parked(),
+            cuts,
+            turns,
+            without(copied, derived.redacted),
+            inbox.named,
         ),
         events=inbox.events,
         unanswered=inbox.unanswered,
