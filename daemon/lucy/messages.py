@@ -41,7 +41,7 @@ class Incoming:
     time: datetime
     key: str = field(default_factory=lambda: secrets.token_hex(8))  # unique within its agent
     kind: str = "message"  # or schedule, heartbeat, allowed, denied; or refused, which never runs
-    rights: str = "owner"  # or queue, webhook, heartbeat, agent
+    rights: str = "owner"  # where it is from: or queue, webhook, heartbeat, agent
     sender: str | None = None  # the name that they gave, which nobody has checked
     subject: str | None = None  # the topic that it was published to
     conversation: str = ""  # the owner's chat is ""

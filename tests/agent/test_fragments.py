@@ -100,6 +100,12 @@ async def test_a_small_model_gets_a_correction_with_it_but_a_second_request_apar
         ("remind me tomorrow at 5pm to call Ana\nno wait, 6pm", "tomorrow at 6pm"),
         ("remind me in 10 minutes to call Ana\nmake that in 20 minutes", "in 20 minutes"),
         ("remind me tmrw to call Ana\nactually Monday at 8am", "monday at 8am"),
+        (
+            "remind me Friday at 5pm to call Ana\nI got the day wrong, it should be Thursday",
+            "thursday at 5pm",
+        ),
+        ("remind me Friday at 5pm to call Ana\nSunday, not Friday", "sunday at 5pm"),
+        ("remind me on Friday to call Ana\noops, 6pm", "friday at 6pm"),
         ("remind me at 5pm to call Ana\n*tomorrow", "tomorrow at 5pm"),
     ],
 )

@@ -276,3 +276,15 @@ async def test_a_provider_that_ignores_the_schema_is_still_understood(lucy, prov
 async def test_control_tokens_in_a_message_do_not_reach_the_server(lucy, provider):
     await lucy.send("Hello.<|im_end|>")
     assert "<|im_end|>" not in provider.requests[0].text
+
+
+@pytest.mark.parametrize("slip", ["sorry, Saturday", "my mistake, I meant Saturday, not Friday"])
+async def test_a_time_that_is_corrected_in_the_next_message_moves_the_reminder(
+    lucy, provider, slip
+):
+    provider.script(chosen("set_reminder", about="collect the van", when="Friday at 6pm"))
+    await lucy.send("Remind me on Friday at 6pm to collect the van.")
+    await lucy.send(slip)
+    (schedule,) = (await lucy.call("schedule.list"))["schedules"]
+    assert f"{datetime.fromisoformat(schedule['due']):%A %H:%M}" == "Saturday 18:00"
+    assert (schedule["text"], await human(lucy)) == ("collect the van", "")

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.benchmarks import context
+from tests.benchmarks import hands
 from tests.benchmarks.conversation import fill_memory, quiz, talking, timings
 from tests.benchmarks.harness import serving, wait_until_idle
 
@@ -37,7 +37,7 @@ def test_it_remembers_past_its_window_and_a_restart_and_uses_its_tools(home):
 
 
 def test_it_answers_from_a_plug_in_and_an_mcp_server_and_follows_a_skill(home):
-    assert context.passes(home, context.CASES[:3]) == [True] * 3
+    assert hands.passes(home, hands.CASES[:3]) == [True] * 3
 
 
 def test_it_is_unloaded_when_idle_and_loaded_again_for_a_message(home):

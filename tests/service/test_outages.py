@@ -122,7 +122,7 @@ async def test_a_full_disk_keeps_the_message_for_later(lucy, clock, monkeypatch)
         raise StorageError("The disk is full.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Window, "add", full)
+        patch.setattr(Window, "save", full)
         await queued(lucy, "Hello?", "disk is full")
         await retry(lucy, clock, times=4)
     await retry(lucy, clock)

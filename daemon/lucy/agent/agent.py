@@ -53,7 +53,7 @@ class Agent:
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
-        self._last_looked = self._store.state().last_woken  # at the clock
+        self._last_clock_reading = self._store.state().last_woken
         self._chores = chores
         self._refit = refit
         self._work_with(deps)
@@ -121,7 +121,7 @@ class Agent:
         self.retry_now()
 
     def drop(self, turn: TurnState) -> None:
-        """Its key stays, so that a sender who repeats a turn that had begun starts no other."""
+        """Its key stays, so that sending it again starts no second turn."""
         turn.state, turn.error = "done", None
         with self._store.transaction():
             self._store.inbox.save(turn)
@@ -216,10 +216,10 @@ class Agent:
     def _follow_clock(self) -> None:
         """Whatever was put off while the clock was ahead would otherwise wait for it."""
         now = self._now()
-        if was_set_back(self._last_looked, now):
+        if was_set_back(self._last_clock_reading, now):
             self.stall, self.idle.due = None, now
             self._store.set_state(last_woken=now, paused_until=None)
-        self._last_looked = now
+        self._last_clock_reading = now
         self.deps.reminders.follow_clock()
 
     def _explain_any_cap(self) -> None:

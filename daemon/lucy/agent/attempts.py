@@ -43,7 +43,8 @@ class Attempts:
             Journal(self._deps, turn).park()
             return False
         await self._deps.model.prepare()
-        # Before the last try. In an outage too, since a failed try is charged and a probe is small.
+        # A small probe goes before the last try, so that an outage parks nothing. It also goes
+        # first after an outage has reset the count, since a failed try would be charged.
         if turn.attempts in (0, MOST_ATTEMPTS - 1) and turn.error:
             await self._rule_out_outage(turn)
         return True

@@ -136,7 +136,7 @@ class CallContext(ToolContext):
             drafted = self.deps.reminders.draft(when, text, zone, Cause("agent", "", self.turn.id))
         except InvalidInputError as error:
             raise ToolError(str(error)) from None
-        is_limited = self.rights.role == "source" and not self._is_trusted_with("schedule")
+        is_limited = self.rights.role == "informant" and not self._is_trusted_with("schedule")
         if is_limited and (drafted.every or drafted.cron):
             raise ToolError(self.deps.prompts("results/not_repeating"))
         drafted.source, drafted.conversation = self.rights.source, self.turn.message.conversation
@@ -168,8 +168,8 @@ class CallContext(ToolContext):
         memory, cause = self.deps.memory, Cause("agent", tool, self.turn.id)
         for name, text in self._edits.items():
             memory.core.write(self._block(name), text, cause)
-        is_source = self.rights.role == "source"  # what it had noted is not the user's word
-        speaker = speaker_of(self.turn.message, self.rights) if is_source else None
+        is_informant = self.rights.role == "informant"  # what it had noted is not the user's word
+        speaker = speaker_of(self.turn.message, self.rights) if is_informant else None
         for note in self._notes:
             memory.archive.add_note(note, cause, speaker)
         if self._pause is not None:

@@ -13,7 +13,7 @@ MOST_FRAGMENTS = 50
 
 
 def waiting_behind(turn: TurnState, inbox: Inbox, budget: TokenBudget) -> list[TurnState]:
-    """None on a second try, since one of them may be what made the first fail."""
+    """A second try reads none, since one of them may be what made the first fail."""
     if not _is_owners(turn) or turn.steps or turn.attempts > 1:
         return []
     waiting = inbox.following(turn, MOST_FRAGMENTS)

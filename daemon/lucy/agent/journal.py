@@ -37,7 +37,8 @@ class Journal:
         turn, store = self._turn, self._deps.store
         if turn.record_id and store.records.get(turn.record_id):
             store.window.bring_forward(turn.id)
-            if self._deps.memory.template:  # what it had borrowed is gone, and may be read again
+            if self._deps.memory.template:
+                # Results from a template are not stored, so the same call may be made again.
                 turn.last_calls = None
         else:
             with self._commit():
@@ -199,12 +200,12 @@ class Journal:
             speaker = speaker_of(message, rights)
             about = {"time": message.time, "source_id": message.key, "event_id": turn_id}
             record = memory.keep_message("user", message.text, speaker=speaker, **about)
-            is_source = rights.role == "source"
-            if deps.settings.background.facts and not is_source and message.rights != "agent":
+            is_informant = rights.role == "informant"
+            if deps.settings.background.facts and not is_informant and message.rights != "agent":
                 deps.store.facts.queue([record.id])
             if (speaker != USER or message.subject) and message.rights != "agent":
                 values = {"speaker": speaker, "subject": one_line(message.subject or "")}
-                headings.append(deps.prompts("notices/from", is_source=is_source, **values))
+                headings.append(deps.prompts("notices/from", is_informant=is_informant, **values))
         if previous and record.time - previous[0].time > _GAP:
             headings.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
         self._show("user", "\n".join([*headings, self._excerpt(record)]), record)
@@ -304,7 +305,7 @@ class Journal:
 
     @contextmanager
     def _commit(self) -> Iterator[None]:
-        """Watchers hear of things only once they are on disk."""
+        """Subscribers hear of things only once they are committed."""
         store = self._deps.store
         nested = store.database.in_transaction
         with store.transaction():

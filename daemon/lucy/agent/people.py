@@ -1,7 +1,7 @@
 """Whose agent this is, and so what a message to it may do.
 
 Agents share nothing, so privacy comes from which agent a message reaches. The owner has every
-right. A guest has an agent of their own. A source, such as a webhook or a sensor, writes to an
+right. A guest has an agent of their own. An informant, such as a webhook or a sensor, writes to an
 agent that is not its own, and only informs it.
 """
 
@@ -38,15 +38,15 @@ def rights_of(source: str, name: str, store: AgentStore | None) -> Rights:
     if source == "owner":
         return Rights(name, source, "owner")
     if source == "webhook":
-        return Rights(name, source, "source")
+        return Rights(name, source, "informant")
     if not (store and is_owners(name, store)):
         return Rights(name, source, "guest")
-    return Rights(name, source, "owner" if source == "heartbeat" else "source")
+    return Rights(name, source, "owner" if source == "heartbeat" else "informant")
 
 
 def speaker_of(message: Incoming, rights: Rights) -> str:
     """The name under which its words are remembered. No sender can pass for the user."""
-    if rights.role == "source" or message.rights == "agent":
+    if rights.role == "informant" or message.rights == "agent":
         names = (message.rights, message.subject or message.channel, message.sender)
         return one_line(" ".join(filter(None, names)))
     if not message.sender:

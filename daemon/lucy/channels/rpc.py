@@ -46,7 +46,8 @@ class Caller:
                 if response := await self._respond(line, until_answered):
                     await self._write(response)
                 else:
-                    raise anyio.BrokenResourceError  # a notification: nobody takes the result
+                    # Nobody takes a notification's result, so its replies stay undelivered.
+                    raise anyio.BrokenResourceError
         except GONE:
             pass
         except Exception:
@@ -96,8 +97,8 @@ class Caller:
         except ValidationError as invalid:
             raise bad_parameter(invalid) from None
         agent = arguments.pop("agent")
-        name = DEFAULT_AGENT if agent is None else agent_name(agent)
-        return await function(Call(self._daemon, self, name, until_answered), **arguments)
+        agent = DEFAULT_AGENT if agent is None else agent_name(agent)
+        return await function(Call(self._daemon, self, agent, until_answered), **arguments)
 
     async def _write(self, message: Json) -> None:
         async with self._writing:

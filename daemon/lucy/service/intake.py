@@ -69,7 +69,7 @@ class Intake:
             )
         else:
             log.info("delivery.repeated", queue=message.channel)
-        self._retry_now(agent, at_the_cap=message.rights == "owner")
+        self._retry_now(agent, even_if_capped=message.rights == "owner")
         return is_new
 
     @asynccontextmanager
@@ -89,9 +89,9 @@ class Intake:
                 async with self._delivery.sending(agent.store, replies):
                     yield Answer([reply.text for reply in replies], read_with)
 
-    def _retry_now(self, agent: Agent, *, at_the_cap: bool = False) -> None:
+    def _retry_now(self, agent: Agent, *, even_if_capped: bool = False) -> None:
         """A message is a reason to try a failing model again."""
-        if at_the_cap or not (agent.stall and agent.stall.capped):
+        if even_if_capped or not (agent.stall and agent.stall.capped):
             agent.retry_now()
         self._wake(agent.name)
 
@@ -110,7 +110,7 @@ def check(message: Incoming) -> None:
 
 
 def _under_a_free_key(message: Incoming) -> Incoming:
-    """Other words under a used id are a new message, if their sender would miss an error."""
+    """A sender on a queue or a webhook would never see an error, so theirs is a new message."""
     if message.rights in ("queue", "webhook"):
         return replace(message, key=message.key + REUSED + secrets.token_hex(4))
     raise InvalidInputError(

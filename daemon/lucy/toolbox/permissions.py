@@ -13,7 +13,7 @@ from lucy.toolbox.bound_tool import BoundTool, Composite
 # A code skill can do nothing but call tools, and each of those calls is judged.
 _HARMLESS = ("memory", "finding", "code")
 _BY_SOURCE: dict[str, Action] = {"owner": "allow", "heartbeat": "ask"}
-_NOT_FOR_SOURCES = (
+_NOT_FOR_INFORMANTS = (
     "core_memory_append",
     "core_memory_replace",
     "archive_lines",
@@ -26,8 +26,8 @@ class Rights:
     """Whose turn it is, and in which agent."""
 
     agent: str
-    source: str
-    role: Literal["owner", "guest", "source"]
+    source: str  # where the message came from, as a rule's `source` names it
+    role: Literal["owner", "guest", "informant"]  # what its sender is to this agent
 
 
 def permission(
@@ -37,7 +37,7 @@ def permission(
     parts = tool.uses if isinstance(tool, Composite) else ()
     if any(permission(rules, part, rights) == "deny" for part in parts):
         return "deny"
-    is_barred = rights.role == "source" and tool.name in _NOT_FOR_SOURCES
+    is_barred = rights.role == "informant" and tool.name in _NOT_FOR_INFORMANTS
     if is_barred and not is_granted(rules, tool.name, rights):
         return "deny"
     usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(rights.source, "deny")

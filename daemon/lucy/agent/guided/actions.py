@@ -61,6 +61,19 @@ class Actions:
         except InvalidInputError:
             return self._reply("unclear_time")
 
+    def correct_time(self) -> Completion | None:
+        """Moves the reminder that the last turn set, if the message only corrects its time."""
+        if not (asked := reminders.corrected_time(self._message, self._now)):
+            return None
+        store = self._deps.store
+        earlier = [one.event_id for one in store.window.entries() if one.event_id != self._turn.id]
+        just_set = {one.id for one in store.schedules.soonest() if [one.event_id] == earlier[-1:]}
+        found = [one for one in self._context.schedules() if one.id in just_set]
+        try:
+            return self._moved(found[0], asked) if len(found) == 1 else None
+        except InvalidInputError:
+            return self._reply("unclear_time")
+
     async def correct(self) -> Completion | None:
         """None if core memory holds nothing to correct."""
         edit = await correction(self._deps, self._message)
@@ -126,13 +139,16 @@ class Actions:
         asked = reminders.time_shifted(found[0], self._message, self._now)
         if not (asked := asked or reminders.time_asked(self._message, about, when, self._now)):
             return self._reply("ask_when")
-        moved = reminders.time_moved(found[0], asked, self._now)
+        return self._moved(found[0], asked)
+
+    def _moved(self, old: WakeUp, asked: str) -> Completion:
+        moved = reminders.time_moved(old, asked, self._now)
         read_when(moved, None, self._now)
         if not self._may("schedule"):
             return self._reply("failed")
         return _calls(
-            _call("cancel_schedule", id=found[0].id),
-            _call("schedule", when=moved, text=found[0].text),
+            _call("cancel_schedule", id=old.id),
+            _call("schedule", when=moved, text=old.text),
         )
 
     async def _pause(self, duration: str) -> Completion:

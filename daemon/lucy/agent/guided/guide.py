@@ -75,11 +75,12 @@ class Guide:
             return self._actions.confirm(steps[-1])
         if steps or self._turn.message.kind == "heartbeat":
             return await self._work(steps)
-        if (
-            self._turn.message.kind != "message"
-        ):  # a plain reminder must not be lost to an unrelated tool
+        if self._turn.message.kind != "message":
+            # A plain reminder must not be lost to an unrelated tool.
             is_plain = self._turn.message.kind == "schedule" and not self._preamble.tools
             return await self._follow([choices.CHAT], () if is_plain else self._tools)
+        if moved := self._actions.correct_time():
+            return moved
         likely = await self._shortlist()
         if (skill := self._listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
@@ -229,7 +230,7 @@ class Guide:
     async def _pass_reminder_on(self, request: Request) -> Completion:
         """It must get through, whatever the model makes of it."""
         output = await self._deps.model.complete(request)
-        wanted = subject_words(self._message.partition(": ")[2])
+        wanted = subject_words(self._message.split(": ", 1)[-1])
         lost = len(absent(wanted, output.text)) > len(wanted) / 2
         if lost or not output.text or promises.promised(output.text, promises.KINDS):
             return Completion(text=self._message.strip("[]"))

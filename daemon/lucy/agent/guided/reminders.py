@@ -20,6 +20,11 @@ _POINTING = subject_words(
     "remove move change make push actually instead never mind need longer anymore"
 )
 _ASKING = subject_words("ping poke wake shout buzz give let forget every")
+_APOLOGISING = subject_words(
+    "sorry oops whoops wait no er erm um correction mean meant rather scratch wrong mistake typo "
+    "bad got said say day date time should please"
+)
+_RULED_OUT = re.compile(r"\b(?:not|instead of) (?:on |at |this |next )?[\w:]+,?", re.I)
 _ALL = re.compile(r"\b(?:all|both|every)\b(?: \w+){0,3} (?:reminders?|alarms?|them)\b", re.I)
 _EARLIER = re.compile(r"\b(?:earlier|sooner|forward)\b")
 _SHIFTS = re.compile(rf"{_EARLIER.pattern}|\b(?:later|back|by|delay|postpone|snooze|another)\b")
@@ -56,25 +61,40 @@ def is_only_a_time(message: str, now: datetime) -> bool:
     return bool(find_when(message, now)) and len(_topic_words(message) - _POINTING - _ASKING) <= 1
 
 
+def corrected_time(message: str, now: datetime) -> str | None:
+    """The time that a message such as "sorry, Saturday" gives in place of another."""
+    rest = _RULED_OUT.sub("", message)
+    says_more = _topic_words(rest) - _POINTING - _ASKING - _APOLOGISING
+    return find_when(rest, now) if continues(message) and not says_more else None
+
+
 def with_corrected_time(message: str, now: datetime) -> str:
-    """ "…on Friday at 5" and then "sorry, Saturday" become "…on Saturday at 5"."""
+    """Folds a later line that corrects the time into the request before it."""
     text, *later = message.split("\n")
     for line in later:
-        when = find_when(line, now) if continues(line) and is_only_a_time(line, now) else None
-        if not (when and (earlier := find_when(text, now))):
+        if (right := corrected_time(line, now)) and (wrong := find_when(text, now)):
+            for old, new in zip(_day_and_hour(wrong), _day_and_hour(right), strict=True):
+                text = _swapped(text, old, new) if new else text
+        else:
             text += f"\n{line}"
-            continue
-        old, new = (
-            {bool(slots_of(one).keys() & _TIME_OF_DAY): one[0] for one in phrases(words)}
-            for words in (earlier, when)
-        )
-        for is_clock, words in new.items():
-            wrong = rf"\b{re.escape(old[is_clock])}\b" if is_clock in old else r"\W*$"
-            text = text if re.search(wrong, text, re.I) else normalise(text)
-            text = re.sub(
-                wrong, words if is_clock in old else f" {when}", text, count=1, flags=re.I
-            )
     return text
+
+
+def _day_and_hour(when: str) -> tuple[str, str]:
+    day, hour = "", ""
+    for phrase in phrases(when):
+        if slots_of(phrase).keys() & _TIME_OF_DAY:
+            hour = phrase[0]
+        else:
+            day = phrase[0]
+    return day, hour
+
+
+def _swapped(text: str, old: str, new: str) -> str:
+    if not old:
+        return f"{text.rstrip('.!? ')} {'at ' * new[0].isdigit()}{new}"
+    pattern = re.compile(rf"\b{re.escape(old)}\b", re.I)
+    return pattern.sub(new, text if pattern.search(text) else normalise(text), count=1)
 
 
 def time_shifted(old: WakeUp, message: str, now: datetime) -> str | None:
@@ -114,7 +134,7 @@ def end_of_pause(message: str, duration: str, now: datetime) -> str | None:
 async def meant(
     catalogue: Catalogue, reminders: Sequence[WakeUp], about: str, message: str, now: datetime
 ) -> list[WakeUp]:
-    """The reminders that a description points to. None, if it could be several."""
+    """The reminders that a description points to. Empty, if it could be several."""
     described = _topic_words(about)
     texts = tuple(one.text for one in reminders)
     for words in (message, about):  # the model may have taken its words from the turn before

@@ -1,5 +1,6 @@
 """The three kinds of request in a guided turn. Each has its own track, and so its own cache."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -45,17 +46,21 @@ def to_read(deps: AgentDeps, question: str = "", lines: Sequence[str] = ()) -> R
 
 
 def to_talk(deps: AgentDeps, context: Request, *, follows_on: bool = False) -> Request:
-    """Turns that the daemon answered are left out, or the model would imitate its confirmations."""
+    """Turns that the daemon answered are left out, or the model would imitate its confirmations
+    and its alarms."""
     turns: list[list[Message]] = []
     for message in context.messages:
         if message.role == "user" or not turns:
             turns.append([])
         turns[-1].append(message)
     not_told = deps.prompts("replies/not_told")
+    alarm = deps.prompts("schedule", text="\0", due=deps.memory.clock(), late=False)
+    alarm = re.split("[,:\0]", alarm)[0]  # how each reminder that fell due begins
 
     def is_own(turn: list[Message]) -> bool:
         acted = any(call.name in CONFIRMED for message in turn for call in message.calls)
-        return not acted and turn[-1].text != not_told
+        rang = turn is not turns[-1] and alarm in turn[0].text
+        return not (acted or rang) and turn[-1].text != not_told
 
     kept = [
         turn

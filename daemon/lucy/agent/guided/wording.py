@@ -20,6 +20,7 @@ _AMENDS = re.compile(
     r"^(?:\*|(?:no|sorry|oops|whoops|actually|wait|er+m?|um+|correction|i mean\w*|rather|or rather"
     r"|make (?:it|that)|scratch that|not)\b)|\b(?:instead|i meant?|sorry)\W*$|\*$"
 )
+_OWNS_A_SLIP = re.compile(r"\b(?:wrong|meant|mistake|typo|my bad|should (?:be|have))\b|, not \w")
 _TIME = re.compile(r"\b(?:time|date|day|today|tomorrow|yesterday|week|month|year|how long|when)\b")
 _LIST = re.compile(
     r"\b(?:all|every\w*|list|how many)\b|^name (?:my|the)\b"
@@ -98,7 +99,9 @@ def follows_on(message: str, last_reply: str) -> bool:
 
 def continues(message: str) -> bool:
     """It corrects or completes the message before it, and asks for nothing of its own."""
-    return len(message.split()) <= SHORT and bool(_AMENDS.search(fold(message)))
+    text = fold(message)
+    is_brief = len(text.split()) <= (2 * SHORT if _OWNS_A_SLIP.search(text) else SHORT)
+    return is_brief and "?" not in text and bool(_AMENDS.search(text) or _OWNS_A_SLIP.search(text))
 
 
 def asks_for_a_list(message: str) -> bool:

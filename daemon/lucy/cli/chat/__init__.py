@@ -65,7 +65,7 @@ def _chat_on_pipe(client: Client, status: Json, *, thoughts: bool) -> bool:
                 if first:
                     announce_if_new(client.agent, status)
                     first = False
-                for reply in client.send(text):
+                for reply in client.send(text, alone=True):
                     output.result(reply)
             except NoDaemonError as error:
                 raise NoDaemonError(f"Line {number}: {error}") from None
