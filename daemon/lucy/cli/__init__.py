@@ -19,7 +19,7 @@ from lucy.cli.daemon import init, serve, stop
 from lucy.cli.doctor import doctor
 from lucy.cli.forget import forget
 from lucy.cli.frontends import completion, mcp, web
-from lucy.cli.handovers import handovers
+from lucy.cli.handovers import close, handovers, reply
 from lucy.cli.importing import import_files
 from lucy.cli.inbox import inbox
 from lucy.cli.inspection import context, status, tools, usage
@@ -29,7 +29,7 @@ from lucy.cli.options import agent_option
 from lucy.cli.schedule import schedule
 from lucy.cli.send import send
 from lucy.cli.service import service
-from lucy.cli.skills import skills
+from lucy.cli.skills import skills, validate
 from lucy.cli.suites import evaluate, practice
 from lucy.errors import LucyError
 
@@ -86,6 +86,19 @@ def lucy() -> None:
     """
 
 
+# These are about no one agent, or take its name as an argument.
+_WITHOUT_AGENT = (agents, completion, doctor, init, serve, service, validate, reply, close)
+
+
+def _offer_agent_option(group: click.Group) -> None:
+    """So that --agent may come after a command's name, as well as before it."""
+    for command in group.commands.values():
+        if command not in _WITHOUT_AGENT:
+            agent_option(command)
+            if isinstance(command, click.Group):
+                _offer_agent_option(command)
+
+
 def _format_examples(command: click.Command) -> None:
     """A docstring ends with examples, each after "$ ". Help shows them under a heading."""
     text, *examples = inspect.cleandoc(command.help or "").split("\n$ ")
@@ -96,6 +109,7 @@ def _format_examples(command: click.Command) -> None:
 
 
 _format_examples(lucy)
+_offer_agent_option(lucy)
 
 
 def main() -> None:

@@ -5,7 +5,7 @@ from lucy.cli.connection import call
 from lucy.cli.options import agent_names, confirm, json_option, listing_group
 
 
-@listing_group(by_agent=False)
+@listing_group()
 def agents() -> None:
     """List, create and delete agents. Alone, it lists.
 
@@ -17,13 +17,13 @@ def agents() -> None:
 
 @agents.command("list")
 @json_option
-def list_agents(as_json: bool) -> None:
+def list_agents() -> None:
     """List them.
 
     $ lucy agents list --json
     """
     found = call("agents.list")
-    output.show(found, as_json, "\n".join(found["agents"]))
+    output.show(found, "\n".join(found["agents"]))
 
 
 @agents.command()

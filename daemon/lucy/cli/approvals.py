@@ -2,13 +2,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call
-from lucy.cli.options import (
-    ID,
-    agent_option,
-    json_option,
-    listing_group,
-    named_agent,
-)
+from lucy.cli.options import ID, json_option, listing_group, named_agent
 from lucy.client import Json
 
 
@@ -23,22 +17,20 @@ def approvals() -> None:
 
 
 @approvals.command("list")
-@agent_option
 @json_option
-def list_approvals(as_json: bool) -> None:
+def list_approvals() -> None:
     """List them, for every agent unless one is named.
 
     $ lucy approvals list --agent support
     """
     found = call("approvals.list", all_agents=not named_agent())
     listed = "\n".join(map(describe, found["approvals"]))
-    output.show(found, as_json, listed, if_empty="Nothing waits for approval.")
+    output.show(found, listed, if_empty="Nothing waits for approval.")
 
 
 def _answering(verb: str, done: str, example: str, summary: str) -> None:
     @approvals.command(verb, help=f"{summary}\n\n$ lucy approvals {verb} {example}")
     @click.argument("id", type=ID)
-    @agent_option
     def answer(id: int) -> None:
         output.result("\n".join(call(f"approvals.{verb}", id=id)["replies"]) or f"{done} {id}.")
 

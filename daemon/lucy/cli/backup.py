@@ -9,11 +9,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect, local_home
-from lucy.cli.options import (
-    PATH,
-    agent_option,
-    named_agent,
-)
+from lucy.cli.options import PATH, named_agent
 from lucy.client import Client
 from lucy.errors import LucyError
 from lucy.store.disk import replacing
@@ -21,7 +17,6 @@ from lucy.store.disk import replacing
 
 @click.command()
 @click.argument("place", metavar="[FILE]", default=".")
-@agent_option
 def backup(place: str) -> None:
     """Write the whole home, or with --agent one agent, to an archive.
 
@@ -57,7 +52,6 @@ def backup(place: str) -> None:
 @click.command()
 @click.argument("file", type=PATH)
 @click.option("--replace", is_flag=True, help="Move what is in the way into replaced/ in the home.")
-@agent_option
 def restore(file: Path, replace: bool) -> None:
     """Restore a backup into the home, whose daemon must be stopped.
 
@@ -104,7 +98,6 @@ class Exporter(Client):
 
 @click.command()
 @click.argument("file", type=PATH)
-@agent_option
 def export(file: Path) -> None:
     """Write the whole agent to a file that `lucy import` restores.
 

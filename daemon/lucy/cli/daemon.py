@@ -7,7 +7,6 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import own_home
-from lucy.cli.options import agent_option
 from lucy.client import Client
 from lucy.home import Home, shipped
 
@@ -59,7 +58,6 @@ def serve() -> None:
 
 
 @click.command()
-@agent_option
 def stop() -> None:
     """Stop the daemon, if there is one.
 

@@ -12,7 +12,7 @@ _COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
 
 @click.command()
 @json_option
-def doctor(as_json: bool) -> None:
+def doctor() -> None:
     """Check the settings, stores, models and brokers, and say how to fix what fails.
 
     It starts no daemon, and downloads nothing. Each model that is named is sent one tiny
@@ -29,14 +29,13 @@ def doctor(as_json: bool) -> None:
 
     def report(finding: Finding) -> None:
         findings.append(finding)
-        if not as_json:
+        if not output.wants_json():
             state = click.style(f"{finding.state:<8}", fg=_COLOURS[finding.state])
             click.echo(f"{state}{finding.check:<13}{output.one_line(finding.detail)}")
 
     anyio.run(examine, local_home(), report)
     failed = sum(finding.state == "failed" for finding in findings)
-    if as_json:
-        output.result_json({"ok": not failed, "checks": [*map(asdict, findings)]})
+    output.shown_as_json({"ok": not failed, "checks": [*map(asdict, findings)]})
     if failed:
         output.problem(f"{output.counted(failed, 'check')} failed.")
         sys.exit(1)

@@ -5,7 +5,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect
-from lucy.cli.options import ID, agent_option, confirm, json_option
+from lucy.cli.options import ID, confirm, json_option
 from lucy.client import Client, Json
 
 
@@ -17,7 +17,6 @@ from lucy.client import Client, Json
 @click.option("--parts", is_flag=True, help="Also where the text is only part of a word.")
 @click.option("--doubtful", is_flag=True, help="Also what is listed as perhaps derived from it.")
 @click.option("--yes", is_flag=True, help="Erase without asking.")
-@agent_option
 @json_option
 def forget(
     words: tuple[str, ...],
@@ -27,7 +26,6 @@ def forget(
     parts: bool,
     doubtful: bool,
     yes: bool,
-    as_json: bool,
 ) -> None:
     """Erase something from memory and from disk, for good.
 
@@ -49,12 +47,12 @@ def forget(
     target |= {"parts": parts, "doubtful": doubtful}
     if not yes:
         outcome = client.call("forget", **target)
-        output.show(outcome, as_json, "\n".join(_preview(outcome)))
+        output.show(outcome, "\n".join(_preview(outcome)))
         if not _found(outcome):
             return
         confirm("Erase this for good?", "Nothing was erased. To erase it")
     outcome = client.call("forget", erase=True, **target)
-    output.show(outcome, as_json, "\n".join(_report(outcome)))
+    output.show(outcome, "\n".join(_report(outcome)))
 
 
 class Forgetting:

@@ -8,19 +8,14 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import connect, reach
-from lucy.cli.options import (
-    agent_option,
-    chosen_agent,
-    json_option,
-)
+from lucy.cli.options import chosen_agent, json_option
 from lucy.client import Client
 
 
 @click.command()
 @click.option("--open/--no-open", "launch", default=True, help="Whether to start a browser.")
-@agent_option
 @json_option
-def web(launch: bool, as_json: bool) -> None:
+def web(launch: bool) -> None:
     """Open a page that shows the conversation, the context and memory.
 
     It prints a link, which works once. With no http.port set, the daemon listens on a free port
@@ -35,8 +30,7 @@ def web(launch: bool, as_json: bool) -> None:
         client.call("context")  # refuses, and names the nearest agent
     opened = client.call("http.open")
     opened["page"] += f"&agent={client.agent}"
-    if as_json:
-        output.result_json(opened)
+    if output.shown_as_json(opened):
         return
     output.result(opened["page"])
     if launch and _has_a_screen():
@@ -52,7 +46,6 @@ def _has_a_screen() -> bool:
 
 
 @click.command()
-@agent_option
 def mcp() -> None:
     """Serve the agent's memory to an editor, over MCP on stdio.
 

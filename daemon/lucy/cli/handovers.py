@@ -4,14 +4,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call
-from lucy.cli.options import (
-    agent_names,
-    agent_option,
-    json_option,
-    limit_option,
-    listing_group,
-    text_of,
-)
+from lucy.cli.options import agent_names, json_option, limit_option, listing_group, text_of
 from lucy.client import Json
 from lucy.errors import InvalidInputError
 
@@ -31,15 +24,14 @@ def handovers() -> None:
 
 @handovers.command("list")
 @limit_option(default=50, most=1000, help="The most agents to look at, longest waiting first.")
-@agent_option
 @json_option
-def list_handovers(limit: int, as_json: bool) -> None:
+def list_handovers(limit: int) -> None:
     """List the open ones with what was said since, for every agent unless one is named.
 
     $ lucy handovers list --agent shop-anna
     """
     found = call("handovers.list", limit=limit)
-    output.show(found, as_json, describe_handovers(found), if_empty=NONE_OPEN)
+    output.show(found, describe_handovers(found), if_empty=NONE_OPEN)
 
 
 @handovers.command()

@@ -5,11 +5,7 @@ from pathlib import Path
 import click
 
 from lucy.cli import output
-from lucy.cli.options import (
-    PATH,
-    agent_option,
-    json_option,
-)
+from lucy.cli.options import PATH, json_option
 from lucy.client import Json
 from lucy.errors import InvalidInputError
 
@@ -18,9 +14,8 @@ from lucy.errors import InvalidInputError
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--facts", is_flag=True, help="Read new messages for facts. This spends model calls.")
 @click.option("--forgotten", is_flag=True, help="Bring back what `lucy forget` erased of them.")
-@agent_option
 @json_option
-def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json: bool) -> None:
+def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool) -> None:
     """Add files and folders to the agent's memory.
 
     Takes text, Markdown, HTML and PDF documents; transcripts, as JSON Lines of {id?, thread?,
@@ -45,10 +40,9 @@ def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool, as_json:
                 continue
             if report:
                 reports.append({"file": str(path)} | report)
-                if not as_json:
+                if not output.wants_json():
                     output.result(f"{path}: {_summary(report)}")
-    if as_json:
-        output.result_json({"files": reports})
+    output.shown_as_json({"files": reports})
     if failures:
         raise click.exceptions.Exit(1)
 

@@ -2,7 +2,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call, connect
-from lucy.cli.options import ID, agent_option, json_option, listing_group
+from lucy.cli.options import ID, json_option, listing_group
 
 
 @listing_group()
@@ -15,17 +15,15 @@ def inbox() -> None:
 
 
 @inbox.command("list")
-@agent_option
 @json_option
-def list_events(as_json: bool) -> None:
+def list_events() -> None:
     """List parked events, then pending ones.
 
     $ lucy inbox list --agent support
     """
     client, status = connect()
     found = client.call("inbox.list")
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     if not found["events"]:
         others = " Each agent has its own inbox: see --agent." if status["agents"][1:] else ""
@@ -39,7 +37,6 @@ def list_events(as_json: bool) -> None:
 def _unparking(verb: str, done: str, summary: str) -> None:
     @inbox.command(verb, help=f"{summary}\n\n$ lucy inbox {verb} 41")
     @click.argument("id", type=ID)
-    @agent_option
     def unpark(id: int) -> None:
         call(f"inbox.{verb}", id=id)
         output.result(f"{done} {id}.")

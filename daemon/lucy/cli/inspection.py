@@ -7,12 +7,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call, compare_settings
-from lucy.cli.options import (
-    agent_option,
-    chosen_agent,
-    json_option,
-    named_agent,
-)
+from lucy.cli.options import chosen_agent, json_option, named_agent
 from lucy.cli.output import counted, local_time
 from lucy.client import Client, Json
 from lucy.errors import LucyError
@@ -32,9 +27,8 @@ _FIGURES = ("calls", "prompt", "cached", "completion", "usd")
 
 
 @click.command()
-@agent_option
 @json_option
-def status(as_json: bool) -> None:
+def status() -> None:
     """Show how the daemon and the agent are.
 
     It starts nothing, and fails if no daemon is running.
@@ -48,8 +42,7 @@ def status(as_json: bool) -> None:
         compare_settings(found)
     except LucyError as error:  # the running daemon is no less worth seeing
         output.problem(str(error))
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     for label, text in _status_rows(client.agent, found):
         click.echo(click.style(f"{label:<11}", dim=True) + output.one_line(text))
@@ -110,9 +103,8 @@ def _agent_rows(agent: Json) -> Iterator[tuple[str, str]]:
 
 @click.command()
 @click.option("--full", is_flag=True, help="Also print the request itself.")
-@agent_option
 @json_option
-def context(full: bool, as_json: bool) -> None:
+def context(full: bool) -> None:
     """Show what the model would be sent next, against the token budget.
 
     $ lucy context
@@ -120,8 +112,7 @@ def context(full: bool, as_json: bool) -> None:
     $ lucy context --json | jq .request.messages
     """
     found = call("context")
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     if full:
         for heading, text in _parts(found["request"]):
@@ -163,17 +154,15 @@ def _parts(request: Json) -> Iterator[tuple[str, str]]:
 
 
 @click.command()
-@agent_option
 @json_option
-def tools(as_json: bool) -> None:
+def tools() -> None:
     """List the tools, who may use each, and any that failed to load.
 
     $ lucy tools
     $ lucy tools --agent support
     """
     found = call("tools.list")
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     rows = [["tool", "from", *found["tools"][0]["permissions"]]]
     rows += [[t["name"], t["origin"], *t["permissions"].values()] for t in found["tools"]]
@@ -186,9 +175,8 @@ def tools(as_json: bool) -> None:
 @click.option(
     "--days", type=click.IntRange(1, 36500), default=7, show_default=True, help="How far back."
 )
-@agent_option
 @json_option
-def usage(days: int, as_json: bool) -> None:
+def usage(days: int) -> None:
     """Show tokens, cache hits and cost by day, agent and purpose.
 
     It covers every agent unless --agent names one. A model with no known price, whose replies
@@ -199,8 +187,7 @@ def usage(days: int, as_json: bool) -> None:
     """
     rows = call("usage", days=days)["usage"]
     rows = [row for row in rows if named_agent() in (None, row["agent"])]
-    if as_json:
-        output.result_json({"usage": rows})
+    if output.shown_as_json({"usage": rows}):
         return
     if not rows:
         output.note("No model was called.")

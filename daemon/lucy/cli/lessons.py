@@ -14,7 +14,6 @@ from lucy.cli.options import (
     ID,
     LESSON_KIND,
     PATH,
-    agent_option,
     edited,
     json_option,
     limit_option,
@@ -31,9 +30,8 @@ _STATES = click.Choice(["proposed", "candidate", "trusted", "retired"])
 @click.argument("verdict", type=click.Choice(["good", "bad"], case_sensitive=False))
 @click.argument("words", metavar="[NOTE]", nargs=-1)
 @click.option("--episode", metavar="ID", type=ID, help="An earlier one.")
-@agent_option
 @json_option
-def feedback(verdict: str, words: tuple[str, ...], episode: int | None, as_json: bool) -> None:
+def feedback(verdict: str, words: tuple[str, ...], episode: int | None) -> None:
     """Say how the agent's latest answer to you went, so that it learns from it.
 
     Your verdict outranks the model's own. In chat, use /good and /bad.
@@ -43,7 +41,7 @@ def feedback(verdict: str, words: tuple[str, ...], episode: int | None, as_json:
     $ lucy feedback bad --episode 12
     """
     given = call("feedback", verdict=verdict, note=" ".join(words), episode=episode)
-    output.show(given, as_json, receipt(given))
+    output.show(given, receipt(given))
 
 
 def receipt(given: Json) -> str:
@@ -73,18 +71,14 @@ def lessons() -> None:
 @click.option("--kind", "kinds", type=LESSON_KIND, multiple=True, help="May be repeated.")
 @click.option("--state", "states", type=_STATES, multiple=True, help="May be repeated.")
 @limit_option(default=100, most=10_000)
-@agent_option
 @json_option
-def list_lessons(
-    kinds: tuple[str, ...], states: tuple[str, ...], limit: int, as_json: bool
-) -> None:
+def list_lessons(kinds: tuple[str, ...], states: tuple[str, ...], limit: int) -> None:
     """List them, newest first, each with its state and record.
 
     $ lucy lessons list --state proposed
     """
     found = call("lessons.list", kinds=kinds, states=states, limit=limit)
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     for lesson in found["lessons"]:
         gist = ": ".join(filter(None, [lesson["title"], lesson["text"]]))
@@ -97,9 +91,8 @@ def list_lessons(
 
 @lessons.command()
 @_id
-@agent_option
 @json_option
-def show(id: int, as_json: bool) -> None:
+def show(id: int) -> None:
     """Show one, with the episodes that it came from and those that it was used in.
 
     $ lucy lessons show 7
@@ -114,13 +107,12 @@ def show(id: int, as_json: bool) -> None:
         part = f", the latest {len(episodes)} shown" if total > len(episodes) else ""
         lines += ["", f"{key.title()}: {output.counted(total, 'episode')}{part}"]
         lines += [line for episode in episodes for line in _episode_lines(episode)]
-    output.show(lesson, as_json, "\n".join(lines))
+    output.show(lesson, "\n".join(lines))
 
 
 @lessons.command()
 @_id
 @click.argument("words", metavar="[TEXT]", nargs=-1)
-@agent_option
 def edit(id: int, words: tuple[str, ...]) -> None:
     """Replace its text: with TEXT, with stdin for "-", or else in your editor.
 
@@ -142,7 +134,6 @@ def edit(id: int, words: tuple[str, ...]) -> None:
 def _changing(verb: str, summary: str) -> None:
     @lessons.command(verb, help=f"{summary}\n\n$ lucy lessons {verb} 7")
     @_id
-    @agent_option
     def change(id: int) -> None:
         output.result(_heading(call(f"lessons.{verb}", id=id)))
 
@@ -156,7 +147,6 @@ _changing("unpin", "Undo a pin.")
 @lessons.command()
 @click.argument("file", type=PATH)
 @click.option("--all", "every", is_flag=True, help="Failures too, each with its verdict and judge.")
-@agent_option
 def export(file: Path, every: bool) -> None:
     """Write successful episodes as training data: JSON Lines of chat messages, mode 0600.
 

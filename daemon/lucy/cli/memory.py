@@ -11,14 +11,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call, connect, connect_to_write
-from lucy.cli.options import (
-    ID,
-    agent_option,
-    edited,
-    json_option,
-    limit_option,
-    listing_group,
-)
+from lucy.cli.options import ID, edited, json_option, limit_option, listing_group
 from lucy.cli.progress import watching
 from lucy.client import Json
 from lucy.errors import LucyError
@@ -30,9 +23,8 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @limit_option(default=10, most=200, help="The most hits.")
-@agent_option
 @json_option
-def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
+def search(words: tuple[str, ...], limit: int) -> None:
     """Search the agent's memory, by words and by meaning.
 
     Hits come best first. Long ones are cut short; --json gives them whole.
@@ -43,8 +35,7 @@ def search(words: tuple[str, ...], limit: int, as_json: bool) -> None:
     client, _ = connect()
     with watching(client):
         found = client.call("search", query=" ".join(words), limit=limit)
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     if not found["hits"]:
         output.note("Nothing found.")
@@ -76,7 +67,6 @@ def _listing(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--all", "past", is_flag=True, help="Include what is no longer current."),
         limit_option(default=100, most=1000),
         click.option("--before", type=ID, metavar="ID", help="Only older items."),
-        agent_option,
         json_option,
     ):
         command = option(command)
@@ -97,9 +87,8 @@ def memory() -> None:
 
 @memory.command()
 @click.argument("item", metavar="[BLOCK|ID]", required=False)
-@agent_option
 @json_option
-def show(item: str | None, as_json: bool) -> None:
+def show(item: str | None) -> None:
     """Show core memory, one block's text, or one item whole.
 
     $ lucy memory show human
@@ -112,9 +101,9 @@ def show(item: str | None, as_json: bool) -> None:
         shown = client.call("memory.blocks")
         if item and not (shown := _block(shown, item)):
             raise LucyError(f"There is no block {item}. `lucy memory` shows them all.")
-    if as_json:
-        output.result_json(shown)
-    elif item:
+    if output.shown_as_json(shown):
+        return
+    if item:
         output.result(shown["text"])
     else:
         for block in shown["blocks"]:
@@ -130,7 +119,6 @@ def show(item: str | None, as_json: bool) -> None:
 @click.option("--limit", type=click.IntRange(1), help="The most tokens it may hold.")
 @click.option("--read-only/--writable", default=None, help="Whether the agent may edit it.")
 @click.option("--reason", default="edited", help="Kept in its history.")
-@agent_option
 def set_block(block: str, text: str | None, **options: Any) -> None:
     """Replace a block's text ("-" reads stdin) or options, creating it if need be.
 
@@ -143,7 +131,6 @@ def set_block(block: str, text: str | None, **options: Any) -> None:
 
 @memory.command()
 @click.argument("block")
-@agent_option
 def edit(block: str) -> None:
     """Edit a block in $EDITOR.
 
@@ -164,7 +151,6 @@ def edit(block: str) -> None:
 
 @memory.command()
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@agent_option
 def add(words: tuple[str, ...]) -> None:
     """Add a note to the archive.
 
@@ -176,7 +162,6 @@ def add(words: tuple[str, ...]) -> None:
 
 @memory.command()
 @click.argument("item", metavar="BLOCK|ID")
-@agent_option
 def remove(item: str) -> None:
     """Remove a block, note or fact. It stays in the history; `lucy forget` erases.
 
@@ -187,37 +172,35 @@ def remove(item: str) -> None:
 
 @memory.command()
 @_listing
-def facts(as_json: bool, **options: Any) -> None:
+def facts(**options: Any) -> None:
     """List facts, newest first, each with the message it came from.
 
     $ lucy memory facts --all
     """
-    _list(["fact"], as_json, options)
+    _list(["fact"], options)
 
 
 @memory.command()
 @_listing
-def archive(as_json: bool, **options: Any) -> None:
+def archive(**options: Any) -> None:
     """List notes and passages of documents, newest first.
 
     $ lucy memory archive --limit 20
     """
-    _list(["note", "document"], as_json, options)
+    _list(["note", "document"], options)
 
 
 @memory.command()
 @click.argument("item", metavar="[BLOCK|ID]", required=False)
 @limit_option(default=20, most=1000)
-@agent_option
 @json_option
-def history(item: str | None, limit: int, as_json: bool) -> None:
+def history(item: str | None, limit: int) -> None:
     """Show who changed what and why, newest first.
 
     $ lucy memory history human
     """
     found = call("memory.history", item=_item(item), limit=limit)
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     if not found["changes"]:
         output.note("It has not been changed.")
@@ -236,7 +219,6 @@ def history(item: str | None, limit: int, as_json: bool) -> None:
 
 @memory.command()
 @click.argument("change", type=ID)
-@agent_option
 def undo(change: int) -> None:
     """Undo a change, by the number that history shows.
 
@@ -245,10 +227,9 @@ def undo(change: int) -> None:
     _confirm(call("memory.undo", change=change))
 
 
-def _list(kinds: list[str], as_json: bool, options: Json) -> None:
+def _list(kinds: list[str], options: Json) -> None:
     found = call("memory.list", kinds=kinds, **options)
-    if as_json:
-        output.result_json(found)
+    if output.shown_as_json(found):
         return
     if not found["items"]:
         output.note("None yet.")

@@ -29,8 +29,9 @@ def _remember_agent(context: click.Context, _: click.Parameter, name: str | None
         context.meta["lucy.agent"] = agent_name(name)
 
 
-def _inherit_json(context: click.Context, _: click.Parameter, given: bool) -> bool:
-    return given or bool(context.parent and context.parent.params.get("as_json"))
+def _remember_json(context: click.Context, _: click.Parameter, given: bool) -> None:
+    if given:
+        context.meta["lucy.json"] = True
 
 
 def agent_names(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
@@ -60,24 +61,25 @@ agent_option = click.option(
     help=f"Which agent.  [default: {DEFAULT_AGENT}]",
 )
 json_option = click.option(
-    "--json", "as_json", is_flag=True, callback=_inherit_json, help="Print the result as JSON."
+    "--json",
+    is_flag=True,
+    expose_value=False,
+    callback=_remember_json,
+    help="Print the result as JSON.",
 )
 
 
-def listing_group(default: str = "list", *, by_agent: bool = True) -> Callable[..., click.Group]:
+def listing_group(default: str = "list") -> Callable[..., click.Group]:
     """Makes a group of commands that, given none, runs its `default` one."""
 
     def decorate(documented: Callable[[], None]) -> click.Group:
+        @click.group(documented.__name__, help=documented.__doc__, invoke_without_command=True)
         @json_option
         @click.pass_context
-        def run(context: click.Context, as_json: bool) -> None:
+        def group(context: click.Context) -> None:
             if not context.invoked_subcommand:
-                context.invoke(group.commands[default], as_json=as_json)
+                context.invoke(group.commands[default])
 
-        make = click.group(
-            documented.__name__, help=documented.__doc__, invoke_without_command=True
-        )
-        group: click.Group = make(agent_option(run) if by_agent else run)
         return group
 
     return decorate

@@ -31,15 +31,22 @@ def result(text: str) -> None:
     sys.stdout.flush()
 
 
-def result_json(value: object) -> None:
-    result(json.dumps(value, ensure_ascii=False, indent=2))
+def wants_json() -> bool:
+    return "lucy.json" in click.get_current_context().meta
 
 
-def show(value: object, as_json: bool, text: str, if_empty: str = "") -> None:
+def shown_as_json(value: object) -> bool:
+    """Prints the value if --json was given, and says whether it did."""
+    if wants_json():
+        result(json.dumps(value, ensure_ascii=False, indent=2))
+    return wants_json()
+
+
+def show(value: object, text: str, if_empty: str = "") -> None:
     """The value as JSON, or else the text, or else the note `if_empty`."""
-    if as_json:
-        result_json(value)
-    elif text or not if_empty:
+    if shown_as_json(value):
+        return
+    if text or not if_empty:
         result(text)
     else:
         note(if_empty)

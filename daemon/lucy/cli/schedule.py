@@ -4,7 +4,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call, connect_to_write
-from lucy.cli.options import ID, agent_option, json_option, listing_group
+from lucy.cli.options import ID, json_option, listing_group
 from lucy.client import Json
 
 
@@ -22,9 +22,8 @@ def schedule() -> None:
 @click.argument("when")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--zone", help="A time zone such as Europe/Oslo.  [default: the daemon's]")
-@agent_option
 @json_option
-def add(when: str, words: tuple[str, ...], zone: str | None, as_json: bool) -> None:
+def add(when: str, words: tuple[str, ...], zone: str | None) -> None:
     """Add one. WHEN is "in 2h", "tomorrow at 9:00", an ISO time, "every 30m" or a crontab line.
 
     $ lucy schedule add "in 2h" "Check the oven."
@@ -32,25 +31,23 @@ def add(when: str, words: tuple[str, ...], zone: str | None, as_json: bool) -> N
     """
     client = connect_to_write()
     added = client.call("schedule.add", when=when, text=" ".join(words), zone=zone)
-    output.show(added, as_json, _line(added))
+    output.show(added, _line(added))
 
 
 @schedule.command("list")
-@agent_option
 @json_option
-def list_schedules(as_json: bool) -> None:
+def list_schedules() -> None:
     """List them, soonest first.
 
     $ lucy schedule list --json
     """
     found = call("schedule.list")
     listed = "\n".join(map(_line, found["schedules"]))
-    output.show(found, as_json, listed, if_empty="Nothing is scheduled.")
+    output.show(found, listed, if_empty="Nothing is scheduled.")
 
 
 @schedule.command()
 @click.argument("id", type=ID)
-@agent_option
 def cancel(id: int) -> None:
     """Cancel one, by the number that the list shows.
 

@@ -2,7 +2,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import announce_if_new, connect_to_send
-from lucy.cli.options import agent_option, json_option, text_of
+from lucy.cli.options import json_option, text_of
 from lucy.cli.progress import watching
 from lucy.errors import InvalidInputError
 
@@ -11,9 +11,8 @@ from lucy.errors import InvalidInputError
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
 @click.option("--id", metavar="ID", help="The same id again gives the same replies, with no turn.")
 @click.option("--alone", is_flag=True, help="Do not read it together with other waiting messages.")
-@agent_option
 @json_option
-def send(words: tuple[str, ...], id: str | None, alone: bool, as_json: bool) -> None:
+def send(words: tuple[str, ...], id: str | None, alone: bool) -> None:
     """Send one message and print the reply.
 
     With - as TEXT, all of standard input is the message.
@@ -29,8 +28,6 @@ def send(words: tuple[str, ...], id: str | None, alone: bool, as_json: bool) -> 
     announce_if_new(client.agent, status)
     with watching(client):
         replies = client.send(text, id, alone=alone)
-    if as_json:
-        output.result_json({"replies": replies})
-    else:
+    if not output.shown_as_json({"replies": replies}):
         for reply in replies:
             output.result(reply)

@@ -11,14 +11,7 @@ from lucy.cli.connection import (
     connect_to_write,
     own_home,
 )
-from lucy.cli.options import (
-    agent_option,
-    chosen_agent,
-    confirm,
-    json_option,
-    listing_group,
-    named_agent,
-)
+from lucy.cli.options import chosen_agent, confirm, json_option, listing_group, named_agent
 from lucy.cli.suites import evolve
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError, NoDaemonError
@@ -46,19 +39,16 @@ skills.add_command(evolve)
 
 @skills.command("list")
 @click.option("--dir", "folder", metavar="DIR", type=_PATH, help="Only those in this folder.")
-@agent_option
 @json_option
-def list_skills(folder: Path | None, as_json: bool) -> None:
+def list_skills(folder: Path | None) -> None:
     """List them, with their problems. It starts no daemon.
 
     $ lucy skills list --dir ~/work/skills --json
     """
     found = _found_in(folder).as_json() if folder else _agents_skills()
-    if as_json:
-        output.result_json(found["skills"])
-    elif not found["skills"]:
-        output.note("There are no skills. `lucy skills add` copies some in.")
-    else:
+    if not output.shown_as_json(found["skills"]):
+        if not found["skills"]:
+            output.note("There are no skills. `lucy skills add` copies some in.")
         for skill in found["skills"]:
             output.result(output.one_line(f"{_title(skill)} · {skill['description']}", 160))
             _note_problems(skill)
@@ -68,16 +58,14 @@ def list_skills(folder: Path | None, as_json: bool) -> None:
 @skills.command()
 @click.argument("name")
 @click.option("--version", type=click.IntRange(1), help="An earlier one of the agent's own.")
-@agent_option
 @json_option
-def show(name: str, version: int | None, as_json: bool) -> None:
+def show(name: str, version: int | None) -> None:
     """Show one, with its files, and its versions if the agent wrote it.
 
     $ lucy skills show release-notes --version 2
     """
     skill = call("skills.show", name=name, version=version)
-    if as_json:
-        output.result_json(skill)
+    if output.shown_as_json(skill):
         return
     lines = [_title(skill), skill["folder"], skill["description"]]
     lines += [f"File {path}" for path in skill["files"]]
@@ -92,7 +80,6 @@ def show(name: str, version: int | None, as_json: bool) -> None:
 @skills.command()
 @click.argument("path", type=_PATH)
 @click.option("--replace", is_flag=True, help="Overwrite skills of the same names.")
-@agent_option
 def add(path: Path, replace: bool) -> None:
     """Copy in a skill, or a folder of them: for every agent, or with --agent for that one.
 
@@ -120,7 +107,7 @@ def add(path: Path, replace: bool) -> None:
 @skills.command()
 @click.argument("path", type=_PATH)
 @json_option
-def validate(path: Path, as_json: bool) -> None:
+def validate(path: Path) -> None:
     """Hold a skill, or a folder of them, strictly to the specification.
 
     $ lucy skills validate ~/work/skills
@@ -135,7 +122,7 @@ def validate(path: Path, as_json: bool) -> None:
     verdicts = (
         f"{one['folder']}: {said}" for one in report for said in one["problems"] or ["Valid."]
     )
-    output.show(report, as_json, "\n".join(map(output.one_line, verdicts)))
+    output.show(report, "\n".join(map(output.one_line, verdicts)))
     if invalid := sum(bool(one["problems"]) for one in report):
         raise InvalidInputError(
             f"Not valid: {invalid:,} of {output.counted(len(report), 'skill')}."
@@ -145,7 +132,6 @@ def validate(path: Path, as_json: bool) -> None:
 def _pinning(verb: str, done: str, summary: str) -> None:
     @skills.command(verb, help=f"{summary}\n\n$ lucy skills {verb} release-notes")
     @click.argument("name")
-    @agent_option
     def pin(name: str) -> None:
         output.result(f"{done} {call(f'skills.{verb}', name=name)['name']}.")
 
@@ -160,7 +146,6 @@ _pinning("unpin", "Unpinned", "Undo a pin.")
 @click.argument("name")
 @click.argument("version", type=click.IntRange(1))
 @click.option("--force", is_flag=True, help="Even if that loses edits made by hand.")
-@agent_option
 def revert(name: str, version: int, force: bool) -> None:
     """Bring back an earlier version of a skill that the agent wrote.
 
@@ -173,7 +158,6 @@ def revert(name: str, version: int, force: bool) -> None:
 @skills.command()
 @click.argument("name")
 @click.option("--yes", is_flag=True, help="Delete without asking.")
-@agent_option
 def remove(name: str, yes: bool) -> None:
     """Delete one from the agent's folder or the home, with its versions.
 

@@ -9,13 +9,7 @@ import click
 
 from lucy.cli import output
 from lucy.cli.connection import call, connect_to_write
-from lucy.cli.options import (
-    LESSON_KIND,
-    PATH,
-    agent_option,
-    chosen_agent,
-    json_option,
-)
+from lucy.cli.options import LESSON_KIND, PATH, chosen_agent, json_option
 from lucy.cli.progress import watching
 from lucy.client import Json
 from lucy.errors import LucyError
@@ -70,9 +64,8 @@ def _totals(tasks: Sequence[Json]) -> str:
     "--retries", metavar="N", type=click.IntRange(0, 20), default=0, help="Retry a failure."
 )
 @_max_steps_option
-@agent_option
 @json_option
-def evaluate(suite: Path, kinds: tuple[str, ...], as_json: bool, **options: object) -> None:
+def evaluate(suite: Path, kinds: tuple[str, ...], **options: object) -> None:
     """Run a practice suite, and learn nothing from it.
 
     SUITE is a folder with a tasks.jsonl of {id, request, check}, and perhaps files/ and tools.py.
@@ -84,9 +77,7 @@ def evaluate(suite: Path, kinds: tuple[str, ...], as_json: bool, **options: obje
     $ lucy eval suites/ops --kind example --kind insight --json
     """
     scores = _run_suite("eval", suite, kinds=kinds or None, **options)
-    output.show(
-        scores, as_json, _paired(scores) if "without" in scores else _single(scores["tasks"])
-    )
+    output.show(scores, _paired(scores) if "without" in scores else _single(scores["tasks"]))
 
 
 def _single(tasks: list[Json]) -> str:
@@ -120,11 +111,8 @@ def _cells(task: Json) -> list[object]:
 @click.option("--rechecks", metavar="K", type=_FEW, default=0, help="Reviews of each answer.")
 @_max_steps_option
 @click.option("--stop", is_flag=True, help="Stop the suite that the agent is on.")
-@agent_option
 @json_option
-def practice(
-    suite: Path | None, no_reflect: bool, stop: bool, as_json: bool, **options: object
-) -> None:
+def practice(suite: Path | None, no_reflect: bool, stop: bool, **options: object) -> None:
     """Have the agent learn from a practice suite, away from its real conversation.
 
     SUITE is as for `lucy eval`. After Ctrl-C or --stop, the same command resumes.
@@ -141,7 +129,7 @@ def practice(
         text = _report(done)
     else:
         raise click.UsageError("Give a SUITE, or --stop.")
-    output.show(done, as_json, text)
+    output.show(done, text)
 
 
 def _report(done: Json) -> str:
@@ -176,17 +164,15 @@ def _code(task: Json) -> Iterator[str]:
 @click.argument("suite", type=PATH)
 @click.option("--draft", metavar="PURPOSE", help="Start from a model's draft of a new skill.")
 @_max_steps_option
-@agent_option
 @json_option
-def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None, as_json: bool) -> None:
+def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None) -> None:
     """Improve one on a suite, and keep the change if it wins on held-out tasks.
 
     $ lucy skills evolve restarts suites/ops
     $ lucy skills evolve deploys suites/ops --draft "Deploying a service"
     """
     report = _run_suite("skills.evolve", suite, name=name, draft=draft, max_steps=max_steps)
-    if as_json:
-        output.result_json(report)
+    if output.shown_as_json(report):
         return
     if report["draft"]:
         output.result(f"The draft:\n{report['draft']}\n")

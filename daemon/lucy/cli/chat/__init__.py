@@ -12,10 +12,7 @@ from lucy.cli.connection import (
 )
 from lucy.cli.forget import Forgetting
 from lucy.cli.lessons import receipt
-from lucy.cli.options import (
-    agent_option,
-    decode,
-)
+from lucy.cli.options import decode
 from lucy.cli.progress import watching
 from lucy.client import Client, Json
 from lucy.errors import LucyError, NoDaemonError
@@ -23,7 +20,6 @@ from lucy.errors import LucyError, NoDaemonError
 
 @click.command()
 @click.option("--thoughts", is_flag=True, help="Show the agent's inner monologue.")
-@agent_option
 def chat(thoughts: bool) -> None:
     """Talk with the agent.
 
