@@ -7,7 +7,6 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -46,9 +45,24 @@ def default_persona() -> str:
     return shipped("config", "persona.md").read_text(encoding="utf-8").strip()
 
 
-@dataclass(frozen=True)
 class Home:
-    path: Path
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.toml"
+        self.socket = path / "lucy.sock"
+        self.lock = path / "lucy.lock"
+        self.log = path / "lucy.log"
+        self.database = path / "lucy.db"
+        self.prompts = path / "prompts"
+        self.tools = path / "tools"
+        self.mcp_servers = path / "mcp.json"
+        self.http_token = path / "http.token"
+        self.trash = path / "deleting"
+        self.unwanted_collections = path / "chroma-unwanted"
+        self.replaced = path / "replaced"
+        self.restoring = path / "restoring"
+        # It exists only while the home is part old and part restored.
+        self.restore_plan = self.restoring / "plan.json"
 
     @classmethod
     def locate(cls) -> "Home":
@@ -102,63 +116,6 @@ class Home:
                 return False
         except filelock.Timeout:
             return True
-
-    @property
-    def config(self) -> Path:
-        return self.path / "config.toml"
-
-    @property
-    def socket(self) -> Path:
-        return self.path / "lucy.sock"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / "lucy.lock"
-
-    @property
-    def log(self) -> Path:
-        return self.path / "lucy.log"
-
-    @property
-    def database(self) -> Path:
-        return self.path / "lucy.db"
-
-    @property
-    def prompts(self) -> Path:
-        return self.path / "prompts"
-
-    @property
-    def tools(self) -> Path:
-        return self.path / "tools"
-
-    @property
-    def mcp_servers(self) -> Path:
-        return self.path / "mcp.json"
-
-    @property
-    def http_token(self) -> Path:
-        return self.path / "http.token"
-
-    @property
-    def trash(self) -> Path:
-        return self.path / "deleting"
-
-    @property
-    def unwanted_collections(self) -> Path:
-        return self.path / "chroma-unwanted"
-
-    @property
-    def restoring(self) -> Path:
-        return self.path / "restoring"
-
-    @property
-    def restore_plan(self) -> Path:
-        """Exists only while the home is part old and part restored."""
-        return self.restoring / "plan.json"
-
-    @property
-    def replaced(self) -> Path:
-        return self.path / "replaced"
 
     def agent(self, name: str) -> Path:
         return self.path / "agents" / agent_name(name)

@@ -27,7 +27,7 @@ QUESTION = "Quokka?"
 @cache
 def plan(**model):
     gateway = Gateway(profile_of(check_settings({"model": model})), None, PROMPTS, None)
-    return gateway, TokenBudget.plan(gateway, core_specs(), PROMPTS)
+    return gateway, TokenBudget(gateway, core_specs(), PROMPTS)
 
 
 def accepted(gateway, context):

@@ -133,7 +133,7 @@ async def _check_language_models(home: Home, settings: Settings) -> AsyncIterato
         async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
             models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
         gateways = dict.fromkeys(map(models.gateway, names))
-        TokenBudget.plan(models.gateway(), core_specs(), prompts)  # refuses a window too small
+        TokenBudget(models.gateway(), core_specs(), prompts)  # refuses a window too small
         for gateway in gateways:
             if gateway.profile.embedded:
                 yield _embedded(settings)

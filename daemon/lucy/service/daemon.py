@@ -34,6 +34,7 @@ from lucy.memory.experience import Experience
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.skills import Library
 from lucy.model.embeddings import make_embedder
+from lucy.model.gateway import Gateway
 from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Json
 from lucy.model.models import Models
@@ -104,14 +105,8 @@ class Daemon:
         self._servers = Servers(home.mcp_servers, prompts)
         self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
-        self.budget = cache(partial(TokenBudget.plan, tools=core_specs(), prompts=prompts))
-        self._guests_budget = cache(
-            partial(
-                TokenBudget.plan,
-                tools=core_specs(for_guests=True),
-                prompts=Prompts(home.prompts, for_guests=True),
-            )
-        )
+        self._prompts = {False: prompts, True: Prompts(home.prompts, for_guests=True)}
+        self.budget = cache(self._budget)
         self.budget(self.model)  # refuses a window that is too small
         self.store = store
         self.deleting = anyio.Lock()  # there is one place for trash
@@ -189,6 +184,9 @@ class Daemon:
             return deps
         return await self._refit(self._assemble(name, memory))
 
+    def _budget(self, model: Gateway, for_guests: bool = False) -> TokenBudget:
+        return TokenBudget(model, core_specs(for_guests=for_guests), self._prompts[for_guests])
+
     def _is_owed(self, store: AgentStore) -> bool:
         return self.delivery.is_owed(store) or bool(store.handovers.untold())
 
@@ -200,7 +198,7 @@ class Daemon:
         sources: list[ToolSource] = [self.toolbox]
         if "code" in kinds:
             sources.append(CodeSkills(store.lessons, self.toolbox, self.sandbox, self.settings))
-        budget = (self._guests_budget if for_guests else self.budget)(model.main)
+        budget = self.budget(model.main, for_guests)
         return AgentDeps(
             name=name,
             memory=memory,

@@ -1,12 +1,11 @@
 """How a model's token budget is shared among the sections of a context."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from lucy.agent.guided.choices import choices_for
 from lucy.errors import LucyError
 from lucy.model.gateway import Gateway
-from lucy.model.messages import Dialect, Request, ToolSpec
+from lucy.model.messages import Request, ToolSpec
 from lucy.model.tokens import both_ends, clip, count
 from lucy.prompts import Prompts
 from lucy.store.rows import Block
@@ -15,93 +14,45 @@ LEAST_ROOM = 500
 SLOW_HISTORY = 400
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
 class TokenBudget:
-    prompts: Prompts
-    dialect: Dialect
-    small: bool
-    slow: bool
-    instructions: str
-    tools: Sequence[ToolSpec]  # those that are always listed
-    fixed: int  # the tokens of the instructions and the tools
-    room: int  # what the budget leaves after those
-    tools_cost: int
-
-    @classmethod
-    def plan(cls, model: Gateway, tools: Sequence[ToolSpec], prompts: Prompts) -> "TokenBudget":
+    def __init__(self, model: Gateway, tools: Sequence[ToolSpec], prompts: Prompts) -> None:
+        """`tools` are those that are always listed."""
         profile = model.profile
-        instructions = prompts("system", guided=profile.small)
-        longest = instructions
+        self.prompts = prompts
+        self.dialect = model.dialect
+        self.small = profile.small
+        self.instructions = longest = prompts("system", guided=profile.small)
         if profile.small:
             tools = choices_for(guest=prompts.for_guests)
-            longest = max(instructions, prompts("guided/choose"), key=count)
-        fixed = model.cost(Request(instructions=longest, messages=(), tools=tools))
-        if model.nominal_budget - fixed < LEAST_ROOM:
-            enough = round(1.25 * (fixed + LEAST_ROOM) + 50, -2)
+            longest = max(self.instructions, prompts("guided/choose"), key=count)
+        self.tools = tools
+        self.tools_cost = model.dialect.tools_cost(tools)
+
+        # The instructions and the tools take `fixed` tokens, and the rest share the room left.
+        self.fixed = model.cost(Request(instructions=longest, messages=(), tools=tools))
+        self.least_budget = self.fixed + LEAST_ROOM
+        self.room = room = model.nominal_budget - self.fixed
+        if room < LEAST_ROOM:
+            enough = round(1.25 * self.least_budget + 50, -2)
             raise LucyError(
                 f"A window of {profile.window} tokens, {profile.reply_tokens} of them kept for the "
-                f"reply, is too small for the fixed prompt of {fixed}. "
+                f"reply, is too small for the fixed prompt of {self.fixed}. "
                 f"Raise model.context_window to at least {enough:.0f}."
             )
-        return cls(
-            prompts=prompts,
-            dialect=model.dialect,
-            small=profile.small,
-            slow=profile.slow,
-            instructions=instructions,
-            tools=tools,
-            fixed=fixed,
-            tools_cost=model.dialect.tools_cost(tools),
-            room=model.nominal_budget - fixed,
-        )
-
-    @property
-    def least_budget(self) -> int:
-        return self.fixed + LEAST_ROOM
+        # Earlier messages. A slow model must read them all again whenever it has been unloaded.
+        self.history = SLOW_HISTORY if profile.slow else room
+        self.core = room // 3
+        self.summary = min(1000, room // 8)
+        self.recalled = min(1000, room // 8)
+        self.lessons = min(1500, room // 6)  # recalled beside an event; guidelines get half as much
+        self.tool_share = room // 4
+        self.skill_share = room // 8
+        self.hint_share = min(800, self.skill_share)  # skills beside an event, which no cache holds
+        self.message = min(16000, room // 3)  # a longer message or result is shown as an excerpt
 
     def request_limit(self, model: Gateway) -> int:
         """The most tokens in one request, as things stand with that model."""
         return max(model.budget, self.least_budget)
-
-    @property
-    def history(self) -> int:
-        """Earlier messages. A slow model must read them all again whenever it has been unloaded."""
-        return SLOW_HISTORY if self.slow else self.room
-
-    @property
-    def core(self) -> int:
-        return self.room // 3
-
-    @property
-    def summary(self) -> int:
-        return min(1000, self.room // 8)
-
-    @property
-    def recalled(self) -> int:
-        return min(1000, self.room // 8)
-
-    @property
-    def lessons(self) -> int:
-        """For the lessons recalled beside an event. Guidelines get half as much."""
-        return min(1500, self.room // 6)
-
-    @property
-    def tool_share(self) -> int:
-        return self.room // 4
-
-    @property
-    def skill_share(self) -> int:
-        return self.room // 8
-
-    @property
-    def hint_share(self) -> int:
-        """For skills shown beside an event, where no cache holds them."""
-        return min(800, self.skill_share)
-
-    @property
-    def message(self) -> int:
-        """A longer message or result is shown as an excerpt."""
-        return min(16000, self.room // 3)
 
     def block_limit(self, block: Block) -> int:
         return block.token_limit or min(2000, self.room // 8)

@@ -26,18 +26,11 @@ class Task(BaseModel):
 
 @dataclass(frozen=True)
 class Suite:
-    folder: Path
+    files: Path
+    tools: Path
     tasks: tuple[Task, ...]
     digest: str  # changes when any of its files does
     target: str | None = None  # of the code skills that are offered and learned
-
-    @property
-    def files(self) -> Path:
-        return self.folder / "files"
-
-    @property
-    def tools(self) -> Path:
-        return self.folder / "tools.py"
 
 
 def read_suite(folder: Path) -> Suite:
@@ -55,11 +48,12 @@ def read_suite(folder: Path) -> Suite:
                 raise InvalidInputError(f"{path}, line {number}: the id {task.id} is used twice.")
     if not 0 < len(tasks) <= MOST_TASKS:
         raise InvalidInputError(f"{path} must have from 1 to {MOST_TASKS:,} tasks.")
-    others = [folder / "tools.py", *sorted(folder.glob("files/**/*"))]
+    files, tools = folder / "files", folder / "tools.py"
+    others = [tools, *sorted(files.glob("**/*"))]
     stamps = [(str(file), file.stat().st_mtime_ns) for file in others if file.is_file()]
     target = _target(folder / "target.txt")
     digest = hashlib.sha256(repr((tasks, stamps, target)).encode()).hexdigest()
-    return Suite(folder, tuple(tasks.values()), digest, target)
+    return Suite(files, tools, tuple(tasks.values()), digest, target)
 
 
 def _text(path: Path) -> str:
