@@ -36,7 +36,7 @@ def connected(tmp_path, write):
         servers = Servers(tmp_path / "mcp.json", Prompts(tmp_path))
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(servers.run)
-            await servers.ready()
+            await servers.refresh()
             yield servers
             tasks.cancel_scope.cancel()
 
@@ -218,15 +218,15 @@ async def test_edits_of_the_file_are_followed_and_a_slip_stops_nothing(connected
     async with serving(build().streamable_http_app()) as port, connected(b=at(port)) as servers:
         tools = servers.tools
         (tmp_path / "mcp.json").write_text('{"mcpServers": ')
-        await servers.ready()
+        await servers.refresh()
         assert "Line 1" in servers.problems["mcp.json"]
         write(b=at(port, autoApprove=[]))
-        await servers.ready()
+        await servers.refresh()
         assert servers.tools is tools
         assert servers.problems == {"b": None}
 
         write(b=at(port, timeout=30), a=at(port))
-        await servers.ready()
+        await servers.refresh()
         assert [(t.name, t.timeout) for t in servers.tools] == [
             ("a__get_stock", 60),
             ("b__get_stock", 30),
@@ -234,7 +234,7 @@ async def test_edits_of_the_file_are_followed_and_a_slip_stops_nothing(connected
         with pytest.raises(ToolError, match="stopped"):
             await tools[0].call({"item": "nuts"}, None)
         (tmp_path / "mcp.json").unlink()
-        await servers.ready()
+        await servers.refresh()
         assert (servers.tools, servers.problems) == ((), {})
 
 

@@ -47,30 +47,29 @@ class Agent:
         self.memory = deps.memory
         self.stall: Stall | None = None
         self.activity: str | None = None  # a message's kind, or "tidying"
-        self._store = deps.store
         self._now = deps.memory.clock
         self._scope = anyio.CancelScope()
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
-        self._last_clock_reading = self._store.state().last_woken
+        self._last_clock_reading = self.store.state().last_woken
         self._chores = chores
         self._refit = refit
         self._work_with(deps)
-        if not self._store.state().last_woken:
-            self._store.set_state(last_woken=self._now())
+        if not self.store.state().last_woken:
+            self.store.set_state(last_woken=self._now())
         deps.memory.core.refresh_head()
 
     def take(self, message: Incoming, refusal: str | None = None) -> None:
         """Commit a message to the inbox. With a `refusal` it is parked there, for that reason."""
         if refusal:
-            self._store.inbox.add(message, parked=refusal)
+            self.store.inbox.add(message, parked=refusal)
             return
-        if not self._store.inbox.has_pending():  # recall will want it once the disk is done
+        if not self.store.inbox.has_pending():  # recall will want it once the disk is done
             self.memory.index.embedder.prefetch(clean(message.text))
-        with self._store.transaction():
+        with self.store.transaction():
             is_loop = self.deps.loops.add_to_inbox(message).state == "parked"
-            self._store.set_state(last_woken=self._now(), idle_beats=0)
+            self.store.set_state(last_woken=self._now(), idle_beats=0)
         if is_loop:
             self.deps.loops.tell_owner("replies")
         self._interrupt_own_business()
@@ -82,7 +81,7 @@ class Agent:
 
     async def room(self, depth: int) -> None:
         """Wait until fewer messages than that are pending."""
-        while self._store.inbox.count("pending") >= depth:
+        while self.store.inbox.count("pending") >= depth:
             await self._progress.wait()
 
     @asynccontextmanager
@@ -101,7 +100,7 @@ class Agent:
 
     async def answer(self, key: str) -> TurnState:
         """Wait for the turn that reads an accepted message to end."""
-        inbox = self._store.inbox
+        inbox = self.store.inbox
         while (turn := inbox.find(key)) and (turn := inbox.lookup(turn.read_with) or turn):
             if turn.state == "done":
                 return turn
@@ -117,15 +116,15 @@ class Agent:
     def unpark(self, turn: TurnState) -> None:
         turn.state, turn.error, turn.last_calls, turn.ending = "pending", None, None, False
         turn.attempts = turn.steps = turn.repeats = 0
-        self._store.inbox.save(turn)
+        self.store.inbox.save(turn)
         self.retry_now()
 
     def drop(self, turn: TurnState) -> None:
         """Its key stays, so that sending it again starts no second turn."""
         turn.state, turn.error = "done", None
-        with self._store.transaction():
-            self._store.inbox.save(turn)
-            self._store.window.remove_event(turn.id)
+        with self.store.transaction():
+            self.store.inbox.save(turn)
+            self.store.window.remove_event(turn.id)
 
     def cancel(self) -> bool:
         running = self.activity not in (None, "tidying")
@@ -138,14 +137,14 @@ class Agent:
         self.idle.due = self._now()
 
     def next_wake(self) -> datetime | None:
-        if self.deps.problem or self._store.inbox.has_pending():
+        if self.deps.problem or self.store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
-        expiry = self._store.approvals.next_expiry()
+        expiry = self.store.approvals.next_expiry()
         times = (self.idle.due, self.next_beat(), self.deps.reminders.next_due(), expiry)
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
-        return next_beat(self._store.state(), self.deps.settings.heartbeat)
+        return next_beat(self.store.state(), self.deps.settings.heartbeat)
 
     async def work(self, give_way: Callable[[], bool]) -> None:
         """Do everything that is due: the inbox, then schedules, tidying and a heartbeat.
@@ -165,24 +164,24 @@ class Agent:
                     self._tell_waiters()
                     return
                 self._follow_clock()
-                if self.stall and not self._store.inbox.has_pending():
+                if self.stall and not self.store.inbox.has_pending():
                     self.stall = None
                 if not (due := self.next_wake()) or due > self._now() or (handled and give_way()):
                     return
-                if self._store.database.is_locked():
-                    await self._store.database.writable()
-                elif turn := self._store.inbox.next():
+                if self.store.database.is_locked():
+                    await self.store.database.writable()
+                elif turn := self.store.inbox.next():
                     await self._handle(turn)
                     handled = True
                 elif due == self.deps.reminders.next_due():
                     self.deps.reminders.fire_soonest()
-                elif due == self._store.approvals.next_expiry():
+                elif due == self.store.approvals.next_expiry():
                     self.deps.approvals.expire()
                 elif self.idle.due and self.idle.due <= self._now():
                     with self._doing("tidying"):
                         await self.idle.run()
                 else:
-                    self._store.inbox.add(beat(due))
+                    self.store.inbox.add(beat(due))
 
     def hold(self, error: Exception) -> datetime:
         """Back off. A wrong key is retried far less eagerly than a server that is down."""
@@ -210,7 +209,7 @@ class Agent:
 
     def _next_try(self, stall: Stall) -> datetime:
         """A schedule that falls due is as good a reason to try again as a new message."""
-        due = self._store.schedules.first_due_after(stall.since)
+        due = self.store.schedules.first_due_after(stall.since)
         return min(stall.until, due or stall.until)
 
     def _follow_clock(self) -> None:
@@ -218,7 +217,7 @@ class Agent:
         now = self._now()
         if was_set_back(self._last_clock_reading, now):
             self.stall, self.idle.due = None, now
-            self._store.set_state(last_woken=now, paused_until=None)
+            self.store.set_state(last_woken=now, paused_until=None)
         self._last_clock_reading = now
         self.deps.reminders.follow_clock()
 
@@ -243,7 +242,7 @@ class Agent:
                 if not (abandon := kind == "heartbeat"):
                     self.hold(error)
             # What a failed commit changed in memory is not on disk.
-            turn = replace(self._store.inbox.get(turn.id), fragments=turn.fragments)
+            turn = replace(self.store.inbox.get(turn.id), fragments=turn.fragments)
             if abandon:
                 Journal(self.deps, turn).close()
             if turn.state != "pending":
@@ -252,19 +251,19 @@ class Agent:
 
     async def _run(self, turn: TurnState) -> None:
         async with self._attempts.counted(turn):
-            await self._store.database.sync()
-            await self._store.database.writable()
+            await self.store.database.sync()
+            await self.store.database.writable()
             await Turn(self.deps, turn).run()
 
     def _beat_is_pointless(self, turn: TurnState) -> bool:
-        others_wait = self._store.inbox.count("pending") > 1
+        others_wait = self.store.inbox.count("pending") > 1
         return self.deps.model.refused or turn.attempts > 0 or others_wait
 
     def _finished(self, turn: TurnState) -> None:
         log.info("turn.ended", kind=turn.message.kind, steps=turn.steps, state=turn.state)
         self._stalls = 0
         if turn.message.kind == "heartbeat" and not turn.acted:
-            self._store.inbox.remove(turn.id)
+            self.store.inbox.remove(turn.id)
         else:
             self.idle.prewarm()
             self.idle.after_a_while()

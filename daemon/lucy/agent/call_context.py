@@ -1,5 +1,6 @@
 """The ToolContext of one call. Its writes wait, to be committed with the call's result."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -14,7 +15,7 @@ from lucy.memory.skills import Draft
 from lucy.memory.superseded import with_updates
 from lucy.messages import TurnState
 from lucy.model import tokens
-from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record, Schedule
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record
 from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
 from lucy.toolbox.permissions import is_granted
 from lucy.toolbox.sandbox.bubblewrap import skill_place
@@ -26,11 +27,8 @@ class CallContext(ToolContext):
         self.turn = turn
         self.rights = deps.rights(turn.message.rights)
         self._edits: dict[str, str] = {}
-        self._notes: list[str] = []
+        self._writes: list[Callable[[Cause], object]] = []
         self._pause: timedelta | None = None
-        self._scheduled: list[Schedule] = []
-        self._cancelled: list[int] = []
-        self._skills: list[Draft] = []
         self._handing_over: str | None = None  # the reason
         self.has_read_template = False
         self.said: list[str] = []
@@ -79,7 +77,9 @@ class CallContext(ToolContext):
             self._edits[block.name] = text
 
     def archive(self, text: str) -> None:
-        self._notes.append(text)
+        is_informant = self.rights.role == "informant"  # what it notes is not the user's word
+        speaker = speaker_of(self.turn.message, self.rights) if is_informant else None
+        self._writes.append(lambda cause: self.deps.memory.archive.add_note(text, cause, speaker))
 
     async def search(
         self,
@@ -140,7 +140,7 @@ class CallContext(ToolContext):
         if is_limited and (drafted.every or drafted.cron):
             raise ToolError(self.deps.prompts("results/not_repeating"))
         drafted.source, drafted.conversation = self.rights.source, self.turn.message.conversation
-        self._scheduled.append(drafted)
+        self._writes.append(lambda _: self.deps.store.schedules.save(drafted))
         return as_wake_up(drafted)
 
     def schedules(self) -> list[WakeUp]:
@@ -155,10 +155,10 @@ class CallContext(ToolContext):
 
     def cancel_schedule(self, id: int) -> None:
         if any(one.id == id for one in self.schedules()):
-            self._cancelled.append(id)
+            self._writes.append(lambda _: self.deps.store.schedules.remove([id]))
 
     def save_skill(self, draft: Draft) -> None:
-        self._skills.append(draft)
+        self._writes.append(lambda cause: self.deps.memory.skills.save(draft, cause))
 
     def hand_over(self, reason: str) -> None:
         self._handing_over = reason
@@ -168,21 +168,13 @@ class CallContext(ToolContext):
         memory, cause = self.deps.memory, Cause("agent", tool, self.turn.id)
         for name, text in self._edits.items():
             memory.core.write(self._block(name), text, cause)
-        is_informant = self.rights.role == "informant"  # what it had noted is not the user's word
-        speaker = speaker_of(self.turn.message, self.rights) if is_informant else None
-        for note in self._notes:
-            memory.archive.add_note(note, cause, speaker)
+        for write in self._writes:
+            write(cause)
         if self._pause is not None:
             memory.store.set_state(paused_until=memory.clock() + self._pause)
-        for schedule in self._scheduled:
-            memory.store.schedules.save(schedule)
-        if self._cancelled:
-            memory.store.schedules.remove(self._cancelled)
-        for skill in self._skills:
-            memory.skills.save(skill, cause)
         if self._handing_over is not None:
             self.deps.handovers.raise_in(self.turn, self._handing_over)
-        return any((self._edits, self._notes, self._scheduled, self._cancelled, self._skills))
+        return bool(self._edits or self._writes)
 
     def _is_trusted_with(self, tool: str) -> bool:
         rules = self.deps.settings.permissions
@@ -196,11 +188,4 @@ class CallContext(ToolContext):
 
 
 def _memory(record: Record) -> Memory:
-    return Memory(
-        id=record.id,
-        kind=record.kind,
-        text=record.text,
-        speaker=record.speaker,
-        time=record.time,
-        source=record.source,
-    )
+    return Memory(**record.model_dump(include={"id", "kind", "text", "speaker", "time", "source"}))

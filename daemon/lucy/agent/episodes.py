@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from lucy.agent.fragments import whole_text
 from lucy.memory.experience import Experience
 from lucy.messages import TurnState
-from lucy.model.messages import Json, ToolCall
+from lucy.model.messages import ToolCall
 from lucy.store.rows import Episode, Step
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.functions import THOUGHT
-from lucy.toolbox.toolbox import Result
+from lucy.toolbox.toolbox import Result, without_thought
 
 LONGEST = 4000  # characters of a task, a result or an answer; the whole is in recall
 
@@ -28,7 +27,7 @@ class EpisodeLog:
             self._store.episodes.save(episode)
 
     def note_step(self, turn: TurnState, tool: BoundTool, call: ToolCall, result: Result) -> None:
-        arguments = _own(call)
+        arguments = without_thought(call)
         if not self._is_kept(turn):
             return
         name = arguments.get("name") if call.name == "skill_view" else call.name
@@ -68,7 +67,3 @@ class EpisodeLog:
 
     def _is_kept(self, turn: TurnState) -> bool:
         return self._is_on and turn.message.kind in ("message", "schedule")
-
-
-def _own(call: ToolCall) -> Json:
-    return {name: value for name, value in (call.parsed() or {}).items() if name != THOUGHT}

@@ -18,7 +18,7 @@ from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
 from lucy.store.rows import Approval, Entry, Record
 from lucy.toolbox.functions import THOUGHT
-from lucy.toolbox.toolbox import Result, unwrapped
+from lucy.toolbox.toolbox import Result, unwrapped, without_thought
 
 # A message that follows a longer silence is shown with its time.
 _GAP = timedelta(hours=1)
@@ -146,7 +146,7 @@ class Journal:
             if stored is not result:
                 turn.borrowed[record.id] = deps.budget.excerpt(result.text, deps.budget.message)
             self._show("tool", self._excerpt(record), record, call_id=call.id)
-            arguments = _without_thought(call)
+            arguments = json.dumps(without_thought(call), ensure_ascii=False)
             self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
             if tool := deps.toolbox.get(call.name):
                 deps.episodes.note_step(turn, tool, call, stored)
@@ -313,8 +313,3 @@ class Journal:
             store.inbox.save(self._turn)
         while self._news and not nested:
             self._deps.publish(self._news.pop(0))
-
-
-def _without_thought(call: ToolCall) -> str:
-    arguments = {name: value for name, value in (call.parsed() or {}).items() if name != THOUGHT}
-    return json.dumps(arguments, ensure_ascii=False)

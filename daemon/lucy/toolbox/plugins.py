@@ -29,7 +29,7 @@ class Plugins:
         self._loaded: dict[str, list[BoundTool]] = {}
         self._loading = anyio.Lock()
 
-    async def ready(self) -> None:
+    async def refresh(self) -> None:
         """Loads what is new or changed. A file that does not load costs only its own tools."""
         async with self._loading:
             files = sorted(path for path in self._folder.glob("[!_.]*.py") if path.is_file())

@@ -14,7 +14,7 @@ from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
 from lucy.toolbox.bound_tool import ArgumentsError, BoundTool, BrokenToolError
-from lucy.toolbox.functions import CONTINUE
+from lucy.toolbox.functions import CONTINUE, THOUGHT
 
 log = structlog.get_logger()
 
@@ -29,9 +29,9 @@ class Result:
 
 
 class ToolSource(Protocol):
-    """Tools that come and go while the daemon runs."""
+    """Tools that come and go while the daemon runs. One toolbox can be a source of another."""
 
-    async def ready(self) -> None: ...
+    async def refresh(self) -> None: ...
 
     @property
     def tools(self) -> tuple[BoundTool, ...]: ...
@@ -51,12 +51,8 @@ class Toolbox:
 
     async def refresh(self) -> None:
         for source in self._sources:
-            await source.ready()
+            await source.refresh()
         self._gather()
-
-    async def ready(self) -> None:
-        """One toolbox can be a source of another."""
-        await self.refresh()
 
     def _gather(self) -> None:
         """The first to claim a name keeps it, so nothing can pose as a built-in tool."""
@@ -112,6 +108,10 @@ def unwrapped(call: ToolCall) -> ToolCall:
         written = inner if isinstance(inner, str) else json.dumps(inner, ensure_ascii=False)
         call = ToolCall(call.id, given["name"], written)
     return call
+
+
+def without_thought(call: ToolCall) -> Json:
+    return {name: value for name, value in (call.parsed() or {}).items() if name != THOUGHT}
 
 
 def _storable(text: str) -> str:

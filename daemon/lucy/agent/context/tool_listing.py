@@ -15,7 +15,7 @@ from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import Query
 from lucy.memory.skills import Skill
 from lucy.model.messages import SPEAK, ToolSpec
-from lucy.model.tokens import clip, count
+from lucy.model.tokens import clip, count, within
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.permissions import matches
@@ -135,12 +135,7 @@ def _index(budget: TokenBudget, skills: Sequence[Skill]) -> tuple[str, list[Skil
     """The index, and the skills that it leaves out."""
     pinned = [skill for skill in skills if skill.pinned]
     for some, short in ((skills, False), (skills, True), (pinned, True)):
-        room, lines = budget.skill_share, []
-        for skill in some:
-            line = skill_line(budget, skill, short=short)
-            if (room := room - count(line) - 1) < 0:
-                break
-            lines.append(line)
+        lines = within(budget.skill_share, (skill_line(budget, one, short=short) for one in some))
         if len(lines) == len(some):
             break
     listed = set(some[: len(lines)])

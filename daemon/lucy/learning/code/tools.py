@@ -143,7 +143,7 @@ class CodeSkills:
         self.tools: tuple[BoundTool, ...] = ()
         self.problems: dict[str, str] = {}
 
-    async def ready(self) -> None:
+    async def refresh(self) -> None:
         sources, plain = self._lessons.in_use("code", "text"), self._plain.tools
         if sources and (problem := await self._sandbox.problem()):
             self.tools, self.problems, self._made_from = (), {"code skills": problem}, None

@@ -37,7 +37,7 @@ class Servers:
                     tasks.start_soon(self._unstarted.pop().run)
                 await self._edited.wait()
 
-    async def ready(self) -> None:
+    async def refresh(self) -> None:
         """Takes up edits of the file, and gives new servers a moment to list their tools."""
         self._follow_file()
         for server in list(self._servers.values()):
