@@ -8,11 +8,12 @@ from dataclasses import asdict
 import anyio
 from pydantic import StrictInt
 
+from lucy.agent.agent import Agent
 from lucy.errors import LucyError
 from lucy.events import Unprompted
 from lucy.messages import Incoming, Text
 from lucy.model.messages import Json
-from lucy.service.methods.table import Call, Id, Label, Prose, method
+from lucy.service.methods.table import Call, Id, Label, Prose, agent_method, method
 
 
 @method("send")
@@ -30,10 +31,9 @@ async def send(
     return asdict(answer) if answer.read_with else {"replies": answer.replies}
 
 
-@method("cancel")
-async def cancel(call: Call) -> Json:
-    async with call.agent() as agent:
-        return {"cancelled": agent.cancel()}
+@agent_method("cancel")
+async def cancel(agent: Agent) -> Json:
+    return {"cancelled": agent.cancel()}
 
 
 @method("subscribe")

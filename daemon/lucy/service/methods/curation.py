@@ -12,7 +12,7 @@ from lucy.memory.superseded import with_updates
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.intake import LONGEST_TEXT
-from lucy.service.methods.table import Call, Id, Label, Prose, agent_method, method
+from lucy.service.methods.table import Id, Label, Prose, agent_method
 from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Record
 from lucy.store.sqlite.agent import AgentStore
 
@@ -52,9 +52,9 @@ async def blocks(agent: Agent) -> Json:
     return {"blocks": described}
 
 
-@method("memory.set")
+@agent_method("memory.set", create=True, wake=True)
 async def set_block(
-    call: Call,
+    agent: Agent,
     block: Label,
     text: Annotated[str, Field(max_length=LONGEST_TEXT)] | None = None,
     limit: Annotated[int, Field(ge=1, le=LONGEST_TEXT)] | None = None,
@@ -62,39 +62,36 @@ async def set_block(
     expected: str | None = None,
     reason: Label = "edited",
 ) -> Json:
-    async with call.agent(create=True) as agent:
-        core, budget = agent.memory.core, agent.deps.budget
-        edited = core.block(block)
-        if expected is not None and expected != edited.text:
-            raise InvalidInputError(f"{edited.name} has changed since you read it. Edit it again.")
-        text = edited.text if text is None else text.replace("\r\n", "\n").strip()
-        edited.token_limit = limit or edited.token_limit
-        edited.read_only = edited.read_only if read_only is None else read_only
-        grows = count(text) > count(edited.text)  # an overfull block may still shrink
-        others = core.blocks().values() if grows else ()
-        if (grows or limit) and (misfit := budget.misfit(edited, text, others)):
-            raise InvalidInputError(misfit)
-        return _changed(call, agent, _edits(agent).write_block(edited, text, reason))
+    core, budget = agent.memory.core, agent.deps.budget
+    edited = core.block(block)
+    if expected is not None and expected != edited.text:
+        raise InvalidInputError(f"{edited.name} has changed since you read it. Edit it again.")
+    text = edited.text if text is None else text.replace("\r\n", "\n").strip()
+    edited.token_limit = limit or edited.token_limit
+    edited.read_only = edited.read_only if read_only is None else read_only
+    grows = count(text) > count(edited.text)  # an overfull block may still shrink
+    others = core.blocks().values() if grows else ()
+    if (grows or limit) and (misfit := budget.misfit(edited, text, others)):
+        raise InvalidInputError(misfit)
+    return _changed(agent, _edits(agent).write_block(edited, text, reason))
 
 
-@method("memory.add")
-async def add_note(call: Call, text: Prose) -> Json:
-    async with call.agent(create=True) as agent:
-        change = agent.memory.archive.add_note(text, Cause("owner", "added"))
-        return _changed(call, agent, change)
+@agent_method("memory.add", create=True)
+async def add_note(agent: Agent, text: Prose) -> Json:
+    change = agent.memory.archive.add_note(text, Cause("owner", "added"))
+    return _changed(agent, change)
 
 
-@method("memory.remove")
-async def remove(call: Call, item: Id | Label) -> Json:
+@agent_method("memory.remove", wake=True)
+async def remove(agent: Agent, item: Id | Label) -> Json:
     """A block, by name; or a note, fact or passage, by id. It can be undone."""
-    async with call.agent() as agent:
-        if isinstance(item, str):
-            return _changed(call, agent, _edits(agent).remove_block(_block_name(agent, item)))
-        if _record(agent.store, item).kind not in ARCHIVE_KINDS:
-            raise InvalidInputError(
-                f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
-            )
-        return _changed(call, agent, agent.memory.archive.retire(item, Cause("owner", "removed")))
+    if isinstance(item, str):
+        return _changed(agent, _edits(agent).remove_block(_block_name(agent, item)))
+    if _record(agent.store, item).kind not in ARCHIVE_KINDS:
+        raise InvalidInputError(
+            f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
+        )
+    return _changed(agent, agent.memory.archive.retire(item, Cause("owner", "removed")))
 
 
 @agent_method("memory.get")
@@ -128,10 +125,9 @@ async def history(agent: Agent, item: Id | Label | None = None, limit: Limit = 1
     return {"changes": [_change(store, change) for change in changes]}
 
 
-@method("memory.undo")
-async def undo_change(call: Call, change: Id) -> Json:
-    async with call.agent() as agent:
-        return _changed(call, agent, _edits(agent).undo(change))
+@agent_method("memory.undo", wake=True)
+async def undo_change(agent: Agent, change: Id) -> Json:
+    return _changed(agent, _edits(agent).undo(change))
 
 
 def _edits(agent: Agent) -> OwnerEdits:
@@ -144,10 +140,9 @@ def _edits(agent: Agent) -> OwnerEdits:
     return OwnerEdits(agent.memory, notice)
 
 
-def _changed(call: Call, agent: Agent, change: Change) -> Json:
+def _changed(agent: Agent, change: Change) -> Json:
     if change.block:  # idle work rewrites the head of the context
         agent.idle.after_a_while()
-        call.daemon.pool.wake(agent.name)
     return _change(agent.store, change)
 
 

@@ -8,11 +8,12 @@ import anyio
 from anyio.to_thread import run_sync
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
+from lucy.agent.agent import Agent
 from lucy.errors import LucyError
 from lucy.memory.importing import ImportWriter
 from lucy.model.messages import Json
 from lucy.service.intake import LONGEST_TEXT
-from lucy.service.methods.table import Call, Label, Prose, method
+from lucy.service.methods.table import Call, Label, Prose, agent_method, method
 from lucy.store.rows import Record
 
 T = TypeVar("T")
@@ -92,18 +93,17 @@ async def import_items(
     return {"added": added, "known": len(items) - added - dropped} | remarks
 
 
-@method("internal.import.prune")
-async def prune(call: Call, source: Label, version: Label) -> Json:
+@agent_method("internal.import.prune", create=True)
+async def prune(agent: Agent, source: Label, version: Label) -> Json:
     """Called once a document's new passages are stored, so an interruption leaves both."""
-    async with call.agent(create=True) as agent:
-        database, records = agent.store.database, agent.store.records
-        outdated = records.outdated_passages(source, version)
-        successors = await run_sync(records.recalled_successors, source, outdated)
+    database, records = agent.store.database, agent.store.records
+    outdated = records.outdated_passages(source, version)
+    successors = await run_sync(records.recalled_successors, source, outdated)
+    await database.writable()
+    records.move_recalls(successors)
+    async for run in in_commits(outdated, lambda _: 0):
         await database.writable()
-        records.move_recalls(successors)
-        async for run in in_commits(outdated, lambda _: 0):
-            await database.writable()
-            agent.memory.drop(run)
+        agent.memory.drop(run)
     return {"removed": len(outdated)}
 
 

@@ -4,16 +4,15 @@ from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.messages import TurnState
 from lucy.model.messages import Json
-from lucy.service.methods.table import Call, Id, method
+from lucy.service.methods.table import Call, Id, agent_method, method
 from lucy.service.queue_intake import QueueIntake
 
 _MOST_LISTED = 1000
 
 
-@method("inbox.list")
-async def list_events(call: Call) -> Json:
-    async with call.agent() as agent:
-        return {"events": [*map(_describe, agent.store.inbox.unfinished(_MOST_LISTED))]}
+@agent_method("inbox.list")
+async def list_events(agent: Agent) -> Json:
+    return {"events": [*map(_describe, agent.store.inbox.unfinished(_MOST_LISTED))]}
 
 
 @method("inbox.retry")

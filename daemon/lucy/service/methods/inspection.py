@@ -10,7 +10,7 @@ from pydantic import Field
 from lucy.agent.agent import Agent
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-from lucy.service.methods.table import Call, method
+from lucy.service.methods.table import Call, agent_method, method
 from lucy.toolbox.permissions import idle_rules
 
 _VERSION = version("lucyd")
@@ -82,20 +82,19 @@ def _missing_queue(agent: Agent) -> str | None:
     return None
 
 
-@method("context")
-async def context(call: Call) -> Json:
-    async with call.agent() as agent:
-        deps = agent.deps
-        await deps.toolbox.refresh()
-        assembled = deps.context()
-        return {
-            "window": deps.model.profile.window,
-            "reply": deps.model.profile.reply_tokens,
-            "budget": assembled.budget,
-            "tokens": assembled.tokens,
-            "sections": assembled.usage,
-            "request": deps.budget.dialect.encode(assembled.request),
-        }
+@agent_method("context")
+async def context(agent: Agent) -> Json:
+    deps = agent.deps
+    await deps.toolbox.refresh()
+    assembled = deps.context()
+    return {
+        "window": deps.model.profile.window,
+        "reply": deps.model.profile.reply_tokens,
+        "budget": assembled.budget,
+        "tokens": assembled.tokens,
+        "sections": assembled.usage,
+        "request": deps.budget.dialect.encode(assembled.request),
+    }
 
 
 @method("http.open")

@@ -25,17 +25,9 @@ Method = TypeVar("Method", bound=Callable[..., Awaitable[Json]])
 class Peer(Protocol):
     """The other end of a connection."""
 
-    @property
-    def tasks(self) -> TaskGroup:
-        """Lasts as long as the connection."""
-
-    @property
-    def until_finished(self) -> ExitStack:
-        """Closed once the peer has made its last request and been answered."""
-
-    @property
-    def has_read(self) -> Callable[[], bool] | None:
-        """Says whether it has read all that it was sent, on a channel where that can be seen."""
+    tasks: TaskGroup  # lasts as long as the connection
+    until_finished: ExitStack  # closed once the peer has made its last request and been answered
+    has_read: Callable[[], bool] | None  # all that it was sent, on a channel where that shows
 
     async def notify(self, method: str, params: Json) -> None: ...
 
@@ -68,15 +60,24 @@ def method(name: str) -> Callable[[Method], Method]:
     return register
 
 
-def agent_method(name: str) -> Callable[[Method], Method]:
-    """As `method`, for a function that takes the open agent in place of the call."""
+def agent_method(
+    name: str, *, create: bool = False, wake: bool = False
+) -> Callable[[Method], Method]:
+    """As `method`, for a function that takes the open agent in place of the call.
+
+    With `wake`, the agent afterwards looks for whatever work the function has left it.
+    """
 
     def register(function: Method) -> Method:
         @method(name)
         @wraps(function)
         async def with_agent(call: Call, **arguments: object) -> Json:
-            async with call.agent() as agent:
-                return await function(agent, **arguments)
+            async with call.agent(create=create) as agent:
+                try:
+                    return await function(agent, **arguments)
+                finally:
+                    if wake:
+                        call.daemon.pool.wake(agent.name)
 
         return function
 

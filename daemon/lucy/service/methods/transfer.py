@@ -84,18 +84,16 @@ async def add(call: Call, draft: DraftId, lines: Lines) -> Json:
     return {"added": len(lines)}
 
 
-@method("internal.restore.finish")
-async def finish(call: Call, draft: DraftId, keep: bool = True) -> Json:
-    async with call.agent() as agent:
-        memory = agent.memory
-        try:
-            if keep:
-                async with agent.paused():
-                    await memory.index.discard_chroma()
-                    await memory.store.database.alone(lambda: adopt_draft(memory, draft))
-                    memory.index.wake()
-                    memory.skills.sync()
-        finally:
-            shutil.rmtree(memory.drafts / draft, ignore_errors=True)
-            call.daemon.pool.wake(agent.name)
-        return memory.sizes()
+@agent_method("internal.restore.finish", wake=True)
+async def finish(agent: Agent, draft: DraftId, keep: bool = True) -> Json:
+    memory = agent.memory
+    try:
+        if keep:
+            async with agent.paused():
+                await memory.index.discard_chroma()
+                await memory.store.database.alone(lambda: adopt_draft(memory, draft))
+                memory.index.wake()
+                memory.skills.sync()
+    finally:
+        shutil.rmtree(memory.drafts / draft, ignore_errors=True)
+    return memory.sizes()
