@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import structlog
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -30,60 +29,36 @@ _SCHEMA = {
 }
 
 
+# What is known about attributes and wording, so that a model need not be asked.
+_KNOWN = tomllib.loads(shipped("config", "facts.toml").read_text(encoding="utf-8"))
+_NAMES = {alias: name for name, aliases in _KNOWN["attributes"].items() for alias in aliases}
+ONE_AT_A_TIME = re.compile("|".join(_KNOWN["single"]))
+CHANGE, ADDITION, ENDING, DENIAL = (
+    re.compile(rf"\b(?:{'|'.join(_KNOWN['wording'][kind])})\b", re.IGNORECASE)
+    for kind in ("change", "addition", "ending", "denial")
+)
+
+
 def words(text: str) -> set[str]:
     return set(re.findall(r"\w+", text.casefold())) - {"a", "an", "the"}
 
 
-class Vocabulary:
-    """What is known about attributes and wording, so that a model need not be asked."""
-
-    def __init__(self) -> None:
-        known = tomllib.loads(shipped("config", "facts.toml").read_text(encoding="utf-8"))
-        self._names = {
-            alias: name for name, aliases in known["attributes"].items() for alias in aliases
-        }
-        self._single = re.compile("|".join(known["single"]))
-        self._selves = known["selves"]
-        self._change, self._addition, self._ending, self._denial = (
-            re.compile(rf"\b(?:{'|'.join(known['wording'][kind])})\b", re.IGNORECASE)
-            for kind in ("change", "addition", "ending", "denial")
-        )
-
-    def attribute(self, written: str) -> str:
-        name = " ".join(re.findall(r"\w+", re.sub(r"['’]s\b|_", " ", written.casefold())))[:80]
-        name = name.replace("favorite", "favourite").replace("color", "colour")
-        return str(self._names.get(name, name))
-
-    def subject(self, written: str | None, speaker: str) -> str:
-        name = " ".join((written or "").casefold().split())[:80]
-        return speaker.casefold() if not name or name in self._selves else name
-
-    def has_one_value(self, attribute: str) -> bool:
-        return bool(self._single.fullmatch(attribute))
-
-    def tells_of_change(self, text: str) -> bool:
-        return bool(self._change.search(text))
-
-    def tells_of_addition(self, text: str) -> bool:
-        return bool(self._addition.search(text))
-
-    def has_ended(self, value: str, text: str) -> bool:
-        return bool(self._ending.search(_clause_with(value, text)))
-
-    def is_denied(self, value: str, text: str) -> bool:
-        return bool(self._denial.search(_clause_with(value, text)))
+def _attribute(written: str) -> str:
+    name = " ".join(re.findall(r"\w+", re.sub(r"['’]s\b|_", " ", written.casefold())))[:80]
+    name = name.replace("favorite", "favourite").replace("color", "colour")
+    return str(_NAMES.get(name, name))
 
 
-def _clause_with(value: str, text: str) -> str:
+def _subject(written: str | None, speaker: str) -> str:
+    name = " ".join((written or "").casefold().split())[:80]
+    return speaker.casefold() if not name or name in _KNOWN["selves"] else name
+
+
+def clause_with(value: str, text: str) -> str:
     clauses = re.split(
         r"[.,;:!?\n]\s| - | (?:but|and|so|for) |(?<!used) to ", text.replace("’", "'")
     )
     return max(clauses, key=lambda clause: len(words(clause) & words(value)))
-
-
-@cache
-def vocabulary() -> Vocabulary:
-    return Vocabulary()
 
 
 @dataclass(frozen=True)
@@ -125,7 +100,7 @@ def extraction(budget: TokenBudget, said: Sequence[tuple[str, str]]) -> Request:
     )
 
 
-def read_claims(answer: str, messages: Sequence[Record], vocabulary: Vocabulary) -> list[Claim]:
+def read_claims(answer: str, messages: Sequence[Record]) -> list[Claim]:
     """Keeps only claims found in a message, since a model may invent one or copy an example."""
     stated = json_in(answer)
     if not isinstance(stated, list):
@@ -138,13 +113,13 @@ def read_claims(answer: str, messages: Sequence[Record], vocabulary: Vocabulary)
         except ValidationError:
             continue
         source = _source(claim.value, messages)
-        attribute = vocabulary.attribute(claim.attribute)
+        attribute = _attribute(claim.attribute)
         if source and attribute and len(claim.value) <= 500:
             speaker = source.speaker or "user"
-            subject = vocabulary.subject(claim.subject, speaker)
+            subject = _subject(claim.subject, speaker)
             ended = claim.ended
             if ended is None:
-                ended = vocabulary.has_ended(claim.value, source.text)
+                ended = bool(ENDING.search(clause_with(claim.value, source.text)))
             claims.append(Claim(subject, attribute, claim.value, ended, source))
     return sorted(claims, key=lambda claim: claim.message.id)
 

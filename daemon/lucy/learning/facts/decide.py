@@ -10,7 +10,15 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from lucy.learning.asking import Asker, json_in
-from lucy.learning.facts.claims import Claim, vocabulary, words
+from lucy.learning.facts.claims import (
+    ADDITION,
+    CHANGE,
+    DENIAL,
+    ONE_AT_A_TIME,
+    Claim,
+    clause_with,
+    words,
+)
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import search
 from lucy.model.failures import RejectedError
@@ -44,19 +52,19 @@ async def decide(asker: Asker, memory: AgentMemory, claim: Claim) -> Decision:
 
 
 def by_rule(claim: Claim, neighbours: list[Fact], *, trust_model: bool) -> Decision | None:
-    known, said = vocabulary(), claim.message.text
+    said = claim.message.text
     siblings = [fact for fact in neighbours if fact.attribute == claim.attribute]
     if claim.ended:
         ended = [fact for fact in neighbours if _same(fact.value, claim.value)]
         return Decision("DELETE", "said to be no longer so", ended[0]) if len(ended) == 1 else None
     if any(words(claim.value) <= words(fact.value) for fact in siblings):
         return Decision("NOOP", "already known")
-    if not trust_model and known.is_denied(claim.value, said):
+    if not trust_model and DENIAL.search(clause_with(claim.value, said)):
         return Decision("NOOP", "denied or only supposed")
-    if len(siblings) == 1 and not known.tells_of_addition(said):
-        if known.has_one_value(claim.attribute):
+    if len(siblings) == 1 and not ADDITION.search(said):
+        if ONE_AT_A_TIME.fullmatch(claim.attribute):
             return Decision("UPDATE", "there is only one at a time", siblings[0])
-        if not trust_model and known.tells_of_change(said):
+        if not trust_model and CHANGE.search(said):
             return Decision("UPDATE", "said to have changed", siblings[0])
     return None
 

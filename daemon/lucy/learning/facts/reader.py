@@ -11,7 +11,7 @@ from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
 from lucy.learning.asking import Asker
-from lucy.learning.facts.claims import Claim, extraction, read_claims, vocabulary
+from lucy.learning.facts.claims import Claim, extraction, read_claims
 from lucy.learning.facts.decide import Decision, decide
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
@@ -63,7 +63,7 @@ async def _claims(asker: Asker, facts: Facts, batch: list[Record]) -> list[Claim
         log.warning("facts.rejected", reason=error.summary)
         return None if several and isinstance(error, RefusedError) else []
     if not output.cut_off:
-        return read_claims(output.text, messages, vocabulary())
+        return read_claims(output.text, messages)
     if several:
         return None
     rounds = _cut_off.setdefault(facts, Counter())
@@ -72,7 +72,7 @@ async def _claims(asker: Asker, facts: Facts, batch: list[Record]) -> list[Claim
         raise ModelError("The list of facts was cut off.")  # idle work comes back to it
     del rounds[messages[0].id]
     log.warning("facts.cut_off")
-    return read_claims(output.text[: output.text.rfind("}") + 1], messages, vocabulary())
+    return read_claims(output.text[: output.text.rfind("}") + 1], messages)
 
 
 def _next_batch(asker: Asker, unread: Sequence[Record]) -> list[Record]:
