@@ -29,10 +29,8 @@ class Signature:
             p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY) for p in parameters.values()
         ):
             raise TypeError(f"each parameter of {function.__name__} must be a plain, named one")
-        if "tool" in parameters:
-            raise TypeError(
-                f"{function.__name__} cannot have a parameter named tool"
-            )  # guided mode's key for the tool
+        if "tool" in parameters:  # guided mode's key for the tool
+            raise TypeError(f"{function.__name__} cannot have a parameter named tool")
         # Aliases let a parameter be called `json` or `schema`, which BaseModel reserves.
         fields: dict[str, Any] = {
             f"p_{name}": (

@@ -61,20 +61,12 @@ class Sandbox:
         env: Mapping[str, str] = {},
     ) -> Outcome:
         """The names in `env` must be the caller's own: bubblewrap itself starts with them."""
-        if problem := await self.problem():
-            raise BrokenToolError(problem)
-        found = await self._bubblewrap()
-        confined = isinstance(found, Bubblewrap)
-        variables = {**_variables(workspace, confined=confined), **env}
-        seconds = self._settings.timeout.total_seconds()
+        bubblewrap, seconds = await self._usable(), self._settings.timeout.total_seconds()
         try:
             # One `chmod -R 644 .` would otherwise lock the agent out for good.
             workspace.chmod(workspace.stat().st_mode | 0o700)
-            confinement = (
-                found.arguments(workspace, skills) if isinstance(found, Bubblewrap) else []
-            )
-            argv = [*confinement, *shell(command, self._settings.memory_mb, confined=confined)]
-            return await execute(argv, workspace, variables, seconds)
+            argv, variables = self._launch(bubblewrap, command, workspace, skills)
+            return await execute(argv, workspace, {**variables, **env}, seconds)
         except OSError as error:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
         except ValueError:
@@ -82,22 +74,29 @@ class Sandbox:
 
     async def run_with_requests(self, command: str, first: bytes, answer: Answer) -> Outcome:
         """Runs a command with an empty folder and no network. `answer` serves its requests."""
-        if problem := await self.problem():
-            raise BrokenToolError(problem)
-        found = await self._bubblewrap()
+        bubblewrap = await self._usable()
+        offline = replace(bubblewrap, network=False) if bubblewrap else None
         try:
             with tempfile.TemporaryDirectory(prefix="lucy-", ignore_cleanup_errors=True) as name:
-                folder, confinement = Path(name), []
-                if isinstance(found, Bubblewrap):
-                    confinement = replace(found, network=False).arguments(folder, {})
-                argv = [
-                    *confinement,
-                    *shell(command, self._settings.memory_mb, confined=bool(confinement)),
-                ]
-                variables = _variables(folder, confined=bool(confinement))
-                return await run_with_requests(argv, folder, variables, first, answer)
+                argv, variables = self._launch(offline, command, Path(name), {})
+                return await run_with_requests(argv, Path(name), variables, first, answer)
         except OSError as error:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
+
+    async def _usable(self) -> Bubblewrap | None:
+        """None where commands may run without it."""
+        if problem := await self.problem():
+            raise BrokenToolError(problem)
+        return self._found if isinstance(self._found, Bubblewrap) else None
+
+    def _launch(
+        self, bubblewrap: Bubblewrap | None, command: str, folder: Path, skills: Mapping[str, Path]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The arguments and the environment."""
+        confinement = bubblewrap.arguments(folder, skills) if bubblewrap else []
+        argv = confinement + shell(command, self._settings.memory_mb, confined=bool(bubblewrap))
+        home = WORKSPACE if bubblewrap else str(folder.absolute())
+        return argv, {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}
 
     async def _bubblewrap(self) -> Bubblewrap | str:
         async with self._probing:
@@ -118,9 +117,8 @@ class Sandbox:
                 usage = await execute([program, "--help"], folder, {}, _PROBE_SECONDS)
                 options = frozenset(usage.output.split())
                 found = Bubblewrap(program, options, self._settings.network, self._hidden)
-                nothing = shell(":", self._settings.memory_mb, confined=True)
-                argv = [*found.arguments(folder, {}), *nothing]
-                trial = await execute(argv, folder, {"PATH": search_path()}, _PROBE_SECONDS)
+                argv, variables = self._launch(found, ":", folder, {})
+                trial = await execute(argv, folder, variables, _PROBE_SECONDS)
             if trial.code == 0:
                 return found
             reason = " ".join(trial.output.split())[:200] or f"exit code {trial.code}"
@@ -130,8 +128,3 @@ class Sandbox:
             f"bubblewrap cannot make a sandbox ({reason}). Allow it user namespaces, which under "
             "the system service takes the drop-in systemd/sandbox.conf"
         )
-
-
-def _variables(workspace: Path, *, confined: bool) -> dict[str, str]:
-    home = WORKSPACE if confined else str(workspace.absolute())
-    return {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}
