@@ -19,13 +19,7 @@ from lucy.client import Client, Json
 @click.option("--yes", is_flag=True, help="Erase without asking.")
 @json_option
 def forget(
-    words: tuple[str, ...],
-    id: int | None,
-    source: str | None,
-    all_agents: bool,
-    parts: bool,
-    doubtful: bool,
-    yes: bool,
+    words: tuple[str, ...], id: int | None, source: str | None, yes: bool, **reach: bool
 ) -> None:
     """Erase something from memory and from disk, for good.
 
@@ -43,8 +37,7 @@ def forget(
     if source and Path(source).exists():
         source = str(Path(source).resolve())
     client, _ = connect()
-    target = {"text": text, "id": id, "source": source, "all_agents": all_agents}
-    target |= {"parts": parts, "doubtful": doubtful}
+    target = {"text": text, "id": id, "source": source, **reach}
     if not yes:
         outcome = client.call("forget", **target)
         output.show(outcome, "\n".join(_preview(outcome)))

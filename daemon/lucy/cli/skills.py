@@ -15,7 +15,7 @@ from lucy.cli.options import chosen_agent, confirm, json_option, listing_group, 
 from lucy.cli.suites import evolve
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError, NoDaemonError
-from lucy.home import DEFAULT_AGENT, Home
+from lucy.home import Home
 from lucy.settings.sources import read_raw
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def add(path: Path, replace: bool) -> None:
     _note_skipped(found.as_json())
     if not found.skills:
         raise InvalidInputError(f"{path} holds no usable skill: a folder with a SKILL.md.")
-    if agent and agent not in (DEFAULT_AGENT, *home.agents()):
+    if agent and not home.has_agent(agent):
         connect_to_write().call("agents.create")
     home.create()
     root = (home.agent(agent) if agent else home.path) / FOLDER
@@ -198,8 +198,7 @@ def _on_disk(home: Home, agent: str) -> "SkillSet":
     from lucy.store.sqlite.skill_state import SkillState
     from lucy.store.sqlite.templates import template_of
 
-    if agent not in (DEFAULT_AGENT, *home.agents()):
-        raise InvalidInputError(f"There is no agent named {agent}. `lucy agents` lists them.")
+    home.existing_agent(agent)
     library = Library(home, check_settings(read_raw(home)).skills)
     root, state = home.agent(agent) / FOLDER, SkillState.peek(home.agent(agent))
     own = {root / name for name in Mirror(root).untouched(state)}

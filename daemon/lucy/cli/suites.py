@@ -60,9 +60,7 @@ def _totals(tasks: Sequence[Json]) -> str:
     multiple=True,
     help="Use only this kind of lesson; may be repeated.",
 )
-@click.option(
-    "--retries", metavar="N", type=click.IntRange(0, 20), default=0, help="Retry a failure."
-)
+@click.option("--retries", metavar="N", type=_FEW, default=0, help="Retry a failure.")
 @_max_steps_option
 @json_option
 def evaluate(suite: Path, kinds: tuple[str, ...], **options: object) -> None:
@@ -184,22 +182,19 @@ def evolve(name: str, suite: Path, draft: str | None, max_steps: int | None) -> 
 
 
 def _findings(report: Json) -> list[str]:
-    lines = [f"Learned from: {_score(report['learned_from'])}. Patches: {report['patches']:,}."]
+    lines = [
+        f"Learned from: {_totals(report['learned_from']['tasks'])}. Patches: {report['patches']:,}."
+    ]
     lines += [f"Discarded task {one['id']}: {one['reason']}" for one in report["discarded"]]
     lines += [
         f"Withheld from {edit['file']}, as {edit['reason']}: {edit['new']}"
         for edit in report["withheld"]
     ]
     if held_out := report["held_out"]:
-        lines.append(f"Held out, before: {_score(held_out['without'])}.")
-        lines.append(f"Held out, after: {_score(held_out)}.")
+        lines.append(f"Held out, before: {_totals(held_out['without']['tasks'])}.")
+        lines.append(f"Held out, after: {_totals(held_out['tasks'])}.")
         lines += [f"Regression: task {id}" for id in held_out["regressions"]]
     return lines
-
-
-def _score(scores: Json) -> str:
-    spent = f"{output.counted(scores['steps'], 'step')}, {scores['tokens']:,} tokens"
-    return f"{scores['passed']:,} of {len(scores['tasks']):,} passed, {spent}"
 
 
 def _what_was_kept(report: Json, agent: str) -> str:
