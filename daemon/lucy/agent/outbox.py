@@ -1,6 +1,7 @@
 """Putting an agent's words in the outbox, from which the service delivers them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 
 from lucy.events import Publish, Reply
@@ -9,20 +10,12 @@ from lucy.messages import TurnState
 from lucy.store.rows import OutboxRow, Record
 
 
+@dataclass
 class Outbox:
-    def __init__(
-        self,
-        memory: AgentMemory,
-        word: Callable[..., str],
-        publish: Publish,
-        unprompted_to: str | None,
-    ) -> None:
-        """`word` fills in a notice's template. `unprompted_to` is the channel for what belongs to
-        no conversation, or None for the owner."""
-        self._memory = memory
-        self._word = word
-        self._publish = publish
-        self._unprompted_to = unprompted_to
+    memory: AgentMemory
+    word: Callable[..., str]  # fills in a notice's template
+    publish: Publish
+    unprompted_to: str | None  # the channel for what belongs to no conversation; None is the owner
 
     def reply(self, turn: TurnState, record: Record, *, interim: bool = False) -> Reply:
         """Within the caller's commit. It goes back to the conversation that the turn is in."""
@@ -33,10 +26,10 @@ class Outbox:
             event_id=turn.id,
             record_id=record.id,
             in_reply_to=message.key if asked else None,
-            queue=message.channel if has_way_back else self._unprompted_to,
+            queue=message.channel if has_way_back else self.unprompted_to,
             interim=interim,
         )
-        self._memory.store.outbox.add(row)
+        self.memory.store.outbox.add(row)
         return Reply(record.text, message.key)
 
     def can_reach(self, turn: TurnState) -> bool:
@@ -46,39 +39,39 @@ class Outbox:
     def follow_up(self, turn: TurnState, record: Record) -> None:
         """Within the caller's commit. It goes to the turn's conversation, but not as a reply."""
         row = OutboxRow(event_id=turn.id, record_id=record.id, queue=turn.message.channel)
-        self._memory.store.outbox.add(row)
+        self.memory.store.outbox.add(row)
 
     def pass_on(self, notice: Record) -> None:
         """Give the owner another agent's notice, unless its fingerprint has come before."""
-        store = self._memory.store
+        store = self.memory.store
         if not store.records.known([notice.fingerprint or ""]):
             with store.transaction():
                 store.records.add([notice])
                 sent = self.to_owner(notice)
-            self._publish(sent)
+            self.publish(sent)
 
     def to_owner(self, record: Record) -> Reply:
         """Within the caller's commit. Whoever started the turn does not get it."""
-        self._memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id))
+        self.memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id))
         return Reply(record.text, "")
 
     def tell_owner(self, template: str, *, unless_within: timedelta, **values: object) -> bool:
         """False if they were told just this within that time."""
-        memory, text = self._memory, self._word(template, **values)
+        memory, text = self.memory, self.word(template, **values)
         if memory.store.records.has_notice(text, since=memory.clock() - unless_within):
             return False
         with memory.store.transaction():
             notice = self.to_owner(memory.keep("notice", text))
-        self._publish(notice)
+        self.publish(notice)
         return True
 
     def explain_delay(self, template: str, **values: object) -> None:
         """Tell each sender on a queue, once, why they wait. A socket's sender gets an error."""
-        memory, text = self._memory, self._word(template, **values)
+        memory, text = self.memory, self.word(template, **values)
         with memory.store.transaction():
             told = [
                 self.reply(turn, memory.keep("notice", text, event_id=turn.id), interim=True)
                 for turn in memory.store.inbox.uninformed()
             ]
         for reply in told:
-            self._publish(reply)
+            self.publish(reply)

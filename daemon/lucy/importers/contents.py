@@ -68,11 +68,11 @@ def decode(data: bytes) -> str:
         raise UnreadableError(cause, f"line {line}") from None
 
 
-def parse_json(text: str, first_line: int = 1) -> Any:
+def parse_json(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
         cause = f"not JSON ({error.msg.removesuffix(' at')} at column {error.colno})."
-        raise UnreadableError(cause, f"line {first_line + error.lineno - 1}") from None
+        raise UnreadableError(cause, f"line {error.lineno}") from None
     except (RecursionError, ValueError):
         raise UnreadableError("the JSON is nested too deeply, or has an endless number.") from None

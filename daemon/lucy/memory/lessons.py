@@ -116,7 +116,7 @@ class LessonMemory:
                 if not has_skill:
                     created = skills.draft_create(name, draft.description, draft.body)
                     skills.save(created, Cause("lucy", "learned"))
-                elif lesson.edited and draft != skills.own_draft(name):
+                elif lesson.edited and draft != skills.own.current(name):
                     skills.save(draft, Cause("owner", "edited"))
                 details["skill"] = name
         elif has_skill and any(skill.name == name and skill.own for skill in skills.all()):

@@ -19,7 +19,7 @@ from lucy.settings.queues import QueueSettings
 
 PATIENCE = 30  # seconds for a broker to answer
 
-Acknowledge = Callable[[], Awaitable[None]]
+Acknowledge = Callable[[], Awaitable[object]]
 
 
 class CallerGoneError(Exception):

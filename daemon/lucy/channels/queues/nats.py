@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 import anyio
@@ -74,13 +75,11 @@ class JetStream:
             except TimeoutError:
                 await self._consumer.consumer_info()  # raises if it was deleted
 
-        async def acknowledge() -> None:
-            await message.ack_sync(PATIENCE)
-
         # The time tells it from the same place in a stream that was deleted and made again.
         place = f"{message.metadata.sequence.stream}@{message.metadata.timestamp:%Y%m%dT%H%M%S.%f}"
         id = (message.headers or {}).get(api.Header.MSG_ID) or place
-        return Received(body=message.data, id=id, subject=message.subject), acknowledge
+        received = Received(body=message.data, id=id, subject=message.subject)
+        return received, partial(message.ack_sync, PATIENCE)
 
     async def publish(self, message: Publication) -> None:
         headers = {api.Header.MSG_ID.value: message.id}

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import anyio
@@ -61,10 +62,7 @@ class Streams:
                 self._position = ">"
                 continue
             id, fields = found[0][1][0]
-
-            async def acknowledge(id: bytes = id) -> None:
-                await self._client.xack(self._stream, self._group, id)
-
+            acknowledge = partial(self._client.xack, self._stream, self._group, id)
             if fields:
                 return Received(body=_as_json(fields), id=id.decode()), acknowledge
             await acknowledge()  # trimmed from the stream while it was pending

@@ -3,20 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import Span, sentence_spans
+from lucy.store.rows import Record
+from lucy.store.sqlite.erasure import Row
 
 _ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'’”)\]*_]*\Z")
 _UNBROKEN = 350  # characters; an import cuts at a space only where so many offer no better place
 
 
-class Passage(Protocol):
-    @property
-    def thread(self) -> str | None: ...
-    @property
-    def text(self) -> str: ...
+Passage = Row | Record  # as stored, or as it is being imported
 
 
 class Fragment(NamedTuple):

@@ -32,16 +32,16 @@ class Skills:
         self._library = library
         self._root = SkillRoot(store.folder / FOLDER, "agent")
         self._mirror = Mirror(self._root.path)
-        self._own = OwnSkills(store, self._mirror)
+        self.own = OwnSkills(store, self._mirror)
         self._clock = clock
         self._seen: object = None
         self._skills = SkillSet()
 
     def scan(self) -> SkillSet:
-        state = self._own.sync()
+        state = self.own.sync()
         found = self._root.scan() + (self.template.skills() if self.template else ())
         found += self._library.scan() if self._library else ()
-        found += self._own.failures
+        found += self.own.failures
         own = self._mirror.untouched(state)
         if (seen := (found, own, state.pins)) != self._seen:
             folders = {self._root.path / name for name in own}
@@ -97,11 +97,8 @@ class Skills:
         """Add a version, and give its number. The folder is updated at the next scan."""
         return self._rows.append(**vars(draft), **vars(cause), time=self._clock())
 
-    def own_draft(self, name: str) -> Draft | None:
-        return self._own.current(name)
-
     def sync(self) -> None:
-        self._own.sync()
+        self.own.sync()
 
     def version(self, name: str, number: int) -> Draft:
         if version := self._rows.version(name, number):
@@ -114,7 +111,7 @@ class Skills:
     def revert(self, name: str, number: int, cause: "Cause", *, force: bool = False) -> int:
         """An earlier version becomes the newest. With `force`, a person's edits are lost."""
         draft = self.version(name, number)
-        if name not in self._mirror.untouched(self._own.sync()):
+        if name not in self._mirror.untouched(self.own.sync()):
             if not force:
                 raise InvalidInputError(f"{name} was edited by hand. To lose that, add --force.")
             self._rows.note_written(name, 0, self._mirror.digests(name))
@@ -137,7 +134,7 @@ class Skills:
 
     def _changeable(self, name: str) -> Draft:
         skill = self.get(name)
-        if skill.own and not skill.pinned and (draft := self._own.current(skill.name)):
+        if skill.own and not skill.pinned and (draft := self.own.current(skill.name)):
             return draft
         why = "is pinned" if skill.pinned else "was written or edited by a person"
         raise InvalidInputError(
