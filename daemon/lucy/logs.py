@@ -11,6 +11,8 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from lucy.errors import first_of
 
+log = structlog.get_logger()
+
 
 class _Stderr:
     """Drops what it cannot write: a full disk or a closed pipe must not fail the work logged."""

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 import anyio
-import structlog
 
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.messages import TurnState
 from lucy.model.failures import (
     CapError,
@@ -20,8 +20,6 @@ from lucy.model.failures import (
 )
 from lucy.model.tokens import both_ends
 from lucy.store.sqlite.database import StorageError
-
-log = structlog.get_logger()
 
 MOST_ATTEMPTS = 3
 

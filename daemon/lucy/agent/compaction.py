@@ -7,8 +7,6 @@ entries wait, and are folded in later.
 import tomllib
 from collections.abc import Sequence
 
-import structlog
-
 from lucy.agent.background import complete_whole
 from lucy.agent.context.assemble import Context
 from lucy.agent.context.budget import TokenBudget
@@ -16,6 +14,7 @@ from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.guided.intents import only_asking
 from lucy.agent.people import USER
 from lucy.events import Activity, Publish
+from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search.english import asking
 from lucy.model.failures import ModelError, RefusedError
@@ -23,8 +22,6 @@ from lucy.model.messages import Message, Request
 from lucy.model.router import ModelRouter
 from lucy.model.tokens import both_ends, clip, count
 from lucy.store.rows import Entry
-
-log = structlog.get_logger()
 
 WARN_AT = 0.7
 COMPACT_WHEN_IDLE_AT = 0.8

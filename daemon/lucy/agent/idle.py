@@ -4,16 +4,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-import structlog
-
 from lucy.agent import compaction
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.requests import openings
+from lucy.logs import log
 from lucy.model.failures import ModelError
 from lucy.model.messages import Message
-
-log = structlog.get_logger()
 
 Chore = Callable[[AgentDeps], Awaitable[datetime | None]]  # it may say when to come back
 LONGEST_PAUSE = timedelta(days=1)

@@ -8,14 +8,11 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import Literal
 
-import structlog
-
 from lucy.agent.outbox import Outbox
+from lucy.logs import log
 from lucy.messages import Incoming, TurnState
 from lucy.store.rows import Schedule
 from lucy.store.sqlite.agent import AgentStore
-
-log = structlog.get_logger()
 
 PERIOD = timedelta(hours=1)
 FREE_DEPTH = 2  # what was asked for, and what that sets: a daily plan may hold many reminders

@@ -5,18 +5,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, suppress
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from lucy.errors import InvalidInputError, LucyError, QueuedError, UnknownMethodError
 from lucy.home import DEFAULT_AGENT, agent_name
+from lucy.logs import log
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import METHODS, Call, bad_parameter, public_methods
-
-log = structlog.get_logger()
 
 LONGEST_REQUEST = 16 * 1024 * 1024
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603

@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import anyio
-import structlog
 
 from lucy.channels.http import HttpServer
 from lucy.channels.queues.channel import QueueChannel
@@ -17,12 +16,10 @@ from lucy.channels.socket import SocketChannel
 from lucy.channels.systemd import Systemd
 from lucy.errors import LucyError, first_of
 from lucy.home import Home
-from lucy.logs import configure_logging
+from lucy.logs import configure_logging, log
 from lucy.service.channel import Channel
 from lucy.service.daemon import Daemon, run_daemon
 from lucy.settings.credentials import credential_variables
-
-log = structlog.get_logger()
 
 
 def serve(home: Home) -> None:

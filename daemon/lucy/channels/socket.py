@@ -10,15 +10,13 @@ from functools import partial
 from pathlib import Path
 
 import anyio
-import structlog
 from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream, TaskStatus
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lucy.channels.rpc import GONE, LONGEST_REQUEST, Caller
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.service.daemon import Daemon
-
-log = structlog.get_logger()
 
 MOST_IN_FLIGHT = 1024
 PARTING_SECONDS = 5  # to write out the events that a leaving subscriber is still owed

@@ -6,11 +6,9 @@ import socket
 from dataclasses import dataclass
 
 import anyio
-import structlog
 
 from lucy.errors import LucyError
-
-log = structlog.get_logger()
+from lucy.logs import log
 
 VARIABLES = (
     "NOTIFY_SOCKET",

@@ -5,20 +5,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeVar
 
-import structlog
 from pydantic import BaseModel, ValidationError
 from pydantic_core import from_json
 
 from lucy.agent.background import complete_whole
 from lucy.agent.context.budget import TokenBudget
+from lucy.logs import log
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.router import ModelRouter
 from lucy.model.tokens import clip, count
 from lucy.store.rows import Episode
 from lucy.toolbox.schemas import lean
-
-log = structlog.get_logger()
 
 Shape = TypeVar("Shape", bound=BaseModel)
 _ROOM_FOR_INSTRUCTIONS = 600

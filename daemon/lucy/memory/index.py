@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 
 import anyio
 import numpy as np
-import structlog
 
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.memory.search.chunking import pieces_of
 from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
@@ -15,8 +15,6 @@ from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.chunks import Chunk, Chunks
 from lucy.store.vectors.chroma_server import ChromaServer
 from lucy.store.vectors.index import VectorIndex
-
-log = structlog.get_logger()
 
 BATCH = 32
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 300.0

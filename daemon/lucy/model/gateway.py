@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 from math import ceil
 
 import anyio
-import structlog
 
 from lucy.clock import Clock, system_clock, was_set_back
+from lucy.logs import log
 from lucy.model.dialects.guided import Guided
 from lucy.model.dialects.native import Native
 from lucy.model.embedded.priority import Priority
@@ -35,8 +35,6 @@ from lucy.model.stream import PartialReply, stream_completion
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 from lucy.store.sqlite.ledger import Charge
-
-log = structlog.get_logger()
 
 MARGIN = 0.92
 QUICK_RETRIES = (0.5, 1.5)

@@ -14,7 +14,6 @@ from typing import Protocol
 
 import anyio
 import anyio.abc
-import structlog
 from anyio.to_thread import run_sync
 
 from lucy.agent.agent import Agent, retry_scrub
@@ -29,6 +28,7 @@ from lucy.learning.code.tools import CodeSkills
 from lucy.learning.core_overflow import thin_out_core
 from lucy.learning.facts.reader import read_for_facts
 from lucy.learning.study import study
+from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import Experience
 from lucy.memory.search.catalogue import Catalogue
@@ -61,8 +61,6 @@ from lucy.toolbox.mcp.servers import Servers
 from lucy.toolbox.plugins import Plugins
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox, ToolSource
-
-log = structlog.get_logger()
 
 SLIM_EVERY = 60  # seconds
 

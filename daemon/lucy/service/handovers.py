@@ -8,13 +8,13 @@ import hashlib
 from contextlib import suppress
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup
 
 from lucy.agent.agent import Agent
 from lucy.agent.people import one_line
 from lucy.errors import LucyError, NoAgentError
 from lucy.home import DEFAULT_AGENT, Home
+from lucy.logs import log
 from lucy.memory.forgetting.erase import scrub
 from lucy.model.tokens import both_ends
 from lucy.prompts import Prompts
@@ -23,8 +23,6 @@ from lucy.store.rows import Handover, Record
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.handovers import MARKER
-
-log = structlog.get_logger()
 
 LONGEST_QUOTE = 200  # tokens
 PAUSE = 5  # seconds between tries, while a disk is full or locked

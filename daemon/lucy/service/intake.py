@@ -7,16 +7,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import anyio
-import structlog
 
 from lucy.agent.agent import Agent
 from lucy.errors import BacklogError, InvalidInputError
+from lucy.logs import log
 from lucy.messages import Incoming, Text
 from lucy.service.channel import UseAgent
 from lucy.service.delivery import Delivery
 from lucy.store.sqlite.inbox import REUSED
-
-log = structlog.get_logger()
 
 LONGEST_TEXT = 2_000_000
 LONGEST_LABEL = 1000

@@ -6,14 +6,12 @@ import subprocess
 from collections import Counter
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup
 
 from lucy.errors import NoAgentError
+from lucy.logs import log
 from lucy.service.delivery import Delivery
 from lucy.store.sqlite.database import StorageError
-
-log = structlog.get_logger()
 
 TIMEOUT = 30
 PAUSES = (5, 30, 120, 600, 3600)  # between tries of a failing command; the last one repeats

@@ -7,17 +7,14 @@ import hashlib
 import secrets
 from dataclasses import dataclass, replace
 
-import structlog
-
 from lucy.agent.people import is_owners
 from lucy.errors import InvalidInputError
 from lucy.home import DEFAULT_AGENT, agent_name, agent_name_for
+from lucy.logs import log
 from lucy.messages import Address, Incoming, Text, conversation_in
 from lucy.service.daemon import Daemon
 from lucy.service.envelope import NOT_TEXT, Envelope, open_envelope
 from lucy.settings.queues import QueueSettings
-
-log = structlog.get_logger()
 
 
 @dataclass(frozen=True, kw_only=True)

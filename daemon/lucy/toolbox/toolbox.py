@@ -8,15 +8,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import anyio
-import structlog
 
+from lucy.logs import log
 from lucy.model.messages import Json, ToolCall
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext, ToolError
 from lucy.toolbox.bound_tool import ArgumentsError, BoundTool, BrokenToolError
 from lucy.toolbox.functions import CONTINUE, THOUGHT
-
-log = structlog.get_logger()
 
 USE = "use_tool"
 

@@ -5,12 +5,11 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-import structlog
-
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
+from lucy.logs import log
 from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
@@ -23,8 +22,6 @@ from lucy.prompts import Prompts
 from lucy.store.rows import INHERITED, Lesson
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
-
-log = structlog.get_logger()
 
 # A small model is misled by a crowd of notes, and reads each one slowly.
 MOST_RECALLED, MOST_RECALLED_SMALL = 8, 2

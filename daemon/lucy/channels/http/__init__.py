@@ -4,15 +4,13 @@ import os
 import socket
 
 import anyio
-import structlog
 from anyio.abc import TaskGroup, TaskStatus
 
 from lucy.channels.http.tokens import Tokens
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-
-log = structlog.get_logger()
 
 
 class HttpServer:

@@ -3,16 +3,14 @@
 from collections.abc import Awaitable, Callable, Mapping
 
 import anyio
-import structlog
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import Receive, Scope, Send
 
 from lucy.errors import InvalidInputError, LucyError, NoAgentError, QueuedError, first_of
+from lucy.logs import log
 from lucy.model.messages import Json
-
-log = structlog.get_logger()
 
 _ADVICE = {
     404: "There is no such route. OpenAI's are under /v1.",

@@ -5,7 +5,6 @@ import random
 from contextlib import suppress
 
 import anyio
-import structlog
 from anyio.abc import TaskStatus
 
 from lucy.channels.queues.broker import (
@@ -16,12 +15,11 @@ from lucy.channels.queues.broker import (
     connector,
     explain,
 )
+from lucy.logs import log
 from lucy.messages import Address, Outgoing
 from lucy.service.daemon import Daemon
 from lucy.service.queue_intake import QueueIntake
 from lucy.settings.queues import QueueSettings
-
-log = structlog.get_logger()
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
 STEADY_AFTER = 5  # a connection that lasted this many seconds resets the pause

@@ -9,7 +9,6 @@ from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import anyio
-import structlog
 from anyio.to_thread import run_sync
 from paho.mqtt.client import Client, MQTTMessage, MQTTv5
 from paho.mqtt.enums import CallbackAPIVersion
@@ -26,10 +25,9 @@ from lucy.channels.queues.broker import (
     subscriber,
     tls,
 )
+from lucy.logs import log
 from lucy.service.queue_intake import Received
 from lucy.settings.queues import QueueSettings
-
-log = structlog.get_logger()
 
 _FOR_EVER = 0xFFFFFFFF
 _MOST_HELD = 10_000  # a broker sends QoS 0 messages without waiting

@@ -6,16 +6,15 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import structlog
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from lucy.agent.context.budget import TokenBudget
 from lucy.home import shipped
 from lucy.learning.asking import json_in
+from lucy.logs import log
 from lucy.model.messages import Message, Request
 from lucy.store.rows import Record
 
-log = structlog.get_logger()
 _TEXT = {"type": "string", "maxLength": 60}
 _SCHEMA = {
     "type": "array",

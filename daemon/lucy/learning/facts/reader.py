@@ -5,14 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
-import structlog
-
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.events import Activity
 from lucy.learning.asking import Asker
 from lucy.learning.facts.claims import Claim, extraction, read_claims
 from lucy.learning.facts.decide import Decision, decide
+from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.memory.search.english import FIRST_PERSON
@@ -21,8 +20,6 @@ from lucy.model.tokens import both_ends, count
 from lucy.prompts import Prompts
 from lucy.store.rows import Fact, Record
 from lucy.store.sqlite.facts import Facts
-
-log = structlog.get_logger()
 
 BATCH = 20
 MOST_ROUNDS = 3

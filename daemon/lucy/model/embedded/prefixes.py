@@ -10,9 +10,8 @@ from pathlib import Path
 
 import httpx
 import platformdirs
-import structlog
 
-log = structlog.get_logger()
+from lucy.logs import log
 
 _END = "\x1e"  # marks where the instructions end, in the model's chat template
 

@@ -12,17 +12,15 @@ from pathlib import Path
 
 import anyio
 import httpx
-import structlog
 from anyio.abc import Process, TaskGroup
 from anyio.streams.buffered import BufferedByteReceiveStream
 
 from lucy.events import Progress, Publish
+from lucy.logs import log
 from lucy.model.embedded.prefixes import load_prefix
 from lucy.model.failures import OutageError
 from lucy.model.messages import Json, Request
 from lucy.settings.schema import EmbeddedSettings
-
-log = structlog.get_logger()
 
 # Each has a slot of the server, which keeps what it last read. The last is for background work.
 TRACKS = ("choose", "read", "talk", None)

@@ -15,15 +15,12 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-import structlog
-
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.store.rows import ARCHIVE_KINDS
 from lucy.store.sqlite.chunks import Chunk
 from lucy.store.vectors.chroma_process import CHROMA_PROCESS, ChildError
 from lucy.store.vectors.stored import Floats
-
-log = structlog.get_logger()
 
 SECTIONS = ("conversation", "archive")
 # A graph lives in memory, at 2 KB a vector, and searches wait while Chroma saves one, for longer

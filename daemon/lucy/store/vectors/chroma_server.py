@@ -17,16 +17,14 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import structlog
 
 from lucy.errors import LucyError
 from lucy.home import Home
+from lucy.logs import log
 from lucy.settings.schema import ChromaSettings
 from lucy.store.sqlite.chunks import Chunk
 from lucy.store.vectors.chroma import SECTIONS, UnavailableError, rows_in, section_of
 from lucy.store.vectors.stored import Floats
-
-log = structlog.get_logger()
 
 PATIENCE, SEARCH_PATIENCE = 5.0, 1.0
 RETRY_AFTER = 15.0  # seconds for which a server that failed is left alone

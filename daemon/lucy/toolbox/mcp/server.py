@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import anyio
 import anyio.to_thread
-import structlog
 
+from lucy.logs import log
 from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.tool_api import ToolContext
@@ -19,7 +19,6 @@ from lucy.toolbox.mcp.tool import McpTool
 if TYPE_CHECKING:
     from lucy.toolbox.mcp.session import Session
 
-log = structlog.get_logger()
 
 READY_SECONDS = 20
 START_SECONDS = 60  # npx and uvx may have to download it first

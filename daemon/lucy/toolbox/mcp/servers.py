@@ -3,16 +3,14 @@
 from pathlib import Path
 
 import anyio
-import structlog
 
 from lucy.errors import LucyError
+from lucy.logs import log
 from lucy.prompts import Prompts
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.mcp import config
 from lucy.toolbox.mcp.server import Server
 from lucy.toolbox.mcp.tool import McpTool, tool_names
-
-log = structlog.get_logger()
 
 
 class Servers:

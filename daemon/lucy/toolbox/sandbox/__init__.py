@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import anyio
-import structlog
 
+from lucy.logs import log
 from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
 from lucy.toolbox.bound_tool import BrokenToolError
@@ -17,7 +17,6 @@ from lucy.toolbox.sandbox.process import Answer, Outcome, execute, run_with_requ
 
 __all__ = ["Outcome", "Sandbox"]
 
-log = structlog.get_logger()
 
 _PROBE_SECONDS = 30
 
