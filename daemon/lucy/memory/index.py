@@ -12,7 +12,7 @@ from lucy.memory.search.tokens import content_tokens
 from lucy.model.embeddings import Embedder, Embedding
 from lucy.store.rows import Record
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.chunks import Chunk, Chunks
+from lucy.store.sqlite.chunks import Chunk
 from lucy.store.vectors.chroma_server import ChromaServer
 from lucy.store.vectors.index import VectorIndex
 
@@ -36,7 +36,7 @@ class Index:
     ) -> None:
         self.embedder = embedder
         self._database, self._records = store.database, store.records
-        self.chunks = Chunks(store.database)
+        self.chunks = store.chunks
         self.vectors = VectorIndex(store.database, store.folder, server)
         self.problem: str | None = None
         self._embedder_failing = False

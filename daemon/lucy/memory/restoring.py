@@ -16,8 +16,7 @@ from lucy.memory.skills import Draft
 from lucy.model.messages import Json
 from lucy.store.rows import Record, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.chunks import Chunks
-from lucy.store.sqlite.transfer import Transfer, validate
+from lucy.store.sqlite.transfer import validate
 
 
 class ExportLine(BaseModel):
@@ -34,7 +33,7 @@ def holds_lines(store: AgentStore, lines: Sequence[ExportLine]) -> bool:
     held = True
     for line in lines:
         with _at(line):
-            held &= Transfer(store.database).holds(validate(line.table, line.row))
+            held &= store.transfer.holds(validate(line.table, line.row))
     return held
 
 
@@ -45,17 +44,17 @@ def add_lines(draft: AgentStore, lines: Sequence[ExportLine]) -> None:
                 row = validate(line.table, line.row)
                 if isinstance(row, SkillVersion):  # its name and paths will be written to
                     row.sqlmodel_update(vars(Draft.of(row).checked()))
-                Transfer(draft.database).add(row)
+                draft.transfer.add(row)
             if line.indexed and isinstance(row, Record):
-                Chunks(draft.database).add([(row, pieces_of(row))])
+                draft.chunks.add([(row, pieces_of(row))])
 
 
 def adopt_draft(memory: AgentMemory, draft: str) -> None:
-    own = Transfer(memory.store.database)
+    own = memory.store.transfer
     if not own.is_untouched():
         raise InvalidInputError("The agent was used meanwhile. Restore with --agent NEW.")
     with closing(open_draft(memory, draft)) as store:
-        if not Transfer(store.database).is_whole():
+        if not store.transfer.is_whole():
             raise InvalidInputError("The export lacks the agent's state or its blocks.")
         # A file must not choose where an agent's memory is sent.
         if (model := store.state().model) != memory.store.state().model:

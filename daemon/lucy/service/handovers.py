@@ -21,7 +21,6 @@ from lucy.prompts import Prompts
 from lucy.service.channel import UseAgent
 from lucy.store.rows import Handover, Record
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.handovers import MARKER
 
 LONGEST_QUOTE = 200  # tokens
@@ -59,13 +58,13 @@ class HandoverNotices:
         """Erases a guest's words from main. Until it is deleted, a notice still names the agent."""
         async with self._copying, self._use_agent(DEFAULT_AGENT) as main:
             store = main.store
-            notices = Erasure(store.database).records("thread", [_thread(name)])
+            notices = store.erasure.records("thread", [_thread(name)])
             bare = {one.id: self._notice(name, one.source_id) for one in notices}
             if not (any(one.text != bare[one.id] for one in notices) or (notices and deleted)):
                 return
             async with main.paused():
                 await store.database.writable()
-                Erasure(store.database).replace_notices(bare, {} if deleted else bare)
+                store.erasure.replace_notices(bare, {} if deleted else bare)
                 await scrub(main.memory, _PATIENCE)
 
     async def _tell_of_all(self, name: str) -> None:

@@ -12,7 +12,6 @@ from lucy.memory.forgetting.target import Target
 from lucy.memory.skills import Skills
 from lucy.prompts import Prompts
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.inspection import verify
 from lucy.store.vectors.chroma_server import ChromaServer
 
@@ -42,7 +41,7 @@ def forget_in_copy(
                 erase(store, planned, Prompts(home.prompts))
                 skills.sync()
             _discard_derived(folder, server)
-            Erasure(store.database).scrub(patience=5)
+            store.erasure.scrub(patience=5)
             store.set_state(scrubbing=False)
     return planned
 

@@ -11,14 +11,14 @@ from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import lost, sentences, words
 from lucy.store.rows import Fact, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.erasure import Erasure, Row
+from lucy.store.sqlite.erasure import Row
 
 
 class Derivation:
     """Extends the cuts to whatever derives from the matching records. The constructor does it."""
 
     def __init__(self, store: AgentStore, target: Target, found: Matches) -> None:
-        self._store, self._erasure = store, Erasure(store.database)
+        self._store, self._erasure = store, store.erasure
         self._target, self._cuts, self._sources = target, found.cuts, set(found.sources)
         self.matched = list(found.cuts.rows.values())
         # With nothing left of its message, all that a turn did came from what is erased.

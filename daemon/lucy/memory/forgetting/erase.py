@@ -16,9 +16,7 @@ from lucy.model.tokens import clip
 from lucy.prompts import Prompts
 from lucy.store.rows import Entry
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.chunks import Chunks
 from lucy.store.sqlite.database import StorageError
-from lucy.store.sqlite.erasure import Erasure
 
 _RESUMMARISED = 100
 _LONGEST_RESUMMARISED = 500
@@ -27,12 +25,11 @@ _DATED_AFTER = timedelta(hours=1)
 
 def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
     """It may take long, so it belongs in a thread, with the agent's other writes held."""
-    erasure = Erasure(store.database)
     with store.transaction():
         _erase_from_events(store, plan)
         store.window.remove([id for id, left in plan.entries.items() if not left])
         for entry in filter(None, plan.entries.values()):
-            erasure.rewrite_entry(entry)
+            store.erasure.rewrite_entry(entry)
         store.window.drop_reasoning()  # encrypted, it could hold anything that the model had read
         store.schedules.remove([one.id for one in plan.schedules if not one.text])
         for schedule in plan.schedules:
@@ -70,11 +67,11 @@ def _erase_from_events(store: AgentStore, plan: Plan) -> None:
             event.sender, event.subject = (None if is_named_in(n or "") else n for n in names)
         store.database.save(event)
         if settled and is_named_in(event.key):
-            Erasure(store.database).rename_event(event.id, secrets.token_hex(8))
+            store.erasure.rename_event(event.id, secrets.token_hex(8))
 
 
 def _erase_from_records(store: AgentStore, plan: Plan) -> None:
-    erasure, chunks = Erasure(store.database), Chunks(store.database)
+    erasure, chunks = store.erasure, store.chunks
     left, labels = plan.found.cuts.left, plan.found.labels
     gone = {id for id, text in left.items() if not text}
     edited = {*left, *labels} - gone
@@ -115,7 +112,7 @@ async def scrub(memory: AgentMemory, patience: float = 0) -> None:
     """
     if not memory.store.state().scrubbing:
         return
-    database, erasure = memory.store.database, Erasure(memory.store.database)
+    database, erasure = memory.store.database, memory.store.erasure
     await database.writable()
     memory.skills.sync()
     memory.discard_drafts()

@@ -10,14 +10,14 @@ from lucy.memory.forgetting.derived import texts_of
 from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.store.rows import Lesson, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.erasure import Erasure, Row
+from lucy.store.sqlite.erasure import Row
 
 
 def plan_experience(
     store: AgentStore, matcher: TextMatcher | None, turns: Collection[int], records: Collection[Row]
 ) -> tuple[list[int], list[Lesson]]:
     """The episodes that are erased, and the lessons that may say the same in other words."""
-    erasure, lessons = Erasure(store.database), store.lessons
+    erasure, lessons = store.erasure, store.lessons
     events = {*turns, *(record.event_id for record in records if record.event_id)}
     episodes = {episode.id for episode in store.episodes.among(events, "event_id")}
     episodes.update(erasure.episodes_holding(matcher) if matcher else ())

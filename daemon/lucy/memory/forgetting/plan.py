@@ -14,7 +14,7 @@ from lucy.memory.forgetting.tombstones import tombstones_for
 from lucy.memory.forgetting.words import sentences
 from lucy.store.rows import Block, Change, Entry, InboxRow, Schedule, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.erasure import Erasure, Row
+from lucy.store.sqlite.erasure import Row
 
 _DISTINCTIVE = 20  # characters; a shorter line of a skill, such as a heading, could be anything's
 
@@ -50,7 +50,7 @@ class Plan:
 
 def plan(store: AgentStore, target: Target) -> Plan:
     """Reads every row, so it belongs in a thread."""
-    erasure, matcher = Erasure(store.database), target.matcher
+    erasure, matcher = store.erasure, target.matcher
     holds: Callable[[str], bool] = matcher or (lambda _: False)
     found = match(store, target)
     derived = Derivation(store, target, found)

@@ -63,7 +63,7 @@ class Matches:
 
 
 def match(store: AgentStore, target: Target) -> Matches:
-    erasure = Erasure(store.database)
+    erasure = store.erasure
     if matcher := target.matcher:
         loose = TextMatcher(matcher.text, parts=True)
         found = _holding(erasure, target, matcher, loose)
@@ -110,7 +110,7 @@ def _sources_named(store: AgentStore, target: Target) -> list[str]:
     if not target.source:
         return []
     of_blocks = filter(None, map(imported_from, store.changes.of_blocks()))
-    sources = sorted({*Erasure(store.database).sources(), *of_blocks})
+    sources = sorted({*store.erasure.sources(), *of_blocks})
     if under := [source for source in sources if target.covers(source)]:
         return under
     named = [source for source in sources if PurePath(source).name == target.source]

@@ -83,7 +83,7 @@ def admit(
 
 
 def _make_whole(memory: AgentMemory, records: Sequence[Record]) -> int:
-    erasure, whole = Erasure(memory.store.database), {one.fingerprint: one.text for one in records}
+    erasure, whole = memory.store.erasure, {one.fingerprint: one.text for one in records}
     stored = erasure.records("fingerprint", [*filter(None, whole)])
     short = [one.id for one in stored if len(words(one.text)) < len(words(whole[one.fingerprint]))]
     indexed = erasure.indexed(short)

@@ -16,7 +16,7 @@ from lucy.model.messages import Json
 from lucy.service.methods.importing import in_commits
 from lucy.service.methods.table import Call, Id, agent_method, method
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.transfer import VERSION, Transfer, export_lines
+from lucy.store.sqlite.transfer import VERSION, export_lines
 
 Lines = Annotated[list[ExportLine], Field(max_length=1000)]
 DraftId = Annotated[str, Field(min_length=1, max_length=32, pattern="^[0-9a-f]+$")]
@@ -57,11 +57,11 @@ async def begin(call: Call, version: int, last_ids: dict[str, Id]) -> Json:
         memory = agent.memory
         call.daemon.pool.wake(agent.name)
         memory.discard_drafts()
-        if not Transfer(memory.store.database).is_untouched():
+        if not memory.store.transfer.is_untouched():
             return {"draft": None}
         draft = secrets.token_hex(8)
         async with aclosing(await run_sync(AgentStore, memory.drafts / draft)) as store:
-            Transfer(store.database).clear(last_ids)
+            store.transfer.clear(last_ids)
     return {"draft": draft}
 
 

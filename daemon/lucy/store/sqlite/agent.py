@@ -7,7 +7,9 @@ from sqlmodel import select
 from lucy.store.rows import State
 from lucy.store.sqlite.approvals import Approvals
 from lucy.store.sqlite.blocks import Blocks, Changes
+from lucy.store.sqlite.chunks import Chunks
 from lucy.store.sqlite.database import MIGRATIONS, Database
+from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.facts import Facts
 from lucy.store.sqlite.handovers import HandoverRows
 from lucy.store.sqlite.inbox import Inbox
@@ -18,6 +20,7 @@ from lucy.store.sqlite.schedules import Schedules
 from lucy.store.sqlite.skills import SkillRows
 from lucy.store.sqlite.tombstones import Tombstones
 from lucy.store.sqlite.transcript import Transcript
+from lucy.store.sqlite.transfer import Transfer
 from lucy.store.sqlite.window import Window
 
 _STATE = select(State)
@@ -46,6 +49,9 @@ class AgentStore:
         self.handovers = HandoverRows(self.database)
         self.skills = SkillRows(self.database)
         self.tombstones = Tombstones(self.database)
+        self.chunks = Chunks(self.database)
+        self.erasure = Erasure(self.database)
+        self.transfer = Transfer(self.database)
 
     def state(self) -> State:
         return self.database.one(_STATE)

@@ -5,19 +5,15 @@ from collections.abc import Collection
 from sqlmodel import col, select, update
 
 from lucy.store.rows import Block, Change
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among
-from lucy.store.sqlite.table import Table
+from lucy.store.sqlite.table import Queries, Table
 
 _ALL = select(Block).order_by(col(Block.position))
 _NEWEST_FIRST = select(Change).order_by(col(Change.id).desc())
 _SHOW_CURRENT = update(Block).where(col(Block.shown) != Block.text).values(shown=Block.text)
 
 
-class Blocks:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Blocks(Queries):
     def all(self) -> list[Block]:
         return self._db.all(_ALL)
 

@@ -11,10 +11,11 @@ from sqlmodel.sql.expression import Select
 
 from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalled, Record, State
 from lucy.store.sqlite.chunks import ChunkRow
-from lucy.store.sqlite.database import Database, StorageError
+from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.keywords import Keywords
 from lucy.store.sqlite.lessons import FinishedPart
 from lucy.store.sqlite.statements import among
+from lucy.store.sqlite.table import Queries
 
 _NOT_SAID = ("tool", "routine", "messages", "version")
 # Results of the memory tools, which are not indexed, only quote what is elsewhere. So do the notes
@@ -54,10 +55,7 @@ class Row(NamedTuple):
         return datetime.fromisoformat(self.time).replace(tzinfo=UTC)
 
 
-class Erasure:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Erasure(Queries):
     def rows(self, column: str | None = None, values: Collection[object] = ()) -> Iterator[Row]:
         """Oldest first: all of them, or those with one of the values."""
         wanted = f"WHERE {column} IN (SELECT value FROM json_each(:values))" if column else ""

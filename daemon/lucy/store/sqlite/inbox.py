@@ -8,8 +8,8 @@ from sqlmodel import col, exists, func, or_, select, update
 
 from lucy.messages import Incoming, Text, TurnState
 from lucy.store.rows import InboxRow, OutboxRow, Record
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import param
+from lucy.store.sqlite.table import Queries
 from lucy.store.sqlite.tombstones import Tombstones, delivery_key
 
 REUSED = " #"  # follows the key of a message whose id was in use for other words
@@ -39,10 +39,7 @@ _REPEATED = _TURNS.where(
 )
 
 
-class Inbox:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Inbox(Queries):
     def add(self, message: Incoming, parked: str | None = None) -> TurnState:
         """`parked` is the reason why its turn must not run."""
         row = InboxRow(

@@ -6,17 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.folding import as_words
+from lucy.store.sqlite.table import Queries
 
 Ids = NDArray[np.int64]
 
 
-class Keywords:
+class Keywords(Queries):
     """Which chunks hold which words."""
-
-    def __init__(self, database: Database) -> None:
-        self._db = database
 
     def add(self, id: int, text: str) -> None:
         add = "INSERT INTO chunk_words (rowid, words) VALUES (:id, :words)"

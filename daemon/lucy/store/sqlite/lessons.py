@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from sqlmodel import Field, col, delete, func, insert, select
 
 from lucy.store.rows import IN_USE, Episode, Lesson, Link, Row
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
-from lucy.store.sqlite.table import Table
+from lucy.store.sqlite.table import Queries, Table
 
 _LESSONS = select(Lesson).order_by(col(Lesson.id))
 _EPISODES = select(Episode).order_by(col(Episode.id))
@@ -124,10 +123,7 @@ class FinishedPart(Row, table=True):
     result: str
 
 
-class Progress:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Progress(Queries):
     def get(self, job: str, part: str) -> str | None:
         finished = self._db.get(FinishedPart, job, part)
         return finished.result if finished else None

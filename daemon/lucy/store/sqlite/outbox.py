@@ -8,8 +8,8 @@ from sqlmodel import col, func, select, update
 
 from lucy.messages import Outgoing
 from lucy.store.rows import InboxRow, OutboxRow, Record
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Queries
 
 _UNDELIVERED = text("delivered = 0")  # spelled as in the partial index, or SQLite will not use it
 _SAID = (
@@ -28,10 +28,7 @@ _READ_WITH = select(InboxRow.key).where(InboxRow.read_with == param("id"))
 _DELIVERED = update(OutboxRow).where(among(OutboxRow.id, param("ids"))).values(delivered=True)
 
 
-class OutboxRows:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class OutboxRows(Queries):
     def add(self, row: OutboxRow) -> None:
         self._db.save(row)
 

@@ -6,8 +6,8 @@ from sqlalchemy import JSON
 from sqlmodel import Field, col, func, select
 
 from lucy.store.rows import Row, SkillPin, SkillVersion
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.skill_state import SkillState
+from lucy.store.sqlite.table import Queries
 
 _IN_ORDER = select(SkillVersion).order_by(col(SkillVersion.name), col(SkillVersion.number))
 
@@ -20,10 +20,7 @@ class SkillFolder(Row, table=True):
     digests: dict[str, str] = Field(sa_type=JSON)
 
 
-class SkillRows:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class SkillRows(Queries):
     def state(self) -> SkillState:
         return SkillState.read(self._db.all)
 

@@ -1,4 +1,4 @@
-"""What the classes for single tables have in common."""
+"""What the classes that hold queries have in common."""
 
 from collections.abc import Iterable
 from typing import Generic
@@ -8,11 +8,15 @@ from lucy.store.sqlite.database import Database, R
 LARGEST_ID = 2**63 - 1
 
 
-class Table(Generic[R]):
-    row: type[R]
-
+class Queries:
     def __init__(self, database: Database) -> None:
         self._db = database
+
+
+class Table(Queries, Generic[R]):
+    """For rows that have an id."""
+
+    row: type[R]
 
     def get(self, id: int | None) -> R | None:
         return self._db.get(self.row, id) if id and 0 < id <= LARGEST_ID else None

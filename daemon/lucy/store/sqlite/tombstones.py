@@ -7,8 +7,8 @@ from collections.abc import Collection
 from sqlmodel import select
 
 from lucy.store.rows import Tombstone
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Queries
 
 _SALT = select(Tombstone.salt).limit(1)
 _AMONG = select(Tombstone.digest).where(among(Tombstone.digest, param("digests")))
@@ -24,10 +24,7 @@ def history_key(receipt: str) -> str:
     return f"history {receipt}"
 
 
-class Tombstones:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Tombstones(Queries):
     def __bool__(self) -> bool:
         return bool(self._salt())
 

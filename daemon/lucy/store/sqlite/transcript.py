@@ -6,9 +6,8 @@ from typing import NamedTuple
 from sqlmodel import case, col, exists, func, insert, select
 
 from lucy.store.rows import INHERITED, Episode, InboxRow, OutboxRow, Recalled, Record
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
-from lucy.store.sqlite.table import LARGEST_ID
+from lucy.store.sqlite.table import LARGEST_ID, Queries
 
 _NOTE_RECALLED = (
     insert(Recalled)
@@ -29,10 +28,7 @@ class Line(NamedTuple):
     recalled: int  # records and lessons
 
 
-class Transcript:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Transcript(Queries):
     def lines(self, before: int | None, limit: int) -> list[Line]:
         """The latest messages, calls and notices that were sent, oldest first."""
         records = select(func.count()).where(Recalled.asking_id == InboxRow.record_id)

@@ -15,6 +15,7 @@ from lucy.store import rows
 from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import mapped
+from lucy.store.sqlite.table import Queries
 
 FORMAT, VERSION = "lucy-export", 1
 
@@ -140,10 +141,7 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
     return valid
 
 
-class Transfer:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class Transfer(Queries):
     def is_untouched(self) -> bool:
         """Nothing has happened to the agent since it was made."""
         made = (col(rows.Change.author) == "lucy") & (col(rows.Change.reason) == "created")

@@ -8,8 +8,8 @@ from sqlmodel import Field, col, func, insert, select
 
 from lucy.store.rows import ARCHIVE_KINDS, Row
 from lucy.store.sqlite.chunks import ChunkRow, SearchState
-from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.table import Queries
 
 Floats = NDArray[np.float32]
 
@@ -53,10 +53,7 @@ def _pack(vector: Floats) -> bytes:
     return np.round(vector * scale).astype(np.int8).tobytes()
 
 
-class StoredVectors:
-    def __init__(self, database: Database) -> None:
-        self._db = database
-
+class StoredVectors(Queries):
     def state(self) -> SearchState:
         return self._db.one(_STATE)
 
