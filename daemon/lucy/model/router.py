@@ -24,37 +24,33 @@ class ModelRouter:
     ) -> None:
         self.main = main
         self.profile = main.profile
-        self._agent = agent
-        self._fallbacks = fallbacks
-        self._background = background
+        self.agent = agent
+        self.fallbacks = fallbacks
+        self.background = background
 
     @property
     def refused(self) -> bool:
         """Every model turned its key or name down, so only a person's message is worth a try."""
-        return all(isinstance(g.outage, SetupError) for g in (self.main, *self._fallbacks))
-
-    @property
-    def has_fallbacks(self) -> bool:
-        return bool(self._fallbacks)
+        return all(isinstance(g.outage, SetupError) for g in (self.main, *self.fallbacks))
 
     async def prepare(self) -> None:
         try:
             await self.main.prepare()
         except OutageError:
-            if not self._fallbacks:
+            if not self.fallbacks:
                 raise
 
     async def complete(
         self, request: Request, on_speech: Callable[[str], None] | None = None
     ) -> Completion:
         """Each model in turn, through outages. If all fail, the main one's error is raised."""
-        cheaper = self._background if request.purpose in _CHORES else None
+        cheaper = self.background if request.purpose in _CHORES else None
         failures: dict[Gateway, ModelError] = {}
-        for model in dict.fromkeys(filter(None, (cheaper, self.main, *self._fallbacks))):
+        for model in dict.fromkeys(filter(None, (cheaper, self.main, *self.fallbacks))):
             if model is not self.main and model.cost(request) > model.budget:
                 continue
             try:
-                return await model.complete(request, self._agent, on_speech)
+                return await model.complete(request, self.agent, on_speech)
             except ModelError as failure:
                 if model is self.main and not isinstance(failure, OutageError):
                     raise
@@ -90,7 +86,7 @@ class PracticeRouter(ModelRouter):
     def __init__(
         self, router: ModelRouter, temperature: float | None, max_steps: int | None
     ) -> None:
-        super().__init__(router._agent, router.main, router._fallbacks, router._background)
+        super().__init__(router.agent, router.main, router.fallbacks, router.background)
         self.profile = replace(router.profile, max_steps=max_steps or router.profile.max_steps)
         self.calls = self.tokens = 0
         self._temperature = temperature

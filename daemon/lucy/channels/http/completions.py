@@ -54,7 +54,7 @@ async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: 
     said = [one.said for one in chat.messages if not one.is_instruction]
     async with daemon.agent(name, create=True) as agent:
         message = new_message(agent, daemon.delivery, said, retried=retried)
-        replaceable = agent.deps.model.has_fallbacks
+        replaceable = bool(agent.deps.model.fallbacks)
         answer = Answer(name, message, outlet, with_usage=chat.wants_usage, replaceable=replaceable)
         if chat.stream:
             await _stream(daemon, name, message, answer)
