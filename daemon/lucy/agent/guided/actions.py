@@ -5,7 +5,6 @@ The model writes no confirmation. Each is made from the tool's result, so it can
 
 import json
 import re
-from collections.abc import Awaitable, Callable
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -45,19 +44,23 @@ class Actions:
         if self._deps.is_guests and choice in (one.name for one in choices.HANDED_OVER):
             reason = self._deps.prompts("guided/hand_over", choice=choice)
             return _calls(_call("hand_over", reason=reason))
-        actions: dict[str, Callable[..., Awaitable[Completion]]] = {
-            choices.SAVE.name: self._remember,
-            choices.REMIND.name: self._remind,
-            choices.LIST.name: self._list,
-            choices.CANCEL.name: self._cancel,
-            choices.MOVE.name: self._move,
-            choices.PAUSE.name: self._pause,
-            choices.RESUME.name: self._resume,
-            choices.ERASE.name: self._erase,
-            choices.ERRAND.name: self._decline,
-        }
         try:
-            return await actions[choice](**given)
+            match choice:
+                case choices.SAVE.name:
+                    return self._remember(**given)
+                case choices.REMIND.name:
+                    return self._remind(**given)
+                case choices.LIST.name:
+                    return _calls(_call("list_schedules"))
+                case choices.CANCEL.name:
+                    return await self._cancel(**given)
+                case choices.MOVE.name:
+                    return await self._move(**given)
+                case choices.PAUSE.name:
+                    return self._pause(**given)
+                case choices.RESUME.name:
+                    return _calls(_call("pause_heartbeats", minutes=0, **{CONTINUE: True}))
+            return self._reply("cannot_erase" if choice == choices.ERASE.name else "cannot")
         except InvalidInputError:
             return self._reply("unclear_time")
 
@@ -104,7 +107,7 @@ class Actions:
             values["until"] = describe(until.astimezone(), None, None, self._now)
         return self._deps.prompts(f"replies/{template}", **values)
 
-    async def _remember(self, fact: str) -> Completion:
+    def _remember(self, fact: str) -> Completion:
         """What is lasting and about the user goes into core memory, while that has room."""
         deps, text, asked = self._deps, unframed(self._faithful(fact)), self._message.lower()
         dated = with_dates(text, self._now)
@@ -116,16 +119,13 @@ class Actions:
             return _calls(_call("core_memory_append", name=human.name, content=dated))
         return _calls(_call("archival_memory_insert", content=dated))
 
-    async def _remind(self, about: str, when: str) -> Completion:
+    def _remind(self, about: str, when: str) -> Completion:
         text = self._faithful(reminders.subject(self._message, about))
         asked = reminders.time_asked(self._message, about, when, self._now)
         if not asked:
             return self._reply("ask_when")
         read_when(asked, None, self._now)
         return _calls(_call("schedule", when=asked, text=text))
-
-    async def _list(self) -> Completion:
-        return _calls(_call("list_schedules"))
 
     async def _cancel(self, about: str) -> Completion:
         if not (found := await self._meant(about)):
@@ -151,20 +151,11 @@ class Actions:
             _call("schedule", when=moved, text=old.text),
         )
 
-    async def _pause(self, duration: str) -> Completion:
+    def _pause(self, duration: str) -> Completion:
         asked = reminders.end_of_pause(self._message, duration, self._now)
         until = read_when(asked or DEFAULT_PAUSE, None, self._now).due
         minutes = round((until - self._now).total_seconds() / 60, 1)
         return _calls(_call("pause_heartbeats", minutes=minutes, **{CONTINUE: True}))
-
-    async def _resume(self) -> Completion:
-        return _calls(_call("pause_heartbeats", minutes=0, **{CONTINUE: True}))
-
-    async def _erase(self) -> Completion:
-        return self._reply("cannot_erase")
-
-    async def _decline(self) -> Completion:
-        return self._reply("cannot")
 
     async def _meant(self, about: str) -> list[WakeUp]:
         if not (every := self._context.schedules()):
