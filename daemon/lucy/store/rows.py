@@ -160,6 +160,16 @@ class Fact(Row, table=True):
     message_id: int
     until: datetime | None = None
     replaced_by: int | None = None
+    ends: datetime | None = None  # an event is past from then on, and stays searchable
+    question_id: int | None = None  # the question that gave the value
+
+    def is_over(self, now: datetime) -> bool:
+        return self.ends is not None and self.ends <= now
+
+
+class Restatement(Row, table=True):
+    message_id: int = Field(primary_key=True)
+    fact_id: int = Field(primary_key=True)
 
 
 class Unread(Row, table=True):

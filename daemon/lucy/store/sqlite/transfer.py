@@ -28,6 +28,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.Recalled,
     rows.Change,
     rows.Fact,
+    rows.Restatement,
     rows.Unread,
     rows.Entry,
     rows.OutboxRow,
