@@ -82,11 +82,12 @@ class Gateway:
         return self._endpoint.is_cold
 
     def cost(self, request: Request) -> int:
+        return self._cost_as_sent(self._reasoning.replayed(request))
+
+    def _cost_as_sent(self, request: Request) -> int:
         head = 2 * MESSAGE_OVERHEAD + count(request.instructions) + count(request.memory)
         tools = self.dialect.tools_cost([*request.tools, *request.hinted]) if request.tools else 0
-        return (
-            head + tools + sum(map(self.dialect.cost, self._reasoning.replayed(request).messages))
-        )
+        return head + tools + sum(map(self.dialect.cost, request.messages))
 
     async def prepare(self) -> None:
         """Do the slow first-time work: imports, downloads, starting a server."""
@@ -188,7 +189,7 @@ class Gateway:
     ) -> Completion:
         await self.prepare()
         profile, started = self.profile, anyio.current_time()
-        estimate = self.cost(request)
+        estimate = self._cost_as_sent(request)
         worst = Usage(int(estimate * self._inflation / MARGIN), most)
         async with self._caps.reserve(agent, request.account, self._pricing, worst) as reservation:
             raw = await self._stream(request, most, reservation, show)

@@ -23,6 +23,7 @@ from lucy.model.tokens import MESSAGE_OVERHEAD, count
 class Native:
     def __init__(self, *, cache_hints: bool) -> None:
         self._cache_hints = cache_hints
+        self._last_costed: tuple[list[ToolSpec], int] = [], 0  # most requests offer the same tools
 
     def encode(self, request: Request) -> Json:
         system = f"{request.instructions}\n\n{request.memory}".strip()
@@ -45,7 +46,10 @@ class Native:
         return str(unfinished_json(raw.calls[0].arguments).get("message", ""))
 
     def tools_cost(self, tools: Sequence[ToolSpec]) -> int:
-        return sum(count(json.dumps(_tool(spec), ensure_ascii=False)) for spec in tools)
+        if (tools := list(tools)) != self._last_costed[0]:
+            written = (json.dumps(_tool(spec), ensure_ascii=False) for spec in tools)
+            self._last_costed = tools, sum(map(count, written))
+        return self._last_costed[1]
 
     def cost(self, message: Message) -> int:
         cost = MESSAGE_OVERHEAD + count(message.text)
