@@ -223,7 +223,8 @@ async def test_a_guest_is_told_nothing_that_is_meant_for_the_owner(
 
 def test_no_prompt_that_a_guests_agent_uses_names_a_command_or_a_setting(tmp_path):
     to_the_owner = {
-        f"notices/{name}" for name in ("approval", "delayed", "handover", "loop", "parked")
+        f"notices/{name}"
+        for name in ("approval", "delayed", "handover", "loop", "parked", "unanswered")
     }
     unused = {"replies/cannot_erase"}  # it hands over instead
     root = shipped("prompts")

@@ -143,6 +143,8 @@ class Agent:
         return min((time for time in times if time), default=None)
 
     def next_beat(self) -> datetime | None:
+        if self.deps.is_on_a_queue and not self.deps.unprompted_to:
+            return None  # it could tell its guests nothing, and there may be thousands of them
         return next_beat(self.store.state(), self.deps.settings.heartbeat)
 
     async def work(self, give_way: Callable[[], bool]) -> None:

@@ -64,6 +64,11 @@ class AgentDeps:
     def is_guests(self) -> bool:
         return self.prompts.for_guests
 
+    @property
+    def is_on_a_queue(self) -> bool:
+        """Whether its guests come by a queue. Then what comes by the socket is the owner's."""
+        return self.is_guests and any(queue.serves(self.name) for queue in self.settings.queues)
+
     @cached_property
     def outbox(self) -> Outbox:
         word = partial(self.prompts, agent=self.name)

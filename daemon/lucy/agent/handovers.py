@@ -7,7 +7,7 @@ from typing import Any
 
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.outbox import Outbox
-from lucy.agent.people import OWNER
+from lucy.agent.people import OWNER, one_line
 from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import CHAT_THREAD, AgentMemory
 from lucy.messages import TurnState
@@ -66,7 +66,9 @@ class Handovers:
             record = self._memory.keep("message", text, searchable=True, **about)
             self._outbox.follow_up(turn, record)
             shown = budget.excerpt(text, budget.message, record.id)
-            notice = budget.prompts("notices/owner_wrote", text=shown)
+            notice = budget.prompts(
+                "notices/owner_wrote", text=shown, to=one_line(turn.message.sender or "")
+            )
             self._store.window.save(Entry(role="user", text=notice, record_id=record.id))
             handover.state, handover.told = "answered", True
             self._rows.save(handover)

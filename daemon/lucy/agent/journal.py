@@ -12,7 +12,7 @@ from typing import Any
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
-from lucy.agent.people import USER, one_line, speaker_of
+from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
 from lucy.events import Event, Thought, ToolUse
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
@@ -175,6 +175,10 @@ class Journal:
             if message.kind == "schedule":  # no sender waits to be told
                 text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
                 self._news.append(deps.outbox.to_owner(self._notice(text)))
+            if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
+                deps.handovers.raise_in(
+                    self._turn, deps.prompts("notices/unanswered", agent=deps.name)
+                )
 
     def refuse(self, reason: str) -> None:
         """The provider would refuse every later request that held this turn, so none will."""
@@ -190,25 +194,37 @@ class Journal:
 
     def _remember(self, message: Incoming) -> Record:
         """Whoever is not the agent's own user is named, in the context and in recall."""
-        deps, memory, turn_id = self._deps, self._deps.memory, self._turn.id
+        deps, rights = self._deps, self._deps.rights(message.rights)
         previous = deps.store.records.by_time(["message"], None, None, 1)
-        headings = []
-        if message.kind != "message":
-            record = self._notice(message.text or deps.prompts("heartbeat"))
-        else:
-            rights = deps.rights(message.rights)
-            speaker = speaker_of(message, rights)
-            about = {"time": message.time, "source_id": message.key, "event_id": turn_id}
-            record = memory.keep_message("user", message.text, speaker=speaker, **about)
-            is_informant = rights.role == "informant"
-            if deps.settings.background.facts and not is_informant and message.rights != "agent":
+        speaker = speaker_of(message, rights, deps.store.state().guest)
+        if rights.source == "owner" and deps.is_on_a_queue:
+            speaker = OWNER
+        about = {"speaker": speaker, "subject": one_line(message.subject or "")}
+        if message.kind == "message":
+            record = deps.memory.keep_message(
+                "user",
+                message.text,
+                speaker=speaker,
+                time=message.time,
+                source_id=message.key,
+                event_id=self._turn.id,
+            )
+            is_person = rights.role != "informant" and rights.source != "agent"
+            if deps.settings.background.facts and is_person:
                 deps.store.facts.queue([record.id])
-            if (speaker != USER or message.subject) and message.rights != "agent":
-                values = {"speaker": speaker, "subject": one_line(message.subject or "")}
-                headings.append(deps.prompts("notices/from", is_informant=is_informant, **values))
+            lines = [self._excerpt(record)]
+            if rights.source in ("queue", "webhook"):
+                lines = [without_notes(lines[0])]
+            if (speaker != USER or message.subject) and rights.source != "agent":
+                lines.insert(0, deps.prompts("notices/from", is_informant=not is_person, **about))
+        else:
+            record = self._notice(message.text or deps.prompts("heartbeat"))
+            lines = [self._excerpt(record)]
+            if message.sender and speaker != USER and message.reply_to:
+                lines.insert(0, deps.prompts("notices/for", **about))
         if previous and record.time - previous[0].time > _GAP:
-            headings.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
-        self._show("user", "\n".join([*headings, self._excerpt(record)]), record)
+            lines.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
+        self._show("user", "\n".join(lines), record)
         return record
 
     def _take_in_fragments(self) -> None:

@@ -17,13 +17,14 @@ from lucy.toolbox.permissions import Rights
 USER = "user"  # as a speaker: the person whose agent it is
 OWNER = "owner"  # as a speaker: in a guest's agent, the owner who answers a hand-over
 LONGEST_NAME = 200
+_NOTE = re.compile(r"[\[［](?!(?:true|false|null)\b)(\s*[^\W\d][^\[\]［］]*)[\]］]?")
 
 
 def is_owners(name: str, store: AgentStore) -> bool:
-    """Whether it is main, or another that the owner has chatted with and no guest was given."""
+    """Whether it is main, or another that the owner talked with before any guest did."""
     state = store.state()
     is_given = state.guest or state.template
-    return name == DEFAULT_AGENT or (not is_given and store.inbox.has_owners_message())
+    return name == DEFAULT_AGENT or (not is_given and store.inbox.owner_talked_first())
 
 
 def is_guests(name: str, store: AgentStore, queues: Iterable[QueueSettings]) -> bool:
@@ -44,15 +45,23 @@ def rights_of(source: str, name: str, store: AgentStore | None) -> Rights:
     return Rights(name, source, "owner" if source == "heartbeat" else "informant")
 
 
-def speaker_of(message: Incoming, rights: Rights) -> str:
-    """The name under which its words are remembered. No sender can pass for the user."""
+def speaker_of(message: Incoming, rights: Rights, user: str | None = None) -> str:
+    """The name under which its words are remembered. No sender can pass for the user.
+
+    `user` is the id of the guest whose agent it is, if it is one guest's.
+    """
     if rights.role == "informant" or message.rights == "agent":
         names = (message.rights, message.subject or message.channel, message.sender)
         return one_line(" ".join(filter(None, names)))
-    if not message.sender:
+    if not message.sender or (user and user.endswith(message.sender)):
         return USER
     name = one_line(message.sender)
     return f"guest {name}".strip() if name.lower() in (USER, OWNER, "assistant", "") else name
+
+
+def without_notes(text: str) -> str:
+    """The model takes a note in square brackets for Lucy's own, so a stranger's gets round ones."""
+    return _NOTE.sub(r"(\1)", text)
 
 
 def one_line(name: str) -> str:

@@ -79,7 +79,9 @@ class QueueIntake:
         message = self._message(replace(received, id=id), envelope.text)
         # In an agent that is one guest's, a new reply address is the same guest on another device.
         subject = None if received.subject == queue.source else received.subject
-        marks = [envelope.sender] if guest else [envelope.sender or received.reply_to, subject]
+        marks = [envelope.sender or received.reply_to, subject]
+        if guest:
+            marks = [None if guest.endswith(envelope.sender or "") else envelope.sender]
         message = replace(
             message,
             sender=envelope.sender,
@@ -103,11 +105,13 @@ class QueueIntake:
                 )
             name, id = agent_name_for(prefix + envelope.sender), prefix + envelope.sender
         else:
-            name, id = agent_name(str(wanted)), prefix + str(wanted)[len(prefix) :]
+            id, name = prefix + str(wanted)[len(prefix) :], agent_name_for(str(wanted))
+            is_echoed = prefix and str(wanted) == id and self._daemon.home.has_agent(name)
+            name = name if is_echoed else agent_name(str(wanted))  # a reply may carry any id
         if name == queue.default_agent:
             return None
         templates = {one.template for one in self._daemon.settings.queues}
-        if not queue.serves(name) or name in templates:
+        if not queue.serves(name) or name in (*templates, prefix):
             raise InvalidInputError(f"The queue's `agent_prefix` does not grant the agent {name}.")
         return id
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
 from lucy.agent.deps import AgentDeps
+from lucy.agent.people import USER, without_notes
 from lucy.events import Activity
 from lucy.logs import log
 from lucy.memory.search import Hit
@@ -104,6 +105,8 @@ def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
         record, time = hit.record, hit.record.time.astimezone()
         excerpt = clip(hit.excerpt, longest)
         text = excerpt if excerpt == record.text else f"{excerpt}…"
+        if record.event_id and (deps.is_guests or record.speaker not in (None, USER, "assistant")):
+            text = without_notes(text)
         if deps.budget.small and record.kind == "message":  # it cannot count back from a date
             text = with_dates(text, time)
         values = vars(record) | {"text": text, "time": time, "outdated": hit.outdated}

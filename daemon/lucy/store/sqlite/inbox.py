@@ -19,7 +19,7 @@ _PROGRESS = [one.name for one in fields(TurnState) if one.name in {*InboxRow.mod
 
 # These two are spelled as in the partial indexes, or SQLite will not use them.
 _OPEN = text("state != 'done'")
-_FROM_OWNER = text("source = 'owner' AND kind = 'message'")
+_IS_TALK = text("kind = 'message' AND (source = 'owner' OR route IS NOT NULL)")
 _TEXT = func.coalesce(Record.text, InboxRow.text)
 _TURNS = select(InboxRow, _TEXT).outerjoin(Record, col(Record.id) == InboxRow.record_id)
 _PENDING = _TURNS.where(_OPEN, InboxRow.state == "pending").order_by(col(InboxRow.id))
@@ -32,7 +32,7 @@ _FOLLOWING = _PENDING.where(
 _COUNT = select(func.count()).where(_OPEN, InboxRow.state == param("state"))
 _HAS_PENDING = select(InboxRow.id).where(_OPEN, InboxRow.state == "pending").limit(1)
 _HAS_KEY = select(InboxRow.id).where(InboxRow.key == param("key"))
-_HAS_OWNERS = select(InboxRow.id).where(_FROM_OWNER).limit(1)
+_FIRST_TALKER = select(InboxRow.source).where(_IS_TALK).order_by(col(InboxRow.id)).limit(1)
 _REPEATED = _TURNS.where(
     or_(InboxRow.key == param("key"), col(InboxRow.key).between(param("low"), param("high"))),
     param("text") == _TEXT,
@@ -108,8 +108,9 @@ class Inbox(Queries):
     def has_key(self, key: str) -> bool:
         return bool(self._db.first(_HAS_KEY, key=key))
 
-    def has_owners_message(self) -> bool:
-        return bool(self._db.first(_HAS_OWNERS))
+    def owner_talked_first(self) -> bool:
+        """Before any sender who gets replies on a queue."""
+        return self._db.first(_FIRST_TALKER) == "owner"
 
     def holds(self, message: Incoming) -> bool:
         """Whether the same sender's very words have come under its id before."""

@@ -12,8 +12,8 @@ UPDATE schedule SET conversation = coalesce((SELECT conversation FROM event WHER
 ALTER TABLE event ADD COLUMN read_with INTEGER;
 CREATE INDEX event_read_with ON event (read_with) WHERE read_with IS NOT NULL;
 
--- Finds whether the owner has ever chatted with the agent.
-CREATE INDEX event_owners ON event (id) WHERE source = 'owner' AND kind = 'message';
+-- Finds who first talked with the agent: the owner, or a sender who gets replies on a queue.
+CREATE INDEX event_talk ON event (id) WHERE kind = 'message' AND (source = 'owner' OR route IS NOT NULL);
 
 -- For a guest's agent: the guest's id as its queue spells it, and the agent that it reads from.
 ALTER TABLE state ADD COLUMN guest TEXT;
