@@ -23,6 +23,10 @@ class BacklogError(LucyError):
     """The inbox is full, and the sender will not wait for room."""
 
 
+class StorageError(LucyError):
+    """The disk is full or failing, or the file is locked. The transaction changed nothing."""
+
+
 class NoDaemonError(LucyError):
     """Raised by the client: nothing listens on the socket, or the daemon went away."""
 

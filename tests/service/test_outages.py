@@ -1,6 +1,6 @@
 import pytest
 
-from lucy.store.sqlite.database import StorageError
+from lucy.errors import StorageError
 from lucy.store.sqlite.window import Window
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, Reply, call

@@ -5,8 +5,9 @@ import pytest
 from sqlmodel import SQLModel
 
 from lucy import LucyError
+from lucy.errors import StorageError
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.database import Database, StorageError
+from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.home import HomeStore
 
 

@@ -15,14 +15,13 @@ from lucy.agent.journal import Journal
 from lucy.agent.schedules.heartbeat import beat, next_beat
 from lucy.agent.turn import Turn
 from lucy.clock import was_set_back
-from lucy.errors import LucyError, QueuedError
+from lucy.errors import LucyError, QueuedError, StorageError
 from lucy.events import Done
 from lucy.logs import log
 from lucy.memory.forgetting.erase import scrub
 from lucy.memory.search.query import clean
 from lucy.messages import Incoming, TurnState
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
-from lucy.store.sqlite.database import StorageError
 
 # Called before each piece of work. An open agent may become a guest's, or get a template.
 Refit = Callable[[AgentDeps], Awaitable[AgentDeps]]

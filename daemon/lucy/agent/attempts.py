@@ -7,7 +7,7 @@ import anyio
 
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.logs import log
 from lucy.messages import TurnState
 from lucy.model.failures import (
@@ -19,7 +19,6 @@ from lucy.model.failures import (
     SilenceError,
 )
 from lucy.model.tokens import both_ends
-from lucy.store.sqlite.database import StorageError
 
 MOST_ATTEMPTS = 3
 

@@ -8,10 +8,9 @@ from collections import Counter
 import anyio
 from anyio.abc import TaskGroup
 
-from lucy.errors import NoAgentError
+from lucy.errors import NoAgentError, StorageError
 from lucy.logs import log
 from lucy.service.delivery import Delivery
-from lucy.store.sqlite.database import StorageError
 
 TIMEOUT = 30
 PAUSES = (5, 30, 120, 600, 3600)  # between tries of a failing command; the last one repeats

@@ -12,11 +12,10 @@ from anyio.abc import TaskGroup
 
 from lucy.agent.agent import Agent
 from lucy.clock import Clock
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.logs import log
 from lucy.service.timers import Timers
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.home import HomeStore
 
 

@@ -4,10 +4,9 @@ import pytest
 
 from lucy.channels.queues import mqtt, rabbitmq
 from lucy.channels.queues.broker import check
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.service.queue_intake import QueueIntake
 from lucy.settings.queues import QueueSettings
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.inbox import Inbox
 from tests.support.brokers import PASSWORD, attach
 from tests.support.daemon import until

@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Any
 
+from lucy.errors import StorageError
 from lucy.memory.agent_memory import CHAT_THREAD, AgentMemory
 from lucy.memory.forgetting.plan import Plan
 from lucy.memory.forgetting.tombstones import SOMEONE
@@ -16,7 +17,6 @@ from lucy.model.tokens import clip
 from lucy.prompts import Prompts
 from lucy.store.rows import Entry
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.database import StorageError
 
 _RESUMMARISED = 100
 _LONGEST_RESUMMARISED = 500

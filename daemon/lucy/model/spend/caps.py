@@ -9,11 +9,11 @@ from datetime import datetime, time, timedelta
 import anyio
 
 from lucy.clock import Clock
+from lucy.errors import StorageError
 from lucy.model.failures import CapError
 from lucy.model.messages import Usage
 from lucy.model.spend.pricing import Pricing
 from lucy.settings.schema import BudgetSettings
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.ledger import Charge, Ledger
 
 # Heartbeats and background work stop here, leaving the rest of each cap for people.

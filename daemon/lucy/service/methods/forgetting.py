@@ -13,7 +13,7 @@ from anyio.to_thread import run_sync
 from pydantic import Field
 
 from lucy.agent.agent import Agent
-from lucy.errors import InvalidInputError, LucyError
+from lucy.errors import InvalidInputError, LucyError, StorageError
 from lucy.events import Activity
 from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_copy
 from lucy.memory.forgetting.cuts import said_in
@@ -28,7 +28,6 @@ from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, Id, Label, method
 from lucy.store.sqlite.agent import AgentStore
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.inspection import DamageError
 
 _PATIENCE = 5  # seconds for which another program may hold up the scrub

@@ -11,12 +11,11 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 
 from lucy.clock import system_clock
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.home import Home
 from lucy.store.backup.archive import Archive
 from lucy.store.backup.contents import is_fixture
 from lucy.store.disk import flush
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.home import HomeStore
 from lucy.store.sqlite.inspection import DamageError, NewerFormatError, databases, verify
 

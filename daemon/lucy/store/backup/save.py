@@ -13,11 +13,10 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.home import Home
 from lucy.store.backup.contents import FORMAT, MANIFEST, Manifest, is_database, is_left_out
 from lucy.store.disk import replacing
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.inspection import snapshot
 
 _NO_LINKS = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK

@@ -5,10 +5,11 @@ from pathlib import Path
 from sqlmodel import select
 
 from lucy.store.rows import State
+from lucy.store.sqlite import MIGRATIONS
 from lucy.store.sqlite.approvals import Approvals
 from lucy.store.sqlite.blocks import Blocks, Changes
 from lucy.store.sqlite.chunks import Chunks
-from lucy.store.sqlite.database import MIGRATIONS, Database
+from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.facts import Facts
 from lucy.store.sqlite.handovers import HandoverRows

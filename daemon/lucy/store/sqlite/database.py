@@ -12,11 +12,10 @@ from anyio.to_thread import run_sync
 from sqlmodel import SQLModel
 from sqlmodel.sql.expression import SelectOfScalar
 
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.store.disk import flush
 from lucy.store.sqlite.statements import STORED, Statement, compiled, mapped
 
-MIGRATIONS = Path(__file__).parent / "migrations"
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
 LONG_LOG = 4 << 20  # bytes of write-ahead log at which a checkpoint is due
 # A checkpoint of its own is a last resort, for a writer that never shortens the log.
@@ -25,10 +24,6 @@ _FULL = "Check that the disk is not full, then try again."
 
 T = TypeVar("T")
 R = TypeVar("R", bound=SQLModel)
-
-
-class StorageError(LucyError):
-    """The disk is full or failing, or the file is locked. The transaction changed nothing."""
 
 
 class _Transaction(threading.local):

@@ -9,9 +9,9 @@ from sqlalchemy import JSON, String, type_coerce
 from sqlmodel import col, literal_column, select, update
 from sqlmodel.sql.expression import Select
 
+from lucy.errors import StorageError
 from lucy.store.rows import Entry, Episode, InboxRow, Lesson, OutboxRow, Recalled, Record, State
 from lucy.store.sqlite.chunks import ChunkRow
-from lucy.store.sqlite.database import StorageError
 from lucy.store.sqlite.keywords import Keywords
 from lucy.store.sqlite.lessons import FinishedPart
 from lucy.store.sqlite.statements import among

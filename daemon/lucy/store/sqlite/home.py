@@ -8,7 +8,8 @@ from sqlmodel import Field, select
 
 from lucy.clock import was_set_back
 from lucy.store.rows import Row
-from lucy.store.sqlite.database import MIGRATIONS, Database
+from lucy.store.sqlite import MIGRATIONS
+from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.ledger import Ledger, Spend
 
 

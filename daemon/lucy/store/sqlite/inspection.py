@@ -7,10 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from lucy.errors import LucyError
+from lucy.errors import LucyError, StorageError
 from lucy.home import Home
 from lucy.store.disk import draft_in
-from lucy.store.sqlite.database import MIGRATIONS, StorageError
+from lucy.store.sqlite import MIGRATIONS
 
 
 class NewerFormatError(LucyError):

@@ -14,9 +14,10 @@ import numpy as np
 from anyio.to_thread import run_sync
 from sqlmodel import col, select
 
+from lucy.errors import StorageError
 from lucy.store.rows import ARCHIVE_KINDS
 from lucy.store.sqlite.chunks import Chunks, SearchState, StaleChunk
-from lucy.store.sqlite.database import Database, StorageError
+from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.statements import param
 from lucy.store.vectors.chroma import LocalChroma, UnavailableError
 from lucy.store.vectors.chroma_process import CHROMA_PROCESS
