@@ -38,6 +38,17 @@ async def test_a_changed_document_replaces_itself_even_after_an_interruption(luc
     assert (hit["text"], hit["source"]) == ("The key is in the shed.", str(path.resolve()))
 
 
+async def test_a_chat_replaces_the_passages_that_it_once_was(lucy, tmp_path):
+    path = tmp_path / "chat.txt"
+    path.write_text("Ana: The café is shut.")
+    await lucy.call("import", items=read(path).items)
+    path.write_text("01/02/24, 09:30 - Ana: The café is shut.", "cp1252")
+    assert "--date-order" in await run("import", path, "--encoding", "cp1252", code=1)
+    printed = await run("import", path, "--encoding", "cp1252", "--date-order", "dmy")
+    assert "1 message added, 1 outdated removed" in printed
+    assert await lucy.search("shut") == ["The café is shut."]
+
+
 async def test_letta_blocks_fill_core_memory_once_and_never_overwrite_an_edit(lucy, tmp_path):
     values = {"human": "Ana.", "persona": "I am Sam.", "lore": "Quinces ripen late. " * 400}
     blocks = [{"label": label, "value": value} for label, value in values.items()]

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from functools import cached_property
 from itertools import islice
@@ -13,7 +13,7 @@ from lucy.cli.connection import announce_if_new, connect_to_send
 from lucy.cli.progress import Bars, watching
 from lucy.client import Client, Json
 from lucy.errors import InvalidInputError, LucyError
-from lucy.importers import naming, read
+from lucy.importers import naming
 from lucy.importers.contents import Block, FileContents, UnreadableError, source_of
 from lucy.importers.exports import export_lines, is_export
 
@@ -24,8 +24,16 @@ _NOT_IN_CORE = {"unfit": "they do not fit core memory", "taken": "the agent has 
 
 
 class Importer:
-    def __init__(self, stack: ExitStack, *, facts: bool, forgotten: bool) -> None:
+    def __init__(
+        self,
+        stack: ExitStack,
+        read: Callable[[Path], FileContents],
+        *,
+        facts: bool,
+        forgotten: bool,
+    ) -> None:
         self._stack = stack
+        self._read = read
         self._facts = facts
         self._forgotten = forgotten
         self._began = time.monotonic()
@@ -50,7 +58,7 @@ class Importer:
                     return self._restore(path)
                 output.note(f"{path}: passed over an export. To restore it, name the file.")
                 return None
-        return self._store(path, read(path))
+        return self._store(path, self._read(path))
 
     def _store(self, path: Path, contents: FileContents) -> Json:
         for note in contents.notes:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
@@ -10,28 +11,56 @@ from lucy.client import Json
 from lucy.errors import InvalidInputError
 
 
+def _known_encoding(_: click.Context, __: click.Parameter, name: str | None) -> str | None:
+    from lucy.importers.contents import codec
+
+    if name is not None and not codec(name):
+        raise click.BadParameter(f"{name!r} is unknown. Give one such as windows-1252 or gbk.")
+    return name
+
+
 @click.command("import")
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=PATH)
 @click.option("--facts", is_flag=True, help="Read new messages for facts. This spends model calls.")
 @click.option("--forgotten", is_flag=True, help="Bring back what `lucy forget` erased of them.")
+@click.option(
+    "--encoding",
+    metavar="NAME",
+    callback=_known_encoding,
+    help="For text that is not UTF-8 and does not say what it is, such as windows-1252.",
+)
+@click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"], case_sensitive=False),
+    help="For a WhatsApp chat whose dates can be read in more than one order.",
+)
 @json_option
-def import_files(paths: tuple[Path, ...], facts: bool, forgotten: bool) -> None:
+def import_files(
+    paths: tuple[Path, ...],
+    facts: bool,
+    forgotten: bool,
+    encoding: str | None,
+    date_order: str | None,
+) -> None:
     """Add files and folders to the agent's memory.
 
-    Takes text, Markdown, HTML and PDF documents; transcripts, as JSON Lines of {id?, thread?,
-    time?, speaker, text}; ChatGPT and Claude data exports; Letta .af agents; and the files of
-    `lucy export`. Nothing is added twice, and a changed document replaces its old self. A file
-    that cannot be read is skipped whole. Returns once all is searchable.
+    Takes text, Markdown, HTML, PDF, Word, Excel, PowerPoint, EPUB and CSV documents; mail, as .eml
+    or mbox; WhatsApp, Slack, Telegram, ChatGPT and Claude exports; transcripts, as JSON Lines of
+    {id?, thread?, time?, speaker, text}; Letta .af agents; and the files of `lucy export`. Nothing
+    is added twice, and a changed document replaces its old self. A file that cannot be read is
+    skipped whole. Returns once all is searchable.
 
     $ lucy import ~/notes manual.pdf
     $ lucy import --facts chatgpt-export.zip
     $ lucy import --agent work meetings/*.jsonl
     """
     from lucy.cli.importer import Importer
+    from lucy.importers import read
 
     reports, failures = [], list[str]()
     with ExitStack() as stack:
-        importer = Importer(stack, facts=facts, forgotten=forgotten)
+        reader = partial(read, encoding=encoding, date_order=date_order)
+        importer = Importer(stack, reader, facts=facts, forgotten=forgotten)
         for path, named in _files(paths, failures):
             try:
                 report = importer.take(path, named=named)

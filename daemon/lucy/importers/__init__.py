@@ -6,21 +6,36 @@ only when a file needs it.
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from lucy.errors import InvalidInputError
-from lucy.importers import folders
-from lucy.importers.contents import FileContents, UnreadableError, parse_json, source_of, text_of
-from lucy.importers.documents import read_markdown, read_text
+from lucy.importers import formats
+from lucy.importers.contents import (
+    LARGEST_DOCUMENT,
+    File,
+    FileContents,
+    Json,
+    UnreadableError,
+    parse_json,
+)
+from lucy.importers.documents import document
 from lucy.importers.transcripts import transcript
 
-_UNSUPPORTED = (".doc", ".docx", ".odt", ".rtf", ".epub", ".pages", ".mht", ".mhtml")
 
-
-def read(path: Path) -> FileContents:
-    """All that the file holds, or an error: a file is never stored in part."""
+def read(path: Path, *, encoding: str | None = None, date_order: str | None = None) -> FileContents:
+    """All that the file holds, or an error. What is left out is named in the notes."""
     with naming(path):
-        return _read(path, path.suffix.lower())
+        file = File.at(path, encoding, date_order)
+        if path.is_dir():
+            contents = _read_slack(path, file)
+        elif path.is_file():
+            contents = _read(file)
+        else:  # a pipe can be read only once
+            file = file.holding(file.name if file.suffix else "pipe.jsonl", file.data())
+            contents = _read(file)
+        contents.notes += file.notes
+        return contents
 
 
 @contextmanager
@@ -36,31 +51,53 @@ def naming(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(path: Path, suffix: str) -> FileContents:
-    if suffix in folders.TEXT:
-        return read_text(path)
-    if suffix in folders.MARKDOWN:
-        return read_markdown(path)
-    if suffix in folders.HTML:
-        from lucy.importers.html import read_html
+def _read(file: File) -> FileContents:
+    from lucy.importers import mail
 
-        return read_html(path)
-    if suffix == ".pdf":
-        from lucy.importers.pdf import read_pdf
-
-        return read_pdf(path)
+    suffix = file.suffix
+    if suffix in formats.SAVE_AS:
+        raise UnreadableError(
+            f"{suffix} files cannot be read. Save it as {formats.SAVE_AS[suffix]}."
+        )
     if suffix == ".zip":
-        from lucy.importers.chats import read_zip
+        from lucy.importers.chats import zip_items
 
-        return read_zip(path)
-    if suffix in _UNSUPPORTED:
-        raise UnreadableError(f"{suffix} files cannot be read. Save it as PDF, HTML or text.")
-    text, source = text_of(path), source_of(path)
+        return FileContents(items=zip_items(file))
+    if suffix in formats.DOCUMENTS:
+        return _read_document(file)
+    if suffix in formats.MAIL or mail.is_mail(file.start()):
+        return _messages(mail.mail_items(file))
+    text = file.text()
     if suffix == ".af" or (suffix == ".json" and not _starts_with_message(text)):
-        return _read_json(text, source, suffix)
-    if suffix in folders.TRANSCRIPTS or text.lstrip().startswith("{") or not path.is_file():
-        return transcript(text, source)
-    return read_text(path)
+        return _read_json(text, file.source, suffix)
+    if suffix in formats.TRANSCRIPTS or text.lstrip().startswith("{"):
+        return transcript(text, file.source)
+    return _read_document(file)
+
+
+def _read_document(file: File) -> FileContents:
+    """Two kinds of chat are saved as documents."""
+    from lucy.importers import telegram, whatsapp
+
+    if file.suffix == ".txt" and whatsapp.is_chat(text := file.text(4 * LARGEST_DOCUMENT)):
+        return _messages(whatsapp.chat_items(text, file))
+    if file.suffix == ".html" and telegram.is_page(file.start().decode(errors="replace")):
+        return _messages(telegram.page_items(file.text(), file.source))
+    return document(file, formats.paragraphs(file))
+
+
+def _messages(items: list[Json]) -> FileContents:
+    """They replace the passages of the file, if it was ever imported as a document."""
+    return FileContents(items=items, version="messages")
+
+
+def _read_slack(folder: Path, whole: File) -> FileContents:
+    from lucy.importers.slack import slack_items
+
+    paths = sorted([*folder.glob("*.json"), *folder.glob("*/*.json")])
+    files = {str(p.relative_to(folder)): File.at(p, whole.encoding) for p in paths if p.is_file()}
+    members = {name: replace(file, name=name, source=whole.source) for name, file in files.items()}
+    return FileContents(items=list(slack_items(members)))
 
 
 def _starts_with_message(text: str) -> bool:

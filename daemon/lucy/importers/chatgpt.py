@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from lucy.importers.contents import Json, UnreadableError, digest
-from lucy.importers.foreign import Shape, Time, message_items
+from lucy.importers.contents import Json, digest
+from lucy.importers.foreign import Shape, Time, branch, message_items
 
 # The app turns these into links. Only an entity's holds words of the sentence.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"]*)"[^\ue200\ue201]*\ue201')
@@ -58,32 +58,18 @@ class ChatGptConversation(Shape):
     create_time: Time | None = None
 
     def items(self, source: str) -> list[Json]:
-        branch, time, items = self._branch(), self.create_time, []
-        thread = f"chatgpt:{self.conversation_id or self.id or digest(branch[:2], str(time))}"
-        for id in branch:
+        parents = {id: node.parent for id, node in self.mapping.items()}
+        shown, time, items = branch(parents, self.current_node, self._written), self.create_time, []
+        thread = f"chatgpt:{self.conversation_id or self.id or digest(shown[:2], str(time))}"
+        for id in shown:
             if (message := self.mapping[id].message) and message.shown:
                 time, role = message.create_time or time, message.author.role
                 text = message.content.spoken()
                 items += message_items(
-                    text, role=role, time=time, thread=thread, key=id, id=id, source=source
+                    text, speaker=role, time=time, thread=thread, key=id, id=id, source=source
                 )
         return items
 
-    def _branch(self) -> list[str]:
-        branch: dict[str, None] = {}
-        id = self.current_node if self.current_node in self.mapping else self._newest_leaf()
-        while id and id in self.mapping:
-            if id in branch:
-                raise UnreadableError(f"the message {id[:60]} is its own ancestor.")
-            branch[id] = None
-            id = self.mapping[id].parent
-        return list(reversed(branch))
-
-    def _newest_leaf(self) -> str | None:
-        def written(id: str) -> float:
-            message = self.mapping[id].message
-            return message.create_time.timestamp() if message and message.create_time else 0
-
-        parents = {node.parent for node in self.mapping.values()}
-        leaves = (id for id in reversed(self.mapping) if id not in parents)
-        return max(leaves, key=written, default=None)
+    def _written(self, id: str) -> float:
+        message = self.mapping[id].message
+        return message.create_time.timestamp() if message and message.create_time else 0

@@ -1,32 +1,38 @@
-"""Text and Markdown files, and how any document's paragraphs are gathered into passages, each
-led by the headings that it stands under."""
+"""How a document's paragraphs are gathered into passages, each led by the document's name and
+the headings that it stands under."""
 
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from itertools import groupby, pairwise
-from pathlib import Path
+from itertools import groupby
 
-from lucy.importers.contents import LARGEST_DOCUMENT, FileContents, Json, digest, source_of, text_of
+from lucy.importers.contents import File, FileContents, Json, digest
 
 SIZE = 700  # with its headings, about what the index embeds in one piece
 LONGEST_PARAGRAPH = 2000
 LONGEST_HEADING = 200
 _BREAKS = ("\n\n", ".\n", ". ", "。", "\n", " ")
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n[\w-]+:.*?\n---[ \t]*$", re.DOTALL | re.MULTILINE)
+_DATA_URL = re.compile(
+    r"data:[\w/+.;=-]{,100};base64,[\w+/=%-]*(?:\n *[\w+/=]{40,})*(?:\n *[\w+/=]+(?=[)\"'>]))?"
+    r"|data:image/[^\s)\">]{100,}",
+    re.ASCII,
+)
+_WORD = re.compile(r"[^\W_]+")
+_ID = re.compile(r"[0-9a-f]{16,}")  # as Notion adds to each file's name
 
 
 @dataclass(frozen=True)
 class Paragraph:
     text: str
     line: int = 1
-    page: int | None = None
+    unit: str = "line"  # what `line` counts
+    page: str = ""  # such as "page 3" or "slide 2"; no passage runs over two
     level: int = 0  # above 0 for a heading
+    header: str = ""  # of a table's row; it is repeated in each passage
 
     @property
     def place(self) -> str:
-        return f"page {self.page}" if self.page else f"line {self.line}"
+        return self.page or f"{self.unit} {self.line}"
 
 
 def plain_paragraphs(text: str) -> Iterator[Paragraph]:
@@ -37,23 +43,57 @@ def plain_paragraphs(text: str) -> Iterator[Paragraph]:
             yield Paragraph("\n".join(lines), numbers[0])
 
 
-def passages(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
-    for headings, body in _sections(paragraphs):
-        title = " > ".join(heading.text for heading in headings)
-        if not body:
-            yield replace(headings[-1], text=title)
-        for passage in _gathered(piece for paragraph in body for piece in _cut(paragraph)):
-            yield replace(passage, text=f"{title}\n\n{passage.text}") if title else passage
+def without_data(text: str) -> str:
+    """An image or a font that is written into the text is noise to a reader and to search."""
+    return _DATA_URL.sub("data:…", text)
 
 
-def titled_items(title: str, text: str, source: str, time: str | None = None) -> list[Json]:
-    """For a text that is part of a larger file, such as an attachment."""
+def passages(paragraphs: Iterable[Paragraph], name: str = "") -> Iterator[Paragraph]:
+    """The name leads a section's passages, unless each of them has its words already."""
+    named = {word for word in _words(_ID.sub("", name)) if len(word.encode()) > 1}
+    readable = (replace(one, text=without_data(one.text)) for one in paragraphs)
+    for headings, body in _sections(readable):
+        titles = [heading.text for heading in headings]
+        found = _gathered(piece for paragraph in body for piece in _cut(paragraph))
+        found = found or [replace(headings[-1], text="")]
+        if any(named - _words(" ".join([*titles, passage.text])) for passage in found):
+            titles.insert(0, name)
+        for passage in found:
+            yield replace(
+                passage, text="\n\n".join(filter(None, [" > ".join(titles), passage.text]))
+            )
+
+
+def document(file: File, paragraphs: Iterable[Paragraph]) -> FileContents:
+    source, found = file.source, [(p.place, p.text) for p in passages(paragraphs, file.stem)]
+    version = digest(source, found)
+    shared = {"kind": "document", "source": source, "thread": source, "time": file.time.isoformat()}
+    items = [
+        shared | {"fingerprint": f"{version}:{number}", "text": text, "source_id": place}
+        for number, (place, text) in enumerate(found)
+    ]
+    return FileContents(items=items, version=version)
+
+
+def titled_items(
+    title: str, content: str | list[Paragraph], source: str, time: str | None = None
+) -> list[Json]:
+    """For a text or a document that is part of a larger file, such as an attachment."""
+    if isinstance(content, str):
+        text, body = content, list(plain_paragraphs(content))
+    else:
+        text = "\n".join(one.text for one in content)
+        body = [replace(one, level=one.level and one.level + 1) for one in content]
     if not text.strip():
         return []
     title, key = title[:LONGEST_HEADING], digest(title, text)
     shared = {"kind": "document", "source": source, "source_id": title, "thread": key, "time": time}
-    found = passages([Paragraph(title, level=1), *plain_paragraphs(text)])
+    found = passages([Paragraph(title, level=1), *body])
     return [shared | {"fingerprint": f"{key}:{n}", "text": p.text} for n, p in enumerate(found)]
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold()))
 
 
 def _sections(paragraphs: Iterable[Paragraph]) -> Iterator[tuple[list[Paragraph], list[Paragraph]]]:
@@ -90,52 +130,15 @@ def _gathered(pieces: Iterable[Paragraph]) -> list[Paragraph]:
     gathered: list[Paragraph] = []
     for piece in pieces:
         last = gathered[-1] if gathered else None
-        if last and last.page == piece.page and _fit(last.text, piece.text):
-            gathered[-1] = replace(last, text=f"{last.text}\n\n{piece.text}")
+        headed = f"{piece.header}\n\n{piece.text}" if piece.header else piece.text
+        text = piece.text if last and last.header == piece.header else headed
+        if last and last.page == piece.page and _fit(last.text, text):
+            gathered[-1] = replace(last, text=f"{last.text}\n\n{text}", header=piece.header)
         else:
-            gathered.append(piece)
+            gathered.append(replace(piece, text=headed))
     return gathered
 
 
 def _fit(first: str, second: str) -> bool:
     """A short line, which may be a plain text's title, stays with what follows it."""
     return len(first) + len(second) <= SIZE or len(first) < 80
-
-
-def document(path: Path, paragraphs: Iterable[Paragraph]) -> FileContents:
-    source, found = source_of(path), [(p.place, p.text) for p in passages(paragraphs)]
-    version = digest(source, found)
-    time = datetime.fromtimestamp(path.stat().st_mtime, UTC).isoformat()
-    shared = {"kind": "document", "source": source, "thread": source, "time": time}
-    items = [
-        shared | {"fingerprint": f"{version}:{number}", "text": text, "source_id": place}
-        for number, (place, text) in enumerate(found)
-    ]
-    return FileContents(items=items, version=version)
-
-
-def read_text(path: Path) -> FileContents:
-    return document(path, plain_paragraphs(text_of(path, LARGEST_DOCUMENT)))
-
-
-def read_markdown(path: Path) -> FileContents:
-    return document(path, _markdown_paragraphs(text_of(path, LARGEST_DOCUMENT)))
-
-
-def _markdown_paragraphs(text: str) -> Iterator[Paragraph]:
-    """The parser only says where blocks start, so no line is lost or rewritten."""
-    from markdown_it import MarkdownIt
-
-    lines = text.split("\n")
-    if front := _FRONT_MATTER.match(text):  # its closing dashes would make it a heading
-        text = "\n" * front[0].count("\n") + text[front.end() :]
-    tokens = MarkdownIt().disable("inline").parse(text)
-    starts, headings = {0, len(lines)}, {}
-    for index, token in enumerate(tokens):
-        if token.level == 0 and token.map:
-            starts.update(token.map)
-            if token.type == "heading_open":
-                headings[token.map[0]] = int(token.tag[1]), tokens[index + 1].content
-    for start, stop in pairwise(sorted(starts)):
-        level, content = headings.get(start, (0, "\n".join(lines[start:stop])))
-        yield Paragraph(content, start + 1, level=level)

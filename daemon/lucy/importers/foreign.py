@@ -1,11 +1,14 @@
-"""Shared by the readers of other programs' JSON: checking its shape, and making messages."""
+"""Shared by the readers of other programs' exports: checking their shape, and making messages."""
 
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from lucy.importers.contents import LONGEST_LABEL, LONGEST_TEXT, Json, UnreadableError, digest
+
+ROLES = ("user", "assistant")
 
 
 def _in_utc(time: datetime) -> datetime:
@@ -48,13 +51,45 @@ def shaped(shape: type[S], found: object, place: str | None = None) -> S:
         raise UnreadableError(f"cannot read {where} ({problem['msg']}).", place) from None
 
 
+def branch(
+    parents: Mapping[str, str | None], leaf: str, written: Callable[[str], float]
+) -> list[str]:
+    """The ids from a tree's root to the leaf or, if that is unknown, to the newest leaf."""
+    inner, found = set(parents.values()), dict[str, None]()
+    leaves = (id for id in reversed(list(parents)) if id not in inner)
+    id = leaf if leaf in parents else max(leaves, key=written, default=None)
+    while id and id in parents:
+        if id in found:
+            raise UnreadableError(f"the message {id[:60]} is its own ancestor.")
+        found[id] = None
+        id = parents[id]
+    return list(reversed(found))
+
+
+def person(name: str) -> str:
+    """A speaker for someone who chose their own name, and must not pass for the owner."""
+    name = " ".join(name.split())[:200] or "someone"
+    return f"{name} (a contact)" if name.lower() in ROLES else name
+
+
 def message_items(
-    text: str, *, role: str, time: datetime | None, thread: str, key: object, id: str, source: str
+    text: str,
+    *,
+    speaker: str,
+    time: datetime | None,
+    thread: str,
+    key: object,
+    id: str,
+    source: str,
+    scope: str = "",
 ) -> list[Json]:
-    """The items for one message: none if it is blank, and several if it is too long for one."""
+    """The items for one message: none if it is blank, and several if it is too long for one.
+
+    The key tells it from the others in its `scope`, which is by default its thread.
+    """
     shared = {
-        "speaker": role,
-        "role": role,
+        "speaker": speaker,
+        "role": speaker if speaker in ROLES else None,
         "time": time and time.isoformat(),
         "thread": thread[:LONGEST_LABEL],
         "source": source,
@@ -62,7 +97,7 @@ def message_items(
     }
     parts = (text[start : start + LONGEST_TEXT] for start in range(0, len(text), LONGEST_TEXT))
     return [
-        shared | {"fingerprint": digest(thread, key, number), "text": part}
+        shared | {"fingerprint": digest(scope or thread, key, number), "text": part}
         for number, part in enumerate(parts)
         if part.strip()
     ]

@@ -64,6 +64,15 @@ class File(Shape):
     content: str = ""
 
 
+class Skill(Shape):
+    name: str = "unnamed"
+    files: Any = None  # texts by their paths; a skill that is only a link has none
+
+    def pages(self) -> dict[str, str]:
+        files = self.files.items() if isinstance(self.files, dict) else ()
+        return {path: str(text) for path, text in files if text and path.lower().endswith(".md")}
+
+
 class Agent(Shape):
     name: str = "agent"
     agent_type: str = ""
@@ -82,6 +91,7 @@ class AgentFile(Shape):
     agents: tuple[Agent, ...] = ()
     blocks: tuple[Memory, ...] = ()
     files: tuple[File, ...] = ()
+    skills: tuple[Skill, ...] = ()
     passages: tuple[Passage, ...] = ()
 
 
@@ -119,6 +129,11 @@ def agent_file(found: object, source: str) -> FileContents:
         contents.items += titled_items("Archival memory", passage.text, source, time)
     for attached in file.files:
         contents.items += titled_items(attached.file_name, attached.content, source)
+    for skill in file.skills:
+        for path, text in skill.pages().items():
+            contents.items += titled_items(f"Skill {skill.name}, {path}", text, source)
+        kept = "its instructions go to the archive" if skill.pages() else "the file only names it"
+        contents.notes.append(f"the skill {skill.name} was not installed; {kept}.")
     return contents
 
 
@@ -132,7 +147,7 @@ def _messages(agent: Agent, source: str) -> Iterator[Json]:
             seen[said] += 1
             key = (said, seen[said])  # not the id, which each export numbers afresh
             yield from message_items(
-                text, role=role, time=time, thread=thread, key=key, id=message.id, source=source
+                text, speaker=role, time=time, thread=thread, key=key, id=message.id, source=source
             )
 
 

@@ -93,7 +93,15 @@ async def test_a_file_that_moved_is_kept_in_its_new_place(lucy, run, tmp_path):
     await run("forget", "--source", old, "--yes")
     new.write_text(f"{FILES['diary.md']}\n\n# Later\n\nSun.")
     await run("import", new)
-    assert FILES["diary.md"] in await lucy.search(SECRET)
+    assert f"new\n\n{FILES['diary.md']}" in await lucy.search(SECRET)
+
+
+async def test_a_passage_is_not_kept_for_its_files_name_alone(lucy, run, tmp_path):
+    (path := tmp_path / "codes.md").write_text(f"We slept at {SECRET}.")
+    await run("import", path)
+    await run("forget", SECRET, "--yes")
+    await run("import", path.rename(tmp_path / "inns.md"))
+    assert (await lucy.status())["archived"] == 0
 
 
 @pytest.mark.parametrize("target", [{"text": "12 Wrenfield Quay"}, {"source": "/diaries"}])

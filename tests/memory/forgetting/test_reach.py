@@ -57,7 +57,7 @@ async def test_lucys_own_labels_and_framing_match_nothing(lucy, provider, clock,
         assert (await lucy.call("forget", text=text))["agents"] == [], text
 
     printed = await run("forget", "Ottilie", "--yes")
-    assert await archive(lucy, "document") == ["Bake for an hour."]
+    assert await archive(lucy, "document") == ["bread\n\nBake for an hour."]
     assert "Ottilie/bread.md" in printed and NO_TRACE not in printed
     await run("forget", "--source", tmp_path / "Ottilie", "--yes")
     assert files_holding(lucy.home, "Ottilie") == []
@@ -135,11 +135,13 @@ async def test_a_wrapped_sentence_outlives_its_neighbour_and_can_go_later(lucy, 
     assert NO_TRACE in await run("forget", "Halloran", "--yes")
     lease.write_text(f"{text} Bins go out.")
     await run("import", lease)
-    assert await archive(lucy, "document") == ["The alarm is set by marzipan. Bins go out."]
+    assert await archive(lucy, "document") == [
+        "lease\n\nThe alarm is set by marzipan. Bins go out."
+    ]
     await run("forget", "marzipan", "--yes")
     lease.write_text(f"{text} Bins stay in.")
     await run("import", lease)
-    assert await archive(lucy, "document") == ["Bins stay in."]
+    assert await archive(lucy, "document") == ["lease\n\nBins stay in."]
 
 
 @pytest.mark.parametrize("way", ["recalled", "searched", "recalled, then changed"])

@@ -1,11 +1,10 @@
 import json
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
 from lucy import LucyError
-from lucy.importers import read
 from lucy.service.methods.importing import Item
+from tests.support.files import texts, zipped
 
 
 def node(parent, role, *parts, content_type="text", **more):
@@ -82,23 +81,15 @@ LETTA = {
 
 
 @pytest.fixture
-def reading(tmp_path):
-    def reading(found, name="conversations.json"):
-        (tmp_path / name).write_text(json.dumps(found))
-        return read(tmp_path / name)
+def reading(reading):
+    def as_json(found, name="conversations.json"):
+        return reading(name, found if isinstance(found, bytes) else json.dumps(found))
 
-    return reading
+    return as_json
 
 
 def said(reading):
     return [(item.role, item.text) for item in (Item(**item) for item in reading.items)]
-
-
-def zipped(path, files):
-    with ZipFile(path, "w", ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return path
 
 
 @pytest.mark.parametrize("current", ["g", None])
@@ -113,27 +104,52 @@ def test_claude_gives_speech_and_attachments_but_not_thinking(reading):
     assert said(reading([CLAUDE])) == expected
 
 
-def test_a_zip_of_split_files_holds_the_same_messages(reading, tmp_path):
+@pytest.mark.parametrize(("leaf", "expected"), [(None, "abde"), ("c", "abc")])
+def test_claude_gives_only_the_branch_that_was_on_the_screen(reading, leaf, expected):
+    root = "00000000-0000-4000-8000-000000000000"
+    parents = {"first try": root, "a": root, "b": "a", "c": "b", "d": "b", "e": "deleted"}
+    messages = [
+        {"uuid": id, "parent_message_uuid": up, "sender": "human", "text": id, "created_at": n + 1}
+        for n, (id, up) in enumerate(parents.items())
+    ]
+    found = reading([{"chat_messages": messages, "current_leaf_message_uuid": leaf}])
+    assert texts(found) == list(expected)
+
+
+def test_a_zip_of_split_files_holds_the_same_messages(reading):
     files = {
         f"x/conversations-00{n}.json": json.dumps([c]) for n, c in enumerate([CHATGPT, CLAUDE])
     }
-    both = read(zipped(tmp_path / "a.zip", files)), reading([CHATGPT, CLAUDE])
+    both = reading(zipped(files), "a.zip"), reading([CHATGPT, CLAUDE])
     first, second = ([item["fingerprint"] for item in found.items] for found in both)
     assert first == second
+
+
+def test_openais_privacy_export_is_read_without_its_uploads(reading):
+    inner = zipped({"conversations.json": json.dumps([CHATGPT]), "upload.zip": "Broken."})
+    files = {"Activity/Conversations_1-chatgpt-0001.zip": inner, "Activity/Files_1.zip": "Broken."}
+    assert said(reading(zipped(files), "a.zip")) == said(reading([CHATGPT]))
+
+
+def nested(depth):
+    return {"a.zip": zipped(nested(depth - 1))} if depth else {"conversations.json": "[]"}
 
 
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"conversations.json": " " * 20_000_000}, "too much for a zip of its size"),
+        ({f"{n}.zip": zipped({"a.txt": " " * 9_000_000}) for n in "ab"}, "too much for a zip"),
+        (nested(4), "nested over 4 deep"),
+        ({"a.zip": "PK"}, "a.zip, a.zip: it is broken"),
         ({"notes.txt": ""}, "no conversations.json"),
         ({"conversations.json": "[\n{"}, "conversations.json, line 2: not JSON"),
         ({"conversations.json": '[{"chat_messages": [{}]}]'}, "conversation 1: .*sender"),
     ],
 )
-def test_a_bad_zip_is_refused_with_the_cause(tmp_path, files, cause):
+def test_a_bad_zip_is_refused_with_the_cause(reading, files, cause):
     with pytest.raises(LucyError, match=cause):
-        read(zipped(tmp_path / "a.zip", files))
+        reading(zipped(files), "a.zip")
 
 
 def test_a_cycle_of_messages_is_refused(reading):
@@ -152,3 +168,14 @@ def test_a_letta_file_gives_the_agent_that_talks(reading, found):
         (None, "Archival memory\n\nAna sails."),
     ]
     assert "night" in agent.notes[0]
+
+
+def test_a_letta_skill_is_archived_and_the_owner_is_told(reading):
+    files = {"SKILL.md": "Tie a bowline.", "scripts/run.py": "print()"}
+    skills = [{"name": "knots", "files": files}, {"name": "slack", "source_url": "letta:slack"}]
+    agent = reading({"agents": [{"name": "Sam"}], "skills": skills}, "sam.af")
+    assert texts(agent) == ["Skill knots, SKILL.md\n\nTie a bowline."]
+    assert agent.notes == [
+        "the skill knots was not installed; its instructions go to the archive.",
+        "the skill slack was not installed; the file only names it.",
+    ]

@@ -10,7 +10,7 @@ from lucy.memory.forgetting.words import Span, sentence_spans
 from lucy.store.rows import Record
 from lucy.store.sqlite.erasure import Row
 
-_ENDS_SENTENCE = re.compile(r"[.!?。！？][\"'’”)\]*_]*\Z")
+_ENDS_SENTENCE = re.compile(r"[.!?。！？|][\"'’”)\]*_]*\Z")  # a bar ends a table's row
 _UNBROKEN = 350  # characters; an import cuts at a space only where so many offer no better place
 
 

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import NamedTuple
 
 from lucy.memory.forgetting.words import cut, lost, sentence_spans, words
@@ -125,6 +126,11 @@ def said_in(kind: str, text: str) -> str:
     return "\n".join(parts)
 
 
+def lead_of(kind: str, source: str | None) -> str:
+    """The file's name, which an import puts before a passage. Alone, it is not worth keeping."""
+    return PurePath(source or "").stem if kind == "document" else ""
+
+
 class Cuts:
     """The records that lose text, and what is left of each. One with nothing left is deleted."""
 
@@ -137,7 +143,8 @@ class Cuts:
 
     def leave(self, row: Row, text: str) -> None:
         if text != self.text(row):
-            self.rows[row.id], self.left[row.id] = row, text
+            self.rows[row.id] = row
+            self.left[row.id] = "" if text == lead_of(row.kind, row.source) else text
 
     def redact(self, row: Row, redact: Redact) -> None:
         self.leave(row, redact_record(row.kind, self.text(row), redact))
@@ -151,4 +158,5 @@ class Cuts:
 
     def lost(self, id: int) -> list[str]:
         row = self.rows[id]
-        return lost(row.text, self.left[id], wrapped=row.kind == "document")
+        left = self.left[id] or lead_of(row.kind, row.source)
+        return lost(row.text, left, wrapped=row.kind == "document")

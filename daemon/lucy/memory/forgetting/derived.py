@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from lucy.memory.cause import IMPORTED, imported_from
-from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, quotes, said_in
+from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, lead_of, quotes, said_in
 from lucy.memory.forgetting.propagation import Propagation, Written
 from lucy.memory.forgetting.repeats import Erased, is_identifier, terms
 from lucy.memory.forgetting.target import Matches, Target
@@ -138,7 +138,8 @@ class Derivation:
             turns |= {row.event_id: row.id} if row.event_id else {}
             since = min(turns.values(), default=None)
             wrapped = row.kind == "document"
-            before, after = (said_in(row.kind, text) for text in (row.text, cuts.text(row)))
+            left = cuts.text(row) or lead_of(row.kind, row.source)
+            before, after = (said_in(row.kind, text) for text in (row.text, left))
             for sentence in lost(before, after, wrapped=wrapped):
                 # In imported files that no turn was shown, only identifiers are worth tracing.
                 if turns or not self._sources or any(map(is_identifier, terms(sentence))):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.forgetting.boundaries import Fragment, boundary_cuts, split_sentences
+from lucy.memory.forgetting.cuts import lead_of
 from lucy.memory.forgetting.target import Matches, Target
 from lucy.memory.forgetting.words import Span, cut, lost, sentence_spans, words
 from lucy.store.rows import Record
@@ -25,13 +26,16 @@ def tombstones_for(
     imported = [row for row in erasure.records("id", cuts.rows) if row.fingerprint]
     if target.source and any(row.kind == "document" for row in imported):
         # A file that has moved is imported from its new place, and forgotten in its old one.
-        elsewhere = {hash(row.text) for row in erasure.passages() if row.id not in cuts.rows}
-        imported = [row for row in imported if hash(row.text) not in elsewhere]
+        others = (row for row in erasure.passages() if row.id not in cuts.rows)
+        elsewhere = {hash(text) for row in others for text in _forms(row.text, row.source)}
+        imported = [
+            r for r in imported if elsewhere.isdisjoint(map(hash, _forms(r.text, r.source)))
+        ]
     for row in imported:
         if not cuts.left[row.id]:
             keys.add(f"item {row.fingerprint}")
         if target.source:
-            keys.add(_key("passage", row.text, row.source))
+            keys.update(_passage_keys(row.text, row.source))
         else:
             keys.update(_sentence_key(one, row.source, target) for one in cuts.lost(row.id))
     passages = sorted(_passages(imported), key=lambda one: one[1].thread or "")
@@ -78,7 +82,8 @@ def admit(
         tombstones.remove(tombstoned)
         return Admitted([*records[own]], restored=_make_whole(memory, records[own]))
     for record, some in hit:
-        record.text = cut(record.text, some, wrapped=record.kind == "document")
+        left = cut(record.text, some, wrapped=record.kind == "document")
+        record.text = "" if left == lead_of(record.kind, record.source) else left
     return Admitted([record for record in records[own] if record.text], forgotten=len(hit))
 
 
@@ -122,7 +127,7 @@ def _candidate_keys(records: Sequence[Record]) -> Iterator[tuple[str, int, Span]
     """Each key that could stand for a part of a record."""
     for at, record in enumerate(records):
         text, source = record.text, record.source
-        whole = (f"source {source}", f"item {record.fingerprint}", _key("passage", text, source))
+        whole = (f"source {source}", f"item {record.fingerprint}", *_passage_keys(text, source))
         yield from ((key, at, (0, len(text))) for key in whole)
         for span in sentence_spans(text, wrapped=record.kind == "document"):
             yield from ((key, at, span) for key in _either_key(text[slice(*span)], source))
@@ -142,6 +147,16 @@ def _whole(fragments: Sequence[Fragment]) -> str:
 
 def _lost_to(target: Target, text: str) -> list[str]:
     return lost(text, target.matcher.redact(text)) if target.matcher else []
+
+
+def _forms(text: str, source: str | None) -> set[str]:
+    """A passage with and without the file's name that leads it, since files are renamed."""
+    name = lead_of("document", source)
+    return {text, text.removeprefix(f"{name} > "), text.removeprefix(f"{name}\n\n")}
+
+
+def _passage_keys(text: str, source: str | None) -> set[str]:
+    return {_key("passage", form, source) for form in _forms(text, source)}
 
 
 def _key(kind: str, text: str, source: str | None) -> str:
