@@ -9,7 +9,7 @@ import structlog
 from lucy.agent.tools import built_in_tools
 from lucy.home import Home
 from lucy.model.embeddings import make_embedder
-from lucy.model.embeddings.files import download, on_disk
+from lucy.model.embeddings.files import obtain, on_disk
 from lucy.settings.schema import EmbeddingSettings
 from lucy.toolbox.functions import bind_tool
 from tests.support.daemon import ManualClock, environment, running
@@ -83,10 +83,13 @@ def light_embedder(request, monkeypatch):
 
     def make(settings, *rest):
         default = settings == EmbeddingSettings()
-        return LightEmbedder() if default else make_embedder(settings, *rest)
+        if default and not any(map(request.node.get_closest_marker, ("meaning", "model"))):
+            return LightEmbedder()
+        if default and not request.node.get_closest_marker("slow"):
+            settings = EmbeddingSettings(multilingual="off")  # it is a large download
+        return make_embedder(settings, *rest)
 
-    if not any(map(request.node.get_closest_marker, ("meaning", "model"))):
-        monkeypatch.setattr("lucy.service.daemon.make_embedder", make)
+    monkeypatch.setattr("lucy.service.daemon.make_embedder", make)
 
 
 @pytest.fixture
@@ -144,6 +147,6 @@ def pytest_sessionstart(session):
     # Workers look too: that settles where the hub's cache is, before a test moves HOME.
     if not on_disk(name) and not hasattr(session.config, "workerinput"):
         try:
-            download(name, lambda done, total: None)
+            obtain(name, lambda done, total: None)
         except Exception as error:
             print(f"Cannot download {name} ({type(error).__name__}). Tests that need it will fail.")

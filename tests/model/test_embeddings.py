@@ -1,18 +1,34 @@
 import json
+import math
 import os
 import signal
 from contextlib import suppress
 from pathlib import Path
 
 import anyio
+import numpy as np
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer
+from tokenizers.models import WordLevel
+from tokenizers.pre_tokenizers import Whitespace
 
 from lucy.errors import LucyError
 from lucy.model.embeddings import make_embedder
-from lucy.model.embeddings.files import POOLING, PROMPTS, TOKENIZER, graph_in, on_disk
+from lucy.model.embeddings.files import (
+    LIMITS,
+    POOLING,
+    PROMPTS,
+    SHAPE,
+    TOKENIZER,
+    WEIGHTS,
+    graph_in,
+    on_disk,
+)
 from lucy.model.embeddings.local import LocalEmbedder
+from lucy.model.embeddings.value import unit
 from lucy.settings.schema import EmbeddingSettings
 from tests.support.searching import real_embedder
 
@@ -132,3 +148,64 @@ async def test_a_hosted_model_is_called_once_and_its_errors_quote_nothing(lucy):
             await embedder.embed(["private"])
     assert "private" not in str(failure.value)
     assert len(requests) == 2
+
+
+def random_bert(words, size=8, inner=16):
+    shapes = {
+        "embeddings.word_embeddings.weight": (words, size),
+        "embeddings.position_embeddings.weight": (16, size),
+        "embeddings.token_type_embeddings.weight": (2, size),
+    }
+    layers = {f"attention.{n}": (size, size) for n in ("self.query", "self.key", "self.value")}
+    layers |= {"attention.output.dense": (size, size), "attention.output.LayerNorm": (size,)}
+    layers |= {"intermediate.dense": (inner, size), "output.dense": (size, inner)}
+    layers |= {"output.LayerNorm": (size,)}
+    parts = {f"encoder.layer.0.{name}": shape for name, shape in layers.items()}
+    for name, shape in (parts | {"embeddings.LayerNorm": (size,)}).items():
+        shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
+    chance = np.random.default_rng(1)
+    return {name: chance.normal(0, 0.5, shape).astype(np.float32) for name, shape in shapes.items()}
+
+
+def run_bert(weights, ids, heads=2):
+    """One layer, in plain arithmetic."""
+
+    def dense(x, name):
+        name = f"encoder.layer.0.{name}"
+        return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+
+    def norm(x, name):
+        x = (x - x.mean(1, keepdims=True)) / x.std(1, keepdims=True)
+        return x * weights[f"{name}.LayerNorm.weight"] + weights[f"{name}.LayerNorm.bias"]
+
+    tables = {"word": ids, "position": range(len(ids)), "token_type": 0}
+    x = sum(weights[f"embeddings.{name}_embeddings.weight"][at] for name, at in tables.items())
+    x = norm(x, "embeddings")
+    q, k, v = (np.hsplit(dense(x, f"attention.self.{n}"), heads) for n in ("query", "key", "value"))
+    shares = [np.exp(q[h] @ k[h].T / q[h].shape[1] ** 0.5) for h in range(heads)]
+    mixed = np.hstack([s / s.sum(1, keepdims=True) @ v[h] for h, s in enumerate(shares)])
+    x = norm(x + dense(mixed, "attention.output.dense"), "encoder.layer.0.attention.output")
+    inner = dense(x, "intermediate.dense")
+    inner *= (1 + np.vectorize(math.erf)(inner / 2**0.5)) / 2
+    return norm(x + dense(inner, "output.dense"), "encoder.layer.0.output")
+
+
+async def test_a_model_in_safetensors_is_converted_once_and_read_in_windows(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    tokenizer = Tokenizer(WordLevel({word: id for id, word in enumerate("abcdefgh")}, "a"))
+    tokenizer.pre_tokenizer = Whitespace()
+    tokenizer.save(str(tmp_path / TOKENIZER))
+    save_file(weights := random_bert(8), tmp_path / WEIGHTS)
+    (tmp_path / LIMITS).write_text('{"max_seq_length": 4}')
+    shape = {"hidden_act": "gelu", "hidden_size": 8, "layer_norm_eps": 1e-12}
+    shape |= {"num_hidden_layers": 1, "num_attention_heads": 2}
+    (tmp_path / SHAPE).write_text(json.dumps(shape | {"model_type": "another"}))
+    with pytest.raises(LucyError, match="BERT"):
+        await embedder_with(local=str(tmp_path)).load()
+    (tmp_path / SHAPE).write_text(json.dumps(shape | {"model_type": "bert"}))
+    (found,) = await embedder_with(local=str(tmp_path)).embed(["b c d e h g"])
+    states = np.vstack([run_bert(weights, [1, 2, 3, 4]), run_bert(weights, [7, 6])])
+    assert found.words == pytest.approx(unit(states), abs=0.03)
+    assert found.vector == pytest.approx(unit(states.mean(axis=0)), abs=0.03)
+    assert found.spans[-1] == (10, 11)
+    assert await embedder_with(local=str(tmp_path)).ready()

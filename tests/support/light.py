@@ -16,6 +16,7 @@ MOST_WORDS = 512
 
 class LightEmbedder:
     name = "light"
+    multilingual = None
 
     async def load(self):
         pass

@@ -34,6 +34,7 @@ class Altered:
     dimension: int = 384
     down: bool = False
     calls: int = 0
+    multilingual = None
 
     async def ready(self):
         return True

@@ -64,7 +64,7 @@ class Agent:
             self.store.inbox.add(message, parked=refusal)
             return
         if not self.store.inbox.has_pending():  # recall will want it once the disk is done
-            self.memory.index.embedder.prefetch(clean(message.text))
+            self.memory.index.active.prefetch(clean(message.text))
         with self.store.transaction():
             is_loop = self.deps.loops.add_to_inbox(message).state == "parked"
             self.store.set_state(last_woken=self._now(), idle_beats=0)

@@ -159,7 +159,7 @@ async def _check_embedder(home: Home, settings: Settings) -> AsyncIterator[Verdi
     elif graph_in(folder) and (folder / TOKENIZER).is_file():
         yield "ok", f"{local} is on disk."
     else:
-        yield "failed", f"{local} lacks an ONNX model or its {TOKENIZER}. Fix embedding.local."
+        yield "failed", f"{local} lacks a model or its {TOKENIZER}. Fix embedding.local."
 
 
 def _embedder_folder(name: str) -> Path | None:

@@ -17,7 +17,8 @@ from lucy.store.sqlite.table import LARGEST_ID
 
 
 class _ReadersIndex(Index):
-    """It is never run, so it writes nothing and never opens the template's Chroma folder."""
+    """It is never run, so it never opens the template's Chroma folder. All that it writes is the
+    mark that the template is asked in other languages."""
 
     def wake(self) -> None:
         self._embedder_failing = False  # no background would find out that it works again
@@ -81,7 +82,7 @@ class Template:
 
     def _shared(self, hits: Sequence[Hit]) -> list[Hit]:
         """Each is checked again, since the template may have changed during the search."""
-        if self._index.backlog():
+        if self._index.backlog() or self._index.destination:
             self._wake()
         records = ((hit, self.record(INHERITED + hit.record.id)) for hit in hits)
         return [replace(hit, record=record) for hit, record in records if record]

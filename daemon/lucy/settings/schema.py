@@ -54,6 +54,14 @@ class EmbeddingSettings(Section):
     api_base: str | None = None
     api_key: SecretStr | None = None
     local: str = "Xenova/all-MiniLM-L6-v2"
+    multilingual: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+    @property
+    def second_model(self) -> str | None:
+        """An embedder that the owner named is never left, unless they named this one too."""
+        named = self.model_fields_set & {"local", "multilingual"}
+        off = self.name or named == {"local"} or self.multilingual.lower() in ("", "off")
+        return None if off else self.multilingual
 
 
 class ChromaSettings(Section):

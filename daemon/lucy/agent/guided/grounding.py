@@ -3,7 +3,7 @@
 import re
 
 from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
-from lucy.memory.search.query import WORD
+from lucy.memory.search.languages import WORD
 from lucy.memory.search.time_words import MONTHS, WEEKDAYS
 from lucy.store.sqlite.folding import fold
 

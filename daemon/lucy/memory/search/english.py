@@ -32,6 +32,8 @@ SMALL_TALK = _words("""
 _CLAUSE_END = re.compile(
     r"(?<=[.!?])\s+|(?<=[。！？\n])|,(?= (?:can|could|will|would|do|did|what|how|right|ok)\b)"
 )
+# Thai, Chinese and Japanese often ask with a last word alone.
+_QUESTION_ENDS = ("?", "？", "؟", "ไหม", "อะไร", "ที่ไหน", "เมื่อไหร่", "吗", "すか", "すか。")
 # People often leave the question mark out when they type.
 _REQUEST = re.compile(
     r"(?:(?:what|where|who|when|why|how|which)(?:'?s| (?:is|are|was|were|do|does|did|am))"
@@ -64,7 +66,7 @@ def asking(text: str) -> float:
     asked = sum(
         len(clause)
         for clause in clauses
-        if (clause.endswith(("?", "？")) or _REQUEST.match(clause))
+        if (clause.endswith(_QUESTION_ENDS) or _REQUEST.match(clause))
         and not _TELLS_ANYWAY.search(clause)
     )
     return asked / (sum(map(len, clauses)) or 1)

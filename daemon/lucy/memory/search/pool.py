@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lucy.memory.search.languages import forms
 from lucy.memory.search.query import Query
 from lucy.model.embeddings import Embedding
 from lucy.store.sqlite.chunks import Chunk, Scope
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 REACH = 2  # neighbours on each side
 FEW = 5
+PLENTY = 200  # chunks with a word, after which its less likely forms are not looked for
 NARROW = 1000  # a scope with no more chunks than this is compared in full
 
 
@@ -27,13 +29,19 @@ class Pool:
 
     chunks: list[Chunk]
     rarity: Floats  # of each term
-    terms: NDArray[np.bool_]  # which terms the chunk holds
+    terms: Floats  # 1 for each term that the chunk holds, and less for another form of it
     literals: NDArray[np.bool_]  # which exact strings it may hold
     literal_worth: Floats  # 1 for a string that few chunks hold; less for one like "Node.js"
-    embedded: NDArray[np.bool_]
+    embedded: NDArray[np.bool_]  # by a model that can read it
     vectors: Floats
     tokens: list[bytes]
     unrelated: float
+
+
+class _Term(NamedTuple):
+    ids: Ids  # of the chunks that hold it in some form
+    held: Floats  # for each of them
+    rarity: float
 
 
 class Gatherer:
@@ -41,8 +49,9 @@ class Gatherer:
         self._index, self._query = index, query
         self._state = index.vectors.state()
         self._vector = embedding.vector if embedding else None
+        self._english_only = bool(embedding and embedding.english_only)
         holding = index.chunks.keywords.holding
-        self._terms = [holding(term) for term in query.terms]
+        self._terms = [self._look_up(term) for term in query.terms]
         self._literals = [holding(text, prefix=text.isalnum()) for text in query.literals]
 
     def gather(self, scope: Scope, depth: int) -> Pool:
@@ -65,6 +74,26 @@ class Gatherer:
         ids.update(self._index.chunks.around(leaders, REACH))
         chunks = sorted(self._index.chunks.get(ids), key=lambda c: (c.session, c.position))
         return self._pool(chunks)
+
+    def _look_up(self, word: str) -> _Term:
+        holding, english = self._index.chunks.keywords.holding, self._query.language.english
+        if english is None:
+            english = self._query.text.isascii() and not self._state.multilingual
+        ids = holding(word)
+        rarity = self._rarity(ids)
+        held = np.ones(len(ids), np.float32)
+        if english and word.isascii():  # the index has stemmed it
+            return _Term(ids, held, rarity)
+        for likely, beginnings in forms(word):
+            if len(ids) >= PLENTY:
+                break
+            wider = np.union1d(ids, holding(*beginnings, prefix=True))
+            if not len(ids):
+                rarity = self._rarity(wider)
+            before = held
+            held = np.full(len(wider), likely * self._rarity(wider) / rarity, np.float32)
+            held[np.searchsorted(wider, ids)], ids = before, wider
+        return _Term(ids, held, rarity)
 
     def _rankings(self, by_keyword: Ids, scope: Scope, depth: int) -> list[list[int]]:
         chunks = self._index.chunks
@@ -92,32 +121,36 @@ class Gatherer:
 
     def _by_keyword(self) -> Ids:
         """Every chunk with any term: rarest terms first, then newest. Exact strings lead."""
-        lists = self._terms + self._literals
+        lists = [term.ids for term in self._terms] + self._literals
         if not any(len(ids) for ids in lists):
             return np.empty(0, np.int64)
-        worth = [*self._rarity(), *100 * self._literal_worth()]
+        worth = [term.held * term.rarity for term in self._terms]
+        worth.append(np.repeat(100 * self._literal_worth(), [len(ids) for ids in self._literals]))
         ids, inverse = np.unique(np.concatenate(lists), return_inverse=True)
-        scores = np.bincount(inverse, np.repeat(worth, [len(ids) for ids in lists]))
+        scores = np.bincount(inverse, np.concatenate(worth))
         return ids[np.argsort(scores, kind="stable")[::-1]]
 
-    def _rarity(self) -> Floats:
+    def _rarity(self, ids: Ids) -> float:
         """BM25's inverse document frequency. The 20 keeps it sane in a nearly empty memory."""
-        counts = np.array([len(ids) for ids in self._terms], np.float32)
-        return np.log((self._state.chunks + 20) / (counts + 0.5), dtype=np.float32)
+        return math.log((self._state.chunks + 20) / (len(ids) + 0.5))
 
     def _literal_worth(self) -> Floats:
         return np.array([FEW / max(len(ids), FEW) for ids in self._literals], np.float32)
 
     def _pool(self, chunks: list[Chunk]) -> Pool:
         ids = np.array([chunk.id for chunk in chunks], np.int64)
-        blobs = {} if self._vector is None else self._index.vectors.get(ids.tolist())
+        readable = [c.id for c in chunks if not (c.non_english and self._english_only)]
+        blobs = {} if self._vector is None else self._index.vectors.get(readable)
+        terms = _membership(ids, [term.ids for term in self._terms]).astype(np.float32)
+        for column, term in zip(terms.T, self._terms, strict=True):
+            column[column > 0] = term.held[np.searchsorted(term.ids, ids[column > 0])]
         tokens = self._index.vectors.words(blobs)
         dimension = 1 if self._vector is None else len(self._vector)
         vectors = unpack([blobs.get(chunk.id, bytes(dimension)) for chunk in chunks], dimension)
         return Pool(
             chunks=chunks,
-            rarity=self._rarity(),
-            terms=_membership(ids, self._terms),
+            rarity=np.array([term.rarity for term in self._terms], np.float32),
+            terms=terms,
             literals=_membership(ids, self._literals),
             literal_worth=self._literal_worth(),
             embedded=np.array([chunk.id in blobs for chunk in chunks], bool),

@@ -5,18 +5,18 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 
 from lucy.memory.search import english
 from lucy.memory.search.dates import Period, find_period
-from lucy.store.sqlite.folding import UNSPACED, fold
+from lucy.memory.search.languages import WORD, Language, language_of, telling_parts
+from lucy.store.sqlite.folding import UNSPACED, clusters, fold, respell
 
 MAX_CHARACTERS = 2000
 MAX_TERMS = 32
 MAX_LITERALS = 8
 
 _ROLES = ("user", "assistant")
-# Indic vowel signs belong to their word, though `\w` leaves them out.
-WORD = re.compile(rf"([{UNSPACED}]+)|(?:[^\W_{UNSPACED}]|[\u0900-\u0963\u0966-\u0dff])+")
 _QUOTED = re.compile(r'["“`]([^"“”`]{2,160})["”`]')
 _TOKEN = re.compile(rf"[^\s\"'`,;()<>\[\]{{}}?!{UNSPACED}。、]+")
 _CODE = re.compile(r"\w[_/\\.:@=#]+\w|[a-z]-?\d|\d-?[a-z]|\d-\d|\d{5}|\w-\w+-\w+-\w")
@@ -26,6 +26,7 @@ _QUANTITY = re.compile(r"\d+(?:[.:]\d\d?)?-?(?:st|nd|rd|th|s|am|pm|k|km|kg|year-
 @dataclass(frozen=True)
 class Query:
     text: str
+    language: Language
     terms: tuple[str, ...]
     literals: tuple[str, ...]
     speakers: frozenset[str]
@@ -51,8 +52,10 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     words = _words(undated)
     named = _named(speakers, set(words))
     names = {word for speaker in named for word in _words(fold(speaker))}
-    content = [word for word in words if word not in english.STOP_WORDS]
-    subject = [word for word in content if word not in english.SMALL_TALK]
+    language = language_of(text)
+    content = [word for word in _words(undated, telling=True) if word not in english.STOP_WORDS]
+    ours = frozenset() if language.english is False else english.SMALL_TALK
+    subject = [word for word in content if word not in ours and word not in language.common]
     terms = [word for word in subject if word not in names] or content or _words(folded)
     if len(terms) > MAX_TERMS:
         terms = terms[: MAX_TERMS // 2] + terms[-MAX_TERMS // 2 :]
@@ -60,6 +63,7 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     looks_back = period is not None and period.stop <= now and "?" in text
     return Query(
         text=text,
+        language=language,
         terms=tuple(terms),
         literals=literals,
         speakers=named,
@@ -71,12 +75,15 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
     )
 
 
-def _words(folded: str) -> list[str]:
-    """Each once. Where spaces do not mark off words, every pair of characters counts as one."""
+def _words(folded: str, *, telling: bool = False) -> list[str]:
+    """Each once. Where spaces do not mark off words, every pair of letters counts as one."""
     words: list[str] = []
-    for match in WORD.finditer(folded):
-        run = match[1]
-        words += [run[i : i + 2] for i in range(max(len(run) - 1, 1))] if run else [match[0]]
+    for match in WORD.finditer(respell(folded)):
+        if run := match[1]:
+            pairs = list(map("".join, pairwise(clusters(run))))
+            words += telling_parts(run) if telling else pairs or [run]
+        else:
+            words.append(match[0])
     return list(dict.fromkeys(words))
 
 

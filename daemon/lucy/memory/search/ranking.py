@@ -1,18 +1,18 @@
 """Search and automatic recall: gather a pool, weigh its signals, keep each record's best chunk."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
 import numpy as np
 from anyio.to_thread import run_sync
 
-from lucy.memory.search.pool import Gatherer
+from lucy.memory.search.pool import Gatherer, Pool
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.search.relevance import relevant
 from lucy.memory.search.signals import measure
-from lucy.memory.search.weights import WITHOUT_TOKENS, Weights
+from lucy.memory.search.weights import BY_KEYWORD, KEYWORDS_BEYOND_ENGLISH, WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
 from lucy.store.rows import Record
 from lucy.store.sqlite.chunks import KINDS, Scope
@@ -85,11 +85,29 @@ async def _find(index: "Index", request: _Request) -> list[Hit]:
     if not request.text or request.limit < 1 or (request.automatic and query.small_talk):
         return []
     patience = RECALL_PATIENCE if request.automatic else SEARCH_PATIENCE
+    index.note_query(query)
+    embedder = index.vectors.state().embedder
     embedding = await index.embed_query(query.text, patience)
+    if embedding and embedding.english_only and query.language.english is False:
+        embedding = None
     hits = await run_sync(_rank, index, request, query, embedding)
+    if embedding and index.vectors.state().embedder != embedder:  # the vectors were replaced
+        hits = await run_sync(_rank, index, request, query, None)
     if index.vectors.needs_repair:
         index.wake()
     return hits
+
+
+def _weights(query: Query, embedding: Embedding | None, pool: Pool) -> Weights:
+    english = query.language.english
+    if english is None:
+        english = 2 * sum(chunk.non_english for chunk in pool.chunks) <= len(pool.chunks)
+    weights = Weights() if embedding and embedding.spans else WITHOUT_TOKENS
+    if english:
+        return weights
+    if not embedding or embedding.english_only:
+        return BY_KEYWORD
+    return replace(weights, keywords=KEYWORDS_BEYOND_ENGLISH)
 
 
 def _rank(
@@ -100,7 +118,7 @@ def _rank(
     if not pool.chunks:
         return []
     signals = measure(query, embedding, pool)
-    weights = request.weights or (Weights() if embedding and embedding.spans else WITHOUT_TOKENS)
+    weights = request.weights or _weights(query, embedding, pool)
     shares = {name: weight * signals[name] for name, weight in vars(weights).items() if weight}
     scores = sum(shares.values(), np.zeros(len(pool.chunks)))
     rows = [row for row in np.argsort(-scores).tolist() if request.scope.admits(pool.chunks[row])]

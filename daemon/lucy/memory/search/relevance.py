@@ -16,9 +16,10 @@ def relevant(
     """Those of the ranked rows that bear on the query themselves, each text once."""
     vector, keywords = signals["vector"], signals["keywords"]
     good = np.maximum(vector, 0.7 * vector + 0.3 * signals["meaning"]) >= ALIKE
-    # A long text dilutes its vector, and one not yet embedded has none.
+    # A long text dilutes its vector, and one not yet embedded has none. In other languages,
+    # more of a query's terms are filler, and more are matched in another form.
     good |= (keywords >= 0.6) & (vector >= 0.25)
-    good |= (keywords >= 0.35) & ~pool.embedded
+    good |= (keywords >= (0.25 if query.language.english is False else 0.35)) & ~pool.embedded
     good |= signals["exact"] >= 0.5
     if not query.has_subject:
         good = signals["date"] > 0

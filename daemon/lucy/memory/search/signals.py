@@ -113,7 +113,7 @@ def _lower_quartile(values: Values) -> float:
 
 def _nearness(query: Query, embedding: Embedding | None, pool: Pool) -> tuple[Values, Values]:
     """How near each chunk comes to each term, and to all of the query's tokens (NaN if unknown)."""
-    near = np.where(pool.terms, _HELD, _NOT_HELD)
+    near = _NOT_HELD + (_HELD - _NOT_HELD) * pool.terms.astype(float)
     if not embedding or not embedding.spans:
         return near, np.full(len(near), np.nan)
     close = _rescaled(closeness(embedding.words, pool.tokens), pool)

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from lucy.memory.search import english
-from lucy.memory.search.query import WORD, Query
+from lucy.memory.search.languages import WORD
+from lucy.memory.search.query import Query
 from lucy.model.embeddings import Embedding
-from lucy.store.sqlite.folding import fold
+from lucy.store.sqlite.folding import respell
 from lucy.store.vectors.stored import Floats
 
 _BLOCK = 32  # chunks unpacked at a time
@@ -55,10 +56,10 @@ def spelling(query: Query, embedding: Embedding) -> NDArray[np.bool_]:
     """Which of the query's tokens (rows) spell which of its terms (columns)."""
     table = np.zeros((len(embedding.spans), len(query.terms)), bool)
     for word in WORD.finditer(query.text):
-        whole, unspaced = fold(word[0]), word[1]
+        whole, unspaced = respell(word[0]), word[1]
         for row, (start, stop) in enumerate(embedding.spans):
             if start < word.end() and word.start() < stop:
-                piece = fold(query.text[start:stop].strip())
+                piece = respell(query.text[start:stop].strip())
                 table[row] |= np.array(
                     [
                         piece in term or term in piece if unspaced else term == whole

@@ -60,3 +60,8 @@ WITHOUT_TOKENS = Weights(
     names=0.9,
     echo=-12.3,
 )
+
+# For a query in a language that the embedder cannot read.
+BY_KEYWORD = Weights(keywords=10.0, vector=0.0, phrasing=0.0, feedback=0.0)
+# A multilingual embedder tells like texts apart less well. Chosen on half of XQuAD's questions.
+KEYWORDS_BEYOND_ENGLISH = 6.0

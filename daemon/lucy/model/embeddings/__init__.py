@@ -20,6 +20,10 @@ class Embedder(Protocol):
     def name(self) -> str:
         """Vectors made under different names are never compared."""
 
+    @property
+    def multilingual(self) -> "Embedder | None":
+        """The one that takes its place for a memory that is not all in English."""
+
     async def load(self) -> None:
         """Does now what the first `embed` would, a download included."""
 
@@ -38,4 +42,6 @@ class Embedder(Protocol):
 def make_embedder(settings: EmbeddingSettings, publish: Publish, caps: SpendCaps) -> Embedder:
     if settings.name:
         return HostedEmbedder(settings.name, settings, caps)
-    return LocalEmbedder(settings.local, publish)
+    name = settings.second_model
+    second = LocalEmbedder(name, publish, setting="embedding.multilingual") if name else None
+    return LocalEmbedder(settings.local, publish, second)

@@ -23,6 +23,8 @@ TIMEOUT = 60
 
 
 class HostedEmbedder:
+    multilingual = None
+
     def __init__(self, name: str, settings: EmbeddingSettings, caps: SpendCaps) -> None:
         self.name = name
         self._settings = settings

@@ -13,19 +13,25 @@ from anyio.to_thread import run_sync
 
 from lucy.errors import LucyError
 from lucy.events import Progress, Publish
-from lucy.model.embeddings.files import download, on_disk
+from lucy.model.embeddings.files import obtain, on_disk
 from lucy.model.embeddings.onnx_process import OnnxProcess
 from lucy.model.embeddings.value import Embedding
 
 THREADS = min(os.cpu_count() or 1, 4)
-LARGEST_UNLOADED = 100 << 20  # bytes; recall would not wait for a larger model to load again
+LARGEST_UNLOADED = 150 << 20  # bytes; recall would not wait for a larger model to load again
 MOST_RECENT = 16
 _ONE_AT_A_TIME = ThreadPoolExecutor(1, "embedding")  # so that no batch holds up a single text
 
 
 class LocalEmbedder:
-    def __init__(self, name: str, publish: Publish) -> None:
-        self.name = name
+    def __init__(
+        self,
+        name: str,
+        publish: Publish,
+        multilingual: "LocalEmbedder | None" = None,
+        setting: str = "embedding.local",
+    ) -> None:
+        self.name, self.multilingual, self._setting = name, multilingual, setting
         self._publish = publish
         self._encoder: OnnxProcess | None = None
         self._used = False
@@ -49,6 +55,8 @@ class LocalEmbedder:
         if self._encoder and self._encoder.size < LARGEST_UNLOADED and not self._used:
             self._encoder, self._recent = None, {}
         self._used = False
+        if self.multilingual:
+            self.multilingual.unload_if_unused()
 
     def prefetch(self, query: str) -> None:
         if self._encoder:
@@ -104,7 +112,7 @@ class LocalEmbedder:
 
         self._publish(Progress(label))
         try:
-            await run_sync(download, self.name, report, abandon_on_cancel=True)
+            await run_sync(obtain, self.name, report, abandon_on_cancel=True)
         finally:
             self._publish(Progress(label, finished=True))
 
@@ -115,6 +123,6 @@ class LocalEmbedder:
         except Exception as error:
             raise LucyError(
                 f"Cannot use the embedding model {self.name} ({type(error).__name__}). Check the "
-                "network, and that embedding.local names a hub repository or a folder with an "
-                "ONNX model and its tokenizer.json."
+                f"network, and that {self._setting} names a hub repository or a folder with an "
+                "ONNX model, or a BERT model in safetensors, and its tokenizer.json."
             ) from error

@@ -1,7 +1,7 @@
 """The program that runs a sentence-embedding model. It ends when the daemon hangs up, or dies.
 
-Its arguments are the graph, the tokenizer, the pooling, and a descriptor for each thread to serve.
-It imports nothing of Lucy's, so that it starts quickly.
+Its arguments are the graph, the tokenizer, the pooling, the most tokens to read at once, and a
+descriptor for each thread to serve. It imports nothing of Lucy's, to start quickly.
 """
 
 import sys
@@ -12,16 +12,22 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
-MAX_TOKENS = 512
+MAX_TOKENS = 768  # a long text is read in as many whole windows as fit in this
+# Vocabularies for English have 30,000 to 50,000 tokens, and those for many languages over 100,000.
+SMALL_VOCABULARY = 64_000
+
+Spans = tuple[tuple[int, int], ...]
 
 
 class Encoder:
-    def __init__(self, graph: str, tokenizer: str, pooling: str) -> None:
+    def __init__(self, graph: str, tokenizer: str, pooling: str, window: str) -> None:
         self._tokenizer = Tokenizer.from_file(tokenizer)
         self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(MAX_TOKENS)
+        self._tokenizer.enable_truncation(int(window))
+        self._windows = MAX_TOKENS // int(window)
+        self._english_only = self._tokenizer.get_vocab_size(False) < SMALL_VOCABULARY
         self._pooling = pooling
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
@@ -35,13 +41,19 @@ class Encoder:
         }
         self._outputs = [output.name for output in self._session.get_outputs()]
 
-    def encode(self, prompt: str, text: str) -> tuple[Any, Any, tuple[tuple[int, int], ...]]:
-        """The text's vector, its tokens' vectors, and where those tokens stand.
+    def encode(self, prompt: str, text: str) -> tuple[Any, Any, Spans, bool]:
+        """The text's vector, its tokens' vectors, where those stand, and if it knows only English.
 
         One text a run: nothing is padded, and a quantised model's answer for a text does not
         depend on what shares its batch.
         """
-        tokens = self._tokenizer.encode(prompt + text)
+        first = self._tokenizer.encode(prompt + text)
+        windows = [first, *first.overflowing][: self._windows]
+        vectors, words, spans = zip(*(self._read(prompt, w) for w in windows), strict=True)
+        vector = np.average(vectors, axis=0, weights=[len(window) for window in windows])
+        return vector, np.vstack(words), sum(spans, ()), self._english_only
+
+    def _read(self, prompt: str, tokens: Encoding) -> tuple[Any, Any, Spans]:
         feed = {
             "input_ids": tokens.ids,
             "attention_mask": tokens.attention_mask,
@@ -82,6 +94,6 @@ def serve(encoder: Encoder, connection: "Connection[Any, Any]") -> None:
 
 
 if __name__ == "__main__":
-    shared = Encoder(*sys.argv[1:4])
-    for descriptor in sys.argv[4:]:
+    shared = Encoder(*sys.argv[1:5])
+    for descriptor in sys.argv[5:]:
         threading.Thread(target=serve, args=[shared, Connection(int(descriptor))]).start()

@@ -13,9 +13,10 @@ from pathlib import Path
 from queue import LifoQueue
 from typing import Any
 
-from lucy.model.embeddings.files import POOLING, PROMPTS, TOKENIZER, graph_in
+from lucy.model.embeddings.files import LIMITS, POOLING, PROMPTS, TOKENIZER, graph_in
 from lucy.model.embeddings.value import Embedding, unit
 
+LONGEST_WINDOW = 512  # tokens
 _PROGRAM = Path(__file__).with_name("onnx_child.py")
 _ENVIRONMENT = {"ORT_DISABLE_TELEMETRY": "1", "OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 
@@ -29,7 +30,9 @@ class OnnxProcess:
             raise FileNotFoundError("no ONNX file")
         self.size = sum(file.stat().st_size for file in graph.parent.glob(f"{graph.name}*"))
         self._prompts = _json(folder / PROMPTS).get("prompts") or {}
-        model = [graph, folder / TOKENIZER, _pooling(_json(folder / POOLING))]
+        window = _json(folder / LIMITS).get("max_seq_length") or LONGEST_WINDOW
+        pooling = _pooling(_json(folder / POOLING))
+        model = [graph, folder / TOKENIZER, pooling, min(window, LONGEST_WINDOW)]
         ours, theirs = zip(*(Pipe() for _ in range(threads)), strict=True)
         descriptors = [end.fileno() for end in theirs]
         # Its own session keeps a terminal's Ctrl-C away; its output could quote a memory.
@@ -69,8 +72,8 @@ class OnnxProcess:
             self._free.put(connection)
         if isinstance(answer, str):
             raise ValueError(answer)
-        vector, words, spans = answer
-        return Embedding(unit(vector), unit(words), spans)
+        vector, words, spans, english_only = answer
+        return Embedding(unit(vector), unit(words), spans, english_only)
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:

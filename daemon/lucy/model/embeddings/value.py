@@ -11,6 +11,7 @@ class Embedding:
     vector: NDArray[np.float32]
     words: NDArray[np.float32]  # a row for each token; none from a hosted model
     spans: tuple[tuple[int, int], ...] = ()  # where each of those tokens stands in the text
+    english_only: bool = False  # the model that made it reads no other language
 
 
 def unit(vectors: ArrayLike) -> NDArray[np.float32]:

@@ -71,7 +71,10 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "paused_until": paused if paused and paused > memory.clock() else None,
         "problem": agent.stall.reason
         if agent.stall
-        else agent.deps.problem or memory.index.problem or _missing_queue(agent),
+        else agent.deps.problem
+        or memory.index.problem
+        or _missing_queue(agent)
+        or memory.index.cannot_move,
     }
 
 

@@ -32,6 +32,7 @@ class ChunkRow(Row, table=True):
     personal: bool
     timed: bool
     names: bool
+    non_english: bool
 
 
 class StaleChunk(Row, table=True):
@@ -52,6 +53,8 @@ class SearchState(Row, table=True):
     unrelated: float  # the cosine that this embedder gives to texts with nothing in common
     seal: str
     sealed_through: int
+    surveyed: int  # the last chunk whose language is known
+    multilingual: bool  # it needs an embedder that reads more than English
 
 
 class Piece(NamedTuple):
@@ -78,6 +81,7 @@ class Chunk(NamedTuple):
     personal: bool
     timed: bool
     names: bool
+    non_english: bool
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ _RECORDS = select(Record).where(among(Record.id, param("ids")))
 _EACH = "(SELECT value FROM json_each(:ids))"
 _CHUNKS = """
     SELECT c.id, c.record_id, c.kind, c.time, c.session, c.position, r.role, r.speaker, r.source,
-           coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names
+           coalesce(c.text, r.text), c.asking, c.personal, c.timed, c.names, c.non_english
     FROM chunk c CROSS JOIN record r ON r.id = c.record_id
 """
 _IN_SCOPE = """
@@ -156,6 +160,7 @@ class Chunks:
                         time=record.time.timestamp(),
                         session=session,
                         position=position,
+                        non_english=False,
                         **piece._asdict() | ({"text": None} if piece.text == record.text else {}),
                     )
                     texts[added.lastrowid or 0] = piece.text
@@ -180,6 +185,20 @@ class Chunks:
 
     def after(self, id: int, limit: int) -> list[Chunk]:
         return self._chunks("WHERE c.id > :id ORDER BY c.id LIMIT :limit", id=id, limit=limit)
+
+    def said_by_people(self, through: int, limit: int) -> list[Chunk]:
+        """The latest, leaving out what the agent said and what its tools returned."""
+        said = "c.id <= :id AND +c.kind != 'result' AND r.role IS NOT 'assistant'"
+        return self._chunks(f"WHERE {said} ORDER BY c.id DESC LIMIT :n", id=through, n=limit)
+
+    def mark_non_english(self, ids: Collection[int], *, through: int) -> None:
+        with self._db.transaction():
+            for id in ids:
+                self._db.update(ChunkRow, id, non_english=True)
+            self._db.update(SearchState, 1, surveyed=through)
+
+    def mark_multilingual(self) -> None:
+        self._db.update(SearchState, 1, multilingual=True)
 
     def around(self, ids: Iterable[int], reach: int) -> list[int]:
         return self._db.all(_AROUND, ids=ids, reach=reach)

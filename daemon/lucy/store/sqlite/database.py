@@ -14,6 +14,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from lucy.errors import LucyError, StorageError
 from lucy.store.disk import flush
+from lucy.store.sqlite.folding import as_words
 from lucy.store.sqlite.statements import STORED, Statement, compiled, mapped
 
 LOCK_PATIENCE = 5  # seconds that `writable` waits for another program
@@ -317,6 +318,7 @@ def _migrate(connection: sqlite3.Connection, path: Path, scripts: list[Path]) ->
     (version,) = connection.execute("PRAGMA user_version").fetchone()
     if version > len(scripts):
         raise LucyError(f"{path} has format {version}, from a newer Lucy. Upgrade to open it.")
+    connection.create_function("as_words", 1, as_words)
     for number, script in enumerate(scripts[version:], version + 1):
         sql = script.read_text(encoding="utf-8")
         connection.executescript(f"BEGIN; {sql}\nPRAGMA user_version = {number}; COMMIT;")
