@@ -25,6 +25,7 @@ class Memory:
     time: datetime
     source: str | None = None
     outdated: bool = False  # a search hit that states a fact which has since changed
+    remarks: str = ""  # on a search hit: the question that it answers, and what has changed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -114,7 +114,8 @@ async def test_recall_leads_with_what_replaced_an_old_statement(lucy, tell, prov
     store.window.remove([entry.id for entry in store.window.entries()])
     await lucy.send("Where do I live?")
     shown = provider.turns[-1].last
-    assert shown.index("Cardiff") < shown.index("since changed: I live in Leeds.")
+    assert shown.index("Cardiff") < shown.index("I live in Leeds.")
+    assert 'home has since changed from "Leeds" to "Cardiff"' in shown
     hits = [(h["text"], h["outdated"]) for h in (await lucy.call("search", query="Leeds"))["hits"]]
     assert hits[:2] == [("We unpacked in Cardiff at last.", False), ("I live in Leeds.", True)]
 

@@ -16,7 +16,6 @@ def enough_for(page: int) -> int:
 
 def heading(memory: Memory) -> str:
     origin = memory.speaker or memory.source or memory.kind
-    origin += ", since changed" if memory.outdated else ""
     return f"#{memory.id} {memory.time.astimezone():%Y-%m-%d} {origin}"
 
 
@@ -29,7 +28,7 @@ def listing(agent: ToolContext, found: list[Memory], page: int) -> str:
     lines = []
     for memory in shown:
         first, *rest = agent.pages(memory.text, room) or [""]
-        lines.append(f"{heading(memory)}: {first}{'…' if rest else ''}")
+        lines.append(f"{heading(memory)}: {first}{'…' if rest else ''} {memory.remarks}".rstrip())
     if len(found) > page * PER_PAGE:
         lines.append(f"More on page {page + 1}.")
     return "\n".join(lines)

@@ -10,9 +10,11 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.people import speaker_of
 from lucy.agent.schedules.reminders import as_wake_up
 from lucy.errors import InvalidInputError
+from lucy.memory.answers import with_answers
 from lucy.memory.cause import Cause
+from lucy.memory.search import Hit
 from lucy.memory.skills import Draft
-from lucy.memory.superseded import with_updates
+from lucy.memory.superseded import remarks, with_updates
 from lucy.messages import TurnState
 from lucy.model import tokens
 from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record
@@ -96,20 +98,25 @@ class CallContext(ToolContext):
             kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
             records = memory.store.records.by_time(kinds, since, until, limit)
             return [_memory(record) for record in records if record.id not in parked]
+        unwanted = [self.turn.record_id or 0, *parked]  # the question is not its own answer
         hits = await memory.search(
             query,
             limit=limit,
             kinds=ARCHIVE_KINDS if within == "archive" else CONVERSATION_KINDS,
             since=since,
             until=until,
-            exclude=[self.turn.record_id or 0, *parked],  # the question is not its own answer
+            exclude=unwanted,
         )
-        if not (since or until):
-            hits = with_updates(memory, hits)[:limit]
+        hits = [
+            hit
+            for hit in with_updates(memory, with_answers(memory.store.records, hits))
+            if hit.record.id not in unwanted
+            and not (hit.question and hit.question.id in parked)
+            and (since or hit.record.time) <= hit.record.time
+            and not (until and until <= hit.record.time)
+        ][:limit]
         self.has_read_template |= any(hit.record.id > INHERITED for hit in hits)
-        return [
-            replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated) for hit in hits
-        ]
+        return [self._shown(hit) for hit in hits]
 
     def memory(self, id: int) -> Memory | None:
         """A notice that the model was never shown is for the owner alone."""
@@ -175,6 +182,10 @@ class CallContext(ToolContext):
         if self._handing_over is not None:
             self.deps.handovers.raise_in(self.turn, self._handing_over)
         return bool(self._edits or self._writes)
+
+    def _shown(self, hit: Hit) -> Memory:
+        said = remarks(self.deps.prompts, hit)
+        return replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated, remarks=said)
 
     def _is_trusted_with(self, tool: str) -> bool:
         rules = self.deps.settings.permissions

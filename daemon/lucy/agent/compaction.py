@@ -5,7 +5,7 @@ entries wait, and are folded in later.
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from lucy.agent.background import complete_whole
 from lucy.agent.context.assemble import Context
@@ -16,6 +16,7 @@ from lucy.agent.people import USER
 from lucy.events import Activity, Publish
 from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
+from lucy.memory.search.dating import with_dates
 from lucy.memory.search.english import asking
 from lucy.model.failures import ModelError, RefusedError
 from lucy.model.messages import Message, Request
@@ -129,15 +130,29 @@ class Compactor:
             - self._model.main.cost(self._request([]))
             - 8
         )
-        template = "guided/summary_line" if self._budget.small else "summary_line"
         lines: list[str] = []
-        for exchange in waiting:
-            line = both_ends(self._budget.prompts(template, entries=exchange.entries), whole // 2)
+        for whole_line in self._dated(waiting):
+            line = both_ends(whole_line, whole // 2)
             room -= count(line) + 2
             if lines and room < 0:
                 break
             lines.append(line)
         return self._request(lines), len(lines)
+
+    def _dated(self, waiting: Sequence[Exchange]) -> Iterator[str]:
+        """Each day opens with its date. A small model cannot count from one, so Lucy does."""
+        prompts, day = self._budget.prompts, None
+        for exchange in waiting:
+            record = self._store.records.get(exchange.first.record_id)
+            time = record.time.astimezone() if record else None
+            if self._budget.small:
+                text = with_dates(exchange.first.text, time) if time else exchange.first.text
+                yield prompts("guided/summary_line", entries=[Entry(role="user", text=text)])
+                continue
+            line = prompts("summary_line", entries=exchange.entries)
+            if time and time.date() != day:
+                day, line = time.date(), f"{prompts('notices/gap', time=time)}\n{line}"
+            yield line
 
     def _request(self, lines: Sequence[str]) -> Request:
         budget, prompts = self._budget, self._budget.prompts

@@ -41,10 +41,8 @@ def search(words: tuple[str, ...], limit: int) -> None:
         output.note("Nothing found.")
     for hit in found["hits"]:
         time, who = output.local_time(hit["time"]), hit["speaker"] or hit["kind"]
-        output.heading(
-            f"#{hit['id']}", time, who, hit["source"], hit["outdated"] and "since changed"
-        )
-        output.result(textwrap.indent(_excerpt(hit), "  "))
+        output.heading(f"#{hit['id']}", time, who, hit["source"])
+        output.result(textwrap.indent(f"{_excerpt(hit)}\n{hit['remarks']}".strip(), "  "))
 
 
 def _excerpt(hit: Json) -> str:

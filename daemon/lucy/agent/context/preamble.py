@@ -11,11 +11,12 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.people import USER, without_notes
 from lucy.events import Activity
 from lucy.logs import log
+from lucy.memory.answers import asked_in
 from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.skills import Skill
-from lucy.memory.superseded import in_own_words, with_updates
+from lucy.memory.superseded import cited, in_own_words, remarks, still_true, with_updates
 from lucy.messages import TurnState
 from lucy.model.messages import Message, ToolCall
 from lucy.model.tokens import clip, count, within
@@ -89,12 +90,13 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
     except Exception:  # an answer without recall is better than a parked message
         log.error("recall.failed", exc_info=True)
         return Recollection()
+    hits = with_updates(memory, in_own_words(memory, hits))
     fresh = [
         hit
-        for hit in with_updates(memory, in_own_words(memory, hits))
+        for hit in (still_true(hits) if budget.small else hits)
         if hit.record.id not in visible
         and not (hit.record.kind == "call" and hit.record.event_id == turn_id)
-        and not (budget.small and (hit.outdated or hit.record.role == "assistant"))
+        and not (budget.small and hit.record.role == "assistant")
     ]
     return lines_for(deps, fresh[:limit], budget.recalled)
 
@@ -110,12 +112,14 @@ def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
         if deps.budget.small and record.kind == "message":  # it cannot count back from a date
             text = with_dates(text, time)
         values = vars(record) | {"text": text, "time": time, "outdated": hit.outdated}
+        values["asked"] = asked_in(hit.question.text) if hit.question else ""
+        values["remarks"] = remarks(deps.prompts, hit)
         form = "recalled_template" if record.id > INHERITED else "recalled"
         line = deps.prompts(form, guided=deps.budget.small, **values)
         if count(line) < room:
             room -= count(line) + 1
             found.lines.append(line)
-            found.scores[record.id] = hit.score
+            found.scores |= dict.fromkeys([record.id, *cited(hit)], hit.score)
     if found.lines:
         deps.publish(Activity("recalled", len(found.lines)))
     return found

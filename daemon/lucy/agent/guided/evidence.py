@@ -10,7 +10,7 @@ from lucy.agent.guided.wording import asks_for_a_list
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import Hit, Weights
 from lucy.memory.search.query import Query, clean, read_query
-from lucy.memory.superseded import in_own_words, with_updates
+from lucy.memory.superseded import in_own_words, still_true, with_updates
 from lucy.store.sqlite.folding import fold
 
 MOST, MOST_FOR_A_LIST = 4, 13
@@ -116,14 +116,15 @@ class Evidence:
             exclude=self._exclude,
             weights=None if query.speakers else weights,
         )
+        hits = with_updates(memory, in_own_words(memory, hits))
         hits = [
             hit
-            for hit in with_updates(memory, in_own_words(memory, hits))
+            for hit in (hits if _OF_THE_PAST.search(fold(query.text)) else still_true(hits))
             if "echo" not in hit.signals
+            and hit.record.id not in self._exclude
             and (hit.record.role != "assistant" or query.role == "assistant")
-            and (not hit.outdated or _OF_THE_PAST.search(fold(query.text)))
         ][:MOST_FOR_A_LIST]
-        typed = [hit.record.text for hit in hits if hit.record.role == "user"]
+        typed = [hit.record.text for hit in hits if hit.record.role == "user" and not hit.question]
         questions = await only_asking(memory.index.embedder, typed)
         return _distinct(hit for hit in hits if hit.record.text not in questions)
 
@@ -142,6 +143,6 @@ def _distinct(hits: Iterable[Hit]) -> list[Hit]:
     for hit in hits:
         day, words = hit.record.time.date(), subject_words(hit.excerpt)
         same_day = (one.excerpt for one in kept.values() if one.record.time.date() == day)
-        if all(absent(words, other) for other in same_day):
+        if hit.question or all(absent(words, other) for other in same_day):
             kept.setdefault(hit.record.id, hit)
     return list(kept.values())

@@ -63,6 +63,11 @@ class Quote(NamedTuple):
     heading: str
     text: str
 
+    @property
+    def ids(self) -> set[int]:
+        """Its own record's, and those that the remarks on it quote."""
+        return {self.id, *map(int, re.findall(r"\(#(\d{1,18})\b", self.text))} if self.id else set()
+
 
 def quotes(result: str) -> Iterator[Quote]:
     first, *rest = _HEADING.split(result)

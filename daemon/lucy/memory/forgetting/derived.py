@@ -64,7 +64,7 @@ class Derivation:
                 self._cuts.drop_quotes(row, self._quotes_a_cut)
 
     def _quotes_a_cut(self, quote: Quote) -> bool:
-        return quote.id in self._cuts.rows or self._quotes_a_source(quote)
+        return any(id in self._cuts.rows for id in quote.ids) or self._quotes_a_source(quote)
 
     def _quotes_a_source(self, quote: Quote) -> bool:
         return quote.origin.removesuffix(", since changed") in self._sources
@@ -119,7 +119,9 @@ class Derivation:
     def _drop_facts(self) -> None:
         cuts = self._cuts
         facts = self._store.facts.from_messages(cuts.rows)
-        gone = [fact.id for fact in facts if _rests_on_erased(fact, cuts)]
+        gone = [fact.id for fact in facts if _rests_on_erased(fact, fact.message_id, cuts)]
+        asked = self._store.facts.from_questions(cuts.rows)
+        gone += [fact.id for fact in asked if _rests_on_erased(fact, fact.question_id or 0, cuts)]
         for row in self._erasure.rows("id", gone):
             cuts.leave(row, "")
 
@@ -162,9 +164,9 @@ class Derivation:
             shown[id][turn] = at
         for row in self._erasure.rows("kind", ["result"]) if self._cuts.rows else ():
             for quote in quotes(row.text) if row.event_id else ():
-                if quote.id and quote.id in self._cuts.rows:
-                    shown[quote.id].setdefault(row.event_id or 0, row.id)
-                elif self._quotes_a_source(quote):
+                for id in (cut := [id for id in quote.ids if id in self._cuts.rows]):
+                    shown[id].setdefault(row.event_id or 0, row.id)
+                if not cut and self._quotes_a_source(quote):
                     self._stale.append((row.event_id or 0, row.id, quote.text))
         return shown
 
@@ -205,9 +207,9 @@ class Derivation:
             self.written[one.place].add(one.text)
 
 
-def _rests_on_erased(fact: Fact, cuts: Cuts) -> bool:
+def _rests_on_erased(fact: Fact, source: int, cuts: Cuts) -> bool:
     """Whether an erased sentence supports the fact better than any that is kept."""
-    gone, left = cuts.lost(fact.message_id), cuts.left[fact.message_id]
+    gone, left = cuts.lost(source), cuts.left[source]
     value, about = set(words(fact.value)), terms(f"{fact.subject} {fact.attribute}")
 
     def support(sentence: str) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """One ranking for the tools, automatic recall, the command and the socket."""
 
-from lucy.memory.search.ranking import Hit, recall, search
+from lucy.memory.search.ranking import Hit, Revision, recall, search
 from lucy.memory.search.weights import Weights
 
-__all__ = ["Hit", "Weights", "recall", "search"]
+__all__ = ["Hit", "Revision", "Weights", "recall", "search"]

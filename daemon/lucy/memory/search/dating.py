@@ -70,6 +70,10 @@ def with_dates(text: str, said: datetime) -> str:
     return _PHRASE.sub(lambda match: _rewrite(match, said.date()), text)
 
 
+def is_past_tense(clause: str) -> bool:
+    return _tense(clause.lower().replace("’", "'")) == "last"
+
+
 def _rewrite(match: re.Match[str], said: date) -> str:
     text, (start, end) = match.string, match.span()
     before = text[max(0, start - _NEARBY) : start].lower().replace("’", "'")

@@ -14,7 +14,7 @@ from lucy.memory.search.relevance import relevant
 from lucy.memory.search.signals import measure
 from lucy.memory.search.weights import BY_KEYWORD, KEYWORDS_BEYOND_ENGLISH, WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
-from lucy.store.rows import Record
+from lucy.store.rows import Fact, Record
 from lucy.store.sqlite.chunks import KINDS, Scope
 
 if TYPE_CHECKING:
@@ -31,7 +31,20 @@ class Hit:
     score: float
     excerpt: str
     signals: dict[str, float]
-    outdated: bool = False
+    question: Record | None = None  # that it answers, if it is a short answer
+    revisions: tuple["Revision", ...] = ()
+
+    @property
+    def outdated(self) -> bool:
+        return any(revision.old.until for revision in self.revisions)
+
+
+@dataclass(frozen=True)
+class Revision:
+    """A fact that a hit states, and that has changed or is a past event."""
+
+    old: Fact
+    new: Fact | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What automatic recall may show. Ranking says which chunk is best, not whether it is any good."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lucy.memory.search.pool import Pool
 from lucy.memory.search.query import Query
@@ -8,6 +9,7 @@ from lucy.memory.search.signals import Signals, Values
 
 ALIKE = 0.39
 MARGIN = 4.0  # of score, below the best hit
+SHORT_REPLY = 80  # characters
 
 
 def relevant(
@@ -23,10 +25,25 @@ def relevant(
     good |= signals["exact"] >= 0.5
     if not query.has_subject:
         good = signals["date"] > 0
-    good &= signals["echo"] == 0
+    good = (good | _answering(good, pool)) & (signals["echo"] == 0)
     kept: dict[str, int] = {}
     for row in rows:
         if good[row]:
             kept.setdefault(pool.chunks[row].text, row)
     best = max((scores[row] for row in kept.values()), default=0)
     return [row for row in kept.values() if scores[row] >= best - MARGIN]
+
+
+def _answering(good: NDArray[np.bool_], pool: Pool) -> NDArray[np.bool_]:
+    """A person's short reply to a good question shares no word with the query."""
+    replies = np.zeros_like(good)
+    for row in np.flatnonzero(good[:-1]):
+        asked, reply = pool.chunks[row], pool.chunks[row + 1]
+        replies[row + 1] = (
+            asked.asking == 1
+            and (reply.session, reply.position) == (asked.session, asked.position + 1)
+            and reply.speaker != asked.speaker
+            and reply.role != "assistant"
+            and len(reply.text) <= SHORT_REPLY
+        )
+    return replies

@@ -8,7 +8,7 @@ from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.edits import OwnerEdits
-from lucy.memory.superseded import with_updates
+from lucy.memory.superseded import remarks, with_updates
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.intake import LONGEST_TEXT
@@ -34,6 +34,7 @@ async def search(
         "hits": [
             hit.record.model_dump(include=fields)
             | {"score": hit.score, "outdated": hit.outdated}
+            | {"remarks": remarks(agent.deps.prompts, hit)}
             | ({"signals": hit.signals} if explain else {})
             for hit in hits
         ]
@@ -96,7 +97,7 @@ async def remove(agent: Agent, item: Id | Label) -> Json:
 
 @agent_method("memory.get")
 async def get(agent: Agent, id: Id) -> Json:
-    return _item(agent.store, agent.memory.record(id) or _record(agent.store, id))
+    return _item(agent, agent.memory.record(id) or _record(agent.store, id))
 
 
 @agent_method("memory.list")
@@ -109,7 +110,8 @@ async def list_items(
 ) -> Json:
     store = agent.store
     wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
-    return {"items": [_item(store, r) for r in store.records.newest(wanted, before, limit)]}
+    over = [] if past else store.facts.past_events(agent.memory.clock())
+    return {"items": [_item(agent, r) for r in store.records.newest(wanted, before, limit, over)]}
 
 
 @agent_method("memory.history")
@@ -158,13 +160,16 @@ def _record(store: AgentStore, id: int) -> Record:
     raise InvalidInputError(f"There is no #{id}. `lucy search` shows the ids of what it finds.")
 
 
-def _item(store: AgentStore, record: Record) -> Json:
-    fact = store.facts.get(record.id)
-    return (
+def _item(agent: Agent, record: Record) -> Json:
+    fact = agent.store.facts.get(record.id)
+    item = (
         record.model_dump(include={"id", "text", "speaker", "time", "source"})
         | {"kind": record.kind.removeprefix(PAST), "current": not record.kind.startswith(PAST)}
-        | (fact.model_dump() if fact else {})
+        | (fact.model_dump(exclude={"question_id"}) if fact else {})
     )
+    if fact and fact.is_over(agent.memory.clock()):
+        item |= {"current": False, "until": fact.until or fact.ends}
+    return item
 
 
 def _change(store: AgentStore, change: Change) -> Json:

@@ -1,15 +1,25 @@
 """Facts, and the messages still to be read for them."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 from sqlmodel import col, func, insert, select
 
-from lucy.store.rows import Fact, Record, Unread
+from lucy.store.rows import Fact, Record, Restatement, Unread
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Table
 
 _IN_ORDER = select(Fact).order_by(col(Fact.id))
 _FROM_MESSAGES = _IN_ORDER.where(among(Fact.message_id, param("ids")))
+_CURRENT = _IN_ORDER.where(col(Fact.until).is_(None))
+_RESTATED = select(Restatement.message_id, Fact).where(
+    among(Restatement.message_id, param("ids")), Restatement.fact_id == Fact.id
+)
+_RESTATE = (
+    insert(Restatement)
+    .values(message_id=param("message_id"), fact_id=param("fact_id"))
+    .prefix_with("OR IGNORE")
+)
 _QUEUE = insert(Unread).values(id=param("id"))
 _COUNT_UNREAD = select(func.count()).select_from(Unread)
 
@@ -18,8 +28,26 @@ class Facts(Table[Fact]):
     row = Fact
 
     def current(self, subject: str, attribute: str) -> list[Fact]:
-        about = (Fact.subject == subject, Fact.attribute == attribute)
-        return self._db.all(_IN_ORDER.where(*about, col(Fact.until).is_(None)))
+        return self._db.all(_CURRENT.where(Fact.subject == subject, Fact.attribute == attribute))
+
+    def all_current(self) -> list[Fact]:
+        """Events that are past are among them."""
+        return self._db.all(_CURRENT)
+
+    def past_events(self, now: datetime) -> list[int]:
+        return self._db.all(select(Fact.id).where(col(Fact.ends) <= now))
+
+    def stated_in(self, message_ids: Collection[int]) -> list[tuple[int, Fact]]:
+        """Each fact with a message that states it, for the first time or again."""
+        first = [(fact.message_id, fact) for fact in self.from_messages(message_ids)]
+        return first + self._db.all(_RESTATED, ids=message_ids)
+
+    def restate(self, fact: Fact, message_id: int) -> None:
+        if message_id != fact.message_id:
+            self._db.write(_RESTATE, message_id=message_id, fact_id=fact.id)
+
+    def from_questions(self, ids: Collection[int]) -> list[Fact]:
+        return self._db.all(_IN_ORDER.where(among(Fact.question_id, ids)))
 
     def from_messages(self, ids: Collection[int]) -> list[Fact]:
         return self._db.all(_FROM_MESSAGES, ids=ids)

@@ -24,6 +24,9 @@ _KNOWN = select(Record.fingerprint).where(among(Record.fingerprint, param("finge
 _OF_EVENT = select(Record).where(Record.event_id == param("event_id")).order_by(_ID)
 _OF_KINDS = select(Record).where(among(Record.kind, param("kinds"))).limit(param("limit"))
 _LATEST = _OF_KINDS.order_by(_TIME.desc(), _ID.desc())
+_IN_THREAD = select(Record).where(Record.thread == param("thread"))
+_OF_THREAD = _IN_THREAD.where(param("before") > _ID).order_by(_ID.desc()).limit(param("limit"))
+_NEXT_IN_THREAD = _IN_THREAD.where(param("after") < _ID).order_by(_ID).limit(1)
 
 # A guest may see what the owner put in a template's archive. A fact, or a note that a model or the
 # daemon wrote, may quote the conversation.
@@ -87,14 +90,19 @@ class Records(Table[Record]):
         same = (Record.kind == "notice", Record.time >= since, Record.text == text)
         return bool(self._db.first(select(Record.id).where(*same).limit(1)))
 
-    def newest(self, kinds: Collection[str], before: int | None, limit: int) -> list[Record]:
+    def newest(
+        self, kinds: Collection[str], before: int | None, limit: int, exclude: Collection[int] = ()
+    ) -> list[Record]:
         query = _OF_KINDS.where(Record.id < (before or LARGEST_ID)).order_by(_ID.desc())
+        query = query.where(~among(Record.id, exclude)) if exclude else query
         return self._db.all(query, kinds=kinds, limit=limit)
 
     def of_thread(self, thread: str, before: int | None, limit: int) -> list[Record]:
         """Newest first."""
-        query = select(Record).where(Record.thread == thread, Record.id < (before or LARGEST_ID))
-        return self._db.all(query.order_by(_ID.desc()).limit(limit))
+        return self._db.all(_OF_THREAD, thread=thread, before=before or LARGEST_ID, limit=limit)
+
+    def next_in_thread(self, thread: str, after: int) -> Record | None:
+        return self._db.first(_NEXT_IN_THREAD, thread=thread, after=after)
 
     def counts(self) -> dict[str, int]:
         return dict(self._db.all(_COUNTS))

@@ -49,7 +49,7 @@ function card(hit, reasons, longest) {
   const signals = () => h("dl", Object.entries(hit.signals).sort(([, a], [, b]) => b - a)
     .map(([name, share]) => h("div", h("dt", name.replace("_", " ")), h("dd", signed(share)))));
   return h("article.card",
-    h("div.row", meta(speaker(hit), when(hit.time), hit.source, hit.outdated && "since changed"),
+    h("div.row", meta(speaker(hit), when(hit.time), hit.source, hit.remarks),
       h("p.meta", "score ", h("strong", hit.score.toFixed(1)))),
     h("p.text", clipped(hit.text, 600)),
     h("div.shares", reasons.filter(([, share]) => share > 0).map(([reason, share]) =>
