@@ -32,7 +32,7 @@ def read(path: Path, *, encoding: str | None = None, date_order: str | None = No
         elif path.is_file():
             contents = _read(file)
         else:  # a pipe can be read only once
-            file = file.holding(file.name if file.suffix else "pipe.jsonl", file.data())
+            file = file.holding(file.name if file.suffix else "pipe.jsonl", path.read_bytes())
             contents = _read(file)
         contents.notes += file.notes
         return contents
@@ -79,8 +79,10 @@ def _read_document(file: File) -> FileContents:
     """Two kinds of chat are saved as documents."""
     from lucy.importers import telegram, whatsapp
 
-    if file.suffix == ".txt" and whatsapp.is_chat(text := file.text(4 * LARGEST_DOCUMENT)):
+    if file.suffix == ".txt" and whatsapp.is_chat(text := file.text(4 * LARGEST_DOCUMENT), file):
         return _messages(whatsapp.chat_items(text, file))
+    if whatsapp.EXPORT.fullmatch(file.name):
+        file.notes.append("found no WhatsApp times and speakers, so it is read as plain text.")
     if file.suffix == ".html" and telegram.is_page(file.start().decode(errors="replace")):
         return _messages(telegram.page_items(file.text(), file.source))
     return document(file, formats.paragraphs(file))

@@ -18,7 +18,6 @@ from lucy.importers.slack import slack_items
 from lucy.importers.zips import Allowance, unzipped
 
 DEEPEST = 4  # zips, one inside another; OpenAI's privacy export has two
-_WHATSAPP = re.compile(r"_chat\.txt|.*whatsapp.*\.txt", re.IGNORECASE)
 
 
 def conversations(found: object, source: str) -> list[Json]:
@@ -85,7 +84,7 @@ def _wanted(members: Mapping[str, File]) -> dict[str, File]:
         r"conversations.*\.zip",
         r"result\.json",
         folders.TELEGRAM_PAGE.pattern,
-        _WHATSAPP.pattern,
+        whatsapp.EXPORT.pattern,
         rf".*({mail})|mbox",
         r".*\.zip",
         r".*\.txt",
@@ -104,7 +103,7 @@ def _member_items(member: File) -> list[Json] | None:
         return telegram.page_items(text, member.source) if telegram.is_page(text) else None
     if member.suffix == ".txt":
         text = member.text()
-        return whatsapp.chat_items(text, member) if whatsapp.is_chat(text) else None
+        return whatsapp.chat_items(text, member) if whatsapp.is_chat(text, member) else None
     return mail_items(member)
 
 

@@ -2,9 +2,9 @@
 
 from lucy.importers.contents import Json, digest
 from lucy.importers.documents import titled_items
-from lucy.importers.foreign import Part, Shape, Time, branch, message_items
+from lucy.importers.foreign import Part, Shape, Time, branch, message_items, person
 
-_ROLES = {"human": "user", "user": "user", "assistant": "assistant"}
+_ROLES = {"human": "user", "user": "user", "assistant": "assistant", "system": "", "tool": ""}
 _ROOT = "00000000-0000-4000-8000-000000000000"
 
 
@@ -40,10 +40,10 @@ class ClaudeConversation(Shape):
         thread = f"claude:{self.uuid or digest(opening, str(time))}"
         for number, message in self._shown():
             time, id, text = message.created_at or time, message.uuid, message.spoken()
-            if role := _ROLES.get(message.sender.strip().lower()):
+            if speaker := _ROLES.get(message.sender.strip().lower(), person(message.sender)):
                 key = id or number
                 items += message_items(
-                    text, speaker=role, time=time, thread=thread, key=key, id=id, source=source
+                    text, speaker=speaker, time=time, thread=thread, key=key, id=id, source=source
                 )
             for attached in message.attachments:
                 when = time.isoformat() if time else None

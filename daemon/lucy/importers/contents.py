@@ -108,7 +108,7 @@ class File:
     def data(self, largest: int = LARGEST_FILE) -> bytes:
         check_size(self.size, largest)
         with self.open() as stream:
-            return stream.read(self.size or largest)  # a pipe has no size
+            return stream.read(self.size)
 
     def text(self, largest: int = LARGEST_FILE, declared: str | None = None) -> str:
         return decode(self.data(largest), declared, self.encoding)
@@ -165,7 +165,8 @@ def decode(data: bytes, *labels: str | None) -> str:
         raise UnreadableError(f"this {names[0].upper()} text is damaged or cut short.")
     if b"\0" in data:
         raise UnreadableError(
-            "this is binary, not text. If it is UTF-16 text, add --encoding utf-16-le."
+            "this is binary, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le.",
+            f"line {len(data[: data.index(0) + 1].splitlines())}",
         )
     raise UnreadableError(
         f"this is not {' or '.join(dict.fromkeys(names)).upper()} text. If it is in an older "

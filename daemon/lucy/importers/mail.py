@@ -66,10 +66,9 @@ def mail_items(file: File) -> list[Json]:
                 junk += 1
             else:
                 mails.append(_mail(message, replace(file, notes=unread)))
-        except RecursionError:
-            failures.append(UnreadableError("its parts are nested too deeply.", f"line {line}"))
-        except UnreadableError as error:
-            failures.append(UnreadableError(str(error), f"the message at line {line}"))
+        except (UnreadableError, RecursionError, LookupError, ValueError) as error:
+            cause = str(error) if isinstance(error, UnreadableError) else "its structure is broken."
+            failures.append(UnreadableError(cause, f"the message at line {line}"))
     if failures and not mails:
         raise failures[0]
     if failures:
@@ -86,7 +85,7 @@ def _split(file: File) -> Iterator[tuple[int, bytes]]:
     """Each message and its line. Only one is in memory at a time."""
     if (start := file.start()).startswith((b"\xff\xfe", b"\xfe\xff")) or b"\n" not in start:
         file = file.holding(file.name, file.text(LARGEST_MESSAGE).encode())
-    data, first, is_mbox = bytearray(), 1, False
+    data, first, is_mbox = bytearray(), 1, file.suffix in formats.MAILBOXES
     with file.open() as stream:
         for number, line in enumerate(iter(partial(stream.readline, MIB), b""), 1):
             if (is_mbox or not data) and _SEPARATOR.match(line):
@@ -168,14 +167,13 @@ def _mail(message: Message, file: File, *, forwarded: bool = False) -> Mail:
 
 def _shown_parts(part: Message) -> Iterator[Message]:
     """Of a text's alternatives, the plain one, unless it is only a stub."""
-    payload = part.get_payload()
     if part.get_content_maintype() != "multipart":
         yield part
-    elif not isinstance(payload, list):  # its boundary is missing
+    elif not part.is_multipart():  # its boundary is missing
         part.set_type("text/plain")
         yield part
     else:
-        parts = [one for one in payload if isinstance(one, Message)]
+        parts = [one for one in part.get_payload() if isinstance(one, Message)]
         if part.get_content_subtype() == "alternative":
             plain = [one for one in parts if one.get_content_type() == "text/plain"]
             rich = [one for one in parts if one.is_multipart() or "html" in one.get_content_type()]
@@ -223,6 +221,8 @@ def _attachment(part: Message, name: str, file: File, time: datetime | None) -> 
 
 
 def _data(part: Message) -> bytes:
+    if packing := _raw(part, "content-transfer-encoding"):  # a stray space would hide it
+        part.replace_header("content-transfer-encoding", packing)
     return data if isinstance(data := part.get_payload(decode=True), bytes) else b""
 
 

@@ -77,7 +77,11 @@ def _opened(file: File, kind: str) -> Iterator[IO[bytes]]:
         yield BytesIO(data)
     except UnreadableError:
         raise
-    except Exception:  # the libraries raise whatever they run into
+    except Exception as error:  # the libraries raise whatever they run into
+        if "Cell limit" in str(error):
+            raise UnreadableError(
+                "a sheet spans over 100 million cells. Delete the stray ones at its far end."
+            ) from None
         cause = "has a password or an old format" if data.startswith(_OLD_OFFICE) else "is broken"
         raise UnreadableError(f"this {kind} file {cause}. Open it, and save a new copy.") from None
 

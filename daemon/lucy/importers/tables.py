@@ -25,18 +25,17 @@ class Row(NamedTuple):
 
 
 def table_paragraphs(rows: Iterable[Row], unit: str = "line") -> Iterator[Paragraph]:
-    table = _tidied(rows)
+    if not (table := _tidied(rows)):
+        return
     start = _header_at(table)
     for line, cells in table[:start]:
         yield Paragraph(" | ".join(filter(None, cells)), line, unit)
-    if not table:
-        return
-    (first, names), *body = table[start:]
+    (first, names), *body = table = _with_one_header(table[start:])
     header = _joined(names)
     is_wide = len(names) > MOST_COLUMNS or len(header) > LONGEST_HEADING
     has_values = any(_VALUE.fullmatch(name) or len(name) > LONGEST_NAME for name in names)
     if not body or (is_wide and has_values):
-        yield from (Paragraph(_joined(cells), line, unit) for line, cells in table[start:])
+        yield from (Paragraph(_joined(cells), line, unit) for line, cells in table)
         return
     if is_wide:
         yield Paragraph(header, first, unit)
@@ -59,14 +58,32 @@ def _tidied(rows: Iterable[Row]) -> list[Row]:
 
 
 def _header_at(table: list[Row]) -> int:
-    """A title or a few remarks may stand above the header."""
-    counts = [sum(map(bool, row.cells)) for row in table[:50]]
-    widest = max(counts, default=0)
-    for at, count in enumerate(counts):
-        is_title = count == 1 < widest and table[at].cells[0]
-        if 2 * count >= widest and not is_title:
+    """A title, or remarks such as "Account, 1234", may stand above the header."""
+    filled = [[column for column, cell in enumerate(row.cells) if cell] for row in table[:50]]
+    usual = sorted(columns[-1] for columns in filled)[len(filled) * 3 // 4]
+    for at, columns in enumerate(filled):
+        is_remark = columns[-1] < min(2, usual)
+        if not is_remark and 2 * len(columns) >= max(map(len, filled)):
             return at
     return 0
+
+
+def _with_one_header(table: list[Row]) -> list[Row]:
+    """The names of groups of columns may have a row of their own, with gaps between them."""
+    if len(table) < 3:
+        return table
+    groups, names, first = (row.cells for row in table[:3])
+    pairs = list(zip_longest(groups, names, fillvalue=""))
+    gaps = sum(not group for group, _ in pairs[1:])
+    if not gaps or not all(map(any, pairs)) or any(map(_VALUE.fullmatch, names)):
+        return table
+    if 2 * gaps < len(pairs) and not any(map(_VALUE.fullmatch, first)):
+        return table
+    merged, last = [], ""
+    for group, name in pairs:
+        last = group or last
+        merged.append(name if name == last else f"{last} {name}".strip())
+    return [Row(table[0].line, merged), *table[2:]]
 
 
 def _joined(cells: list[str]) -> str:

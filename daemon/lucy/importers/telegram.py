@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any
 
 from pydantic import Field
 
 from lucy.importers.contents import Json, UnreadableError
 from lucy.importers.foreign import Part, Shape, Time, message_items, person, shaped
+from lucy.importers.transcripts import parse_time
 
 _PAGE = re.compile(r'class="page_body chat_page"')
 _PAGE_TIME = re.compile(r"(\d\d)\.(\d\d)\.(\d{4}) ([\d:]{8})(?: UTC([+-][\d:]+))?")
@@ -25,7 +26,7 @@ class Poll(Shape):
 
 class Message(Shape):
     id: str
-    date: datetime  # on the clock of the machine that exported it
+    date: str = ""  # on the clock of the machine that exported it
     date_unixtime: Time | None = None
     type: str = "message"
     action: str = ""
@@ -65,8 +66,8 @@ class Chat(Shape):
             is_topic = message.action == "topic_created"
             thread = topics.get(message.reply_to_message_id, chat)
             topics[message.id] = f"{chat}:{message.id}" if is_topic else thread
-            if message.type.strip().lower() == "message":
-                time = message.date_unixtime or message.date.astimezone(UTC)
+            if message.type.strip().lower() != "service":
+                time = message.date_unixtime or _time(message.date, message.id)
                 speaker = message.sender or message.from_id or self.name
                 yield from _items(message.spoken(), speaker, time, thread, message.id, source)
 
@@ -107,7 +108,9 @@ def page_items(text: str, source: str) -> list[Json]:
     thread, speaker, items = f"telegram:{part(page, '.page_header .text')}", "", []
     for message in page.css(".message.default"):
         id, date = (message.id or "").removeprefix("message"), message.css_first(".date[title]")
-        time = _page_time((date and date.attributes["title"]) or "", id)
+        time = _time(
+            _PAGE_TIME.sub(r"\3-\2-\1T\4\5", (date and date.attributes["title"]) or ""), id
+        )
         for detail in message.css(".from_name .details"):
             detail.decompose()
         # A run of messages names its speaker once.
@@ -117,12 +120,11 @@ def page_items(text: str, source: str) -> list[Json]:
     return items
 
 
-def _page_time(title: str, id: str) -> datetime:
+def _time(written: str, id: str) -> datetime:
     try:
-        return datetime.fromisoformat(_PAGE_TIME.sub(r"\3-\2-\1T\4\5", title)).astimezone(UTC)
-    except (ValueError, OverflowError):
-        cause = "its time cannot be read. Export the chat as JSON."
-        raise UnreadableError(cause, f"message {id[:20]}") from None
+        return parse_time(written)
+    except ValueError as error:
+        raise UnreadableError(str(error), f"message {id[:20]}") from None
 
 
 def _items(text: str, name: str, time: datetime, thread: str, id: str, source: str) -> list[Json]:

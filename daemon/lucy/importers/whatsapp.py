@@ -12,6 +12,7 @@ from lucy.importers.contents import File, Json, UnreadableError, digest
 from lucy.importers.documents import titled_items
 from lucy.importers.foreign import message_items, person
 
+EXPORT = re.compile(r"(.*/)?_chat\.txt|.*whatsapp.*\.txt", re.IGNORECASE)
 _DIRECTION = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069\u061c\ufeff]")
 _WORDS = r"(?:[^\W\d]|[.,، \u0300-\u036f\u0900-\u0e7f]){,24}?"
 _STAMP = re.compile(
@@ -64,10 +65,12 @@ class Entry:
     lines: list[str]
 
 
-def is_chat(text: str) -> bool:
+def is_chat(text: str, file: File) -> bool:
     """A log or a diary may also start its lines with a time, but names no speakers."""
     opening, entries = _entries(text[:100_000])
     speakers = [entry.speaker for entry in entries if entry.speaker]
+    if speakers and EXPORT.fullmatch(file.name):
+        return True
     if len(opening.strip().split("\n")) > 3 or not speakers:
         return False
     is_log = any(_LOG_LEVEL.search(speaker) for speaker in speakers)

@@ -57,7 +57,7 @@ def test_mail_is_decoded_and_its_attachments_are_read_or_named(reading, name):
         (b"Content-Type: text/plain; format=flowed\n\nOne \nline.\nTwo.", "One line.\nTwo."),
         (b"Content-Type: text/html\n\n<title>x</title><p>10<sup>6</sup><p>Bye", "10^6\nBye"),
         (b"Content-Type: multipart/mixed\n\nNo boundary.", "No boundary."),
-        (b"Content-Transfer-Encoding: base64\n\nSGku", "Hi."),
+        (b"Content-Transfer-Encoding: base64 \n\nSGku", "Hi."),
     ],
 )
 def test_each_kind_of_body_becomes_text(reading, rest, body):

@@ -111,6 +111,10 @@ def test_a_log_or_a_diary_stays_a_document(reading, text):
     assert [item.kind for item in items(reading("a.txt", text))] == ["document"]
 
 
+def test_an_export_whose_times_are_not_understood_says_so(reading):
+    assert "plain text" in reading("WhatsApp Chat.txt", "Friday - Ana: Hi.").notes[0]
+
+
 SLACK = {
     "users.json": [{"id": "U1", "name": "ana", "profile": {"real_name": "Ana Reis"}}],
     "channels.json": [{"id": "C1", "name": "trip"}],

@@ -108,6 +108,14 @@ def test_a_broken_or_swollen_file_is_refused(reading, suffix):
         reading(f"a.{suffix}", book(**{"x/a.xhtml": " " * 20_000_000}))
 
 
+def test_a_sheet_with_a_cell_in_its_far_corner_is_refused_with_the_cause(reading):
+    with Workbook(data := BytesIO()) as workbook:
+        (sheet := workbook.add_worksheet()).write("A1", "Here")
+        sheet.write("XFD20000", "There")
+    with pytest.raises(LucyError, match="100 million cells"):
+        reading("a.xlsx", data.getvalue())
+
+
 def test_a_locked_file_is_refused_with_the_cause(reading):
     with pytest.raises(LucyError, match="DRM"):
         reading("a.epub", book(**LOCK))

@@ -12,24 +12,32 @@ MARKDOWN = [f"| {name} | {phone} |" for name, phone in ROWS]
     [
         ("a.csv", "\n".join(map(",".join, ROWS))),
         ("a.csv", "Our list\n;\n" + "\r\n".join(map(";".join, ROWS))),
+        ("a.csv", "Owner,Ana\n" + "\n".join(f"{a},{b},x" for a, b in ROWS)),
         ("a.csv", "sep=:\n" + "\n".join(map(":".join, ROWS))),
         ("a.tsv", "\n".join(map("\t".join, ROWS)).encode("utf-16")),
         ("a.html", "<table>" + "".join(f"<tr><td>{a}<td>{b}" for a, b in ROWS)),
         ("a.md", "\n".join([MARKDOWN[0], "|-|-|", *MARKDOWN[1:]])),
     ],
-    ids=["commas", "title", "named separator", "tabs", "html", "markdown"],
+    ids=["commas", "title", "remark", "named separator", "tabs", "html", "markdown"],
 )
 def test_every_passage_of_a_table_has_its_header(reading, name, content):
     found = texts(reading(name, content))
     assert len(found) > 5
     assert all(text.count("| Name | Phone |") == 1 for text in found)
-    assert [row for text in found for row in text.split("\n") if "555" in row] == MARKDOWN[1:]
+    assert [
+        row.removesuffix(" x |") for text in found for row in text.split("\n") if "555" in row
+    ] == MARKDOWN[1:]
 
 
 @pytest.mark.parametrize(
     ("content", "rows"),
     [
         ('a,b\n"x,\ny", "p|q"\n,2', ["| a | b |", "| x, y | p\\|q |", "|  | 2 |"]),
+        (
+            "Who,2023,,2024\n,In,Out,In\nAna,1,2,3",
+            ["| Who | 2023 In | 2023 Out | 2024 In |", "| Ana | 1 | 2 | 3 |"],
+        ),
+        ("a,,c\nx,y,z\np,q,r", ["| a |  | c |", "| x | y | z |", "| p | q | r |"]),
         ("a;b\n1,5;2,5", ["| a | b |", "| 1,5 | 2,5 |"]),
         ('a\tb\n"5\t6', ["| a | b |", '| "5 | 6 |']),
         ("one\ntwo; three", ["| one |", "| two; three |"]),
