@@ -83,7 +83,7 @@ def _common_in(words: frozenset[str]) -> frozenset[str]:
 
 
 def telling_parts(run: str) -> Iterator[str]:
-    """Of a run of unspaced letters: each pair outside its common words, and each ideograph."""
+    """Of a run of unspaced letters: what is not a common word, in pairs, and singly if short."""
     parts = clusters(run)
     is_common: list[bool] = []
     while (at := len(is_common)) < len(parts):
@@ -96,7 +96,8 @@ def telling_parts(run: str) -> Iterator[str]:
             continue
         rest = parts[places[0] : places[-1] + 1]
         yield from map("".join, pairwise(rest))
-        yield from filter(_IS_HAN, rest)
+        if len(ideographs := list(filter(_IS_HAN, rest))) <= 3:  # more would only slow the search
+            yield from ideographs
         if len(rest) == 1 or (len(rest) == 2 and _IS_HANGUL(run)):  # a noun and its particle
             yield rest[0]
 
