@@ -2,25 +2,21 @@
 
 import shutil
 import sqlite3
-from contextlib import aclosing, closing
+from contextlib import closing
 from dataclasses import dataclass, replace
 
-import anyio
 import pytest
 
 from lucy.errors import LucyError
-from lucy.memory.agent_memory import AgentMemory
-from lucy.memory.cause import Cause
 from lucy.memory.index import BATCH
 from lucy.memory.search.languages import language_of
-from lucy.memory.template import Template
 from lucy.model.embeddings import make_embedder
 from lucy.settings.schema import EmbeddingSettings, check_settings
 from lucy.store.sqlite import MIGRATIONS
-from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.erasure import Erasure
 from tests.benchmarks.languages import TALK, bm25, found
+from tests.support.daemon import until
 from tests.support.light import LightEmbedder
 from tests.support.searching import BY_VECTOR, NOW, note, open_memory, said
 
@@ -116,8 +112,7 @@ async def test_the_english_embedder_leaves_other_languages_to_keywords(tmp_path,
     texts, questions = zip(*TALK[name]["told"], strict=True)
     async with open_memory(tmp_path) as memory:
         memory.add(*map(said, [*ENGLISH, *texts, *TALK[name]["small_talk"]]))
-        while memory.index.backlog():
-            await anyio.sleep(0.01)
+        await until(lambda: not memory.index.backlog())
         first = sum(await found(memory.search, questions, texts, limit=1))
         assert first >= max(12, sum(await found(bm25(texts), questions, texts, limit=1)))
         assert sum(await found(memory.recall, questions, texts)) >= 11
@@ -191,23 +186,22 @@ async def test_a_query_is_not_compared_with_vectors_that_replaced_its_embedders(
         assert await memory.search("zebra") == []  # by vector, there is always a nearest
 
 
-async def test_an_english_template_moves_when_guests_ask_in_another_language(tmp_path, clock):
-    embedder = First(Second())
-    shop, guest = (AgentMemory(AgentStore(tmp_path / n), embedder, clock) for n in "ab")
-    async with aclosing(shop), aclosing(guest), anyio.create_task_group() as tasks:
-        tasks.start_soon(shop.index.run)
-        shop.archive.add_note("Car rental.", Cause("owner", "added"))
-        await shop.index.settle()
-        with closing(AgentStore(tmp_path / "a")) as reader:
-            guest.inherit(Template(reader, embedder, shop.index.wake))
-            for text in TURKISH[:3]:
-                assert await guest.recall(text, 3, ()) == []
-            with anyio.fail_after(30):
-                while shop.index.active is embedder or shop.index.backlog():
-                    await anyio.sleep(0.01)
-            (hit,) = await guest.recall("araba var mı?", 3, ())
-        assert hit.record.text == "Car rental."
-        tasks.cancel_scope.cancel()
+async def test_an_english_template_moves_when_guests_ask_in_another_language(
+    start, provider, monkeypatch
+):
+    monkeypatch.setattr("lucy.service.daemon.make_embedder", lambda *_: First(Second()))
+    async with start() as lucy:
+        await lucy.call("agents.create", agent="shop")
+        item = {"fingerprint": "1", "kind": "document", "text": "Car rental.", "source": "faq"}
+        await lucy.call("import", agent="shop", items=[item])
+        index = (await lucy.agent("shop")).memory.index
+        await index.settle()
+        for guest, text in zip(("ali", "can", "eda"), TURKISH, strict=False):
+            await lucy.call("agents.create", agent=guest, template="shop")
+            await lucy.send(text, agent=guest)
+        await until(lambda: index.active.name == "second" and not index.backlog(), 20)
+        await lucy.send("araba?", agent="ali")
+        assert "Car rental." in provider.turns[-1].last
 
 
 @pytest.mark.parametrize(

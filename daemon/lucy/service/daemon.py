@@ -113,7 +113,7 @@ class Daemon:
         self.pool = Pool(
             self._open_agent, self._is_owed, settings.agents.max_open, store, tasks, clock
         )
-        self.templates = Templates(home, settings.queues, self._embedder, self.pool.wake)
+        self.templates = Templates(home, settings.queues, self._embedder, self.pool.wake_to_index)
         self.handovers = HandoverNotices(home, self.agent, prompts, tasks)
         self.intake = Intake(self.agent, self.pool.wake, self.delivery)
         self._agent_calls = AgentCalls(self.intake)

@@ -89,6 +89,12 @@ class Pool:
         else:
             self._tasks.start_soon(self._open_to_work, name)
 
+    def wake_to_index(self, name: str) -> None:
+        """The same, with its indexing, which otherwise wakes only for its own writes."""
+        if (entry := self._open_agents.get(name)) and entry.agent:
+            entry.agent.memory.index.wake()
+        self.wake(name)
+
     @asynccontextmanager
     async def closed(self, name: str) -> AsyncIterator[None]:
         """Close an agent, and keep it from being opened."""
