@@ -75,8 +75,15 @@ class ToolContext(Protocol):
         since: datetime | None = None,
         until: datetime | None = None,
         limit: int = 10,
+        good_only: bool = False,
     ) -> list[Memory]:
-        """The best matches first. Without a query: oldest first from `since`, else newest first."""
+        """The best matches first. Without a query: oldest first from `since`, else newest first.
+
+        good_only: leave out what is not about the query, which may be everything.
+        """
+
+    def facts(self, subject: str) -> list[Memory]:
+        """Every fact about a person, a thing or an attribute, such as "user", "Ana" or "book"."""
 
     def memory(self, id: int) -> Memory | None:
         """Any stored item, whole."""

@@ -27,7 +27,11 @@ async def test_an_editor_shares_an_agent_s_memory_across_restarts(start, home, p
             return result.content[0].text
 
         names = [tool.name for tool in (await mcp.list_tools()).tools]
-        assert names == ["search", "remember", "read_core", "edit_core", "ask"]
+        assert names == [
+            *("search", "remember", "update_note", "retire_note"),
+            *("read_core", "edit_core", "create_block", "ask"),
+        ]
+        assert all(f"{name} " in mcp.instructions for name in ("search", "remember"))
         assert "No daemon" in await use("remember", fails=True, text="Too early.")
         async with start() as lucy:
             await use("remember", text="We deploy on Tuesdays.")
@@ -48,3 +52,14 @@ async def test_an_editor_shares_an_agent_s_memory_across_restarts(start, home, p
             }.items():
                 assert cause in await use("edit_core", fails=True, new_text="x", **arguments)
             assert "blank" in await use("search", fails=True, query=" ")
+
+            assert await use("remember", text="We deploy on Tuesdays.") == "Saved as note 1."
+            assert "replaces: We deploy" in await use("update_note", id=1, text="We ship daily.")
+            assert "not a current note" in await use("update_note", fails=True, id=1, text="x")
+            assert "is a message" in await use("retire_note", fails=True, id=2)
+            (note,) = (await lucy.call("memory.list", agent="work", kinds=["note"]))["items"]
+            assert await use("retire_note", id=note["id"]) == "Retired: We ship daily."
+            assert "We ship daily." not in await use("search", query="ship")
+            await use("create_block", block="Project", text="Python 3.11.")
+            assert "Python 3.11." in await use("read_core")
+            assert "already" in await use("create_block", fails=True, block="human", text="x")

@@ -1,6 +1,7 @@
 import pytest
 
 from lucy.memory.cause import Cause
+from lucy.store.rows import Fact
 from tests.support.provider import call
 
 pytestmark = pytest.mark.anyio
@@ -80,8 +81,52 @@ async def test_notes_are_found_at_once_a_page_at_a_time(lucy, provider, use):
     first = await use("archival_memory_search", query="tulip")
     second = await use("archival_memory_search", query="tulip", page=2)
     assert "More on page 2" in first
-    assert "More" not in second
+    assert "Found 7" in first
+    assert second.endswith("Found 7; these are 6 to 7. That is all.")
+    assert "last page is 2" in await use("archival_memory_search", query="tulip", page=31)
     assert all((first + second).count(f"Tulip bed {n}.") == 1 for n in range(7))
+
+
+@pytest.mark.meaning
+async def test_a_search_lists_only_good_hits_and_says_when_there_are_none(lucy, use):
+    books = ["I finished reading the novel Dune.", "Emma is my favourite book."]
+    for text in (*books, "The boiler was serviced.", "Ana's train leaves at six."):
+        await lucy.call("memory.add", text=text)
+    await (await lucy.agent()).memory.index.settle()
+    found = await use("archival_memory_search", query="books")
+    assert all(book in found for book in books)
+    assert found.endswith("Found 2; these are 1 to 2. That is all.")
+    for tool in ("archival_memory_search", "conversation_search"):
+        assert (await use(tool, query="tax on cryptocurrency")).startswith("Nothing found.")
+
+
+async def test_a_search_with_too_many_hits_says_so(lucy, use):
+    memory = (await lucy.agent()).memory
+    for n in range(120):
+        memory.keep("document", f"Tulip bed {n}.", searchable=True)
+    assert "Found over 100; these are 1 to" in await use("archival_memory_search", query="tulip")
+    assert "Narrow the search" in await use("archival_memory_search", query="tulip", page=20)
+
+
+async def test_the_facts_about_a_subject_are_listed(lucy, use, clock):
+    memory, cause = (await lucy.agent()).memory, Cause("lucy", "new")
+    said = memory.keep_message("user", "Many things.")
+    for subject, attribute, value in [
+        *(("sister", "home", "Leeds"), ("sister", "name", "Ana"), ("ana", "job", "vet")),
+        *(("user", "book", "Dune"), ("user", "allergy", "latex"), ("ben", "home", "Graz")),
+    ]:
+        fact = Fact(subject=subject, attribute=attribute, value=value, message_id=said.id)
+        memory.archive.add_fact(fact, f"={value}=", clock(), cause)
+    memory.archive.retire(memory.store.facts.current("sister", "home")[0].id, cause)
+    for subject, values in {
+        "Ana": ["Ana", "vet"],
+        "my sister": ["Ana", "vet"],
+        "me": ["Dune", "latex"],
+        "books": ["Dune"],
+        "allergies": ["latex"],
+        "Zed": [],
+    }.items():
+        assert (await use("archival_memory_search", subject=subject)).split("=")[1::2] == values
 
 
 async def test_the_conversation_is_searched_by_text_and_by_inclusive_dates(lucy, clock, use):

@@ -28,7 +28,7 @@ async def core_memory_replace(
 
 @tool(repeatable=True)
 async def archive_lines(agent: ToolContext, name: BlockName, start: int, end: int) -> str:
-    """Move a block's lines (from 1, inclusive) to the archive."""
+    """Archive a block's lines (from 1, inclusive)."""
     lines = agent.read_block(name).splitlines()
     if not 1 <= start <= end <= len(lines):
         raise ToolError(f"{name} has {len(lines)} lines; give 1 <= start <= end <= {len(lines)}.")

@@ -1,17 +1,11 @@
 """Search results, a page at a time, sized to the model's window."""
 
-from lucy import Memory, ToolContext, ToolError
+from lucy import Memory, ToolContext
 
-PER_PAGE = 5
-LAST_PAGE = 30
+MOST = 100  # results that can be paged through
+FEWEST_A_PAGE, MOST_A_PAGE = 5, 25
+_TOKENS_EACH = 400
 _LINE_OVERHEAD = 24
-
-
-def enough_for(page: int) -> int:
-    """How many results to ask for: one more than the page needs shows whether another follows."""
-    if page > LAST_PAGE:
-        raise ToolError(f"only {LAST_PAGE} pages can be read. Narrow the search.")
-    return max(page, 1) * PER_PAGE + 1
 
 
 def heading(memory: Memory) -> str:
@@ -19,16 +13,25 @@ def heading(memory: Memory) -> str:
     return f"#{memory.id} {memory.time.astimezone():%Y-%m-%d} {origin}"
 
 
-def listing(agent: ToolContext, found: list[Memory], page: int) -> str:
+def listing(agent: ToolContext, found: list[Memory], page: int, most: int = MOST) -> str:
+    """`found` holds one more than `most` if there are more than can be listed."""
+    if not found:
+        return "Nothing found. Other words may find something."
+    size = min(max(agent.page_tokens // _TOKENS_EACH, FEWEST_A_PAGE), MOST_A_PAGE)
     page = max(page, 1)  # MemGPT counted from 0, and models remember that
-    shown = found[(page - 1) * PER_PAGE : page * PER_PAGE]
-    if not shown:
-        return "Nothing found."
+    total = f"over {most}" if len(found) > most else str(len(found))
+    start, pages = (page - 1) * size, -(-min(len(found), most) // size)
+    if not (shown := found[:most][start : start + size]):
+        return f"Found {total}, and the last page is {pages}."
     room = max(12, agent.page_tokens // len(shown) - _LINE_OVERHEAD)
-    lines = []
-    for memory in shown:
-        first, *rest = agent.pages(memory.text, room) or [""]
-        lines.append(f"{heading(memory)}: {first}{'…' if rest else ''} {memory.remarks}".rstrip())
-    if len(found) > page * PER_PAGE:
-        lines.append(f"More on page {page + 1}.")
-    return "\n".join(lines)
+    lines = [_line(agent, memory, room) for memory in shown]
+    end = "Narrow the search to see the rest." if len(found) > most else "That is all."
+    end = f"More on page {page + 1} of {pages}." if page < pages else end
+    return "\n".join(
+        [*lines, f"Found {total}; these are {start + 1} to {start + len(shown)}. {end}"]
+    )
+
+
+def _line(agent: ToolContext, memory: Memory, room: int) -> str:
+    first, *rest = agent.pages(memory.text, max(12, room - len(memory.remarks) // 3)) or [""]
+    return f"{heading(memory)}: {first}{'…' if rest else ''} {memory.remarks}".rstrip()

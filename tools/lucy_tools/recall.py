@@ -4,7 +4,7 @@ from datetime import MAXYEAR, datetime, timedelta
 from typing import Literal
 
 from lucy import ToolContext, ToolError, tool
-from lucy_tools.listing import enough_for, heading, listing
+from lucy_tools.listing import MOST, heading, listing
 
 _HEADING_TOKENS = 50
 
@@ -23,7 +23,7 @@ async def conversation_search(
     if end_date and until and ":" not in end_date:
         until = until + timedelta(days=1) if until.year < MAXYEAR else None
     found = await agent.search(
-        query, within="conversation", since=since, until=until, limit=enough_for(page)
+        query, within="conversation", since=since, until=until, limit=MOST + 1, good_only=True
     )
     return listing(agent, found, page)
 

@@ -11,9 +11,11 @@ from lucy.agent.people import speaker_of
 from lucy.agent.schedules.reminders import as_wake_up
 from lucy.errors import InvalidInputError
 from lucy.memory.answers import with_answers
+from lucy.memory.archive import Corrects
 from lucy.memory.cause import Cause
 from lucy.memory.search import Hit
 from lucy.memory.skills import Draft
+from lucy.memory.subjects import facts_about
 from lucy.memory.superseded import remarks, with_updates
 from lucy.messages import TurnState
 from lucy.model import tokens
@@ -81,7 +83,18 @@ class CallContext(ToolContext):
     def archive(self, text: str) -> None:
         is_informant = self.rights.role == "informant"  # what it notes is not the user's word
         speaker = speaker_of(self.turn.message, self.rights) if is_informant else None
-        self._writes.append(lambda cause: self.deps.memory.archive.add_note(text, cause, speaker))
+        deps = self.deps
+
+        def save(cause: Cause) -> None:
+            if cause.reason == "archive_lines":  # old lines correct nothing
+                deps.memory.archive.add_note(text, cause, speaker)
+                return
+            corrects: Corrects = "any" if self.rights.source == "owner" else "agents"
+            saved = deps.memory.archive.add_note(text, cause, speaker, corrects)
+            if saved.record_id and deps.settings.background.facts:
+                deps.store.facts.queue([saved.record_id])
+
+        self._writes.append(save)
 
     async def search(
         self,
@@ -91,6 +104,7 @@ class CallContext(ToolContext):
         since: datetime | None = None,
         until: datetime | None = None,
         limit: int = 10,
+        good_only: bool = False,
     ) -> list[Memory]:
         memory = self.deps.memory
         parked = memory.store.window.parked_record_ids()  # they may spoil a request
@@ -106,6 +120,7 @@ class CallContext(ToolContext):
             since=since,
             until=until,
             exclude=unwanted,
+            good_only=good_only,
         )
         hits = [
             hit
@@ -117,6 +132,12 @@ class CallContext(ToolContext):
         ][:limit]
         self.has_read_template |= any(hit.record.id > INHERITED for hit in hits)
         return [self._shown(hit) for hit in hits]
+
+    def facts(self, subject: str) -> list[Memory]:
+        memory = self.deps.memory
+        records = (memory.record(fact.id) for fact in facts_about(memory.store.facts, subject))
+        hits = [Hit(record, 0, record.text, {}) for record in records if record]
+        return [self._shown(hit) for hit in with_updates(memory, hits)]
 
     def memory(self, id: int) -> Memory | None:
         """A notice that the model was never shown is for the owner alone."""

@@ -1,13 +1,16 @@
 """Changing the archive. Nothing here erases: what is retired stays as history, and can return."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
 from lucy.clock import Clock
 from lucy.memory.cause import Cause
 from lucy.memory.index import Index
+from lucy.memory.notes import corrected_by, notes_like, plain
 from lucy.store.rows import PAST, Change, Fact, Record
 from lucy.store.sqlite.agent import AgentStore
+
+Corrects = Literal["none", "agents", "any"]  # whose notes a new one may retire
 
 
 class Archive:
@@ -16,11 +19,44 @@ class Archive:
         self._index = index
         self._clock = clock
 
-    def add_note(self, text: str, cause: Cause, speaker: str | None = None) -> Change:
-        about = {"speaker": speaker, "event_id": cause.event_id}
+    def add_note(
+        self, text: str, cause: Cause, speaker: str | None = None, corrects: Corrects = "none"
+    ) -> Change:
+        """A note that is there already is not added again. One that it corrects is retired.
+
+        A guest is shown a template's note only if the owner wrote it, so the owner's copy stays.
+        """
+        is_owners = cause.author == "owner"
         with self._store.transaction():
-            record = self._add(kind="note", text=text, time=self._clock(), **about)
-            return self._log("add", cause, record.id)
+            like = [n for n in notes_like(self._index, text, self._clock()) if n.speaker == speaker]
+            copies = [note for note in like if plain(note.text) == plain(text)]
+            for copy in copies:
+                if (added := self._addition(copy)) and (added.author == "owner" or not is_owners):
+                    return added
+            open_to_it = [
+                note
+                for note in like
+                if corrects == "any" or (corrects == "agents" and not self.is_owners(note))
+                if note not in copies and not (cause.event_id and note.event_id == cause.event_id)
+            ]
+            change = self._new_note(text, cause, speaker)
+            for old in (copies if is_owners else []) + corrected_by(text, open_to_it):
+                change = self.replace(old.id, change.record_id or 0, cause)
+            return change
+
+    def rewrite_note(self, id: int, text: str, cause: Cause) -> Change:
+        with self._store.transaction():
+            return self.replace(id, self._new_note(text, cause).record_id or 0, cause)
+
+    def replace(self, id: int, by: int, cause: Cause) -> Change:
+        with self._store.transaction():
+            self._move(id, until=self._clock(), replaced_by=by)
+            return self._log("update", cause, by, id)
+
+    def is_owners(self, note: Record) -> bool:
+        """One that was imported has no history."""
+        added = self._addition(note)
+        return not added or added.author == "owner"
 
     def add_fact(
         self, fact: Fact, text: str, said: datetime, cause: Cause, replacing: Fact | None = None
@@ -44,8 +80,7 @@ class Archive:
             self._move(id, until=None)
             if replacing is None:
                 return self._log("restore", cause, id)
-            self._move(replacing, until=self._clock(), replaced_by=id)
-            return self._log("update", cause, id, replacing)
+            return self.replace(replacing, id, cause)
 
     def successors(self, fact: Fact) -> list[Fact]:
         """The fact, then each that replaced the one before. The last may be current."""
@@ -63,6 +98,16 @@ class Archive:
             ids += [earlier.id for earlier in self._store.facts.replaced_by(known)]
         return ids
 
+    def _new_note(self, text: str, cause: Cause, speaker: str | None = None) -> Change:
+        about = {"speaker": speaker, "event_id": cause.event_id}
+        return self._log(
+            "add", cause, self._add(kind="note", text=text, time=self._clock(), **about).id
+        )
+
+    def _addition(self, note: Record) -> Change | None:
+        changes = self._store.changes.of_records([note.id])
+        return next((c for c in changes if (c.action, c.record_id) == ("add", note.id)), None)
+
     def _add(self, **columns: Any) -> Record:
         self._index.keep([record := Record(**columns)])
         return record
@@ -74,9 +119,8 @@ class Archive:
         kind = record.kind.removeprefix(PAST)
         record.kind = PAST + kind if until else kind
         self._store.records.save(record)
-        if until:
-            self._index.remove([id])
-        else:
+        self._index.remove([id])
+        if not until:
             self._index.add([record])
         if fact := self._store.facts.get(id):
             fact.until, fact.replaced_by = until, replaced_by

@@ -14,7 +14,11 @@ from lucy.prompts import Prompts
 def with_updates(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
     """Notes what has changed in each message, and puts the one that changed it before it."""
     records, shown = memory.store.records, dict[int, Hit]()
+    notes: dict[tuple[str | None, str], int] = {}  # an earlier release kept every copy
     for hit in _revised(memory, hits):
+        id, said = hit.record.id, (hit.record.speaker, hit.record.text)
+        if hit.record.kind == "note" and notes.setdefault(said, id) != id:
+            continue
         for revision in hit.revisions:
             if revision.new and (update := records.get(revision.new.message_id)):
                 found = Hit(update, hit.score, update.text, hit.signals)

@@ -16,6 +16,8 @@ Wording = Literal[
     "event",
     "beginning",
     "recurring",
+    "correction",
+    "one_value",
     "rescheduling",
     "tomorrow",
     "foreign",

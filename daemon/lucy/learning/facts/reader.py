@@ -8,6 +8,7 @@ from lucy.events import Activity
 from lucy.learning.asking import Asker
 from lucy.learning.facts.claims import Claim, as_shown, extraction, read_claims
 from lucy.learning.facts.decide import Decision, decide
+from lucy.learning.facts.notes import review_note
 from lucy.learning.facts.statements import Statement, statement_in
 from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
@@ -21,7 +22,7 @@ from lucy.store.sqlite.facts import Facts
 
 BATCH = 20
 MOST_ROUNDS = 3
-Batch = dict[int, Statement | None]  # by the id of each message
+Batch = dict[int, Statement | None]  # by the id of each message or note
 
 # For each agent, in how many rounds of idle work a message's list of facts was cut off.
 _cut_off: WeakKeyDictionary[Facts, Counter[int]] = WeakKeyDictionary()
@@ -37,6 +38,9 @@ async def read_for_facts(deps: AgentDeps) -> None:
         changed = 0
         for claim in claims:
             changed += _apply(memory, asker.prompts, claim, await decide(asker, memory, claim))
+        for note in filter(None, map(deps.store.records.get, batch)):
+            if note.kind == "note":
+                await review_note(asker, memory, note)
         facts.mark_read(list(batch))
         if changed:
             deps.publish(Activity("learned", changed))
@@ -70,7 +74,9 @@ def _next_batch(asker: Asker, deps: AgentDeps, most: int) -> Batch:
     batch: Batch = {}
     room = asker.limit - asker.budget.fixed
     for message in deps.store.facts.unread(most):
-        statement = statement_in(asker.budget, message, _question(deps, message))
+        statement = None
+        if message.kind == "message":
+            statement = statement_in(asker.budget, message, _question(deps, message))
         room -= count(as_shown(asker.budget, statement, most)) + 2 if statement else 0
         if batch and room < 0:
             break

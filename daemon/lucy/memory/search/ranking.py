@@ -10,7 +10,7 @@ from anyio.to_thread import run_sync
 
 from lucy.memory.search.pool import Gatherer, Pool
 from lucy.memory.search.query import Query, clean, read_query
-from lucy.memory.search.relevance import relevant
+from lucy.memory.search.relevance import matching, relevant
 from lucy.memory.search.signals import measure
 from lucy.memory.search.weights import BY_KEYWORD, KEYWORDS_BEYOND_ENGLISH, WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
@@ -55,6 +55,7 @@ class _Request:
     limit: int
     weights: Weights | None = None
     automatic: bool = False
+    good_only: bool = False
 
 
 async def search(
@@ -68,15 +69,19 @@ async def search(
     until: datetime | None = None,
     exclude: Collection[int] = (),
     weights: Weights | None = None,
+    good_only: bool = False,
 ) -> list[Hit]:
-    """The best records from `since` up to but excluding `until`, however weak the best may be."""
+    """The best records from `since` up to but excluding `until`. Without `good_only`, the best
+    may be weak."""
     scope = Scope(
         KINDS if kinds is None else frozenset(kinds),
         since.timestamp() if since else -np.inf,
         until.timestamp() if until else np.inf,
         frozenset(exclude),
     )
-    return await _find(index, _Request(clean(query), now, scope, limit, weights))
+    return await _find(
+        index, _Request(clean(query), now, scope, limit, weights, good_only=good_only)
+    )
 
 
 async def recall(
@@ -137,6 +142,8 @@ def _rank(
     rows = [row for row in np.argsort(-scores).tolist() if request.scope.admits(pool.chunks[row])]
     if request.automatic:
         rows = relevant(rows, scores, signals, query, pool)
+    elif request.good_only:
+        rows = matching(rows, scores, signals, query, pool)
     best: dict[int, int] = {}
     for row in rows:
         if len(best) < request.limit:

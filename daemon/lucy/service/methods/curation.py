@@ -77,9 +77,19 @@ async def set_block(
     return _changed(agent, _edits(agent).write_block(edited, text, reason))
 
 
-@agent_method("memory.add", create=True)
-async def add_note(agent: Agent, text: Prose) -> Json:
-    change = agent.memory.archive.add_note(text, Cause("owner", "added"))
+@agent_method("memory.add", create=True, wake=True)
+async def add_note(agent: Agent, text: Prose, replaces: Id | None = None) -> Json:
+    archive = agent.memory.archive
+    if replaces:
+        if _record(agent.store, replaces).kind != "note":
+            raise InvalidInputError(
+                f"#{replaces} is not a current note. Search for the note again."
+            )
+        return _changed(agent, archive.rewrite_note(replaces, text, Cause("owner", "updated")))
+    change = archive.add_note(text, Cause("owner", "added"), corrects="any")
+    if change.record_id and agent.deps.settings.background.facts and not agent.deps.budget.small:
+        agent.store.facts.queue([change.record_id])
+        agent.idle.after_a_while()
     return _changed(agent, change)
 
 

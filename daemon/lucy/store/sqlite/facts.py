@@ -1,4 +1,4 @@
-"""Facts, and the messages still to be read for them."""
+"""Facts, and the messages and notes that are still to be read."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -20,7 +20,7 @@ _RESTATE = (
     .values(message_id=param("message_id"), fact_id=param("fact_id"))
     .prefix_with("OR IGNORE")
 )
-_QUEUE = insert(Unread).values(id=param("id"))
+_QUEUE = insert(Unread).values(id=param("id")).prefix_with("OR IGNORE")
 _COUNT_UNREAD = select(func.count()).select_from(Unread)
 
 
