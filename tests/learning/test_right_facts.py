@@ -151,7 +151,7 @@ async def test_a_sister_that_an_earlier_release_stored_is_still_her_speaker_s(ta
 
 async def test_an_event_gets_its_date_and_becomes_past(talk):
     today = talk.clock.now.astimezone().date()
-    read = await talk.tell("I have hip surgery tomorrow.", plan="hip surgery tomorrow")
+    read = await talk.tell("Hip surgery tomorrow", plan="hip surgery tomorrow")
     assert talk.small or today.isoformat() in read
     await talk.tell("I move to Lyon tomorrow.", home="Lyon")
     event = f"user's plan: hip surgery on {in_full(today + timedelta(days=1))}"
@@ -203,6 +203,7 @@ async def test_an_event_can_be_moved_and_called_off(talk):
         ("Ich habe morgen eine OP", "OP", "OP on 2 March 2028", date(2028, 3, 2)),
         ("I had surgery yesterday", "surgery yesterday", "surgery on 29 February 2028", None),
         ("I had a scan on Monday", "scan", "scan", None),
+        ("I bank with Morgen Brothers", "Morgen Brothers", "Morgen Brothers", None),
         ("I got a piano today", "piano", "piano", None),
         ("I start piano lessons tomorrow", "piano lessons", "piano lessons", None),
         ("My bin day is Friday", "Friday", "Friday", None),
@@ -215,6 +216,12 @@ def test_only_what_happens_once_and_is_ahead_will_be_past(said, value, kept, las
     wednesday = datetime(2028, 3, 1, 12).astimezone()
     text, ends = dated("plan", value, said, wednesday.astimezone(UTC), None)
     assert (text, ends and ends.date() - timedelta(days=1)) == (kept, last)
+
+
+def test_a_condition_outlasts_its_check_up():
+    said, now = "I have a diabetes check-up tomorrow", datetime(2028, 3, 1, 12, tzinfo=UTC)
+    assert dated("condition", "diabetes", said, now, None) == ("diabetes", None)
+    assert dated("condition", "diabetes check-up", said, now, None)[1]
 
 
 async def test_the_summariser_is_given_dates(talk):
@@ -246,6 +253,10 @@ async def test_a_short_answer_is_read_with_its_question(talk):
     }
     assert not await talk.hear(("assistant", "Anything else?"), "No")
     assert not await talk.hear(("assistant", "Where do you live?"), "thanks")
+    if talk.small:
+        assert not await talk.hear(("assistant", "What is your job?"), "Play jazz")
+        assert not await talk.hear("Book a flight tomorrow")
+        assert "Dónde" in await talk.hear(("assistant", "¿Dónde vives?"), "Madrid")
 
 
 @large

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Literal
 
 from lucy.home import shipped
+from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
 from lucy.store.sqlite.folding import UNSPACED, fold
 
 Wording = Literal[
@@ -20,6 +21,7 @@ Wording = Literal[
     "one_value",
     "rescheduling",
     "tomorrow",
+    "request",
     "foreign",
 ]
 
@@ -69,6 +71,20 @@ class Vocabulary:
 
     def has(self, kind: Wording, text: str) -> bool:
         return bool(self._wording[kind].search(fold(text)))
+
+    def opens_with(self, kind: Wording, text: str) -> bool:
+        return bool(self._wording[kind].match(fold(text)))
+
+    def is_foreign(self, text: str) -> bool:
+        letters = [letter for letter in text if letter.isalpha()]
+        if 3 * sum(letter > "\u036f" for letter in letters) > len(letters):
+            return True
+        said = re.findall(r"[^\W\d]+", text)
+        common = STOP_WORDS | SMALL_TALK
+        english = sum(len(word) > 2 and word.lower() in common for word in said)
+        if self.has("foreign", text):
+            return 4 * english <= len(said)
+        return not english and any(word.islower() and not word.isascii() for word in said)
 
     def without(self, kind: Wording, text: str) -> str:
         return self._wording[kind].sub(" ", fold(text))

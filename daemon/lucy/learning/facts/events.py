@@ -54,7 +54,9 @@ def dated(
     known, said = vocabulary(), said.astimezone()
     clause = clause_with(value, text)
     value, when = with_dates(value, said), when_in(clause, said)
-    if known.is_lasting(attribute):
+    if known.has_one_value(attribute) or (
+        known.is_lasting(attribute) and not known.has("event", value)
+    ):
         return value, None
     if given and (not when or when.is_guessed):
         when = _on(given)
@@ -63,7 +65,9 @@ def dated(
     if when.words.removeprefix("on ") not in value and when.last.isoformat() not in value:
         rest = without_dates(value)
         value = f"{rest} {when.words}" if rest else when.words.removeprefix("on ")
-    return value, datetime.combine(when.last + timedelta(days=1), time()).astimezone()
+    return value.removeprefix("on "), datetime.combine(
+        when.last + timedelta(days=1), time()
+    ).astimezone()
 
 
 def without_dates(text: str) -> str:
@@ -81,7 +85,8 @@ def when_in(clause: str, said: datetime) -> When | None:
                 return _read(found, today)
             except (ValueError, OverflowError):
                 continue
-    return _on(today + timedelta(days=1)) if vocabulary().has("tomorrow", clause) else None
+    is_tomorrow = vocabulary().has("tomorrow", clause) and vocabulary().is_foreign(clause)
+    return _on(today + timedelta(days=1)) if is_tomorrow else None
 
 
 def _read(found: re.Match[str], today: date) -> When:

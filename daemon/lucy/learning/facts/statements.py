@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from lucy.agent.context.budget import TokenBudget
+from lucy.learning.facts.events import when_in
 from lucy.memory.answers import QUESTION, YES, asked_in, is_short
 from lucy.memory.search.english import FIRST_PERSON, SMALL_TALK, STOP_WORDS
 from lucy.memory.vocabulary import vocabulary, words
@@ -46,14 +47,17 @@ def statement_in(budget: TokenBudget, message: Record, question: Record | None) 
         return Statement(message, text, question) if is_worth else None
     if question and is_short(stated) and (whole := _in_full(asked_in(question.text), stated)):
         return Statement(message, whole, question)
-    is_personal = FIRST_PERSON.search(stated.lower()) or _is_foreign(stated)
-    return Statement(message, stated) if is_personal else None
+    # Many languages have no word for "I" to look for, so any statement in one is read.
+    is_personal = FIRST_PERSON.search(stated.lower()) or vocabulary().is_foreign(stated)
+    return Statement(message, stated) if is_personal or _is_diary_entry(stated, message) else None
 
 
 def _in_full(asked: str, answer: str) -> str | None:
     """A short answer as the kind of statement that a small model has examples of."""
     asked, answer = asked.replace("’", "'"), _LEAD_IN.sub("", answer.replace("’", "'"))
-    if _is_foreign(asked):
+    if vocabulary().opens_with("request", answer):
+        return None
+    if vocabulary().is_foreign(asked):
         return None if YES.match(answer) else f"{asked} {answer}"
     if found := _ARE_YOU.match(asked):
         is_plain_yes = YES.match(answer) and not words(answer) - STOP_WORDS - SMALL_TALK
@@ -72,14 +76,8 @@ def _turned(question: str) -> str:
     return re.sub(pattern, lambda found: _TURNED[found[0].lower()], question, flags=re.I)
 
 
-def _is_foreign(text: str) -> bool:
-    """Many languages have no word for "I" to look for, so any statement in one is read."""
-    letters = [letter for letter in text if letter.isalpha()]
-    if 3 * sum(letter > "\u036f" for letter in letters) > len(letters):
-        return True
-    said = re.findall(r"[^\W\d]+", text)
-    is_accented = any(word.islower() and not word.isascii() for word in said)
-    english = sum(len(word) > 2 and word.lower() in STOP_WORDS | SMALL_TALK for word in said)
-    if vocabulary().has("foreign", text):
-        return 4 * english <= len(said)
-    return is_accented and not english
+def _is_diary_entry(text: str, message: Record) -> bool:
+    """Such as "Hip surgery tomorrow"."""
+    known = vocabulary()
+    is_event = is_short(text) and known.has("event", text) and not known.opens_with("request", text)
+    return is_event and bool(when_in(text, message.time.astimezone()))
