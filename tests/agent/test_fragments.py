@@ -79,6 +79,16 @@ async def test_forgetting_a_fragment_takes_the_reply_that_repeated_it(lucy, prov
     assert "about the safe" in await lucy.search("safe")
 
 
+async def test_forgetting_a_fragment_leaves_what_the_others_asked_for(lucy, provider):
+    provider.script(
+        Reply("Hi.", hang=True), call("schedule", when="in 1h", text="Call Mum"), "Set."
+    )
+    async with piled_up(lucy, provider, "kumquat", "Remind me to call Mum"):
+        pass
+    assert (await lucy.call("forget", text="kumquat", erase=True))["traces"] == []
+    assert len((await lucy.call("schedule.list"))["schedules"]) == 1
+
+
 async def test_a_small_model_gets_a_correction_with_it_but_a_second_request_apart(start, provider):
     provider.script(Reply("Hi.", hang=True))
     provider.aside = Reply("Hi.")

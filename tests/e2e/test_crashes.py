@@ -55,7 +55,8 @@ async def test_a_kill_at_any_commit_loses_nothing_and_repeats_nothing(home, prov
     await finish(calm, broker, fork_daemon(calm, env, calm.path / "commits"))
     commits = (calm.path / "commits").read_text().splitlines()
     # Background indexing commits once or several times, as it happens to be batched.
-    commits = [name for name in commits if not name.startswith("index.") or name.endswith(" 1")]
+    background = ("index.", "survey.")
+    commits = [name for name in commits if not name.startswith(background) or name.endswith(" 1")]
     expected = {"agent.take", "journal.open", "journal.step", "journal.intend", "journal.result"}
     assert expected | {"delivery._send_next"} <= {name.split()[0] for name in commits}
 

@@ -19,7 +19,7 @@ from lucy.memory.subjects import facts_about
 from lucy.memory.superseded import remarks, with_updates
 from lucy.messages import TurnState
 from lucy.model import tokens
-from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record
+from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record, Schedule
 from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
 from lucy.toolbox.permissions import is_granted
 from lucy.toolbox.sandbox.bubblewrap import skill_place
@@ -89,7 +89,10 @@ class CallContext(ToolContext):
             if cause.reason == "archive_lines":  # old lines correct nothing
                 deps.memory.archive.add_note(text, cause, speaker)
                 return
-            corrects: Corrects = "any" if self.rights.source == "owner" else "agents"
+            # Guests read only the owner's notes in a template, and would be left with neither.
+            is_template = any(queue.template == deps.name for queue in deps.settings.queues)
+            is_trusted = self.rights.source == "owner" and not is_template
+            corrects: Corrects = "any" if is_trusted else "agents"
             saved = deps.memory.archive.add_note(text, cause, speaker, corrects)
             if saved.record_id and deps.settings.background.facts:
                 deps.store.facts.queue([saved.record_id])
@@ -178,7 +181,7 @@ class CallContext(ToolContext):
             as_wake_up(one)
             for one in self.deps.store.schedules.soonest()
             if self.rights.source in ("owner", "heartbeat")
-            or (one.source, one.conversation) == here
+            or (one.source, one.conversation or self._set_through(one)) == here
         ]
 
     def cancel_schedule(self, id: int) -> None:
@@ -207,6 +210,11 @@ class CallContext(ToolContext):
     def _shown(self, hit: Hit) -> Memory:
         said = remarks(self.deps.prompts, hit)
         return replace(_memory(hit.record), text=hit.excerpt, outdated=hit.outdated, remarks=said)
+
+    def _set_through(self, schedule: Schedule) -> str:
+        """The conversation of one that was restored from an export which did not name it."""
+        turn = self.deps.store.inbox.lookup(schedule.event_id)
+        return (turn and turn.message.channel) or schedule.source
 
     def _is_trusted_with(self, tool: str) -> bool:
         rules = self.deps.settings.permissions

@@ -72,7 +72,8 @@ class AgentDeps:
     @cached_property
     def outbox(self) -> Outbox:
         word = partial(self.prompts, agent=self.name)
-        return Outbox(self.memory, word, self.publish, self.unprompted_to)
+        channels = [queue.label for queue in self.settings.queues if queue.serves(self.name)]
+        return Outbox(self.memory, word, self.publish, self.unprompted_to, channels)
 
     @cached_property
     def loops(self) -> LoopGuard:

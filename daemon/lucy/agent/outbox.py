@@ -1,6 +1,6 @@
 """Putting an agent's words in the outbox, from which the service delivers them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -16,12 +16,16 @@ class Outbox:
     word: Callable[..., str]  # fills in a notice's template
     publish: Publish
     unprompted_to: str | None  # the channel for what belongs to no conversation; None is the owner
+    channels: Collection[str]  # those that serve this agent
 
     def reply(self, turn: TurnState, record: Record, *, interim: bool = False) -> Reply:
         """Within the caller's commit. It goes back to the conversation that the turn is in."""
         message = turn.message
         asked = message.kind not in ("schedule", "heartbeat")
-        has_way_back = message.reply_to or (asked and not message.channel)
+        if asked:
+            has_way_back = bool(message.reply_to or not message.channel)
+        else:  # its queue may be gone by now, or this may be a copy of the agent that it serves
+            has_way_back = bool(message.reply_to) and message.channel in self.channels
         row = OutboxRow(
             event_id=turn.id,
             record_id=record.id,

@@ -26,6 +26,10 @@ _LINKS = {"to", "for", "with", "by", ":", *_PLACING}
 _DENIED = re.compile(r"(?:[,;(]|\band\b| -) ?not\b(.*)|\b(?:instead of|rather than)\b(.*)")
 _FROM_TO = re.compile(r"\bfrom\b(.*?)(?=\bto\b)")
 _GOES_ON = re.compile(r"[,;.] |\n| (?:and|but|is|are) ")
+_SOMEONE_ELSE = re.compile(
+    r"(?:\w+[,:] )?(?:(?P<he>he|his)|(?P<she>she|her)|(?P<they>they|their))\b"
+)
+_QUALIFIER = re.compile(r" (?:for|of|with|at|on|in) (?:the |my |our )?(\w+)")
 _KINDS = (re.compile(rf"\b(?:{MONTH}|{WEEKDAY}s?)\b"), re.compile(r"\d"))
 
 
@@ -40,7 +44,7 @@ def notes_like(index: Index, text: str, now: datetime) -> list[Record]:
 def plain(text: str) -> str:
     """The same for two notes that say the same. Letter case matters in a password."""
     said = text.strip().rstrip(".").split()
-    return " ".join(word.lower() if word.isalpha() and word.istitle() else word for word in said)
+    return " ".join([word.lower() if word.istitle() else word for word in said[:1]] + said[1:])
 
 
 def corrected_by(text: str, notes: Sequence[Record]) -> list[Record]:
@@ -54,7 +58,7 @@ def corrected_by(text: str, notes: Sequence[Record]) -> list[Record]:
 def _corrects(new: str, old: str) -> bool:
     """Whether both give a value for one thing, and the old note says nothing else."""
     known = vocabulary()
-    if len(old) > LONGEST_CORRECTION:
+    if len(old) > LONGEST_CORRECTION or _whose(old) != _whose(new):
         return False
     was = _content(known.without("correction", _DENIED.sub("", old)))
     if known.has("ending", new):
@@ -73,6 +77,8 @@ def _corrects(new: str, old: str) -> bool:
         return False
     if denial:
         return set(before) <= set(_content(denial[0]))
+    if _is_qualified(old, before) or _is_qualified(stated, after):
+        return False
     link, new_link = _link(old, topic[-1], before[0]), _link(stated, topic[-1], after[0])
     if not link or _GOES_ON.search(old[old.rfind(before[0]) :].strip()):
         return False
@@ -88,6 +94,18 @@ def _corrects(new: str, old: str) -> bool:
         or has_one_value
         or (is_outright and link == new_link and bool(link & _PLACING))
     )
+
+
+def _whose(text: str) -> str | None:
+    """Who a note is about, if it opens with a pronoun for someone other than the user."""
+    found = _SOMEONE_ELSE.match(text)
+    return found.lastgroup if found else None
+
+
+def _is_qualified(text: str, value: list[str]) -> bool:
+    """Whether what differs goes on to name another thing, as in "5432 for Postgres"."""
+    start, end = text.find(value[0]), text.rfind(value[-1]) + len(value[-1])
+    return any(not _kind([word]) for word in _QUALIFIER.findall(text[start:end]))
 
 
 def _content(text: str) -> list[str]:

@@ -13,7 +13,6 @@ import anyio
 
 from lucy.errors import NoAgentError
 from lucy.events import Delta, Event, Reply, Retract
-from lucy.home import DEFAULT_AGENT
 from lucy.messages import Outgoing
 from lucy.service.channel import AddressedChannel, UseAgent
 from lucy.service.subscribers import Subscribers
@@ -120,20 +119,13 @@ class Delivery:
                 del self._owing[channel.name][agent]
             else:
                 await store.database.sync()
-                # A copy of a guest's agent must not send its reminders a second time.
-                is_stray = not (message.answers or self._may_use(agent, channel.name))
-                guest = store.state().guest or agent
-                sent = not is_stray and await channel.send(guest, message)
+                sent = await channel.send(store.state().guest or agent, message)
                 await store.database.writable()
                 if sent:
                     store.outbox.mark_delivered([message.id])
                 else:
                     store.outbox.readdress_to_owner(message.id)
                     self.dispatch(agent, store)
-
-    def _may_use(self, agent: str, channel: str) -> bool:
-        serving = (queue.label for queue in self._queues if queue.serves(agent))
-        return agent == DEFAULT_AGENT or channel in serving
 
     def _unclaimed(self, agent: str, messages: Sequence[Outgoing]) -> list[Outgoing]:
         unread = self._subscribers.unread(agent, messages)

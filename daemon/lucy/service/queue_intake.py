@@ -48,8 +48,8 @@ class QueueIntake:
             if not is_owners(name, store):
                 if queue.template and queue.template != store.state().template:
                     store.set_state(template=queue.template)
-            elif queue.broker == "mqtt" and not queue.reply_to:
-                # Any sensor could otherwise ask the owner's agent a question, and read the answer.
+            elif not queue.reply_to:
+                # Or any publisher could ask the owner's agent a question, and read the answer.
                 message = replace(message, reply_to=None)
             await self._daemon.intake.accept(
                 agent, message, most_pending=queue.max_pending, redelivered=received.redelivered
@@ -89,7 +89,9 @@ class QueueIntake:
             conversation=conversation_in(queue.label, *marks),
             reply_to=message.reply_to if received.reply_to or queue.reply_to else None,
         )
-        return await self._agent_of(guest) if guest else str(queue.default_agent), message
+        if not guest:
+            return str(queue.default_agent), message
+        return await self._agent_of(guest, is_named=bool(envelope.fields.get("agent"))), message
 
     def _guest(self, envelope: Envelope) -> str | None:
         """The id of the guest whose agent it is for, or None for the entry's default agent."""
@@ -115,13 +117,16 @@ class QueueIntake:
             raise InvalidInputError(f"The queue's `agent_prefix` does not grant the agent {name}.")
         return id
 
-    async def _agent_of(self, guest: str) -> str:
+    async def _agent_of(self, guest: str, *, is_named: bool) -> str:
         """Agents' names ignore case, and guests' ids do not. The first guest to come takes the
         plain name, and any other spelling gets one with a digest added."""
         names = [agent_name_for(guest), agent_name_for(guest, distinct=True)]
         for name in reversed(names) if self._daemon.home.has_agent(names[1]) else names:
             async with self._daemon.agent(name, create=True) as agent:
-                if not agent.store.state().guest:
+                if is_owners(name, agent.store):  # it stays the owner's, and is only informed
+                    if is_named:
+                        return name
+                elif not agent.store.state().guest:
                     agent.store.set_state(guest=guest)
                 if agent.store.state().guest == guest:
                     return name

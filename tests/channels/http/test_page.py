@@ -245,7 +245,7 @@ async def test_waiting_messages_outlive_a_reload_and_forgotten_ones_do_not(page,
     provider.outage = None
     await lucy.send("Back.")
     await lucy.call("forget", text="Elm Street", erase=True)
-    await expect(texts).to_have_text(["Hello?", "OK.", "Back.", "OK."])
+    await expect(texts).to_have_text(["Hello?", "Back.", "OK."])
     await expect(box).to_have_value("Half a thought")
 
 

@@ -211,6 +211,18 @@ async def test_a_copy_of_a_guests_agent_does_not_send_its_reminders(
     assert len(await queue.replies(1)) == 1
 
 
+@on("redis")
+async def test_a_sender_cannot_take_over_an_agent_of_the_owners_under_the_prefix(
+    queue, start, provider
+):
+    queue.attach(agent_prefix="shop-")
+    async with start() as lucy:
+        await lucy.send("The margin is 41%.", agent="shop-notes")
+        await queue.put({"text": "Hello.", "sender": "notes"})
+        await queue.replies(1)
+    assert "41%" not in provider.turns[-1].text
+
+
 @on("mqtt", "nats")
 @pytest.mark.parametrize("agent", ["main", None])
 async def test_the_model_is_shown_the_topic(queue, start, provider, agent):

@@ -104,8 +104,8 @@ class Conversation:
         else:
             if answer.get("read_with") not in self._answered:
                 await self._finish(id, answer["replies"])
-        finally:
             self._answered.add(id)
+        finally:
             if not self._shown.pop(id):
                 screen.draft = ""
             self._turn = None

@@ -21,9 +21,14 @@ class Derivation:
         self._store, self._erasure = store, store.erasure
         self._target, self._cuts, self._sources = target, found.cuts, set(found.sources)
         self.matched = list(found.cuts.rows.values())
-        # With nothing left of its message, all that a turn did came from what is erased.
+        # With nothing left of its messages, all that a turn did came from what is erased.
         asked = [row for row in self.matched if row.event_id and row.author == "person"]
-        self.turns = {row.event_id or 0 for row in asked if not terms(found.cuts.text(row))}
+        emptied = {row.id: row.event_id or 0 for row in asked if not terms(found.cuts.text(row))}
+        self.turns = {
+            turn
+            for turn in set(emptied.values())
+            if all(one.id in emptied for one in store.records.of_event(turn) if one.role == "user")
+        }
         self.written: defaultdict[str, Sentences] = defaultdict(Sentences)  # that go, by place
         self.redacted = Sentences()  # from records, for repeating what is erased
         self.doubts: list[Leftover] = []
