@@ -49,12 +49,13 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.long_run
 	$(BIN)/python -m tests.benchmarks.soak $(DATA)
 	$(BIN)/python -m tests.benchmarks.crowd $(DATA)
-	$(BIN)/python -m tests.benchmarks.kills
+	$(BIN)/python -m tests.benchmarks.kills 100
 	$(BIN)/python -m tests.benchmarks.conversation --impatient
 	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.many_skills
 	$(BIN)/python -m tests.benchmarks.hands
 	$(BIN)/python -m tests.benchmarks.facts
+	$(BIN)/python -m tests.benchmarks.guests
 	$(BIN)/python -m tests.benchmarks.everyday frozen
 	$(BIN)/python -m tests.benchmarks.nested_keys
 	$(BIN)/python -m tests.benchmarks.answers $(DATA)
