@@ -169,3 +169,14 @@ async def test_a_small_model_is_never_asked_to_judge(start, provider, clock):
 )
 def test_json_is_read_out_of_a_chatty_or_unfinished_answer(answer, read):
     assert json_in(answer) == read
+
+
+async def test_a_message_that_is_read_as_two_homes_is_not_outdated_by_itself(lucy, provider, clock):
+    homes = [{"attribute": "home", "value": value} for value in ("Bergen", "near the harbour")]
+    provider.aside = lambda request: json.dumps(homes if "lasting facts" in request.system else [])
+    await lucy.send(said := "I live in Bergen, near the harbour.")
+    clock.advance(minutes=1)
+    await lucy.settle()
+    assert not (await standing(lucy))["Bergen"]
+    hits = (await lucy.call("search", query="Where do I live?"))["hits"]
+    assert [hit["outdated"] for hit in hits if hit["text"] == said] == [False]

@@ -86,6 +86,8 @@ def _revised(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
         if fact.until or fact.is_over(now):
             latest = memory.archive.successors(fact)[-1]
             is_replaced = fact.until and not latest.until
-            if not (is_replaced and words(latest.value) == words(fact.value)):  # true once more
+            is_true_again = words(latest.value) == words(fact.value)
+            # "In Tromsø, near the harbour" may be read as two homes, but its own words stand.
+            if not (is_replaced and (is_true_again or latest.message_id == id)):
                 revisions.setdefault(id, []).append(Revision(fact, latest if is_replaced else None))
     return [replace(hit, revisions=tuple(revisions.get(hit.record.id, ()))) for hit in hits]
