@@ -24,6 +24,10 @@ class File:
 Part = Text | Image | File
 
 
+def text_of(parts: tuple[Part, ...]) -> str:
+    return "\n".join(part.text for part in parts if isinstance(part, Text))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Address:
     """How a channel gets a reply back to a sender who is not waiting on a connection."""
@@ -54,7 +58,7 @@ class Incoming:
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+        return text_of(self.parts)
 
 
 def conversation_in(channel: str, *marks: str | None) -> str:

@@ -67,13 +67,16 @@ class AgentDeps:
     @property
     def is_on_a_queue(self) -> bool:
         """Whether its guests come by a queue. Then what comes by the socket is the owner's."""
-        return self.is_guests and any(queue.serves(self.name) for queue in self.settings.queues)
+        return self.is_guests and bool(self._channels)
+
+    @cached_property
+    def _channels(self) -> list[str]:
+        return [queue.label for queue in self.settings.queues if queue.serves(self.name)]
 
     @cached_property
     def outbox(self) -> Outbox:
         word = partial(self.prompts, agent=self.name)
-        channels = [queue.label for queue in self.settings.queues if queue.serves(self.name)]
-        return Outbox(self.memory, word, self.publish, self.unprompted_to, channels)
+        return Outbox(self.memory, word, self.publish, self.unprompted_to, self._channels)
 
     @cached_property
     def loops(self) -> LoopGuard:

@@ -23,7 +23,7 @@ class Outbox:
         message = turn.message
         asked = message.kind not in ("schedule", "heartbeat")
         if asked:
-            has_way_back = bool(message.reply_to or not message.channel)
+            has_way_back = self.can_reach(turn)
         else:  # its queue may be gone by now, or this may be a copy of the agent that it serves
             has_way_back = bool(message.reply_to) and message.channel in self.channels
         row = OutboxRow(
@@ -37,7 +37,7 @@ class Outbox:
         return Reply(record.text, message.key)
 
     def can_reach(self, turn: TurnState) -> bool:
-        """Whether a follow-up would get to whoever started the turn."""
+        """Whether a reply or a follow-up would get to whoever started the turn."""
         return bool(turn.message.reply_to or not turn.message.channel)
 
     def follow_up(self, turn: TurnState, record: Record) -> None:

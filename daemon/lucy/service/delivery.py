@@ -77,8 +77,7 @@ class Delivery:
 
     @asynccontextmanager
     async def sending(self, store: AgentStore, messages: Sequence[Outgoing]) -> AsyncIterator[None]:
-        """They are on disk before the block, and delivered if it ends without an error."""
-        await store.database.sync()
+        """They must be on disk already, and are delivered if the block ends without an error."""
         yield
         await store.database.writable()
         store.outbox.mark_delivered([message.id for message in messages])

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
-from lucy.messages import Incoming, Part, Text, TurnState
+from lucy.messages import Incoming, Part, Text, TurnState, text_of
 from lucy.service.delivery import Delivery
 from lucy.service.intake import FORGET_COMMAND, LONGEST_TEXT, check
 from lucy.store.sqlite.tombstones import history_key
@@ -23,7 +23,7 @@ class Said:
 
     @property
     def text(self) -> str:
-        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+        return text_of(self.parts)
 
 
 def new_message(agent: Agent, delivery: Delivery, said: list[Said], *, retried: bool) -> Incoming:
