@@ -94,3 +94,11 @@ def test_client_commands_import_nothing_heavy(shared_daemon, arguments):
 @pytest.mark.parametrize("name", lucy.commands)
 def test_every_command_has_an_example_in_its_help(name):
     assert "Example" in lucy.commands[name].help
+
+
+def test_commands_show_times_in_the_owners_zone(cli):
+    cli("send", "I like plums.")
+    shown = cli("search", "plums", LUCY_USER__ZONE="Pacific/Kiritimati").stdout
+    elsewhere = cli("search", "plums", LUCY_USER__ZONE="Pacific/Niue").stdout
+    assert "plums" in shown
+    assert shown != elsewhere

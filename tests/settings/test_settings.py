@@ -43,6 +43,12 @@ def test_a_key_lying_in_the_environment_chooses_no_model(load, monkeypatch):
         ("[heartbeat]\nevery = 15", "heartbeat.every: expected a duration"),
         ("[model]\ncontext_window = -1", "model.context_window"),
         ('[model]\ntool_mode = "psychic"', "'native' or 'guided'"),
+        (
+            '[user]\nzone = "Europe/Olso"',
+            "user.zone: 'Europe/Olso' is no time zone. The nearest",
+        ),
+        ('[user]\nzone = "../../etc/passwd"', "Write one as Europe/Oslo"),
+        ('[user]\nzone = "GMT+2"', "is no time zone"),
         ('model = "gpt"', "Bad setting model"),
         ("[model", "config.toml"),
     ],

@@ -6,6 +6,7 @@ Anything slow to import (the server, pydantic, rich, prompt_toolkit) is imported
 import inspect
 import io
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import click
@@ -15,6 +16,7 @@ from lucy.cli.agents import agents
 from lucy.cli.approvals import approvals
 from lucy.cli.backup import backup, export, restore
 from lucy.cli.chat import chat
+from lucy.cli.connection import own_home
 from lucy.cli.daemon import init, serve, stop
 from lucy.cli.doctor import doctor
 from lucy.cli.forget import forget
@@ -31,7 +33,9 @@ from lucy.cli.send import send
 from lucy.cli.service import service
 from lucy.cli.skills import skills, validate
 from lucy.cli.suites import evaluate, practice
+from lucy.clock import living_in
 from lucy.errors import LucyError
+from lucy.settings.sources import read_raw
 
 
 @click.group(
@@ -84,6 +88,11 @@ def lucy() -> None:
     $ lucy search "where does Ana live"
     $ lucy --agent work import meetings.jsonl
     """
+    # Bad settings are for the daemon and the doctor to report: they must not stop `lucy stop`.
+    with suppress(LucyError):
+        user = read_raw(home).get("user") if (home := own_home()) else None
+        if isinstance(user, dict) and isinstance(zone := user.get("zone"), str):
+            click.get_current_context().with_resource(living_in(zone))
 
 
 # These are about no one agent, or take its name as an argument.

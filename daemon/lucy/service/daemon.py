@@ -21,7 +21,7 @@ from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import is_guests
 from lucy.agent.tools import built_in_tools, core_specs, guests_tools
-from lucy.clock import Clock, system_clock
+from lucy.clock import Clock, living_in, system_clock
 from lucy.errors import LucyError, first_of
 from lucy.home import DEFAULT_AGENT, Home
 from lucy.learning.code.tools import CodeSkills
@@ -221,6 +221,7 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
     home.create()
     with (
         home.owned("or set LUCY_HOME to another folder"),
+        living_in(check_settings(read_raw(home)).user.zone),
         closing(HomeStore(home.database)) as store,
     ):
         try:

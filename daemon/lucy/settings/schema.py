@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field, SecretStr, ValidationError
 
+from lucy.clock import zone_named
 from lucy.errors import LucyError
 from lucy.settings.http import HttpSettings
 from lucy.settings.permissions import Rule
@@ -20,6 +21,17 @@ from lucy.settings.values import (
     Section,
     Words,
 )
+
+
+def _zone(name: str) -> str:
+    try:
+        return zone_named(name).key
+    except LucyError as error:
+        raise ValueError(str(error).rstrip(".")) from None
+
+
+class UserSettings(Section):
+    zone: Annotated[str, AfterValidator(_zone)] | None = None
 
 
 class ModelSettings(Section):
@@ -131,6 +143,7 @@ class LogSettings(Section):
 
 
 class Settings(Section):
+    user: UserSettings = UserSettings()
     model: ModelSettings = ModelSettings()
     budget: BudgetSettings = BudgetSettings()
     embedded: EmbeddedSettings = EmbeddedSettings()

@@ -1,5 +1,6 @@
 """Running an agent's commands inside bubblewrap, or plainly where the owner allows it."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -95,7 +96,8 @@ class Sandbox:
         confinement = bubblewrap.arguments(folder, skills) if bubblewrap else []
         argv = confinement + shell(command, self._settings.memory_mb, confined=bool(bubblewrap))
         home = WORKSPACE if bubblewrap else str(folder.absolute())
-        return argv, {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}
+        variables = {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}
+        return argv, variables | ({"TZ": zone} if (zone := os.environ.get("TZ")) else {})
 
     async def _bubblewrap(self) -> Bubblewrap | str:
         async with self._probing:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-import tzlocal
 from cronsim import CronSim, CronSimError
 
 from lucy.agent.schedules.when.phrases import Slots, normalise, phrases, slots_of
 from lucy.agent.schedules.when.resolving import Timing, UnclearError, resolve
+from lucy.clock import local_zone, zone_named
 from lucy.errors import InvalidInputError
 
 _SHORTHANDS = {
@@ -40,10 +40,7 @@ class When:
 
 
 def read_when(text: str, zone: str | None, now: datetime) -> When:
-    try:
-        place = ZoneInfo(zone) if zone else tzlocal.get_localzone()
-    except (KeyError, ValueError, OSError):
-        raise InvalidInputError(f"{zone!r} is no time zone. Write one as Europe/Oslo.") from None
+    place = zone_named(zone) if zone else local_zone()
     due, every, cron = read_timing(text, now.astimezone(place))
     if due.timestamp() <= now.timestamp():
         raise InvalidInputError(f"{due:%Y-%m-%d %H:%M} has already passed. Give a later time.")
