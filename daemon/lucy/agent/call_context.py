@@ -13,6 +13,7 @@ from lucy.errors import InvalidInputError
 from lucy.memory.answers import with_answers
 from lucy.memory.archive import Corrects
 from lucy.memory.cause import Cause
+from lucy.memory.importing import ImportWriter
 from lucy.memory.search import Hit
 from lucy.memory.skills import Draft
 from lucy.memory.subjects import facts_about
@@ -35,6 +36,7 @@ class CallContext(ToolContext):
         self._pause: timedelta | None = None
         self._handing_over: str | None = None  # the reason
         self.has_read_template = False
+        self.has_read_web = False
         self.said: list[str] = []
         self.failed_commands: list[tuple[str, int]] = []  # each with its exit code
 
@@ -86,7 +88,8 @@ class CallContext(ToolContext):
         deps = self.deps
 
         def save(cause: Cause) -> None:
-            if cause.reason == "archive_lines":  # old lines correct nothing
+            # Old lines correct nothing, and neither does what a web page said.
+            if cause.reason == "archive_lines" or deps.store.web.was_read_in(self.turn.id):
                 deps.memory.archive.add_note(text, cause, speaker)
                 return
             # Guests read only the owner's notes in a template, and would be left with neither.
@@ -98,6 +101,12 @@ class CallContext(ToolContext):
                 deps.store.facts.queue([saved.record_id])
 
         self._writes.append(save)
+
+    def archive_document(self, passages: list[Record]) -> None:
+        """They take the place of any other version from the same source."""
+        memory = self.deps.memory
+        if passages:
+            self._writes.append(lambda _: ImportWriter(memory, (), asked=False).replace(passages))
 
     async def search(
         self,

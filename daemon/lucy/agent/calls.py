@@ -1,6 +1,7 @@
 """One tool call: judged, then run, put to the owner or refused. No call runs any other way."""
 
 from lucy.agent.call_context import CallContext
+from lucy.agent.caution import doubt_about
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.messages import TurnState
@@ -54,5 +55,5 @@ async def execute_within(context: CallContext, tool: BoundTool, arguments: Json)
 
 
 def _judged(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Json) -> Action:
-    to = str(arguments.get("agent"))
-    return permission(deps.settings.permissions, tool, deps.rights(turn.message.rights), to)
+    rights, doubt = deps.rights(turn.message.rights), doubt_about(deps, turn, tool, arguments)
+    return permission(deps.settings.permissions, tool, rights, str(arguments.get("agent")), doubt)

@@ -16,7 +16,7 @@ from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
 from lucy.events import Event, Thought, ToolUse
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
-from lucy.store.rows import Approval, Entry, Record
+from lucy.store.rows import WEB, Approval, Entry, Record
 from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.toolbox import Result, unwrapped, without_thought
 
@@ -140,8 +140,12 @@ class Journal:
                 stored = replace(
                     result, text=deps.prompts("results/not_kept", failed=result.failed)
                 )
+            source = None
+            if context and context.has_read_web:
+                source = WEB
+                deps.store.set_state(read_web=True)
             record = deps.memory.keep(
-                "result", stored.text, searchable=searchable, event_id=turn.id
+                "result", stored.text, searchable=searchable, event_id=turn.id, source=source
             )
             if stored is not result:
                 turn.borrowed[record.id] = deps.budget.excerpt(result.text, deps.budget.message)

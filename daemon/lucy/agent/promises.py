@@ -91,7 +91,7 @@ def unbacked(toolbox: Toolbox, steps: Iterable[Exchange]) -> frozenset[str]:
         for call in map(unwrapped, step.calls):
             tool, result = toolbox.get(call.name), step.results.get(call.id)
             if tool and result and not result.text.startswith(("Error", "Not run")):
-                is_own = tool.origin in ("memory", "finding")
+                is_own = tool.origin in ("memory", "finding", "web")
                 backed |= _BACKED_BY.get(tool.name, set()) if is_own else KINDS
     return KINDS - backed
 

@@ -234,6 +234,14 @@ async def _check_chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict
         yield await _trying("The Chroma server", run_sync(server.request, "GET", ""))
 
 
+async def _check_search(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    if name := settings.web.search:
+        from lucy.toolbox.web.searching import search
+
+        output.note(f"Sending {name} one search.")
+        yield await _trying(name, search(settings.web, "weather"))
+
+
 async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if settings.queues:
         from lucy.channels.queues.broker import check
@@ -253,6 +261,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "embedder": _check_embedder,
     "sandbox": _check_sandbox,
     "chroma": _check_chroma,
+    "search": _check_search,
     "queue": _check_queues,
     "template": _check_templates,
 }

@@ -34,9 +34,13 @@ Event = tuple[LexborNode, bool]  # a node, and whether it opens or closes
 
 def html_text(file: File) -> str:
     data = file.data(LARGEST_DOCUMENT)
+    return decode(data, declared_encoding(data), file.encoding)
+
+
+def declared_encoding(data: bytes) -> str | None:
     declared = found[1].decode() if (found := _DECLARED.search(data, 0, 65536)) else ""
     # What could be read as ASCII is not UTF-16, whatever it says.
-    return decode(data, None if declared.lower().startswith("utf") else declared, file.encoding)
+    return None if declared.lower().startswith("utf") else declared
 
 
 def html_paragraphs(text: str) -> Iterator[Paragraph]:

@@ -34,6 +34,16 @@ class ImportWriter:
                 self._memory.store.facts.queue([record.id for record in said])
         return admitted, len(new)
 
+    def replace(self, passages: Sequence[Record]) -> None:
+        """A whole document, in the place of any other version from its source."""
+        records, source = self._memory.store.records, passages[0].source or ""
+        version = (passages[0].fingerprint or "").partition(":")[0]
+        with self._memory.store.transaction():
+            self.add_records(passages, slice(len(passages)), facts=False)
+            outdated = records.outdated_passages(source, version)
+            records.move_recalls(records.recalled_successors(source, outdated))
+            self._memory.drop(outdated)
+
     def add_block(
         self, name: str, text: str, read_only: bool, source: str | None, misfit: Misfit
     ) -> tuple[Admitted, str]:

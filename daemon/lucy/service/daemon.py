@@ -21,6 +21,7 @@ from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import is_guests
 from lucy.agent.tools import built_in_tools, core_specs, guests_tools
+from lucy.agent.tools.web import web_tools
 from lucy.clock import Clock, living_in, system_clock
 from lucy.errors import LucyError, first_of
 from lucy.home import DEFAULT_AGENT, Home
@@ -101,7 +102,8 @@ class Daemon:
         self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
         self._servers = Servers(home.mcp_servers, prompts)
-        self.toolbox = Toolbox(built_in_tools(), [Plugins(home.tools), self._servers], prompts)
+        tools = [*built_in_tools(), *web_tools(settings.web)]
+        self.toolbox = Toolbox(tools, [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
         self._prompts = {False: prompts, True: Prompts(home.prompts, for_guests=True)}
         self.budget = cache(self._budget)

@@ -21,6 +21,7 @@ from lucy.settings.values import (
     Section,
     Words,
 )
+from lucy.settings.web import WebSettings
 
 
 def _zone(name: str) -> str:
@@ -154,6 +155,7 @@ class Settings(Section):
     agents: AgentSettings = AgentSettings()
     tools: ToolSettings = ToolSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
+    web: WebSettings = WebSettings()
     skills: SkillSettings = SkillSettings()
     background: BackgroundSettings = BackgroundSettings()
     learning: LearningSettings = LearningSettings()

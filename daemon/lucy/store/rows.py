@@ -14,6 +14,7 @@ from lucy.messages import Address
 CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
 IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
+WEB = "a stranger on the web"  # the source of a result that quotes a page or a search
 PAST = "past_"  # before an archive kind: retired, and so out of the index
 # A guest knows the template's record n as INHERITED + n, which is never an id of its own.
 INHERITED = 1_000_000_000
@@ -83,7 +84,7 @@ class Record(Row, table=True):
     text: str
     time: datetime
     thread: str | None = None  # neighbours in a thread are the rows next in id order
-    source: str | None = None  # the file it was imported from
+    source: str | None = None  # the file or page it was imported from, or WEB
     source_id: str | None = None  # its id there, or the sender's
     fingerprint: str | None = None  # keeps an import from adding it twice
     event_id: int | None = None
@@ -295,3 +296,4 @@ class State(Row, table=True):
     model: str | None = None
     guest: str | None = None  # whose agent it is, as their queue spells it
     template: str | None = None  # the agent whose persona and archive it reads
+    read_web: bool = False  # ever

@@ -22,7 +22,7 @@ class BrokenToolError(ToolError):
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BoundTool:
     spec: ToolSpec
-    origin: str  # "memory", "finding", "workspace", "skills", "agents", "plug-in", "mcp" or "code"
+    origin: str  # memory, finding, workspace, web, skills, agents, plug-in, mcp or code
     call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
     showing: Showing = "if_room"
     repeatable: bool = False

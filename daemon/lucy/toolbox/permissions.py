@@ -19,6 +19,12 @@ _NOT_FOR_INFORMANTS = (
     "archive_lines",
     "pause_heartbeats",
 )
+# These change nothing, so a heartbeat need not ask.
+_ONLY_LOOKS = (("workspace", "read_file"), ("workspace", "list_files"), ("web", "read_url"))
+
+# Why a call may be a web page's doing: it sends out an address that the model composed, or it
+# reaches outside in another way. A rule can wave the second through, but not the first.
+Doubt = Literal["address", "outside"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,11 @@ class Rights:
 
 
 def permission(
-    rules: Sequence[Rule], tool: BoundTool, rights: Rights, to: str | None = None
+    rules: Sequence[Rule],
+    tool: BoundTool,
+    rights: Rights,
+    to: str | None = None,
+    doubt: Doubt | None = None,
 ) -> Action:
     """The last rule that matches decides. With `to` left out: for any addressee at all."""
     parts = tool.uses if isinstance(tool, Composite) else ()
@@ -41,10 +51,16 @@ def permission(
     if is_barred and not is_granted(rules, tool.name, rights):
         return "deny"
     usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(rights.source, "deny")
+    if usual == "ask" and (tool.origin, tool.name) in _ONLY_LOOKS:
+        usual = "allow"
+    if usual == "allow" and doubt:
+        usual = "ask"
     for rule in reversed(rules):
         # Whoever writes "ask" means to be more careful, not to let strangers ask.
         loosens = rule.action == "ask" and not rule.source and usual == "deny"
         if _covers(rule, tool.name, rights) and _reaches(rule, tool, to):
+            if rule.action == "allow" and doubt == "address":
+                return "ask"
             return "deny" if loosens else rule.action
     return "deny" if tool.origin == "agents" else usual
 

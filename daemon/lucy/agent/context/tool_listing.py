@@ -62,7 +62,10 @@ def standing_listing(
     core = [tool for tool in tools if tool.showing == "always"]
     others = [t for t in tools if t.showing != "with_others" and t not in core]
     favoured = [tool for tool in others if matches(tool.name, always)]
-    wanted = [tool for tool in others if tool.showing == "if_room" or tool in favoured]
+    web = [tool for tool in others if tool.origin == "web" and tool not in favoured]
+    if not budget.small:  # the guide sees to it that a small model reads an address
+        favoured += web
+    wanted = [t for t in others if (t.showing == "if_room" and t not in web) or t in favoured]
     fitting = (
         some
         for some in (wanted, favoured)

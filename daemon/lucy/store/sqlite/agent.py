@@ -22,6 +22,7 @@ from lucy.store.sqlite.skills import SkillRows
 from lucy.store.sqlite.tombstones import Tombstones
 from lucy.store.sqlite.transcript import Transcript
 from lucy.store.sqlite.transfer import Transfer
+from lucy.store.sqlite.web import WebTexts
 from lucy.store.sqlite.window import Window
 
 _STATE = select(State)
@@ -50,6 +51,7 @@ class AgentStore:
         self.handovers = HandoverRows(self.database)
         self.skills = SkillRows(self.database)
         self.tombstones = Tombstones(self.database)
+        self.web = WebTexts(self.database)
         self.chunks = Chunks(self.database)
         self.erasure = Erasure(self.database)
         self.transfer = Transfer(self.database)

@@ -48,6 +48,11 @@ class Sandbox:
     async def confined(self) -> bool:
         return isinstance(await self._bubblewrap(), Bubblewrap)
 
+    @property
+    def may_have_network(self) -> bool:
+        is_loose = self._settings.unconfined and not isinstance(self._found, Bubblewrap)
+        return self._settings.network or is_loose
+
     async def place(self, name: str, folder: Path) -> str:
         """Where commands see a skill's folder."""
         return skill_place(name) if await self.confined() else str(folder.absolute())
