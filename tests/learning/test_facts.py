@@ -172,9 +172,9 @@ def test_json_is_read_out_of_a_chatty_or_unfinished_answer(answer, read):
 
 
 async def test_a_message_that_is_read_as_two_homes_is_not_outdated_by_itself(lucy, provider, clock):
-    homes = [{"attribute": "home", "value": value} for value in ("Bergen", "near the harbour")]
+    homes = [{"attribute": "home", "value": value} for value in ("Bergen", "Nordnes")]
     provider.aside = lambda request: json.dumps(homes if "lasting facts" in request.system else [])
-    await lucy.send(said := "I live in Bergen, near the harbour.")
+    await lucy.send(said := "I live in Bergen, and my flat is in Nordnes.")
     clock.advance(minutes=1)
     await lucy.settle()
     assert not (await standing(lucy))["Bergen"]

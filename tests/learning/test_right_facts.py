@@ -334,3 +334,42 @@ async def test_a_small_model_reads_other_languages(talk):
     assert await talk.current() == {"sister's home: Graz"}
     for chat in ("Weather in Zürich", "Find a café near the station", "Wo wohne ich?", "你好吗？"):
         assert not await talk.hear(chat)
+
+
+@pytest.mark.parametrize(
+    ("said", "attribute", "values", "kept"),
+    [
+        ("I live in Tromsø, near the harbour.", "home", ["Tromsø", "near the harbour"], "Tromsø"),
+        ("I live in Tromsø, near the harbour.", "home", ["near the harbour"], "Tromsø"),
+        ("We live in a flat in Oslo.", "home", ["a flat", "Oslo"], "Oslo"),
+        ("I live in Porto, Portugal.", "home", ["Porto", "Portugal"], "Porto"),
+        ("I work at Acme, in accounts.", "employer", ["Acme", "accounts"], "Acme"),
+        ("I'm a nurse, on the night shift.", "job", ["nurse", "night shift"], "nurse"),
+        ("I lived in Hull but now I live in York.", "home", ["Hull", "York"], "York"),
+    ],
+)
+@small
+async def test_a_detail_does_not_take_the_place_of_its_value(talk, said, attribute, values, kept):
+    await talk.hear(said, gives=[{"attribute": attribute, "value": value} for value in values])
+    assert await talk.current() == {f"user's {attribute}: {kept}"}
+
+
+async def test_a_later_detail_is_no_move(talk):
+    await talk.tell("I live in Tromsø.", home="Tromsø")
+    await talk.tell("I live near the harbour.", home="near the harbour")
+    assert await talk.current() == {"user's home: Tromsø"}
+    await talk.tell("I have moved to the countryside.", home="the countryside")
+    assert await talk.current() == {"user's home: the countryside"}
+
+
+@large
+async def test_the_users_events_are_listed_by_their_day(talk, clock):
+    await talk.tell("I have hip surgery tomorrow.", appointment="hip surgery tomorrow")
+    await talk.tell(("Ana", "I have an exam tomorrow."), exam="exam tomorrow")
+    await talk.tell("I live in Hull.", home="Hull")
+    events, day = (await talk.lucy.agent()).store.facts.events_between, timedelta(days=1)
+    tomorrow = (clock.now + day).astimezone().date()
+    surgery = (f"user's appointment: hip surgery on {in_full(tomorrow)}", tomorrow)
+    assert events(clock.now, clock.now + day) == [surgery]
+    assert events(clock.now, clock.now + timedelta(minutes=1)) == []
+    assert events(clock.now + 2 * day, clock.now + 9 * day) == []

@@ -87,7 +87,7 @@ def _revised(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
             latest = memory.archive.successors(fact)[-1]
             is_replaced = fact.until and not latest.until
             is_true_again = words(latest.value) == words(fact.value)
-            # "In Tromsø, near the harbour" may be read as two homes, but its own words stand.
+            # One message may be read as giving two homes, but its own words stand.
             if not (is_replaced and (is_true_again or latest.message_id == id)):
                 revisions.setdefault(id, []).append(Revision(fact, latest if is_replaced else None))
     return [replace(hit, revisions=tuple(revisions.get(hit.record.id, ()))) for hit in hits]

@@ -11,6 +11,7 @@ from lucy.store.sqlite.folding import UNSPACED, fold
 
 Wording = Literal[
     "change",
+    "fresh_start",
     "addition",
     "ending",
     "denial",
@@ -25,6 +26,8 @@ Wording = Literal[
     "foreign",
 ]
 
+_CAPITALISED = r"(?-i:[A-ZÀ-ÖØ-ÞĆČİŁŚŠŻŽΑ-ΩА-Я])\w+(?:['’&-]\w+)*"
+NAME = rf"{_CAPITALISED}(?: (?:(?:of|upon|de|am|&) )?{_CAPITALISED})*"
 _LETTER = rf"[^\W{UNSPACED}]"
 _ARTICLE = re.compile(r"\b(?:[Aa]n|[Tt]he|a|A(?! (?i:pos|neg|rh)))\s+(?=\w)")  # not "A negative"
 _WORD = re.compile(r"\w+(?:[+#]+(?!\w)|-(?![\w-]))?")
@@ -37,6 +40,11 @@ _PHRASE_END = re.compile(rf"{_CLAUSE_END}| for |(?<!used)(?<!allergic) to ")
 
 def words(text: str) -> set[str]:
     return set(_WORD.findall(fold(_ARTICLE.sub("", text))))
+
+
+def is_named(value: str) -> bool:
+    """Such as "Tromsø" or "12 Elm Street", and not "near the harbour"."""
+    return any(letter.isupper() or letter.isdigit() for letter in value)
 
 
 def sentence_with(value: str, text: str) -> str:

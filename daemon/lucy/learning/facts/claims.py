@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -16,7 +16,7 @@ from lucy.learning.facts.events import dated, when_in, without_dates
 from lucy.learning.facts.statements import Statement
 from lucy.logs import log
 from lucy.memory.answers import QUESTION, is_short
-from lucy.memory.vocabulary import clause_with, phrase_with, vocabulary, words
+from lucy.memory.vocabulary import NAME, clause_with, is_named, phrase_with, vocabulary, words
 from lucy.model.messages import Message, Request
 from lucy.store.rows import Record
 from lucy.store.sqlite.folding import fold
@@ -32,6 +32,10 @@ _SCHEMA = {
         "additionalProperties": False,
     },
 }
+_BESIDE = (  # what may stand between a value and a detail of it
+    r"[ ,(–—-]+(?:(?:just|right|up|down|out|in|on|at|by|near|next|close|to|off|outside|behind"
+    r"|opposite|north|south|east|west|of|the|an?) )*"
+)
 _ENDED_ROLE = re.compile(r"(?:no longer|not|n't|stopped being) (?:my|our) (.+?)(?: any ?more)?\W*$")
 
 
@@ -107,7 +111,39 @@ def read_claims(answer: str, said: Sequence[Statement], *, trust_model: bool) ->
         if readings := [_claim(stated, one, trust_model=trust_model) for one in sources]:
             # Two people may have said the same.
             claims.append(next((one for one in readings if one not in claims), readings[0]))
-    return sorted(claims, key=lambda claim: claim.message.id)
+    return sorted(_without_details(claims), key=lambda claim: claim.message.id)
+
+
+def _without_details(claims: list[Claim]) -> list[Claim]:
+    """There is one home in "Tromsø, near the harbour", and one employer in "Acme, in accounts".
+
+    A model may give the detail as a second value, which would replace the first, or give it alone.
+    """
+    kept: list[Claim] = []
+    for claim in claims:
+        if claim.ended or not vocabulary().has_one_value(claim.attribute):
+            kept.append(claim)
+            continue
+        value, text = claim.value, claim.source.text
+        if claim.attribute in ("home", "employer") and not is_named(value):
+            found = re.search(rf"\b(?:in|at|for|to) ({NAME}){_BESIDE}{re.escape(value)}", text)
+            claim = replace(claim, value=found[1]) if found else claim
+        twin = next((at for at, one in enumerate(kept) if _are_one(one, claim)), None)
+        if twin is None:
+            kept.append(claim)
+        else:
+            kept[twin] = min(
+                kept[twin], claim, key=lambda c: (not is_named(c.value), text.find(c.value))
+            )
+    return kept
+
+
+def _are_one(one: Claim, other: Claim) -> bool:
+    if replace(one, value=other.value) != other:
+        return False
+    first, second = re.escape(one.value), re.escape(other.value)
+    beside = f"{first}{_BESIDE}{second}|{second}{_BESIDE}{first}"
+    return words(one.value) == words(other.value) or bool(re.search(beside, one.source.text, re.I))
 
 
 def _claim(stated: _Stated, source: Statement, *, trust_model: bool) -> Claim:

@@ -16,7 +16,14 @@ from lucy.learning.facts.claims import Claim
 from lucy.learning.facts.events import without_dates
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import search
-from lucy.memory.vocabulary import clause_with, phrase_with, sentence_with, vocabulary, words
+from lucy.memory.vocabulary import (
+    clause_with,
+    is_named,
+    phrase_with,
+    sentence_with,
+    vocabulary,
+    words,
+)
 from lucy.model.failures import RejectedError
 from lucy.model.messages import Message, Request
 from lucy.model.tokens import clip
@@ -97,11 +104,24 @@ def _stating(claim: Claim, held: list[_Held], *, trust_model: bool) -> Decision 
             return Decision("UPDATE", "moved to another day", moved[0].fact)
     if len(siblings) != 1 or known.has("addition", sentence) or _is_another(claim, siblings[0]):
         return None
+    if claim.attribute in ("home", "employer") and _is_detail(claim, siblings[0], sentence):
+        return Decision("NOOP", "a detail of what is known")
     if known.has_one_value(claim.attribute):
         return Decision("UPDATE", "there is only one at a time", siblings[0].fact)
     if not trust_model and known.has("change", sentence):
         return Decision("UPDATE", "said to have changed", siblings[0].fact)
     return None
+
+
+def _is_detail(claim: Claim, held: _Held, sentence: str) -> bool:
+    """Someone who lives in Tromsø and says "I live near the harbour" has not moved."""
+    known = vocabulary()
+    is_vague = not is_named(claim.value) and re.search(
+        rf"\b(?:an?|the|near|by) {re.escape(claim.value)}|^(?:an?|the|near|by|next|close|on|in) ",
+        f"{claim.value} {sentence}",
+    )
+    is_news = known.has("change", sentence) or known.has("fresh_start", sentence)
+    return bool(is_vague) and is_named(held.fact.value) and not is_news
 
 
 def _is_another(claim: Claim, held: _Held) -> bool:

@@ -1,7 +1,7 @@
 """Facts, and the messages and notes that are still to be read."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import date, datetime, timedelta
 
 from sqlmodel import col, func, insert, select
 
@@ -36,6 +36,23 @@ class Facts(Table[Fact]):
 
     def past_events(self, now: datetime) -> list[int]:
         return self._db.all(select(Fact.id).where(col(Fact.ends) <= now))
+
+    def events_between(self, start: datetime, end: datetime) -> list[tuple[str, date]]:
+        """The text and day of each current event that the user told of, soonest first.
+
+        It is listed if any part of its day is in that time. Of several days, the last counts.
+        """
+        told = select(Record.id).where(
+            Record.id == Fact.message_id, func.coalesce(Record.speaker, "user") == "user"
+        )
+        ends = col(Fact.ends)
+        query = _CURRENT.where(ends > start, ends < end + timedelta(days=1), told.exists())
+        events = [(f.ends, self._db.get(Record, f.id)) for f in self._db.all(query)]
+        return [
+            (record.text, (over - timedelta(hours=12)).astimezone().date())
+            for over, record in sorted(events, key=lambda event: event[0])
+            if record
+        ]
 
     def stated_in(self, message_ids: Collection[int]) -> list[tuple[int, Fact]]:
         """Each fact with a message that states it, for the first time or again."""
