@@ -14,7 +14,7 @@ from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange
 from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided import choices, errors, reading, wording
+from lucy.agent.guided import browsing, choices, errors, reading, wording
 from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.grounding import (
     absent,
@@ -73,6 +73,8 @@ class Guide:
         steps = self._journal.steps()
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
+        if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
+            return browsed
         if steps or self._turn.message.kind == "heartbeat":
             return await self._work(steps)
         if self._turn.message.kind != "message":
@@ -95,6 +97,12 @@ class Guide:
         if likely == [choices.PERSONAL] and self._may_be_general():
             likely.append(choices.GENERAL)
         return await self._follow(likely, self._tools)
+
+    async def _browse(self, steps: Sequence[Exchange]) -> Completion | None:
+        if steps:
+            return await browsing.answer(self._deps, self._message, steps)
+        has_other = bool(self._preamble.tools)
+        return browsing.first_step(self._deps, self._turn, self._message, has_other_tool=has_other)
 
     async def _shortlist(self) -> list[ToolSpec]:
         """The likeliest first."""

@@ -15,6 +15,7 @@ _ANY = re.compile(
     rf"|\d+(?:\.\d+){{3}}(?::\d+)?|localhost:\d+)(?![\w@:-]\w)(?:[/?]{_REST}*)?",
     re.IGNORECASE,
 )
+_SURELY = re.compile(r"(?i)https?://|www\.|[^/]+(?:\.(?:com|org|net|io|gov|edu|uk)\b|:\d|/\w)")
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
 
@@ -57,6 +58,11 @@ def identity(address: str) -> str | None:
 def addresses_in(text: str, *, bare: bool = False) -> list[str]:
     """Without the punctuation around them. `bare` adds those with no scheme, and so notes.txt."""
     return [_trimmed(one) for one in _found(text, bare)]
+
+
+def links_in(text: str) -> list[str]:
+    """What a person surely means as an address, with or without a scheme. Each is given once."""
+    return [*dict.fromkeys(filter(_SURELY.match, addresses_in(text, bare=True)))]
 
 
 def stands_in(address: str, text: str) -> bool:
