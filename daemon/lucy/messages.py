@@ -39,12 +39,12 @@ class Address:
 
 @dataclass(frozen=True, kw_only=True)
 class Incoming:
-    """Whatever starts a turn: a message, a reminder, a heartbeat or the answer to an approval."""
+    """Whatever starts a turn: a message, a reminder, a task, a heartbeat or an approval."""
 
     parts: tuple[Part, ...]
     time: datetime
     key: str = field(default_factory=lambda: secrets.token_hex(8))  # unique within its agent
-    kind: str = "message"  # or schedule, heartbeat, allowed, denied; or refused, which never runs
+    kind: str = "message"  # or schedule, task, heartbeat, allowed, denied; or refused: never run
     rights: str = "owner"  # where it is from: or queue, webhook, heartbeat, agent
     sender: str | None = None  # the name that they gave, which nobody has checked
     subject: str | None = None  # the topic that it was published to
@@ -55,6 +55,7 @@ class Incoming:
     hops: int = 0  # how many agents have passed it on
     depth: int = 0  # how many schedules in a row led to it
     origin: int | None = None  # the first of those, or 0 for any heartbeat
+    task_id: int | None = None  # the task that its turn works on
 
     @property
     def text(self) -> str:

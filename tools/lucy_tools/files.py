@@ -79,6 +79,13 @@ def entries(root: Path, path: str) -> list[tuple[str, os.stat_result]]:
     return sorted(found)
 
 
+def folder(root: Path, path: str) -> Path:
+    found = root.joinpath(*_resolve(root, path))
+    if not found.is_dir():
+        raise ToolError(f"{_shown(path)} is not a folder.")
+    return found
+
+
 @contextmanager
 def _reach(root: Path, path: str, *, create: bool = False) -> Iterator[tuple[int, str]]:
     """The path's open parent and its last name. A link made after `_resolve` is not followed."""

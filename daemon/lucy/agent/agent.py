@@ -22,6 +22,7 @@ from lucy.memory.forgetting.erase import scrub
 from lucy.memory.search.query import clean
 from lucy.messages import Incoming, TurnState
 from lucy.model.failures import BusyError, CapError, OutageError, SetupError
+from lucy.store.rows import Task
 
 # Called before each piece of work. An open agent may become a guest's, or get a template.
 Refit = Callable[[AgentDeps], Awaitable[AgentDeps]]
@@ -45,6 +46,7 @@ class Agent:
         self.memory = deps.memory
         self.stall: Stall | None = None
         self.activity: str | None = None  # a message's kind, or "tidying"
+        self._turn: TurnState | None = None  # the one that is running, or ran last
         self._now = deps.memory.clock
         self._scope = anyio.CancelScope()
         self._progress = anyio.Event()
@@ -70,7 +72,9 @@ class Agent:
             self.store.set_state(last_woken=self._now(), idle_beats=0)
         if is_loop:
             self.deps.loops.tell_owner("replies")
-        self._interrupt_own_business()
+        if message.rights == "owner":  # they are awake
+            self.deps.outbox.release()
+        self.interrupt(tasks_too=message.rights == "owner")
         self._explain_any_cap()
 
     def count(self, state: str) -> int:
@@ -85,7 +89,7 @@ class Agent:
     @asynccontextmanager
     async def paused(self) -> AsyncIterator[None]:
         """Lets a running turn finish. A turn in flight could write back what is being erased."""
-        self._interrupt_own_business()
+        self.interrupt(tasks_too=True)
         async with self._working:
             try:
                 yield
@@ -125,10 +129,24 @@ class Agent:
             self.store.window.remove_event(turn.id)
 
     def cancel(self) -> bool:
+        """Stops the running turn. If that is a task's, the task waits to be resumed."""
         running = self.activity not in (None, "tidying")
         if running:
             self._scope.cancel()
+        if (task := self._running_task()) and task.state == "open":
+            self.deps.tasks.wait(task, "resume")
         return running
+
+    def cancel_task(self, task: Task) -> None:
+        self.deps.tasks.end(task, "cancelled")
+        if (running := self._running_task()) and running.has_ended:
+            self._scope.cancel()
+
+    def interrupt(self, *, tasks_too: bool = False) -> None:
+        """Has its own business make way. A task's call with outside effects is left to finish."""
+        is_between_calls = self.activity == "task" and self._turn and not self._turn.running_call
+        if self.activity in ("heartbeat", "tidying") or (tasks_too and is_between_calls):
+            self._scope.cancel()
 
     def prewarm(self) -> None:
         self.idle.prewarm(afresh=True)
@@ -137,17 +155,25 @@ class Agent:
     def next_wake(self) -> datetime | None:
         if self.deps.problem or self.store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
-        expiry = self.store.approvals.next_expiry()
-        times = (self.idle.due, self.next_beat(), self.deps.reminders.next_due(), expiry)
-        return min((time for time in times if time), default=None)
+        deps = self.deps
+        times = (
+            *(deps.reminders.next_due(), self.store.approvals.next_expiry()),
+            *(
+                deps.outbox.next_release(),
+                self.deps.tasks.next_due(),
+                self.idle.due,
+                self.next_beat(),
+            ),
+        )
+        return min(filter(None, times), default=None)
 
     def next_beat(self) -> datetime | None:
         if self.deps.is_on_a_queue and not self.deps.unprompted_to:
             return None  # it could tell its guests nothing, and there may be thousands of them
-        return next_beat(self.store.state(), self.deps.settings.heartbeat)
+        return next_beat(self.store.state(), self.deps.settings.heartbeat, self._now())
 
     async def work(self, give_way: Callable[[], bool]) -> None:
-        """Do everything that is due: the inbox, then schedules, tidying and a heartbeat.
+        """Do everything that is due: the inbox, then schedules, tasks, tidying and a heartbeat.
 
         After each turn, `give_way` may put the rest off.
         """
@@ -170,14 +196,18 @@ class Agent:
                     return
                 if self.store.database.is_locked():
                     await self.store.database.writable()
-                elif turn := self.store.inbox.next():
+                elif turn := self._next_turn():
                     await self._handle(turn)
                     handled = True
-                elif due == self.deps.reminders.next_due():
+                elif self._is_due(self.deps.reminders.next_due()):
                     self.deps.reminders.fire_soonest()
-                elif due == self.store.approvals.next_expiry():
+                elif self._is_due(self.store.approvals.next_expiry()):
                     self.deps.approvals.expire()
-                elif self.idle.due and self.idle.due <= self._now():
+                elif self._is_due(self.deps.outbox.next_release()):
+                    self.deps.outbox.release()
+                elif self._is_due(self.deps.tasks.next_due()):
+                    await self.deps.tasks.start_soonest()
+                elif self._is_due(self.idle.due):
                     with self._doing("tidying"):
                         await self.idle.run()
                 else:
@@ -207,6 +237,27 @@ class Agent:
         self.idle = Idle(deps, self._chores)
         self._attempts = Attempts(deps)
 
+    def _is_due(self, time: datetime | None) -> bool:
+        return time is not None and time <= self._now()
+
+    def _next_turn(self) -> TurnState | None:
+        """A task's turn makes way for every other, and for a reminder that is due."""
+        turn = self.store.inbox.next()
+        if turn and turn.message.task_id and self._is_needed_elsewhere():
+            self.store.window.park(turn.id)
+            return self.store.inbox.next_beside_tasks()
+        return turn
+
+    def _is_needed_elsewhere(self) -> bool:
+        is_reminder_due = self._is_due(self.deps.reminders.next_due())
+        return is_reminder_due or self.store.inbox.next_beside_tasks() is not None
+
+    def _others_wait(self) -> bool:
+        return self._is_needed_elsewhere() or self._working.statistics().tasks_waiting > 0
+
+    def _running_task(self) -> Task | None:
+        return self.deps.tasks.of(self._turn) if self._turn and self.activity == "task" else None
+
     def _next_try(self, stall: Stall) -> datetime:
         """A schedule that falls due is as good a reason to try again as a new message."""
         due = self.store.schedules.first_due_after(stall.since)
@@ -229,17 +280,21 @@ class Agent:
                 )
 
     async def _handle(self, turn: TurnState) -> None:
-        kind = turn.message.kind
+        kind = "task" if turn.message.task_id else turn.message.kind
         abandon = kind == "heartbeat" and self._beat_is_pointless(turn)
-        self.stall, began = None, anyio.current_time()
+        abandon |= self.deps.progress.was_stopped(turn)
+        self.stall, self._turn, began = None, turn, anyio.current_time()
         with structlog.contextvars.bound_contextvars(turn=turn.id):
             try:
                 with self._doing(kind) as scope:
                     if not abandon and await self._attempts.may_try(turn):
                         await self._run(turn)
-                abandon |= scope.cancelled_caught
+                abandon |= scope.cancelled_caught and kind != "task"  # which goes on later
             except (OutageError, StorageError) as error:
-                if not (abandon := kind == "heartbeat"):
+                abandon = kind == "heartbeat"
+                if kind == "task" and isinstance(error, CapError):  # people may still have room
+                    self.deps.progress.put_off(turn, error.until)
+                elif not abandon:
                     self.hold(error)
             # What a failed commit changed in memory is not on disk.
             turn = replace(self.store.inbox.get(turn.id), fragments=turn.fragments)
@@ -253,7 +308,7 @@ class Agent:
         async with self._attempts.counted(turn):
             await self.store.database.sync()
             await self.store.database.writable()
-            await Turn(self.deps, turn).run()
+            await Turn(self.deps, turn, self._others_wait).run()
 
     def _beat_is_pointless(self, turn: TurnState) -> bool:
         others_wait = self.store.inbox.count("pending") > 1
@@ -262,16 +317,12 @@ class Agent:
     def _finished(self, turn: TurnState) -> None:
         log.info("turn.ended", kind=turn.message.kind, steps=turn.steps, state=turn.state)
         self._stalls = 0
-        if turn.message.kind == "heartbeat" and not turn.acted:
+        if turn.message.kind in ("heartbeat", "task") and not turn.acted:
             self.store.inbox.remove(turn.id)
         else:
             self.idle.prewarm()
             self.idle.after_a_while()
         self._tell_waiters()
-
-    def _interrupt_own_business(self) -> None:
-        if self.activity in ("heartbeat", "tidying"):
-            self._scope.cancel()
 
     @contextmanager
     def _doing(self, activity: str) -> Iterator[anyio.CancelScope]:

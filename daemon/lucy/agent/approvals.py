@@ -1,19 +1,33 @@
 """Asking the owner about a call. The turn ends meanwhile, and their answer starts another."""
 
+import json
 import secrets
 from dataclasses import replace
 from datetime import timedelta
 
+from lucy.agent.tasks.board import Tasks
 from lucy.memory.agent_memory import AgentMemory
 from lucy.messages import Incoming, Text, TurnState
+from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.store.rows import Approval
+from lucy.toolbox.web.addresses import host_of
 
 MOST_PENDING = 100
+_ASKER = ("rights", "reply_to", "task_id")
+
+
+def grant_for(tool: str, arguments: Json) -> str:
+    """What an approval for the rest of a task covers: the tool, for that site or agent alone."""
+    reach = (host_of(str(arguments.get("url", ""))), arguments.get("agent"))
+    return " ".join(map(str, filter(None, (tool, *reach))))
 
 
 class Approvals:
-    def __init__(self, memory: AgentMemory, prompts: Prompts, timeout: timedelta) -> None:
+    def __init__(
+        self, memory: AgentMemory, prompts: Prompts, tasks: Tasks, timeout: timedelta
+    ) -> None:
+        self._tasks = tasks
         self._store = memory.store
         self._now = memory.clock
         self._prompts = prompts
@@ -25,7 +39,7 @@ class Approvals:
         for earlier in pending:
             if (earlier.tool, earlier.arguments) == (tool, arguments):
                 other = self._store.inbox.get(earlier.event_id).message
-                if (other.rights, other.reply_to) == (asker.rights, asker.reply_to):
+                if all(getattr(other, same) == getattr(asker, same) for same in _ASKER):
                     return earlier
         if len(pending) >= MOST_PENDING:
             return None
@@ -34,8 +48,11 @@ class Approvals:
         self._store.approvals.save(approval)
         return approval
 
-    def settle(self, approval: Approval, answer: str) -> Incoming:
-        """Commits the turn that follows "allowed", "denied" or "expired", as the asker's."""
+    def settle(self, approval: Approval, answer: str, *, for_task: bool = False) -> Incoming:
+        """Commits the turn that follows "allowed", "denied" or "expired", as the asker's.
+
+        `for_task` allows the tool for the rest of the task that asked.
+        """
         store = self._store
         text = self._prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id)
         message = replace(
@@ -48,6 +65,10 @@ class Approvals:
         )
         with store.transaction():
             turn = store.inbox.add(message)
+            if task := self._tasks.of(turn):
+                grant = grant_for(approval.tool, json.loads(approval.arguments))
+                task.allowed = [*task.allowed, grant] if for_task else task.allowed
+                self._tasks.wake(task)
             if answer == "allowed":
                 approval.answer_id = turn.id
                 store.approvals.save(approval)

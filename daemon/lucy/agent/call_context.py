@@ -46,9 +46,7 @@ class CallContext(ToolContext):
 
     @property
     def workspace(self) -> Path:
-        folder = self.deps.store.folder / "workspace"
-        folder.mkdir(exist_ok=True)
-        return folder
+        return self.deps.workspace
 
     async def run(self, command: str) -> str:
         """Only the skills that it names are mounted, since there may be thousands."""
@@ -197,6 +195,9 @@ class CallContext(ToolContext):
         if any(one.id == id for one in self.schedules()):
             self._writes.append(lambda _: self.deps.store.schedules.remove([id]))
 
+    def write(self, change: Callable[[Cause], object]) -> None:
+        self._writes.append(change)
+
     def save_skill(self, draft: Draft) -> None:
         self._writes.append(lambda cause: self.deps.memory.skills.save(draft, cause))
 
@@ -210,7 +211,9 @@ class CallContext(ToolContext):
             memory.core.write(self._block(name), text, cause)
         for write in self._writes:
             write(cause)
-        if self._pause is not None:
+        if self._pause and (task := self.deps.tasks.of(self.turn)) and task.state == "open":
+            self.deps.tasks.wait(task, "time", memory.clock() + self._pause)
+        elif self._pause is not None:
             memory.store.set_state(paused_until=memory.clock() + self._pause)
         if self._handing_over is not None:
             self.deps.handovers.raise_in(self.turn, self._handing_over)

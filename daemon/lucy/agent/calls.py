@@ -1,9 +1,11 @@
 """One tool call: judged, then run, put to the owner or refused. No call runs any other way."""
 
+from lucy.agent.approvals import grant_for
 from lucy.agent.call_context import CallContext
 from lucy.agent.caution import doubt_about
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
+from lucy.agent.silence import said_already
 from lucy.messages import TurnState
 from lucy.model.messages import Json, ToolCall
 from lucy.settings.permissions import Action
@@ -39,6 +41,9 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
         await deps.store.database.sync()
     context = CallContext(deps, turn)
     result = await toolbox.run(tool, arguments, context)
+    if context.said and (said := await _repeated_nudge(context, journal)):
+        context.said.clear()
+        result = Result(deps.prompts("results/said_already", said=said), ends_turn=result.ends_turn)
     await deps.store.database.writable()
     return journal.result(call, result, context)
 
@@ -54,6 +59,21 @@ async def execute_within(context: CallContext, tool: BoundTool, arguments: Json)
     return await deps.toolbox.run(tool, arguments, context)
 
 
+async def _repeated_nudge(context: CallContext, journal: Journal) -> str | None:
+    deps = context.deps
+    if context.turn.message.kind != "heartbeat":
+        return None
+    made = (unwrapped(call).name for step in journal.steps() for call in step.calls)
+    return await said_already(
+        "\n".join(context.said),
+        deps.outbox.recent_nudges(of_guests=deps.is_guests),
+        deps.catalogue,
+        has_looked=any(map(deps.toolbox.is_searchable, made)),
+    )
+
+
 def _judged(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Json) -> Action:
     rights, doubt = deps.rights(turn.message.rights), doubt_about(deps, turn, tool, arguments)
-    return permission(deps.settings.permissions, tool, rights, str(arguments.get("agent")), doubt)
+    action = permission(deps.settings.permissions, tool, rights, str(arguments.get("agent")), doubt)
+    task = deps.tasks.of(turn) if action == "ask" else None
+    return "allow" if task and grant_for(tool.name, arguments) in task.allowed else action

@@ -58,7 +58,9 @@ def _is_composed(deps: AgentDeps, turn: TurnState, address: str) -> bool:
     if matches(host, deps.settings.web.trusted):
         return False
     is_owners_event = message.rights == "owner" and message.kind != "message"
-    if is_owners_event and identity(address) in map(identity, addresses_in(message.text)):
+    task = deps.tasks.of(turn)  # its events also hold news, which the owner did not write
+    written = addresses_in(task.text if task else message.text) if is_owners_event else ()
+    if identity(address) in map(identity, written):
         return False
     sources = {"owner", message.rights} - {"agent"}
     needle = "" if "xn--" in host else host

@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from pathlib import Path
 
 from lucy.agent.approvals import Approvals
 from lucy.agent.compaction import Compactor
@@ -15,6 +16,8 @@ from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
 from lucy.agent.people import rights_of
 from lucy.agent.schedules.reminders import Reminders
+from lucy.agent.tasks.board import Tasks
+from lucy.agent.tasks.progress import Progress
 from lucy.events import Publish
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import Experience
@@ -30,6 +33,7 @@ from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.permissions import Rights, permission
 from lucy.toolbox.sandbox import Sandbox
 from lucy.toolbox.toolbox import Toolbox
+from lucy_tools import files
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +80,8 @@ class AgentDeps:
     @cached_property
     def outbox(self) -> Outbox:
         word = partial(self.prompts, agent=self.name)
-        return Outbox(self.memory, word, self.publish, self.unprompted_to, self._channels)
+        quiet = self.settings.heartbeat.quiet
+        return Outbox(self.memory, word, self.publish, self.unprompted_to, self._channels, quiet)
 
     @cached_property
     def loops(self) -> LoopGuard:
@@ -87,8 +92,18 @@ class AgentDeps:
         return Reminders(self.memory, self.prompts, self.outbox, self.loops)
 
     @cached_property
+    def tasks(self) -> Tasks:
+        quiet = self.settings.heartbeat.quiet
+        return Tasks(self.memory, self.prompts, self.episodes, quiet, self.locate)
+
+    @cached_property
+    def progress(self) -> Progress:
+        return Progress(self.tasks, self.memory, self.prompts, self.settings)
+
+    @cached_property
     def approvals(self) -> Approvals:
-        return Approvals(self.memory, self.prompts, self.settings.tools.approval_timeout)
+        timeout = self.settings.tools.approval_timeout
+        return Approvals(self.memory, self.prompts, self.tasks, timeout)
 
     @cached_property
     def compactor(self) -> Compactor:
@@ -101,6 +116,21 @@ class AgentDeps:
     @cached_property
     def handovers(self) -> Handovers:
         return Handovers(self.memory, self.budget, self.outbox)
+
+    @property
+    def workspace(self) -> Path:
+        folder = self.store.folder / "workspace"
+        folder.mkdir(exist_ok=True)
+        return folder
+
+    def locate(self, path: str) -> Path:
+        """A folder that the file tools can reach."""
+        return files.folder(self.workspace, path)
+
+    def is_fresh(self, turn: TurnState) -> bool:
+        """Whether it has a context of its own, as every task of a small model does."""
+        task = self.tasks.of(turn)
+        return bool(task and (task.fresh or self.budget.small))
 
     def rights(self, source: str) -> Rights:
         return rights_of(source, self.name, self.store)
@@ -125,14 +155,16 @@ class AgentDeps:
     ) -> Context:
         """`alone` leaves out every turn but the one being answered."""
         entries = self.store.window.entries()
+        is_fresh = bool(turn and self.is_fresh(turn))
         if turn:
+            alone |= is_fresh
             entries = [entry for entry in entries if not alone or entry.event_id == turn.id]
             entries = [_with_text(entry, turn.borrowed) for entry in entries]
             unstored = (one.message.text for one in turn.fragments)
             entries += [Entry(event_id=turn.id, role="user", text=text) for text in unstored]
         parts = Parts(
             blocks=[*self.memory.core.blocks().values()],
-            summary=self.store.state().summary,
+            summary="" if is_fresh else self.store.state().summary,
             entries=entries,
             guidelines=[text for _, text in self.experience.guidelines()],
             example=example,

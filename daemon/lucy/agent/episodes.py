@@ -6,12 +6,13 @@ from lucy.agent.fragments import whole_text
 from lucy.memory.experience import Experience
 from lucy.messages import TurnState
 from lucy.model.messages import ToolCall
-from lucy.store.rows import Episode, Step
+from lucy.store.rows import Episode, Step, Task
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import Result, without_thought
 
 LONGEST = 4000  # characters of a task, a result or an answer; the whole is in recall
+MOST_STEPS = 60  # of a long task, the first ones and the last
 
 
 class EpisodeLog:
@@ -38,26 +39,41 @@ class EpisodeLog:
         if tool.origin not in ("memory", "finding", "skills"):
             episode, text = self.episode_of(turn), result.text[:LONGEST]
             step = Step(tool=call.name, arguments=arguments, result=text, failed=result.failed)
-            episode.steps = [*episode.steps, step]
+            episode.steps = [*episode.steps[: MOST_STEPS - 1], step]
             self._store.episodes.save(episode)
 
     def note_end(self, turn: TurnState) -> None:
-        """A task that was cancelled, or that waits for approval, has no outcome to learn from."""
-        if episode := self._store.episodes.of_event(turn.id):
+        """A turn that was cancelled, or that waits for approval, has no outcome to learn from."""
+        if not turn.message.task_id and (episode := self._store.episodes.of_event(turn.id)):
             episode.answer, episode.stage = self.answer_of(turn), "ended"
             if episode.answer and not self._store.approvals.holds_up(turn.id):
                 self._store.episodes.save(episode)
             else:
                 self._store.episodes.remove([episode.id])
 
+    def note_outcome(self, task: Task) -> None:
+        """Of a task that has ended. Its check, or its stopping unfinished, is a verdict."""
+        for episode in self._store.episodes.among(self._store.tasks.turns(task.id)[:1], "event_id"):
+            if task.state == "cancelled":
+                self._store.episodes.remove([episode.id])
+                continue
+            episode.answer, episode.stage = (task.report or task.state)[:LONGEST], "ended"
+            if task.check or task.state == "failed":
+                episode.verdict = "success" if task.state == "done" else "failure"
+                episode.judge = "checker" if task.check else "model"
+            self._store.episodes.save(episode)
+
     def episode_of(self, turn: TurnState) -> Episode:
-        if episode := self._store.episodes.of_event(turn.id):
+        """All the turns of a task make one episode, which is kept under the first."""
+        task = self._store.tasks.get(turn.message.task_id)
+        event_id = self._store.tasks.turns(task.id)[0] if task else turn.id
+        if episode := self._store.episodes.of_event(event_id):
             return episode
         return Episode(
-            event_id=turn.id,
+            event_id=event_id,
             time=turn.message.time,
             source=turn.message.rights,
-            task=whole_text(turn, self._store.records)[:LONGEST],
+            task=(task.text if task else whole_text(turn, self._store.records))[:LONGEST],
             shown=[id for id, _ in self._experience.guidelines()],
         )
 
@@ -66,4 +82,5 @@ class EpisodeLog:
         return replies[-1].text[:LONGEST] if replies else ""
 
     def _is_kept(self, turn: TurnState) -> bool:
-        return self._is_on and turn.message.kind in ("message", "schedule")
+        message = turn.message
+        return self._is_on and (message.kind in ("message", "schedule") or bool(message.task_id))

@@ -13,6 +13,8 @@ from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
+from lucy.agent.silence import is_silence
+from lucy.agent.tasks.checks import Verdict
 from lucy.events import Event, Thought, ToolUse
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
@@ -31,6 +33,7 @@ class Journal:
         self._turn = turn
         self._news: list[Event] = []
         self._is_beat = turn.message.kind == "heartbeat"
+        self._is_task = bool(turn.message.task_id)
 
     def open(self) -> None:
         """Move the message into recall and the context, unless that was done before."""
@@ -48,18 +51,19 @@ class Journal:
         """Store what the model said and the calls it made, before any of them runs."""
         deps, turn = self._deps, self._turn
         text = output.text.strip()
-        if text and output.cut_off and not (output.calls or self._is_beat):
+        if text and output.cut_off and not (output.calls or self._is_private(output)):
             text = deps.prompts("notices/unfinished", text=text)
         with self._commit():
             self._take_in_fragments()
             turn.steps += 1
             turn.attempts = 1
+            deps.progress.note_step(turn, output.usage)
             if recalled and turn.record_id:
                 deps.store.transcript.note_recalled(turn.record_id, recalled)
             self._think(output.reasoning)
             record = None
             if text:
-                record = self._think(text) if self._is_beat else self._say(text)
+                record = self._think(text) if self._is_private(output) else self._say(text)
             calls = self._with_ids(output.calls)
             for call in map(unwrapped, calls):
                 self._think(str((call.parsed() or {}).get(THOUGHT) or ""))
@@ -73,7 +77,7 @@ class Journal:
                 kept = asdict(state) if state and runnable else None
                 self._show("assistant", shown, record, calls=made, reasoning_state=kept)
             if text and not calls:
-                self.close()
+                self._finish()
                 return
             if not (calls or output.cut_off):
                 self._after_empty_answer()
@@ -107,12 +111,13 @@ class Journal:
                 self.result(call, deps.toolbox.failure("too_many_waiting"))
                 return
             about = approval.model_dump() | {"agent": deps.name, "source": turn.message.rights}
+            about["task"] = turn.message.task_id
             question = self._notice(deps.prompts("notices/approval", **about))
             if turn.message.rights == "owner":
                 self._send(question)
             else:
                 self._news.append(deps.outbox.to_owner(question))
-            if turn.message.reply_to or turn.message.rights == "agent":
+            if not self._is_task and (turn.message.reply_to or turn.message.rights == "agent"):
                 delay = self._notice(deps.prompts("notices/awaiting"))
                 self._news.append(deps.outbox.reply(turn, delay, interim=True))
             turn.acted = True
@@ -133,7 +138,8 @@ class Journal:
             if context and not result.failed:
                 turn.acted |= context.commit(call.name)
                 for text in context.said:
-                    self._say(text)
+                    self._pass_on(text)
+            deps.progress.note_result(turn, call, result)
             searchable = deps.toolbox.is_searchable(call.name)
             stored = result
             if context and context.has_read_template and not searchable:
@@ -159,10 +165,19 @@ class Journal:
             turn.failed |= result.failed
             turn.ending |= result.ends_turn
 
-    def close(self, explanation: str = "") -> None:
+    def suspend(self) -> None:
+        """A task's turn steps out of the context, and goes on when nothing else is waiting."""
+        with self._commit():
+            self._turn.attempts = 0
+            self._deps.store.window.park(self._turn.id)
+
+    def close(self, explanation: str = "", verdict: Verdict | None = None) -> None:
+        """`verdict` is that of the task's check."""
         with self._commit():
             self._take_in_fragments()
-            if explanation and not self._is_beat:
+            if self._is_task:
+                self._report(verdict)
+            elif explanation and not self._is_beat:
                 record = self._notice(explanation)
                 self._send(record)
                 self._show("assistant", explanation, record)
@@ -172,13 +187,16 @@ class Journal:
         """Its entries leave the context, where they might spoil every later request too."""
         deps, message = self._deps, self._turn.message
         with self._commit():
+            if self._is_task:  # `lucy task resume` tries it again
+                self._give_up(deps.prompts("tasks/parked", reason=self._turn.error))
+                return
             deps.store.window.park(self._turn.id)
             deps.store.window.drop_reasoning()
             deps.memory.core.refresh_head()
             self._turn.state = "parked"
             if message.kind == "schedule":  # no sender waits to be told
                 text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
-                self._news.append(deps.outbox.to_owner(self._notice(text)))
+                self._news.append(deps.outbox.to_owner(self._notice(text), is_reminder=True))
             if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
                 deps.handovers.raise_in(
                     self._turn, deps.prompts("notices/unanswered", agent=deps.name)
@@ -188,6 +206,9 @@ class Journal:
         """The provider would refuse every later request that held this turn, so none will."""
         deps, turn = self._deps, self._turn
         with self._commit():
+            if self._is_task:
+                self._give_up(reason)
+                return
             scheduled = turn.message.text if turn.message.kind == "schedule" else ""
             self.close(deps.prompts("notices/refused", reason=reason, scheduled=scheduled))
             deps.store.window.park(turn.id)
@@ -195,6 +216,48 @@ class Journal:
             deps.store.facts.mark_read([one.id for one in deps.store.records.of_event(turn.id)])
             if episode := deps.store.episodes.of_event(turn.id):
                 deps.store.episodes.remove([episode.id])
+
+    def _report(self, verdict: Verdict | None) -> None:
+        """All that a task's conversation hears of the turn."""
+        deps, turn, window = self._deps, self._turn, self._deps.store.window
+        window.bring_forward(turn.id)
+        last = next(reversed(window.of_event(turn.id)), None)
+        words = last.text if last and last.role == "assistant" and not last.calls else ""
+        tools = (deps.toolbox.get(unwrapped(c).name) for step in self.steps() for c in step.calls)
+        only_looked = all(tool and tool.repeatable for tool in tools)
+        turn.acted = not (only_looked and deps.progress.found_nothing(turn))
+        if deps.is_fresh(turn):
+            window.remove_event(turn.id)
+        if told := deps.progress.conclude(turn, verdict, "" if is_silence(words) else words):
+            record = self._say(told)
+            self._show("user", deps.prompts("tasks/told", text=self._excerpt(record)), record)
+
+    def _give_up(self, reason: str) -> None:
+        self._deps.store.window.remove_event(self._turn.id)
+        self._deps.progress.give_up(self._turn, reason)
+        self.close()
+
+    def _finish(self) -> None:
+        """A task's check has yet to run, so its turn is only marked as ending."""
+        if self._is_task:
+            self._turn.ending, self._turn.failed = True, False
+        else:
+            self.close()
+
+    def _is_private(self, output: Completion) -> bool:
+        """A reminder's turn may yet find that there is no news, so only its last words are sent."""
+        if self._turn.message.kind != "schedule":
+            return self._is_beat or self._is_task
+        tools = (self._deps.toolbox.get(unwrapped(call).name) for call in output.calls)
+        return is_silence(output.text) or any(tool and tool.origin != "memory" for tool in tools)
+
+    def _pass_on(self, text: str) -> None:
+        if self._turn.message.kind != "message" and is_silence(text):
+            return
+        if self._is_task:
+            self._deps.progress.note_words(self._turn, text)
+        else:
+            self._say(text)
 
     def _remember(self, message: Incoming) -> Record:
         """Whoever is not the agent's own user is named, in the context and in recall."""
@@ -214,6 +277,7 @@ class Journal:
                 event_id=self._turn.id,
             )
             is_person = rights.role != "informant" and rights.source != "agent"
+            deps.tasks.hear(message)
             if deps.settings.background.facts and is_person:
                 deps.store.facts.queue([record.id])
             lines = [self._excerpt(record)]
@@ -245,8 +309,8 @@ class Journal:
         steps = exchanges(deps.store.window.of_event(turn.id))
         calls = steps[-1].calls if steps else ()
         has_replied = not turn.failed and bool(calls) and unwrapped(calls[-1]).name == SPEAK
-        if turn.message.kind in ("heartbeat", "schedule") or has_replied:
-            self.close()
+        if turn.message.kind in ("heartbeat", "schedule") or self._is_task or has_replied:
+            self._finish()
         elif calls:
             self._show("user", deps.prompts("notices/reply_now"), None)
         else:
@@ -258,9 +322,12 @@ class Journal:
         deps.store.window.drop_reasoning()
         self._use_up_approval()
         deps.episodes.note_end(turn)
-        idle_beats = deps.store.state().idle_beats + (not turn.acted) if self._is_beat else 0
-        deps.store.set_state(last_woken=deps.memory.clock(), idle_beats=idle_beats)
-        if self._is_beat and not turn.acted:
+        if self._is_beat:
+            idle_beats = deps.store.state().idle_beats + (not turn.acted)
+            deps.store.set_state(last_woken=deps.memory.clock(), idle_beats=idle_beats)
+        elif not self._is_task and (turn.message.kind != "schedule" or turn.acted):
+            deps.store.set_state(last_woken=deps.memory.clock(), idle_beats=0)
+        if (self._is_beat or self._is_task) and not turn.acted:
             deps.store.window.remove_event(turn.id)
             deps.memory.drop([record.id for record in deps.store.records.of_event(turn.id)])
 

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from lucy.events import Publish, Reply
 from lucy.memory.agent_memory import AgentMemory
 from lucy.messages import TurnState
+from lucy.settings.quiet import QuietHours
 from lucy.store.rows import OutboxRow, Record
+
+# A nudge is not repeated until the user has spoken and the first has passed, or the second has.
+NUDGE_REST = timedelta(hours=12), timedelta(days=7)
 
 
 @dataclass
@@ -17,11 +21,12 @@ class Outbox:
     publish: Publish
     unprompted_to: str | None  # the channel for what belongs to no conversation; None is the owner
     channels: Collection[str]  # those that serve this agent
+    quiet: QuietHours
 
     def reply(self, turn: TurnState, record: Record, *, interim: bool = False) -> Reply:
         """Within the caller's commit. It goes back to the conversation that the turn is in."""
         message = turn.message
-        asked = message.kind not in ("schedule", "heartbeat")
+        asked = message.kind not in ("schedule", "heartbeat") and not message.task_id
         if asked:
             has_way_back = self.can_reach(turn)
         else:  # its queue may be gone by now, or this may be a copy of the agent that it serves
@@ -33,6 +38,8 @@ class Outbox:
             queue=message.channel if has_way_back else self.unprompted_to,
             interim=interim,
         )
+        is_expected = message.kind == "schedule" or (asked and message.rights == "owner")
+        row.held = not (is_expected or row.queue) and self.memory.clock() in self.quiet
         self.memory.store.outbox.add(row)
         return Reply(record.text, message.key)
 
@@ -54,20 +61,44 @@ class Outbox:
                 sent = self.to_owner(notice)
             self.publish(sent)
 
-    def to_owner(self, record: Record) -> Reply:
+    def to_owner(self, record: Record, *, is_reminder: bool = False) -> Reply:
         """Within the caller's commit. Whoever started the turn does not get it."""
-        self.memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id))
+        held = not is_reminder and self.memory.clock() in self.quiet
+        self.memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id, held=held))
         return Reply(record.text, "")
 
-    def tell_owner(self, template: str, *, unless_within: timedelta, **values: object) -> bool:
+    def tell_owner(
+        self,
+        template: str,
+        *,
+        unless_within: timedelta,
+        is_reminder: bool = False,
+        **values: object,
+    ) -> bool:
         """False if they were told just this within that time."""
         memory, text = self.memory, self.word(template, **values)
         if memory.store.records.has_notice(text, since=memory.clock() - unless_within):
             return False
         with memory.store.transaction():
-            notice = self.to_owner(memory.keep("notice", text))
+            notice = self.to_owner(memory.keep("notice", text), is_reminder=is_reminder)
         self.publish(notice)
         return True
+
+    def next_release(self) -> datetime | None:
+        """When the messages that quiet hours hold back may go."""
+        now = self.memory.clock()
+        return self.quiet.put_off(now, now) if self.memory.store.outbox.has_held() else None
+
+    def release(self) -> None:
+        if self.memory.store.outbox.has_held():
+            self.memory.store.outbox.release()
+            self.publish(Reply("", ""))
+
+    def recent_nudges(self, *, of_guests: bool) -> list[str]:
+        store = self.memory.store
+        shortest, longest = (self.memory.clock() - rest for rest in NUDGE_REST)
+        heard = store.inbox.last_heard(of_guests) or longest
+        return store.outbox.nudges(max(longest, min(heard, shortest)))
 
     def explain_delay(self, template: str, **values: object) -> None:
         """Tell each sender on a queue, once, why they wait. A socket's sender gets an error."""

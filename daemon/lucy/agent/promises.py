@@ -68,6 +68,8 @@ OWN_KINDS = KINDS - {"outside", "note"}
 _BACKED_BY = {
     "schedule": {"remind"},
     "list_schedules": {"remind"},
+    "task_add": {"remind", "outside"},
+    "task_update": {"remind", "cancel", "outside"},
     "cancel_schedule": {"cancel"},
     "pause_heartbeats": {"pause"},
     "core_memory_append": {"save", "note"},

@@ -4,15 +4,20 @@ The journal commits each step and each result, and puts whatever the agent says 
 service delivers it from there.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from lucy.agent import compaction, fragments, promises
 from lucy.agent.calls import execute
+from lucy.agent.context.agenda import agenda
 from lucy.agent.context.assemble import Context
 from lucy.agent.context.preamble import Preamble, prepare, recall_for
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided.guide import Guide
+from lucy.agent.guided.tasks.guide import TaskGuide
 from lucy.agent.journal import Journal
+from lucy.agent.tasks.checks import run_check
+from lucy.agent.tasks.progress import complete_for_task
 from lucy.events import Delta, Retract, Step
 from lucy.messages import TurnState
 from lucy.model.failures import ContextOverflowError, RejectedError
@@ -27,12 +32,16 @@ LONGEST_QUOTE = 100
 class Turn:
     _preamble: Preamble
 
-    def __init__(self, deps: AgentDeps, state: TurnState) -> None:
+    def __init__(
+        self, deps: AgentDeps, state: TurnState, others_wait: Callable[[], bool] = lambda: False
+    ) -> None:
         self._deps = deps
         self._state = state
         self._kind = state.message.kind
+        self._is_task = bool(state.message.task_id)
+        self._others_wait = others_wait
         self._journal = Journal(deps, state)
-        self._guide: Guide | None = None
+        self._guide: Guide | TaskGuide | None = None
 
     async def run(self) -> None:
         """Start the turn, or pick it up wherever a crash left it."""
@@ -41,12 +50,15 @@ class Turn:
         while state.state == "pending":
             for call in journal.unanswered():
                 await execute(deps, journal, state, call)
-            if state.ending and not state.failed:
-                journal.close()
+            if (state.ending and not state.failed) or deps.progress.has_stopped(state):
+                await self._end()
             elif state.repeats >= MOST_REPEATS:
-                journal.close(deps.prompts("notices/stuck"))
+                await self._end(deps.prompts("notices/stuck"))
             elif state.steps >= deps.model.profile.max_steps:
-                journal.close(deps.prompts("notices/step_cap", steps=state.steps))
+                await self._end(deps.prompts("notices/step_cap", steps=state.steps))
+            elif self._is_task and self._others_wait():
+                journal.suspend()
+                return
             else:
                 answer = await self._ask()
                 journal.step(answer, self._preamble.recalled.scores)
@@ -57,18 +69,30 @@ class Turn:
         await deps.toolbox.refresh()
         state.fragments = fragments.waiting_behind(state, deps.store.inbox, deps.budget)
         self._preamble = await prepare(deps, state, fragments.whole_text(state, deps.store.records))
-        if deps.budget.small:
+        if deps.budget.small and self._is_task:
+            self._guide = TaskGuide(deps, state, self._preamble.listing)
+        elif deps.budget.small:
             self._guide = Guide(deps, self._journal, state, self._preamble, self._stream)
         if self._kind == "allowed" and not state.steps:
             self._journal.resume_allowed_call()
 
+    async def _end(self, explanation: str = "") -> None:
+        deps, verdict = self._deps, None
+        task = deps.tasks.of(self._state)
+        if task and task.check and task.state not in ("done", "cancelled"):
+            verdict = await run_check(task.check, deps.sandbox, deps.workspace)
+            await deps.store.database.writable()
+        self._journal.close(explanation, verdict)
+
     async def _ask(self, shrinks: int = 0) -> Completion:
         deps, preamble = self._deps, self._preamble
         context = await self._make_room()
-        deps.publish(Step(self._kind, context.usage, context.budget))
+        deps.publish(Step("task" if self._is_task else self._kind, context.usage, context.budget))
         try:
             if self._guide:
                 answer = await self._guide.step()
+            elif self._is_task:
+                answer = await complete_for_task(deps.model, context.request)
             elif self._kind == "heartbeat":
                 answer = await deps.model.complete(replace(context.request, purpose="heartbeat"))
             else:
@@ -106,6 +130,10 @@ class Turn:
     async def _make_room(self) -> Context:
         deps, preamble = self._deps, self._preamble
         context = self._context()
+        if deps.is_fresh(self._state):  # it loses its oldest steps, and has no summary
+            if context.overflow:
+                preamble.agenda = agenda(deps, self._state)
+            return self._context()
         if deps.model.main.is_cold and context.older:  # someone is waiting while it reads them
             deps.compactor.evict([entry for one, _ in context.older for entry in one.entries])
             context = self._context()
@@ -114,7 +142,7 @@ class Turn:
             deps.compactor.evict(compaction.oldest_half(context, self._state.id))
             if not deps.model.profile.slow:
                 await deps.compactor.summarise()
-            preamble.warning = ""
+            preamble.warning, preamble.agenda = "", agenda(deps, self._state)
             preamble.recalled = await recall_for(deps, self._state, preamble.question)
             context = self._context()
         elif context.pressure >= compaction.WARN_AT and not deps.store.state().warned:

@@ -33,6 +33,7 @@ from lucy.cli.send import send
 from lucy.cli.service import service
 from lucy.cli.skills import skills, validate
 from lucy.cli.suites import evaluate, practice
+from lucy.cli.tasks import task
 from lucy.clock import living_in
 from lucy.errors import LucyError
 from lucy.settings.sources import read_raw
@@ -67,6 +68,7 @@ from lucy.settings.sources import read_raw
         service,
         skills,
         status,
+        task,
         stop,
         tools,
         usage,

@@ -28,20 +28,30 @@ def list_approvals() -> None:
     output.show(found, listed, if_empty="Nothing waits for approval.")
 
 
-def _answering(verb: str, done: str, example: str, summary: str) -> None:
-    @approvals.command(verb, help=f"{summary}\n\n$ lucy approvals {verb} {example}")
-    @click.argument("id", type=ID)
-    def answer(id: int) -> None:
-        output.result("\n".join(call(f"approvals.{verb}", id=id)["replies"]) or f"{done} {id}.")
+@approvals.command()
+@click.argument("id", type=ID)
+@click.option("--task", is_flag=True, help="Also allow this tool for the rest of the task.")
+def allow(id: int, task: bool) -> None:
+    """Run the call, once and exactly as listed, and let the agent go on.
+
+    $ lucy approvals allow 3
+    """
+    replies = call("approvals.allow", id=id, task=task)["replies"]
+    output.result("\n".join(replies) or f"Allowed {id}.")
 
 
-_answering(
-    "allow", "Allowed", "3", "Run the call, once and exactly as listed, and let the agent go on."
-)
-_answering("deny", "Denied", "3 --agent support", "Refuse the call, and tell the agent.")
+@approvals.command()
+@click.argument("id", type=ID)
+def deny(id: int) -> None:
+    """Refuse the call, and tell the agent.
+
+    $ lucy approvals deny 3 --agent support
+    """
+    output.result("\n".join(call("approvals.deny", id=id)["replies"]) or f"Denied {id}.")
 
 
 def describe(approval: Json) -> str:
     until = output.local_time(approval["expires"])
     heading = f"{approval['id']} · {approval['agent']} · from {approval['source']} · until {until}"
+    heading += f" · task {approval['task']}" if approval["task"] else ""
     return f"{heading}\n  {approval['tool']} {approval['arguments']}"

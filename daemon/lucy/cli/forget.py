@@ -151,6 +151,7 @@ def _extent(found: Json) -> str:
         found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
         found["schedules"] and output.counted(found["schedules"], "schedule"),
+        found["tasks"] and f"all or part of {output.counted(found['tasks'], 'task')}",
         found["approvals"] and output.counted(found["approvals"], "approval request"),
         found["episodes"] and output.counted(found["episodes"], "episode"),
         found["lessons"] and output.counted(len(found["lessons"]), "lesson"),

@@ -16,6 +16,7 @@ _ACTIVITIES = {
     "message": "answering",
     "heartbeat": "in a heartbeat",
     "schedule": "acting on a schedule",
+    "task": "working on a task",
     "allowed": "running an approved call",
     "denied": "taking in a refusal",
     "tidying": "tidying memory",
@@ -89,6 +90,9 @@ def _agent_rows(agent: Json) -> Iterator[tuple[str, str]]:
         yield "waiting", f"{counted(agent['undelivered'], 'message')} for you in `lucy chat`"
     if agent["approvals"]:
         yield "approvals", f"{counted(agent['approvals'], 'call')} waiting in `lucy approvals`"
+    if agent["tasks"]:
+        counts = ", ".join(f"{number} {state}" for state, number in agent["tasks"].items())
+        yield "tasks", f"{counts}: `lucy task`"
     if agent["proposed"]:
         yield "lessons", f"{agent['proposed']:,} waiting for approval in `lucy lessons`"
     if agent["unsent"]:

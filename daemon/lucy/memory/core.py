@@ -11,6 +11,7 @@ from lucy.store.rows import Block, Change
 from lucy.store.sqlite.agent import AgentStore
 
 STANDARD_BLOCKS = ("persona", "human")
+STANDING_ORDERS = "standing_orders"  # the owner's block, which heartbeats act on
 MOST_BLOCKS = 32
 
 
@@ -45,7 +46,8 @@ class Core:
         if len(blocks) >= MOST_BLOCKS:
             raise InvalidInputError(f"There can be {MOST_BLOCKS} blocks. Remove one first.")
         position = max((block.position + 1 for block in blocks.values()), default=0)
-        return Block(name=name, position=position, text="", shown="")
+        read_only = name == STANDING_ORDERS
+        return Block(name=name, position=position, text="", shown="", read_only=read_only)
 
     def write(self, block: Block, text: str, cause: Cause) -> Change:
         """The head of the context keeps the old text, and so its cache, until `refresh_head`."""

@@ -71,7 +71,7 @@ class Request:
     brief: bool = False  # with as little reasoning as the model allows
     track: str | None = None  # choose, read or talk: requests of one track begin alike
     practice: bool = False  # no person waits for it, whatever its purpose
-    purpose: str = "turn"  # or heartbeat, summary, warm-up
+    purpose: str = "turn"  # or task, heartbeat, summary, warm-up
 
     @property
     def account(self) -> str:

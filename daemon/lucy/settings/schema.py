@@ -4,13 +4,14 @@ import difflib
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, Field, PlainValidator, SecretStr, ValidationError
 
 from lucy.clock import zone_named
 from lucy.errors import LucyError
 from lucy.settings.http import HttpSettings
 from lucy.settings.permissions import Rule
 from lucy.settings.queues import QueueSettings, distinct
+from lucy.settings.quiet import QuietHours, parse_quiet_hours
 from lucy.settings.values import (
     AnyCase,
     Cap,
@@ -89,6 +90,12 @@ class MemorySettings(Section):
 class HeartbeatSettings(Section):
     every: DurationOrOff = timedelta(minutes=15)
     backoff: bool = True
+    quiet: Annotated[QuietHours, PlainValidator(parse_quiet_hours)] = QuietHours()
+
+
+class TaskSettings(Section):
+    max_steps: Count = 500
+    max_tokens: Count = 2_000_000
 
 
 class AgentSettings(Section):
@@ -152,6 +159,7 @@ class Settings(Section):
     chroma: ChromaSettings = ChromaSettings()
     memory: MemorySettings = MemorySettings()
     heartbeat: HeartbeatSettings = HeartbeatSettings()
+    tasks: TaskSettings = TaskSettings()
     agents: AgentSettings = AgentSettings()
     tools: ToolSettings = ToolSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()

@@ -56,6 +56,7 @@ class InboxRow(Row, table=True):
     hops: int = 0
     depth: int = 0
     origin: int | None = None
+    task_id: int | None = None
     state: str = "pending"
     attempts: int = 0
     error: str | None = None
@@ -129,6 +130,7 @@ class OutboxRow(Row, table=True):
     notified: bool = False
     queue: str | None = None  # None is for the owner
     interim: bool = False
+    held: bool = False  # until quiet hours end
 
 
 class Block(Row, table=True):
@@ -189,6 +191,39 @@ class Schedule(Row, table=True):
     source: str = "owner"
     conversation: str = ""
     reckoned: datetime | None = None  # `due` is its first run after this
+
+
+class Task(Row, table=True):
+    id: int = Field(default=None, primary_key=True)
+    text: str
+    check: str | None = None  # a shell command, which passes once it is done
+    time: datetime
+    event_id: int | None = None  # the turn that set it, whose rights and conversation it has
+    source: str = "owner"
+    conversation: str = ""
+    parent_id: int | None = None  # if it is side work
+    fresh: bool = False  # its turns see none of the conversation, and leave nothing in it
+    state: str = "open"  # or blocked, done, failed, cancelled
+    notes: str = ""
+    noted_in: int | None = None  # the turn that last wrote them
+    news: str = ""  # for its next turn
+    report: str = ""  # for its conversation
+    owes_report: bool = False
+    waits_for: str | None = None  # time, cap, folder, side work; blocked: answer, approval, resume
+    due: datetime | None = None
+    folder: str | None = None  # that it watches
+    files: dict[str, str] = Field(default={}, sa_type=JSON)  # a snapshot of that folder
+    looked: datetime | None = None  # when it last learned what was there
+    allowed: list[str] = Field(default=[], sa_type=JSON)  # approved for the rest of it
+    steps: int = 0
+    tokens: int = 0
+    results: dict[str, str] = Field(default={}, sa_type=JSON)  # digests, by those of their calls
+    progressed: bool = False  # in the running turn
+    stalls: int = 0  # turns in a row without progress
+
+    @property
+    def has_ended(self) -> bool:
+        return self.state not in ("open", "blocked")
 
 
 class Approval(Row, table=True):

@@ -18,6 +18,7 @@ _NOT_FOR_INFORMANTS = (
     "core_memory_replace",
     "archive_lines",
     "pause_heartbeats",
+    "task_add",
 )
 # These change nothing, so a heartbeat need not ask.
 _ONLY_LOOKS = (("workspace", "read_file"), ("workspace", "list_files"), ("web", "read_url"))

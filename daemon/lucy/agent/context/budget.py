@@ -45,6 +45,8 @@ class TokenBudget:
         self.summary = min(1000, room // 8)
         self.recalled = min(1000, room // 8)
         self.lessons = min(1500, room // 6)  # recalled beside an event; guidelines get half as much
+        self.notes = min(1500, room // 6)  # a task's
+        self.agenda = min(400, room // 16)  # each list of what the agent has on
         self.tool_share = room // 4
         self.skill_share = room // 8
         self.hint_share = min(800, self.skill_share)  # skills beside an event, which no cache holds

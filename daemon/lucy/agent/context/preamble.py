@@ -1,10 +1,12 @@
 """All that is shown just before the message being answered, and dropped when its turn ends:
-the time, the tools and skills that bear on it, what was recalled for it, and lessons."""
+the time, the agenda, the tools and skills that bear on it, what was recalled for it, and lessons.
+"""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from lucy.agent.context.agenda import agenda
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
 from lucy.agent.deps import AgentDeps
@@ -43,6 +45,7 @@ class Preamble:
     question: str
     listing: ToolListing
     situation: str  # the time, and the sizes of memory
+    agenda: str = ""
     warning: str = ""  # that the context is nearly full
     tools: str = ""  # those that the listing leaves out, and skills likewise
     recalled: Recollection = field(default_factory=Recollection)
@@ -52,8 +55,8 @@ class Preamble:
 
     @property
     def text(self) -> str:
-        lines = [self.situation, self.warning, self.tools, *self.recalled.lines, *self.lessons]
-        return "\n".join(filter(None, [*lines, self.correction]))
+        lines = [self.situation, self.agenda, self.warning, self.tools, *self.recalled.lines]
+        return "\n".join(filter(None, [*lines, *self.lessons, self.correction]))
 
     def drop_memories(self) -> bool:
         """Whether there were any."""
@@ -63,7 +66,10 @@ class Preamble:
 
 
 async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
-    preamble = Preamble(question, deps.listing(turn.message.rights), _situation(deps))
+    listing = deps.listing(turn.message.rights)
+    if task := deps.tasks.of(turn):
+        question, listing = task.text, listing.for_task(deps.budget)
+    preamble = Preamble(question, listing, _situation(deps), agenda(deps, turn))
     if turn.message.kind != "heartbeat":
         query = read_query(clean(question), deps.memory.clock(), ())
         await (_point_out_tool if deps.budget.small else _list_tools)(deps, preamble, query)

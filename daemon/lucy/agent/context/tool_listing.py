@@ -48,6 +48,21 @@ class ToolListing:
         cost = budget.dialect.tools_cost([*self.tools, *tools]) - budget.tools_cost
         return replace(self, hinted=tools, cost=cost + count(self.index))
 
+    def for_task(self, budget: TokenBudget) -> "ToolListing":
+        """With task_update, and with the workspace's tools if there is room."""
+        if budget.small:
+            return self
+        added = [tool for tool in self.unlisted_tools if tool.name == "task_update"]
+        files = [tool for tool in self.unlisted_tools if tool.origin == "workspace"]
+        if self.cost + _cost(budget, [*added, *files]) <= budget.tool_share:
+            added += files
+        return replace(
+            self,
+            tools=[*self.tools, *(tool.spec for tool in added)],
+            cost=self.cost + _cost(budget, added),
+            unlisted_tools=[tool for tool in self.unlisted_tools if tool not in added],
+        )
+
 
 @lru_cache(maxsize=64)
 def standing_listing(

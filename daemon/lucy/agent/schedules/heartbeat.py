@@ -10,7 +10,7 @@ from lucy.store.rows import State
 LONGEST_INTERVAL = timedelta(days=1)
 
 
-def next_beat(state: State, settings: HeartbeatSettings) -> datetime | None:
+def next_beat(state: State, settings: HeartbeatSettings, now: datetime) -> datetime | None:
     """Each beat in which the agent did nothing doubles the interval, up to a day."""
     if not settings.every or not state.last_woken:
         return None
@@ -18,7 +18,7 @@ def next_beat(state: State, settings: HeartbeatSettings) -> datetime | None:
     if settings.backoff and interval < LONGEST_INTERVAL:
         interval = min(interval * 2 ** min(state.idle_beats, 28), LONGEST_INTERVAL)
     due = state.last_woken + interval
-    return max(due, state.paused_until or due)
+    return settings.quiet.put_off(max(due, state.paused_until or due), now)
 
 
 def beat(time: datetime) -> Incoming:

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from lucy.agent.tools import finding, guests, messaging, skills
+from lucy.agent.tools import finding, guests, messaging, skills, tasks
 from lucy.model.messages import ToolSpec
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.functions import bind_tool, tools_in
@@ -23,7 +23,7 @@ def guests_tools() -> tuple[BoundTool, ...]:
 @cache
 def built_in_tools() -> tuple[BoundTool, ...]:
     memory = [tool for module in (core, archive, recall, pace) for tool in tools_in(module)]
-    rare = (schedule.list_schedules, schedule.cancel_schedule)
+    rare = (schedule.list_schedules, schedule.cancel_schedule, *tools_in(tasks))
     return (
         *(bind_tool(tool, "memory", "always") for tool in (*memory, schedule.schedule)),
         *(bind_tool(tool, "memory", "on_demand") for tool in rare),

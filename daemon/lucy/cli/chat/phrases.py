@@ -18,6 +18,8 @@ _TOOLS = {
     "schedule": "set a reminder, {when}: {text}",
     "list_schedules": "looked at its reminders",
     "cancel_schedule": "cancelled reminder {id}",
+    "task_add": "started a task: {text}",
+    "task_update": "updated task {id}",
     "read_file": "read {path}",
     "write_file": "wrote {path}",
     "edit_file": "edited {path}",

@@ -14,6 +14,7 @@ from lucy.cli.handovers import NONE_OPEN, confirmation, describe_handovers, targ
 from lucy.cli.inspection import context_table
 from lucy.cli.lessons import receipt
 from lucy.cli.output import plain
+from lucy.cli.tasks import NO_TASKS, describe_tasks
 from lucy.errors import LucyError
 from lucy.home import DEFAULT_AGENT
 
@@ -68,9 +69,10 @@ async def _approvals(chat: Conversation, _: str) -> None:
     chat.screen.report(plain("\n".join(map(describe, waiting))) or "Nothing waits for approval.")
 
 
-async def _allow(chat: Conversation, id: str) -> None:
-    """Let a waiting call run: /allow NUMBER."""
-    await _answer(chat, "allow", id)
+async def _allow(chat: Conversation, argument: str) -> None:
+    """Let a waiting call run: /allow NUMBER. Add "task" for the rest of its task."""
+    id, _, rest = argument.lower().partition(" ")
+    await _answer(chat, "allow", id if "task" in rest else argument, task="task" in rest)
 
 
 async def _deny(chat: Conversation, id: str) -> None:
@@ -78,15 +80,21 @@ async def _deny(chat: Conversation, id: str) -> None:
     await _answer(chat, "deny", id)
 
 
-async def _answer(chat: Conversation, verb: str, id: str) -> None:
+async def _answer(chat: Conversation, verb: str, id: str, **options: bool) -> None:
     if not (id.isascii() and id.isdigit()):
         raise LucyError(f"Give the call's number, as in /{verb} 3. /approvals lists them.")
     chat.screen.note("passing that on")
-    answered = await in_thread(lambda: chat.client.call(f"approvals.{verb}", id=int(id)))
+    answered = await in_thread(lambda: chat.client.call(f"approvals.{verb}", id=int(id), **options))
     for reply in answered["replies"]:
         chat.screen.agent(reply)
     if not answered["replies"]:
         chat.screen.note("done", last=True)
+
+
+async def _tasks(chat: Conversation, _: str) -> None:
+    """List the tasks, newest first."""
+    found = (await in_thread(lambda: chat.client.call("task.list")))["tasks"]
+    chat.screen.report(plain(describe_tasks(found)) or NO_TASKS)
 
 
 async def _handovers(chat: Conversation, _: str) -> None:
@@ -123,6 +131,7 @@ COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
     "/approvals": _approvals,
     "/allow": _allow,
     "/deny": _deny,
+    "/tasks": _tasks,
     "/handovers": _handovers,
     "/reply": _reply,
     "/close": _close,

@@ -75,7 +75,7 @@ class Derivation:
         return quote.origin.removesuffix(", since changed") in self._sources
 
     def _writes(self) -> tuple[list[Written], list[Written]]:
-        """The sentences added to blocks, skills and schedules: by turns, and by the owner."""
+        """What turns, and what the owner, added to blocks, skills, schedules and tasks."""
         store, seen = self._store, set[tuple[str, str]]()
         versions = [
             *((c.event_id, f"block {c.block}", c.text) for c in store.changes.of_blocks()[::-1]),
@@ -84,6 +84,8 @@ class Derivation:
                 for version in store.skills.versions()
             ),
             *((one.event_id, f"schedule {one.id}", one.text) for one in store.schedules.soonest()),
+            *((one.event_id, f"task {one.id}", one.text) for one in store.tasks.newest()),
+            *((one.noted_in, f"task {one.id}", one.notes) for one in store.tasks.newest()),
         ]
         added = []
         for turn, place, text in versions:
@@ -107,11 +109,10 @@ class Derivation:
                 self._cuts.leave(row, "")
 
     def _redact_reminders(self) -> list[Row]:
-        """A schedule that has run left its text in a notice. Returns those newly cut."""
+        """A schedule or a task that has run left its text in a notice. Returns those newly cut."""
         cuts, scheduled = self._cuts, Sentences()
-        calls = [
-            r for r in cuts.rows.values() if r.kind == "call" and r.text.startswith("schedule ")
-        ]
+        setting = ("schedule ", "task_add ")
+        calls = [r for r in cuts.rows.values() if r.kind == "call" and r.text.startswith(setting)]
         for row in calls:
             for sentence in lost(said_in("call", row.text), said_in("call", cuts.text(row))):
                 scheduled.add(sentence)

@@ -11,6 +11,7 @@ from typing import Any
 from lucy.errors import StorageError
 from lucy.memory.agent_memory import CHAT_THREAD, AgentMemory
 from lucy.memory.forgetting.plan import Plan
+from lucy.memory.forgetting.tasks import erase_tasks
 from lucy.memory.forgetting.tombstones import SOMEONE
 from lucy.memory.search.chunking import pieces_of
 from lucy.model.tokens import clip
@@ -35,6 +36,7 @@ def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
         for schedule in plan.schedules:
             if schedule.text:
                 store.schedules.save(schedule)
+        erase_tasks(store, plan.tasks)
         store.approvals.remove(plan.approvals)
         store.lessons.remove(plan.lessons)
         store.episodes.remove(plan.episodes)

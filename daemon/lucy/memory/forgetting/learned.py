@@ -19,6 +19,7 @@ def plan_experience(
     """The episodes that are erased, and the lessons that may say the same in other words."""
     erasure, lessons = store.erasure, store.lessons
     events = {*turns, *(record.event_id for record in records if record.event_id)}
+    events.update(store.tasks.first_turns(events))
     episodes = {episode.id for episode in store.episodes.among(events, "event_id")}
     episodes.update(erasure.episodes_holding(matcher) if matcher else ())
     planned = {lesson.id for lesson in lessons.linked_to(episodes, "evidence")}

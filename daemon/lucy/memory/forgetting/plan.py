@@ -10,9 +10,10 @@ from lucy.memory.forgetting.cuts import Cuts, Leftover, Redact, Sentences, redac
 from lucy.memory.forgetting.derived import Derivation
 from lucy.memory.forgetting.learned import plan_experience, plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
+from lucy.memory.forgetting.tasks import plan_tasks
 from lucy.memory.forgetting.tombstones import tombstones_for
 from lucy.memory.forgetting.words import sentences
-from lucy.store.rows import Block, Change, Entry, InboxRow, Schedule, SkillVersion
+from lucy.store.rows import Block, Change, Entry, InboxRow, Schedule, SkillVersion, Task
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Row
 
@@ -33,6 +34,7 @@ class Plan:
     blocks: list[Block]
     versions: list[Change]
     schedules: list[Schedule]  # one with no text goes
+    tasks: list[Task]  # likewise
     approvals: list[int]
     skills: dict[str, list[SkillVersion]]  # the versions left of each one that changes
     pins: list[str]
@@ -45,7 +47,8 @@ class Plan:
     def __bool__(self) -> bool:
         said = (self.found.cuts.rows, self.found.labels, self.entries, self.events, self.summary)
         learned = (self.skills, self.pins, self.episodes, self.lessons, self.progress)
-        return any((*said, *learned, self.blocks, self.versions, self.schedules, self.approvals))
+        planned = (self.schedules, self.tasks, self.approvals)
+        return any((*said, *learned, *planned, self.blocks, self.versions))
 
 
 def plan(store: AgentStore, target: Target) -> Plan:
@@ -120,6 +123,9 @@ def plan(store: AgentStore, target: Target) -> Plan:
             if _redact(change, without(in_blocks)) or change in unsourced
         ],
         schedules=[s for s in schedules if _redact(s, without(written[f"schedule {s.id}"]))],
+        tasks=plan_tasks(
+            store, turns, cuts, lambda id: without(written[f"task {id}"], derived.redacted)
+        ),
         approvals=[
             one.id
             for one in store.approvals.all()

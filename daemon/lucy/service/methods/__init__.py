@@ -13,6 +13,7 @@ from lucy.service.methods import (  # noqa: F401
     practice,
     schedules,
     skills,
+    tasks,
     tools,
     transcript,
     transfer,

@@ -222,6 +222,7 @@ def _describe(planned: Plan) -> Json:
         "blocks": [block.name for block in planned.blocks],
         "versions": len(planned.versions),
         "schedules": len(planned.schedules),
+        "tasks": len(planned.tasks),
         "approvals": len(planned.approvals),
         "skills": [name for name, left in planned.skills.items() if not left],
         "skills_in_part": [name for name, left in planned.skills.items() if left],

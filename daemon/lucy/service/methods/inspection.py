@@ -1,6 +1,7 @@
 """How the daemon and an agent are, what model calls have cost, and stopping the daemon."""
 
 import os
+from collections import Counter
 from datetime import date, timedelta
 from importlib.metadata import version
 from typing import Annotated
@@ -62,6 +63,7 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "pending": store.inbox.count("pending"),
         "parked": store.inbox.count("parked"),
         "approvals": len(store.approvals.pending()),
+        "tasks": dict(Counter(task.state for task in store.tasks.unended())),
         "proposed": store.lessons.count("proposed"),
         "undelivered": len(daemon.subscribers.unread(agent.name, store.outbox.waiting())),
         "unsent": store.outbox.count_for_channels(),

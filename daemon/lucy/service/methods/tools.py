@@ -48,8 +48,8 @@ async def list_approvals(call: Call, all_agents: bool = False) -> Json:
 
 
 @method("approvals.allow")
-async def allow(call: Call, id: Id) -> Json:
-    return await _answer(call, id, "allowed")
+async def allow(call: Call, id: Id, task: bool = False) -> Json:
+    return await _answer(call, id, "allowed", for_task=task)
 
 
 @method("approvals.deny")
@@ -57,22 +57,24 @@ async def deny(call: Call, id: Id) -> Json:
     return await _answer(call, id, "denied")
 
 
-async def _answer(call: Call, id: int, answer: str) -> Json:
-    """A sender on a queue gets the replies. Otherwise the owner does."""
+async def _answer(call: Call, id: int, answer: str, *, for_task: bool = False) -> Json:
+    """A sender on a queue gets the replies. Otherwise the owner does, unless a task asked."""
     async with call.agent() as agent:
         deps = agent.deps
         deps.approvals.expire()
         call.daemon.pool.wake(agent.name)
         if not (approval := next((a for a in deps.store.approvals.pending() if a.id == id), None)):
             raise InvalidInputError(f"No call {id} is waiting. `lucy approvals` lists them.")
-        message = deps.approvals.settle(approval, answer)
-        if message.reply_to:
+        if for_task and not _describe(agent, approval)["task"]:
+            raise InvalidInputError(f"Call {id} is not part of a task. Allow it by itself.")
+        message = deps.approvals.settle(approval, answer, for_task=for_task)
+        if message.reply_to or message.task_id:
             return {"replies": []}
         sending = call.daemon.intake.send_and_wait(agent.name, message)
         return {"replies": (await call.until_answered.enter_async_context(sending)).replies}
 
 
 def _describe(agent: Agent, approval: Approval) -> Json:
-    source = agent.store.inbox.get(approval.event_id).message.rights
+    asker = agent.store.inbox.get(approval.event_id).message
     about = approval.model_dump(include={"id", "tool", "arguments", "expires"})
-    return about | {"agent": agent.name, "source": source}
+    return about | {"agent": agent.name, "source": asker.rights, "task": asker.task_id}

@@ -19,6 +19,7 @@ from lucy.store.sqlite.outbox import OutboxRows
 from lucy.store.sqlite.records import Records
 from lucy.store.sqlite.schedules import Schedules
 from lucy.store.sqlite.skills import SkillRows
+from lucy.store.sqlite.tasks import TaskRows
 from lucy.store.sqlite.tombstones import Tombstones
 from lucy.store.sqlite.transcript import Transcript
 from lucy.store.sqlite.transfer import Transfer
@@ -43,6 +44,7 @@ class AgentStore:
         self.blocks = Blocks(self.database)
         self.changes = Changes(self.database)
         self.schedules = Schedules(self.database)
+        self.tasks = TaskRows(self.database)
         self.episodes = Episodes(self.database)
         self.lessons = Lessons(self.database)
         self.progress = Progress(self.database)

@@ -82,7 +82,7 @@ class Erasure(Queries):
     def is_reminder(self, id: int) -> bool:
         record = self._db.get(Record, id)
         event = self._db.get(InboxRow, record.event_id) if record else None
-        return bool(event and event.record_id == id and event.kind == "schedule")
+        return bool(event and event.record_id == id and event.kind in ("schedule", "task"))
 
     def indexed(self, ids: Collection[int]) -> set[int]:
         return set(self._db.all(select(ChunkRow.record_id).where(among(ChunkRow.record_id, ids))))

@@ -8,7 +8,7 @@ from sqlmodel import col, exists, func, or_, select, update
 
 from lucy.messages import Incoming, Text, TurnState
 from lucy.store.rows import InboxRow, OutboxRow, Record
-from lucy.store.sqlite.statements import param
+from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Queries
 from lucy.store.sqlite.tombstones import Tombstones, delivery_key
 
@@ -24,6 +24,7 @@ _TEXT = func.coalesce(Record.text, InboxRow.text)
 _TURNS = select(InboxRow, _TEXT).outerjoin(Record, col(Record.id) == InboxRow.record_id)
 _PENDING = _TURNS.where(_OPEN, InboxRow.state == "pending").order_by(col(InboxRow.id))
 _NEXT = _PENDING.limit(1)
+_NEXT_BESIDE_TASKS = _NEXT.where(col(InboxRow.task_id).is_(None))
 _BY_ID = _TURNS.where(InboxRow.id == param("id"))
 _BY_KEY = _TURNS.where(InboxRow.key == param("key"))
 _FOLLOWING = _PENDING.where(
@@ -80,6 +81,15 @@ class Inbox(Queries):
     def next(self) -> TurnState | None:
         return next(map(_turn, self._db.all(_NEXT)), None)
 
+    def next_beside_tasks(self) -> TurnState | None:
+        return next(map(_turn, self._db.all(_NEXT_BESIDE_TASKS)), None)
+
+    def last_heard(self, from_anyone: bool) -> datetime | None:
+        """The time of the owner's latest message, or of anyone's."""
+        said = select(InboxRow.time).where(InboxRow.kind == "message")
+        said = said if from_anyone else said.where(InboxRow.source == "owner")
+        return self._db.first(said.order_by(col(InboxRow.id).desc()).limit(1))
+
     def following(self, turn: TurnState, limit: int) -> list[TurnState]:
         """What waits behind it in the same conversation, oldest first."""
         values = {"id": turn.id, "conversation": turn.message.conversation, "limit": limit}
@@ -96,7 +106,7 @@ class Inbox(Queries):
     def uninformed(self) -> list[TurnState]:
         """Waiting deliveries whose senders can be told why, and have not been."""
         told = exists().where(col(OutboxRow.event_id) == InboxRow.id, col(OutboxRow.interim))
-        asked = (col(InboxRow.route).is_not(None), InboxRow.kind != "schedule")
+        asked = (col(InboxRow.route).is_not(None), ~among(InboxRow.kind, ("schedule", "task")))
         return [*map(_turn, self._db.all(_PENDING.where(*asked, ~told)))]
 
     def count(self, state: str) -> int:

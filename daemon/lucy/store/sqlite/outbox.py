@@ -19,11 +19,13 @@ _SAID = (
     .order_by(col(OutboxRow.id))
 )
 _OF_TURN = _SAID.where(OutboxRow.event_id == param("id"))
-_FOR_OWNER = _SAID.where(_UNDELIVERED, col(OutboxRow.queue).is_(None))
+_FOR_OWNER = _SAID.where(_UNDELIVERED, col(OutboxRow.queue).is_(None), ~col(OutboxRow.held))
 _UNNOTIFIED = _FOR_OWNER.where(~col(OutboxRow.notified))
 _NEXT_FOR = _SAID.where(_UNDELIVERED, OutboxRow.queue == param("channel")).limit(1)
 _FOR_CHANNELS = (_UNDELIVERED, col(OutboxRow.queue).is_not(None))
 _CHANNELS = select(OutboxRow.queue).where(*_FOR_CHANNELS).distinct()
+_HELD = (_UNDELIVERED, col(OutboxRow.held))
+_ANY_HELD = select(OutboxRow.id).where(*_HELD).limit(1)
 _READ_WITH = select(InboxRow.key).where(InboxRow.read_with == param("id"))
 _DELIVERED = update(OutboxRow).where(among(OutboxRow.id, param("ids"))).values(delivered=True)
 
@@ -59,6 +61,24 @@ class OutboxRows(Queries):
         same = (col(OutboxRow.id).in_(latest), Record.text == said, Record.time > since)
         found = self._db.first(newest_first.where(*same))
         return self._outgoing(found).hops if found else None
+
+    def nudges(self, since: datetime) -> list[str]:
+        """What heartbeats have said, among the latest messages. Newest first."""
+        latest = select(OutboxRow.id).order_by(col(OutboxRow.id).desc()).limit(200)
+        said = (InboxRow.kind == "heartbeat", Record.kind == "message", Record.time > since)
+        found = self._db.all(_SAID.where(col(OutboxRow.id).in_(latest), *said))
+        return [record.text for _, record, _ in reversed(found)]
+
+    def last_of_task(self, id: int) -> str:
+        newest_first = _SAID.order_by(None).order_by(col(OutboxRow.id).desc())
+        found = self._db.first(newest_first.where(InboxRow.task_id == id).limit(1))
+        return str(found[1].text) if found else ""
+
+    def has_held(self) -> bool:
+        return bool(self._db.first(_ANY_HELD))
+
+    def release(self) -> None:
+        self._db.write(update(OutboxRow).where(*_HELD).values(held=False))
 
     def mark_notified(self, id: int) -> None:
         self._db.update(OutboxRow, id, notified=True)

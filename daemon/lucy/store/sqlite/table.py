@@ -21,6 +21,11 @@ class Table(Queries, Generic[R]):
     def get(self, id: int | None) -> R | None:
         return self._db.get(self.row, id) if id and 0 < id <= LARGEST_ID else None
 
+    def next_id(self) -> int:
+        """The id that the next new row would get."""
+        last = "SELECT seq FROM sqlite_sequence WHERE name = :table"
+        return 1 + int(self._db.first(last, table=self.row.__tablename__) or 0)
+
     def save(self, row: R) -> R:
         return self._db.save(row)
 

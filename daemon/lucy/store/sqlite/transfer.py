@@ -33,6 +33,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.Entry,
     rows.OutboxRow,
     rows.Schedule,
+    rows.Task,
     rows.Approval,
     rows.Handover,
     rows.Episode,

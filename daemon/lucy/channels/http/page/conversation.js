@@ -99,7 +99,7 @@ export function hear(event) {
   }
   if (event.type === "step") {
     $("#stop").hidden = false;
-    if (event.kind !== "heartbeat") draft = message("hers.draft", "Lucy", "");
+    if (!["heartbeat", "task"].includes(event.kind)) draft = message("hers.draft", "Lucy", "");
     guarded(refresh)();
   } else if (event.type === "text") {
     draft ??= message("hers.draft", "Lucy", "");

@@ -4,7 +4,7 @@ import { agent, call } from "./api.js";
 import { $, fill, h } from "./dom.js";
 import { counted, when } from "./words.js";
 
-const DOING = { message: "Answering", heartbeat: "In a heartbeat", schedule: "On a schedule" };
+const DOING = { message: "Answering", heartbeat: "In a heartbeat", schedule: "On a schedule", task: "On a task" };
 
 let knownErasure, knownStart;
 let wasHidden = document.hidden;
