@@ -63,7 +63,7 @@ def test_the_shipped_file_is_the_defaults_and_each_example_in_it_is_valid(load):
     text = shipped("config", "config.toml").read_text()
     assert load(text) == Settings()
     examples = tomllib.loads(re.sub(r"(?m)^# (\w+ = |\[+[\w.]+\]+$)", r"\1", text))
-    assert check_settings(examples).heartbeat == Settings().heartbeat
+    assert check_settings(examples).tasks == Settings().tasks
 
 
 @pytest.mark.parametrize(

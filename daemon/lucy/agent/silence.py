@@ -8,7 +8,17 @@ from lucy.store.sqlite.folding import fold
 
 SILENT = "NO_REPLY"  # models find an empty answer hard to give
 ALIKE = 0.7  # the cosine between two wordings of one nudge
-_FRAME = {"forget", "remember", "remind", "reminder", "time", "friendly", "quick", "checking", "yet"}
+_FRAME = {
+    "forget",
+    "remember",
+    "remind",
+    "reminder",
+    "time",
+    "friendly",
+    "quick",
+    "checking",
+    "yet",
+}
 # These change from beat to beat, and are no news.
 _TIMES = re.compile(
     r"\b\d\d?[:.]\d\d\b(?: ?[ap]m)?|\b\d+ ?(?:[ap]m|min\w*|h(?:ou)?rs?|days?)\b", re.IGNORECASE

@@ -70,7 +70,7 @@ class Turn:
         state.fragments = fragments.waiting_behind(state, deps.store.inbox, deps.budget)
         self._preamble = await prepare(deps, state, fragments.whole_text(state, deps.store.records))
         if deps.budget.small and self._is_task:
-            self._guide = TaskGuide(deps, state, self._preamble.listing)
+            self._guide = TaskGuide(deps, state, self._preamble)
         elif deps.budget.small:
             self._guide = Guide(deps, self._journal, state, self._preamble, self._stream)
         if self._kind == "allowed" and not state.steps:

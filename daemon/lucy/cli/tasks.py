@@ -114,6 +114,6 @@ def _state(one: Json) -> str:
         one["state"],
         one["parent_id"] and f"side work of {one['parent_id']}",
         f"watches {one['folder']}" if one["folder"] else _WAITS.get(one["waits_for"]),
-        is_later and f"goes on {output.local_time(one['due'])}",
+        f"goes on {output.local_time(one['due'])}" if is_later else None,
     )
     return ", ".join(filter(None, parts))

@@ -69,7 +69,7 @@ class Request:
     max_tokens: int | None = None
     temperature: float | None = None
     brief: bool = False  # with as little reasoning as the model allows
-    track: str | None = None  # choose, read or talk: requests of one track begin alike
+    track: str | None = None  # choose, read, talk or task: requests of one track begin alike
     practice: bool = False  # no person waits for it, whatever its purpose
     purpose: str = "turn"  # or task, heartbeat, summary, warm-up
 

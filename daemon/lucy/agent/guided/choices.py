@@ -42,6 +42,20 @@ OPEN = (*TALK, PERSONAL, BUSINESS, ERRAND)
 
 REPLY = _choice(SPEAK, "message")  # after a tool's result, or on a heartbeat
 
+# In a task. Those are described in prompts/guided/tasks/.
+START_NOW, WAIT_FOR_FILE, NOT_YET = map(_choice, ("start_now", "wait_for_file", "not_yet"))
+TASK_TOOLS = {
+    spec.name: spec
+    for spec in (
+        _choice("read_file", "path"),
+        _choice("list_files", "path"),
+        _choice("write_file", "path", "content"),
+        _choice("append_file", "path", "content"),
+        _choice("move_file", "path", "to"),
+        _choice("run_command", "command"),
+    )
+}
+
 # The real tools behind the choices. The daemon confirms these itself.
 CONFIRMED = (
     *("core_memory_append", "core_memory_replace", "archival_memory_insert"),

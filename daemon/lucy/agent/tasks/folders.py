@@ -27,6 +27,15 @@ class Changes:
         return bool(self.added or self.changed or self.removed)
 
 
+def names(folder: Path) -> list[str]:
+    return list(_files(folder))
+
+
+def subfolders(folder: Path) -> list[str]:
+    found = (Path(parent, name) for parent, inner, _ in os.walk(folder) for name in sorted(inner))
+    return [str(path.relative_to(folder)) for path in islice(found, MOST_FILES)]
+
+
 def is_too_large(folder: Path) -> bool:
     return len(_files(folder)) > MOST_FILES
 

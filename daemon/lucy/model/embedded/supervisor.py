@@ -66,10 +66,11 @@ class EmbeddedEndpoint:
     @asynccontextmanager
     async def route(self, request: Request) -> AsyncIterator[Json]:
         track = request.track or ("talk" if request.tools else None)
+        track = track if track in TRACKS else None
         self._count_calls(+1)
         try:
             await self.start()
-            if request.track:
+            if request.track and track:
                 await self._fill(TRACKS.index(track), request.instructions)
             self.is_cold &= track != "talk"
             yield {

@@ -1,0 +1,36 @@
+"""Comparing a watched page with the last look at it."""
+
+import re
+from collections.abc import Sequence
+
+from lucy.agent.guided.tasks.trail import Step
+
+MOST_PAGES = 20
+_PAGES = re.compile(r"page 1 of (\d+)")
+
+
+def further_pages(first: Step) -> list[dict[str, object]]:
+    found = _PAGES.search(first.result.partition("\n")[0])
+    last = min(int(found[1]), MOST_PAGES) if found else 1
+    return [{"url": first.arguments["url"], "page": page} for page in range(2, last + 1)]
+
+
+def looks(steps: Sequence[Step]) -> list[list[Step]]:
+    """The reads between one wait and the next, oldest first."""
+    grouped: list[list[Step]] = [[]]
+    for step in steps:
+        if step.is_wait:
+            grouped.append([])
+        elif step.tool == "read_url":
+            grouped[-1].append(step)
+    return [look for look in grouped if look]
+
+
+def lines_of(look: Sequence[Step]) -> list[str]:
+    """Without the notes that frame each page."""
+    return [line for step in look for line in step.result.split("\n")[1:-1] if line.strip()]
+
+
+def missing_from(others: Sequence[str], lines: Sequence[str]) -> list[str]:
+    known = set(others)
+    return [line for line in lines if line not in known]
