@@ -52,6 +52,10 @@ class ToolContext(Protocol):
     def workspace(self) -> Path:
         """The agent's own folder."""
 
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        """The owner's folders that this turn may use as well."""
+
     async def run(self, command: str) -> str:
         """Run a shell command in the sandbox, in the workspace. Its output, and how it ended."""
 

@@ -281,7 +281,8 @@ async def test_unconfined_changes_nothing_where_bubblewrap_works(confined, works
 
 def test_the_model_is_told_first_how_a_command_ended(tmp_path):
     def told(*outcome):
-        return Prompts(tmp_path)("results/command", outcome=Outcome(*outcome), seconds=120.0)
+        values = {"outcome": Outcome(*outcome), "seconds": 120.0, "is_offline": False}
+        return Prompts(tmp_path)("results/command", **values)
 
     assert told("{{ 1 }}\n", 0, False, 0) == "Exit code 0.\n{{ 1 }}"
     assert told("", 137, True, 0) == "Stopped at the limit of 120 seconds.\nNo output."

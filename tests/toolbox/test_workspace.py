@@ -1,3 +1,4 @@
+import errno
 import os
 
 import pytest
@@ -5,11 +6,20 @@ import pytest
 from lucy import ToolError
 from lucy.model import tokens
 from lucy_tools import files
-from lucy_tools.workspace import edit_file, list_files, read_file, run_command, write_file
+from lucy_tools.workspace import (
+    append_file,
+    edit_file,
+    list_files,
+    move_file,
+    read_file,
+    run_command,
+    write_file,
+)
 
 
 class Agent:
     page_tokens = 100
+    folders = ()
 
     def __init__(self, workspace):
         self.workspace = workspace
@@ -175,3 +185,27 @@ def test_a_name_cannot_pass_for_two_entries(agent, folder):
 async def test_an_empty_command_is_refused(agent):
     with pytest.raises(ToolError, match="empty"):
         await run_command(agent, " ")
+
+
+def test_appending_adds_whole_lines_with_the_files_own_endings(agent, folder):
+    (folder / "log").write_bytes(b"a\r\nb")
+    for path in ("log", "new/log"):
+        append_file(agent, path, "c\nd\n")
+    assert (folder / "log").read_bytes() == b"a\r\nb\r\nc\r\nd\r\n"
+    assert (folder / "new/log").read_bytes() == b"c\nd\n"
+
+
+def test_a_file_moves_between_disks_but_not_out_of_reach(agent, folder, outside, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.EXDEV, "Invalid cross-device link")
+
+    (folder / "photo").write_bytes(b"\0\1")
+    (folder / "done").mkdir()
+    (folder / "away").symlink_to(outside)
+    for path, to in (("photo", "away"), ("away/secret", "here"), (".", "done"), ("none", "a/b")):
+        with pytest.raises(ToolError):
+            move_file(agent, path, to)
+    monkeypatch.setattr(os, "rename", refuse)
+    assert move_file(agent, "photo", "done") == "Moved to done/photo."
+    assert (folder / "done/photo").read_bytes() == b"\0\1"
+    assert sorted(one.name for one in folder.iterdir()) == ["away", "done"]

@@ -1,12 +1,15 @@
 """Reading and writing within one folder, whatever a path or a link says."""
 
+import errno
 import os
 import secrets
+import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO
 
 from lucy import ToolError
 
@@ -15,6 +18,27 @@ MOST_ENTRIES = 5000
 _MOST_LINKS = 40
 _MOST_DEPTH = 64
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
+
+
+def root_of(workspace: Path, granted: Sequence[Path], path: str) -> tuple[Path, str]:
+    """The granted folder that a path starts with, or else the workspace; and the path in full."""
+    whole = f"{Path.home()}{path[1:]}" if path.startswith("~/") else path
+    for root in granted:
+        if any(PurePosixPath(whole).is_relative_to(one) for one in (root, root.resolve())):
+            return root, whole
+    return workspace, whole
+
+
+def exists(root: Path, path: str) -> bool:
+    with suppress(ToolError), _reach(root, path) as (folder, name):
+        return bool(os.lstat(name, dir_fd=folder))
+    return False
+
+
+def is_folder(root: Path, path: str) -> bool:
+    with suppress(ToolError), _reach(root, path) as (folder, name):
+        return stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode)
+    return False
 
 
 def read(root: Path, path: str) -> str:
@@ -46,20 +70,46 @@ def write(root: Path, path: str, text: str) -> None:
         with suppress(FileNotFoundError):
             before = os.lstat(name, dir_fd=folder)
             _require_file(before, path)
-        draft = f".lucy-{secrets.token_hex(8)}"
-        handle = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
-        try:
-            with os.fdopen(handle, "wb") as file:
-                if before:
-                    os.fchmod(handle, before.st_mode & 0o777)
-                file.write(data)
-                file.flush()
-                os.fsync(handle)
-            os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-            os.fsync(folder)
-        finally:
+        with _replacing(folder, name, before) as file:
+            file.write(data)
+
+
+def move(root: Path, path: str, new_root: Path, new_path: str) -> None:
+    """It replaces nothing."""
+    with _reach(root, path) as (folder, name):
+        status = os.lstat(name, dir_fd=folder)
+        with _reach(new_root, new_path, create=True) as (new_folder, new_name):
             with suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=folder)
+                os.lstat(new_name, dir_fd=new_folder)
+                raise ToolError(f"{_shown(new_path)} exists already. Choose another name.")
+            try:
+                return os.rename(name, new_name, src_dir_fd=folder, dst_dir_fd=new_folder)
+            except OSError as error:
+                if error.errno != errno.EXDEV or not stat.S_ISREG(status.st_mode):
+                    raise
+            handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+            with os.fdopen(handle, "rb") as old, _replacing(new_folder, new_name, status) as new:
+                shutil.copyfileobj(old, new)
+            return os.unlink(name, dir_fd=folder)
+
+
+@contextmanager
+def _replacing(folder: int, name: str, like: os.stat_result | None) -> Iterator[BinaryIO]:
+    """A draft, which takes the name once it is whole."""
+    draft = f".lucy-{secrets.token_hex(8)}"
+    handle = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666, dir_fd=folder)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            if like:
+                os.fchmod(handle, like.st_mode & 0o777)
+            yield file
+            file.flush()
+            os.fsync(handle)
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+        os.fsync(folder)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
 
 
 def entries(root: Path, path: str) -> list[tuple[str, os.stat_result]]:
@@ -110,7 +160,9 @@ def _reach(root: Path, path: str, *, create: bool = False) -> Iterator[tuple[int
 
 def _resolve(root: Path, path: str) -> list[str]:
     """The names that lead from the root to the path, with links read as a command reads them."""
-    outside = ToolError(f"{_shown(path)} leads outside the workspace. Use a path within it.")
+    outside = ToolError(
+        f"{_shown(path)} leads outside the workspace and any granted folder. Use a path within one."
+    )
     names: list[str] = []
     ahead = [path]
     links = 0

@@ -1,8 +1,9 @@
-"""Files and commands in the agent's own folder."""
+"""Files and commands in the agent's own folder, and in those that the owner has granted."""
 
 import os
 import re
 import stat
+from pathlib import Path, PurePosixPath
 
 from lucy import ToolContext, ToolError, tool
 from lucy_tools import files
@@ -16,15 +17,35 @@ _DAY = 86400
 @tool(repeatable=True)
 def read_file(agent: ToolContext, path: str, page: int = 1) -> str:
     """Read what is in a text file in your workspace, such as notes.md or data.csv."""
-    text = files.read(agent.workspace, path).removeprefix(_BOM).replace("\r\n", "\n")
+    text = files.read(*_place(agent, path)).removeprefix(_BOM).replace("\r\n", "\n")
     return _page(agent, text, page) if text else "The file is empty."
 
 
 @tool
 def write_file(agent: ToolContext, path: str, content: str) -> str:
     """Write or save text or code to a file in your workspace, creating or overwriting it."""
-    files.write(agent.workspace, path, content)
+    files.write(*_place(agent, path), content)
     return "Written."
+
+
+@tool
+def append_file(agent: ToolContext, path: str, content: str) -> str:
+    """Append or add lines to the end of a file in your workspace, keeping what is in it."""
+    place = _place(agent, path)
+    text = files.read(*place) if files.exists(*place) else ""
+    ending = _ending(text)
+    lines = re.sub(_NEWLINE, ending, content).removesuffix(ending) + ending
+    files.write(*place, text + ("" if not text or text.endswith("\n") else ending) + lines)
+    return "Appended."
+
+
+@tool
+def move_file(agent: ToolContext, path: str, to: str) -> str:
+    """Move a file to another folder, or rename it. Missing folders are made."""
+    if to.endswith("/") or files.is_folder(*_place(agent, to)):
+        to = str(PurePosixPath(to, PurePosixPath(path).name))
+    files.move(*_place(agent, path), *_place(agent, to))
+    return f"Moved to {to}."
 
 
 @tool
@@ -32,23 +53,24 @@ def edit_file(agent: ToolContext, path: str, old_text: str, new_text: str) -> st
     """Edit a file in your workspace by replacing exact text that occurs once in it."""
     if not old_text:
         raise ToolError("old_text is empty. Quote the text to replace, or use write_file.")
-    text = files.read(agent.workspace, path)
+    text = files.read(*_place(agent, path))
     pattern = re.compile(_NEWLINE.join(map(re.escape, re.split(_NEWLINE, old_text))))
     match = pattern.search(text)
     if not match:
         raise ToolError("old_text is not in the file. Read it, and quote it exactly.")
     if pattern.search(text, match.start() + 1):
         raise ToolError("old_text occurs more than once. Quote more of the text around it.")
-    ending = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
-    new_text = re.sub(_NEWLINE, ending, new_text)
-    files.write(agent.workspace, path, text[: match.start()] + new_text + text[match.end() :])
+    new_text = re.sub(_NEWLINE, _ending(text), new_text)
+    files.write(*_place(agent, path), text[: match.start()] + new_text + text[match.end() :])
     return "Edited."
 
 
 @tool(repeatable=True)
 def list_files(agent: ToolContext, path: str = ".", page: int = 1) -> str:
     """List the files in a folder of your workspace."""
-    lines = [_entry(name, status) for name, status in files.entries(agent.workspace, path)]
+    lines = [_entry(name, status) for name, status in files.entries(*_place(agent, path))]
+    if PurePosixPath(path) in (PurePosixPath(), PurePosixPath("/workspace")):
+        lines += [f"{folder}/ (granted)" for folder in agent.folders]
     return _page(agent, "\n".join(lines), page) if lines else "The folder is empty."
 
 
@@ -58,6 +80,14 @@ async def run_command(agent: ToolContext, command: str) -> str:
     if not command.strip():
         raise ToolError("command is empty.")
     return await agent.run(command)
+
+
+def _place(agent: ToolContext, path: str) -> tuple[Path, str]:
+    return files.root_of(agent.workspace, agent.folders, path)
+
+
+def _ending(text: str) -> str:
+    return "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
 
 
 def _page(agent: ToolContext, text: str, page: int) -> str:

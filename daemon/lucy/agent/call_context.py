@@ -48,17 +48,27 @@ class CallContext(ToolContext):
     def workspace(self) -> Path:
         return self.deps.workspace
 
+    @property
+    def folders(self) -> tuple[Path, ...]:
+        return self.deps.folders(self.rights.source)
+
     async def run(self, command: str) -> str:
         """Only the skills that it names are mounted, since there may be thousands."""
         deps = self.deps
         skills = {
             s.name: s.folder for s in deps.memory.skills.all() if skill_place(s.name) in command
         }
-        outcome = await deps.sandbox.run(command, self.workspace, skills)
+        outcome = await deps.sandbox.run(command, self.workspace, skills, folders=self.folders)
         if outcome.code:
             self.failed_commands.append((command, outcome.code))
         seconds = deps.settings.workspace.timeout.total_seconds()
-        return deps.prompts("results/command", outcome=outcome, seconds=seconds)
+        return deps.prompts(
+            "results/command",
+            outcome=outcome,
+            seconds=seconds,
+            is_offline=deps.sandbox.kept_offline(command, outcome),
+            can_read=deps.settings.web.read,
+        )
 
     def pages(self, text: str, tokens_each: int, /) -> list[str]:
         return list(tokens.pages(text, tokens_each))

@@ -24,9 +24,9 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
     if (arguments := call.parsed()) is None:
         return journal.result(call, toolbox.failure("bad_json"))
 
-    action = _judged(deps, turn, tool, arguments)
+    action = judged(deps, turn, tool, arguments)
     wrapper = toolbox.get(made.name) or tool
-    if "deny" in (action, _judged(deps, turn, wrapper, arguments)):
+    if "deny" in (action, judged(deps, turn, wrapper, arguments)):
         return journal.result(call, toolbox.failure("denied", name=call.name))
     if action == "ask" and not journal.was_allowed(call):
         if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
@@ -51,7 +51,7 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
 async def execute_within(context: CallContext, tool: BoundTool, arguments: Json) -> Result:
     """A call that a code skill makes. Its edits to memory are committed with the skill's result."""
     deps = context.deps
-    action = _judged(deps, context.turn, tool, arguments)
+    action = judged(deps, context.turn, tool, arguments)
     if action == "deny":
         return deps.toolbox.failure("denied", name=tool.name)
     if action == "ask":
@@ -72,7 +72,7 @@ async def _repeated_nudge(context: CallContext, journal: Journal) -> str | None:
     )
 
 
-def _judged(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Json) -> Action:
+def judged(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Json) -> Action:
     rights, doubt = deps.rights(turn.message.rights), doubt_about(deps, turn, tool, arguments)
     action = permission(deps.settings.permissions, tool, rights, str(arguments.get("agent")), doubt)
     task = deps.tasks.of(turn) if action == "ask" else None

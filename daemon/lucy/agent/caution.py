@@ -1,4 +1,5 @@
-"""Which calls a web page could have talked the model into, as a way to send memory out.
+"""Which calls are in doubt: those that could lose a file of the owner's, and those that a web page
+could have talked the model into, as a way to send memory out.
 
 A page's words live on in the summary, in notes and in recall, so an agent that has read one is
 never again trusted to compose an address. An address that somebody else wrote carries nothing out.
@@ -14,6 +15,7 @@ from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.permissions import Doubt, matches
 from lucy.toolbox.web.addresses import addresses_in, host_of, identity, stands_in
+from lucy_tools import files
 
 # A reminder or a task comes back as an event with the owner's rights, whose addresses are trusted.
 # Another agent may have read no page, and so be free to open any address.
@@ -29,10 +31,12 @@ def doubt_about(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Js
 
     if tool.origin in ("memory", "finding") and tool.name not in _PASSES_ON:
         return None
+    if tool.origin == "workspace" and _may_lose_a_file(deps, turn, tool.name, arguments):
+        return "outside"
     has_read = deps.store.state().read_web
     if tool.name == "read_url" and tool.origin == "web":
         is_watched = has_read or turn.message.rights == "heartbeat"
-        url = str(arguments.get("url"))
+        url = str(arguments.get("url", ""))
         return "address" if is_watched and host_of(url) and any_composed([url]) else None
     if not has_read:
         return None
@@ -49,6 +53,18 @@ def doubt_about(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Js
         if acts_on_it or any_composed(_addresses(arguments)):
             return "outside"
     return None
+
+
+def _may_lose_a_file(deps: AgentDeps, turn: TurnState, tool: str, arguments: Json) -> bool:
+    """Whether it replaces text in a granted folder, or takes a file to where it can be deleted."""
+    if not (granted := deps.folders(turn.message.rights)):
+        return False
+    root, path = files.root_of(deps.workspace, granted, str(arguments.get("path")))
+    if root not in granted:
+        return False
+    if tool == "move_file":
+        return files.root_of(deps.workspace, granted, str(arguments.get("to")))[0] not in granted
+    return tool in ("write_file", "edit_file") and files.exists(root, path)
 
 
 def _is_composed(deps: AgentDeps, turn: TurnState, address: str) -> bool:

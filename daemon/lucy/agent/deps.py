@@ -32,6 +32,7 @@ from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.permissions import Rights, permission
 from lucy.toolbox.sandbox import Sandbox
+from lucy.toolbox.sandbox.folders import granted
 from lucy.toolbox.toolbox import Toolbox
 from lucy_tools import files
 
@@ -123,9 +124,18 @@ class AgentDeps:
         folder.mkdir(exist_ok=True)
         return folder
 
-    def locate(self, path: str) -> Path:
+    def is_owners_turn(self, source: str) -> bool:
+        """Whether it has the owner's rights, in an agent that no guest talks to."""
+        return not self.is_guests and self.rights(source).role == "owner"
+
+    def folders(self, source: str = "owner") -> tuple[Path, ...]:
+        """Those that the owner has granted, beside the workspace."""
+        some = granted(self.settings.workspace)
+        return some if some and self.is_owners_turn(source) else ()
+
+    def locate(self, path: str, source: str = "owner") -> Path:
         """A folder that the file tools can reach."""
-        return files.folder(self.workspace, path)
+        return files.folder(*files.root_of(self.workspace, self.folders(source), path))
 
     def is_fresh(self, turn: TurnState) -> bool:
         """Whether it has a context of its own, as every task of a small model does."""

@@ -20,7 +20,7 @@ from lucy.agent.agent import Agent, retry_scrub
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import is_guests
-from lucy.agent.tools import built_in_tools, core_specs, guests_tools
+from lucy.agent.tools import as_configured, built_in_tools, core_specs, guests_tools
 from lucy.agent.tools.web import web_tools
 from lucy.clock import Clock, living_in, system_clock
 from lucy.errors import LucyError, first_of
@@ -102,7 +102,8 @@ class Daemon:
         self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
         self._servers = Servers(home.mcp_servers, prompts)
-        tools = [*built_in_tools(), *web_tools(settings.web)]
+        tools = [as_configured(tool, settings, prompts) for tool in built_in_tools()]
+        tools += web_tools(settings.web)
         self.toolbox = Toolbox(tools, [Plugins(home.tools), self._servers], prompts)
         self.sandbox = Sandbox(settings.workspace, [home.path, *private_folders()])
         self._prompts = {False: prompts, True: Prompts(home.prompts, for_guests=True)}

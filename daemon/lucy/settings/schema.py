@@ -110,6 +110,7 @@ class ToolSettings(Section):
 
 
 class WorkspaceSettings(Section):
+    folders: Words = ()
     network: bool = False
     unconfined: bool = False
     timeout: Duration = timedelta(minutes=2)

@@ -24,6 +24,7 @@ class BoundTool:
     spec: ToolSpec
     origin: str  # memory, finding, workspace, web, skills, agents, plug-in, mcp or code
     call: Callable[[Json, ToolContext], Awaitable[str]]  # raises ToolError or ArgumentsError
+    purpose: str = ""  # what requests are matched against, if not the whole description
     showing: Showing = "if_room"
     repeatable: bool = False
     timeout: float = 60

@@ -20,11 +20,13 @@ _NOT_FOR_INFORMANTS = (
     "pause_heartbeats",
     "task_add",
 )
+# A rule that restricts write_file is meant to protect files, and so covers these too.
+_ALSO_WRITE = ("append_file", "move_file")
 # These change nothing, so a heartbeat need not ask.
 _ONLY_LOOKS = (("workspace", "read_file"), ("workspace", "list_files"), ("web", "read_url"))
 
-# Why a call may be a web page's doing: it sends out an address that the model composed, or it
-# reaches outside in another way. A rule can wave the second through, but not the first.
+# Why a call is in doubt: it sends out an address that the model composed, or it could do other
+# harm outside the agent. A rule can wave the second through, but not the first.
 Doubt = Literal["address", "outside"]
 
 
@@ -89,7 +91,9 @@ def idle_rules(
 
 def _covers(rule: Rule, tool: str, rights: Rights) -> bool:
     from_there = not rule.source or rights.source in rule.source
-    return from_there and matches(tool, rule.tool) and matches(rights.agent, rule.agent)
+    guards_it = tool in _ALSO_WRITE and rule.action != "allow" and matches("write_file", rule.tool)
+    is_named = guards_it or matches(tool, rule.tool)
+    return from_there and is_named and matches(rights.agent, rule.agent)
 
 
 def _reaches(rule: Rule, tool: BoundTool, to: str | None) -> bool:

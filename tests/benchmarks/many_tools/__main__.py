@@ -54,6 +54,9 @@ def main(window=8192):
                 )
                 if name == "tuning":
                     print(f"  missed: {', '.join(missed)}")
+    head = set(re.findall(r"\w+", provider.turns[-1].system.partition("More tools")[2]))
+    named = sum(re.match(r"\w+?__(\w+)", line)[1] in head for line in lines_of("tools"))
+    print(f"named at the head of every request: {named}; refused: {len(provider.refusals)}")
 
 
 if __name__ == "__main__":

@@ -99,7 +99,9 @@ def assemble(parts: Parts, budget: TokenBudget, limit: int) -> Context:
     event = min(asked.cost, total) if asked else 0
     return Context(
         request=Request(
-            instructions=f"{budget.instructions}\n{listing.index}".strip(),
+            instructions="\n".join(
+                filter(None, [budget.instructions, listing.index, listing.names])
+            ),
             memory=memory,
             blocks=[block.name for block in parts.blocks],
             messages=messages,

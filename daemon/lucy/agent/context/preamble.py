@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.agenda import agenda
 from lucy.agent.context.exchanges import exchanges
-from lucy.agent.context.tool_listing import ToolListing, ranked, skill_line, tool_line
+from lucy.agent.context.tool_listing import LIKELY, ToolListing, likely_tools, ranked, skill_line
+from lucy.agent.context.tool_notes import tool_notes
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import USER, without_notes
 from lucy.events import Activity
@@ -26,12 +27,11 @@ from lucy.prompts import Prompts
 from lucy.store.rows import INHERITED, Lesson
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
+from lucy.toolbox.web.addresses import links_in
 
 # A small model is misled by a crowd of notes, and reads each one slowly.
 MOST_RECALLED, MOST_RECALLED_SMALL = 8, 2
-# How alike a description must be to be shown unasked.
-LIKELY, LIKELY_SMALL = 0.25, 0.5
-MOST_TOOLS = 5
+LIKELY_SMALL = 0.5  # how alike a description must be to be pointed out to a small model
 
 
 @dataclass
@@ -72,9 +72,14 @@ async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
     preamble = Preamble(question, listing, _situation(deps), agenda(deps, turn))
     if turn.message.kind != "heartbeat":
         query = read_query(clean(question), deps.memory.clock(), ())
-        await (_point_out_tool if deps.budget.small else _list_tools)(deps, preamble, query)
+        if deps.budget.small:
+            await _point_out_tool(deps, preamble, query)
+        else:
+            await _list_tools(deps, turn, preamble, query)
         deps.episodes.note_lessons(turn, await _add_lessons(deps, preamble, query))
         preamble.recalled = await recall_for(deps, turn, question)
+    elif not deps.budget.small:
+        preamble.tools = tool_notes(deps, turn, [one.name for one in listing.tools], of_web=False)
     return preamble
 
 
@@ -140,15 +145,18 @@ def _situation(deps: AgentDeps) -> str:
     return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **sizes)
 
 
-async def _list_tools(deps: AgentDeps, preamble: Preamble, query: Query) -> None:
+async def _list_tools(deps: AgentDeps, turn: TurnState, preamble: Preamble, query: Query) -> None:
     budget, listing = deps.budget, preamble.listing
-    tools = (await ranked(deps.catalogue, query, listing.unlisted_tools, LIKELY))[:MOST_TOOLS]
+    tools = await likely_tools(deps.catalogue, query, budget, listing.unlisted_tools)
     skills = await ranked(deps.catalogue, query, listing.unlisted_skills, LIKELY)
-    preamble.tools = deps.prompts(
+    hints = deps.prompts(
         "offers/hints",
-        tools=within(budget.tool_share // 2, (tool_line(budget, tool) for tool in tools)),
+        tools=[*tools.values()],
         skills=within(budget.hint_share, (skill_line(budget, skill) for skill in skills)),
     )
+    shown = {*tools, *(one.name for one in listing.tools)}
+    notes = tool_notes(deps, turn, shown, of_web=bool(links_in(query.text)))
+    preamble.tools = f"{hints}\n{notes}".strip()
 
 
 async def _point_out_tool(deps: AgentDeps, preamble: Preamble, query: Query) -> None:
@@ -162,6 +170,7 @@ async def _point_out_tool(deps: AgentDeps, preamble: Preamble, query: Query) -> 
     latest = exchanges(deps.store.window.entries()[-8:])  # a follow-up may resemble no description
     used = (unwrapped(call) for exchange in latest for call in exchange.calls)
     wanted = {*(tool.name for tool in tools), *(call.name for call in used)}
+    wanted |= {"read_url"} if links_in(query.text) else set()
     hinted = [tool.spec for tool in listing.unlisted_tools if tool.name in wanted]
     listing = replace(listing, likely_skill=next(iter(skills), None))
     preamble.listing = listing.hinting(hinted, deps.budget)

@@ -25,6 +25,13 @@ Item = TypeVar("Item", bound=BoundTool | Skill)
 
 LONGEST_DESCRIPTION = 200
 SHORT = 50  # tokens of a description, where there is no room for all of it
+BRIEF = 25  # likewise, of a tool that is not among the likeliest
+MOST_PARAMETERS = 6  # of such a tool
+
+# How alike a description must be to be shown unasked. Less will do for a tool that the owner added.
+LIKELY, POSSIBLE = 0.25, 0.08
+MOST_HINTED, MOST_IN_FULL = 20, 2
+_OWNERS = ("plug-in", "mcp", "code")
 
 MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 128
 
@@ -33,6 +40,7 @@ MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 1
 class ToolListing:
     tools: Sequence[ToolSpec]
     index: str = ""  # of skills, after the instructions
+    names: str = ""  # of the owner's tools that are not listed, after that
     cost: int = 0  # beyond the budget's fixed tokens
     optional_tools: Sequence[BoundTool] = ()  # all but those that are always listed
     skills: Sequence[Skill] = ()
@@ -99,13 +107,16 @@ def standing_listing(
         head = [*budget.tools, *head]
     elif not any(spec.name == SPEAK for spec in head):  # a request needs at least one tool
         head += [spec for spec in budget.tools if spec.name == SPEAK]
+    unlisted = [tool for tool in others if tool not in listed]
+    names = _names(budget, unlisted, budget.tool_share - _cost(budget, listed))
     return ToolListing(
         tools=head,
         index=index,
-        cost=budget.dialect.tools_cost(head) - budget.tools_cost + count(index),
+        names=names,
+        cost=budget.dialect.tools_cost(head) - budget.tools_cost + count(index) + count(names),
         optional_tools=others,
         skills=skills,
-        unlisted_tools=[tool for tool in others if tool not in listed],
+        unlisted_tools=unlisted,
         unlisted_skills=unlisted_skills,
     )
 
@@ -128,19 +139,66 @@ def tool_line(budget: TokenBudget, tool: BoundTool) -> str:
     )
 
 
+async def likely_tools(
+    catalogue: Catalogue, query: Query, budget: TokenBudget, tools: Sequence[BoundTool]
+) -> dict[str, str]:
+    """A line for each, by name. People seldom use a description's words, so many are shown."""
+    likeness = await _likeness(catalogue, query, tools)
+    likely = [t for t, like in likeness if like >= (POSSIBLE if t.origin in _OWNERS else LIKELY)]
+    room, lines = budget.tool_share // 2, dict[str, str]()
+    for place, tool in enumerate(likely[:MOST_HINTED]):
+        line = tool_line(budget, tool) if place < MOST_IN_FULL else ""
+        if not line or count(line) > room // 4:
+            line = _brief_line(budget, tool)
+        if (room := room - count(line) - 1) < 0:
+            break
+        lines[tool.name] = line
+    return lines
+
+
 async def ranked(
     catalogue: Catalogue, query: Query, items: Sequence[Item], floor: float
 ) -> list[Item]:
     """Those whose descriptions are at least that alike to the query, the likeliest first."""
+    return [item for item, like in await _likeness(catalogue, query, items) if like >= floor]
+
+
+async def _likeness(
+    catalogue: Catalogue, query: Query, items: Sequence[Item]
+) -> list[tuple[Item, float]]:
     if not items or not query.has_subject:
         return []
     likeness = await catalogue.likeness(query, tuple(map(_described, items)))
-    rows = sorted(range(len(items)), key=lambda row: -likeness[row])
-    return [items[row] for row in rows if likeness[row] >= floor]
+    return sorted(zip(items, likeness, strict=True), key=lambda pair: -pair[1])
+
+
+def _brief_line(budget: TokenBudget, tool: BoundTool) -> str:
+    schema, description = tool.spec.parameters, " ".join(tool.spec.description.split())
+    return budget.prompts(
+        "offers/tool_briefly",
+        name=tool.name,
+        description=description if tool.purpose else clip(description.split(". ")[0], BRIEF),
+        parameters=[name for name in schema["properties"] if name != THOUGHT][:MOST_PARAMETERS],
+        required=schema.get("required", []),
+    )
+
+
+def _names(budget: TokenBudget, tools: Sequence[BoundTool], room: int) -> str:
+    """A model picks from bare names far better than any ranking does. Failing that, the servers."""
+    groups: dict[str, list[str]] = {}
+    for tool in tools:
+        if tool.origin in _OWNERS and not budget.small:
+            server, joint, name = tool.name.rpartition("__")
+            groups.setdefault(server + joint, []).append(name)
+    forms = (budget.prompts("offers/names", groups=groups, is_short=one) for one in (False, True))
+    return next((text for text in forms if count(text) <= room), "") if groups else ""
 
 
 def _described(item: BoundTool | Skill) -> str:
-    description = item.spec.description if isinstance(item, BoundTool) else item.description
+    if isinstance(item, BoundTool):
+        description = item.purpose or item.spec.description
+    else:
+        description = item.description
     return f"{item.name.replace('_', ' ').replace('-', ' ')}: {description}"
 
 

@@ -1,9 +1,12 @@
 """The built-in tools. Those here reach into the loop; the rest use the public API alone."""
 
+from dataclasses import replace
 from functools import cache
 
 from lucy.agent.tools import finding, guests, messaging, skills, tasks
 from lucy.model.messages import ToolSpec
+from lucy.prompts import Prompts
+from lucy.settings.schema import Settings
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.functions import bind_tool, tools_in
 from lucy_tools import archive, core, pace, recall, schedule, workspace
@@ -33,3 +36,13 @@ def built_in_tools() -> tuple[BoundTool, ...]:
         *(bind_tool(tool, "workspace", "on_demand") for tool in tools_in(workspace)),
         bind_tool(messaging.message_agent, "agents"),
     )
+
+
+def as_configured(tool: BoundTool, settings: Settings, prompts: Prompts) -> BoundTool:
+    """The description of run_command says what its sandbox allows."""
+    if (tool.origin, tool.name) != ("workspace", "run_command"):
+        return tool
+    purpose = tool.spec.description
+    told = prompts("offers/command", description=purpose, workspace=settings.workspace)
+    spec = replace(tool.spec, description=" ".join(told.split()))
+    return replace(tool, spec=spec, purpose=purpose)

@@ -127,7 +127,7 @@ async def _files(agent: CallContext, task: Task, path: str) -> folders.Snapshot:
     deps, turn = agent.deps, agent.turn
     if not any(one.name == "list_files" for one in deps.permitted(turn.message.rights)):
         raise ToolError("you may not look at files in this turn.")
-    folder = deps.locate(path)
+    folder = deps.locate(path, turn.message.rights)
     if await run_sync(folders.is_too_large, folder):
         raise ToolError(f"it holds over {folders.MOST_FILES} files. Watch a folder within it.")
     seen = "\n".join(record.text for record in deps.store.records.of_event(turn.id))

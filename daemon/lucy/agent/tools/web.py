@@ -97,7 +97,8 @@ async def web_search(agent: CallContext, query: str) -> str:
 async def _download(agent: CallContext, url: httpx.URL) -> _Document:
     """Private addresses are listed for the owner, and not for whoever else may use the tool."""
     deps = agent.deps
-    fetched = await fetch(url, deps.settings.web.allow if agent.rights.role == "owner" else ())
+    allow = deps.settings.web.allow if deps.is_owners_turn(agent.rights.source) else ()
+    fetched = await fetch(url, allow)
     text = without_notes(await text_of(fetched, links=not deps.budget.small))
     now = deps.memory.clock()
     frame = _shown(agent, url, _Document(fetched.url, now, "", [" "] * 1000), 999, archived=True)

@@ -159,6 +159,7 @@ class PracticeRunner:
                 router = PracticeRouter(real.model, setup.temperature, setup.max_steps)
                 background = real.settings.background.model_copy(update={"learning": True})
                 recall = real.settings.memory.model_copy(update={"auto_recall": False})
+                workspace = real.settings.workspace.model_copy(update={"folders": ()})
                 deps = replace(
                     real,
                     memory=memory,
@@ -166,7 +167,7 @@ class PracticeRunner:
                     toolbox=Toolbox(await self._tools(setup, kinds), [], real.prompts),
                     experience=replace(real.experience, kinds=kinds, notes=setup.notes),
                     settings=real.settings.model_copy(
-                        update={"background": background, "memory": recall}
+                        update={"background": background, "memory": recall, "workspace": workspace}
                     ),
                     publish=lambda _: None,
                 )

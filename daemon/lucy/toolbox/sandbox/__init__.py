@@ -1,6 +1,7 @@
 """Running an agent's commands inside bubblewrap, or plainly where the owner allows it."""
 
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -14,16 +15,23 @@ from lucy.settings.schema import WorkspaceSettings
 from lucy.tool_api import ToolError
 from lucy.toolbox.bound_tool import BrokenToolError
 from lucy.toolbox.sandbox.bubblewrap import WORKSPACE, Bubblewrap, search_path, skill_place
+from lucy.toolbox.sandbox.folders import check_granted
 from lucy.toolbox.sandbox.process import Answer, Outcome, execute, run_with_requests, shell
 
 __all__ = ["Outcome", "Sandbox"]
 
 
 _PROBE_SECONDS = 30
+_NETWORK_TOOL = re.compile(r"\b(?:curl|wget|ping|ssh|nc|dig|nslookup|urllib|requests|socket)\b")
+_NETWORK_ERROR = re.compile(
+    r"(?i)network is unreachable|connection refused|name resolution|(?:not|n't) (?:resolve|connect)"
+    r"|name or service not known|ENOTFOUND|EAI_AGAIN|ECONNREFUSED"
+)
 
 
 class Sandbox:
     def __init__(self, settings: WorkspaceSettings, hidden: Sequence[Path]) -> None:
+        check_granted(settings, hidden)
         self._settings = settings
         self._hidden = hidden
         self._probing = anyio.Lock()
@@ -53,6 +61,11 @@ class Sandbox:
         is_loose = self._settings.unconfined and not isinstance(self._found, Bubblewrap)
         return self._settings.network or is_loose
 
+    def kept_offline(self, command: str, outcome: Outcome) -> bool:
+        """Whether a command seems to have wanted the network, which it did not have."""
+        wanted = _NETWORK_TOOL.search(command) or _NETWORK_ERROR.search(outcome.output)
+        return bool(wanted) and not self.may_have_network
+
     async def place(self, name: str, folder: Path) -> str:
         """Where commands see a skill's folder."""
         return skill_place(name) if await self.confined() else str(folder.absolute())
@@ -64,13 +77,16 @@ class Sandbox:
         skills: Mapping[str, Path] = {},
         *,
         env: Mapping[str, str] = {},
+        folders: Sequence[Path] = (),
     ) -> Outcome:
         """The names in `env` must be the caller's own: bubblewrap itself starts with them."""
         bubblewrap, seconds = await self._usable(), self._settings.timeout.total_seconds()
         try:
             # One `chmod -R 644 .` would otherwise lock the agent out for good.
             workspace.chmod(workspace.stat().st_mode | 0o700)
-            argv, variables = self._launch(bubblewrap, command, workspace, skills)
+            shown = {skill_place(name): folder for name, folder in skills.items()}
+            shown |= {str(folder): folder for folder in folders}
+            argv, variables = self._launch(bubblewrap, command, workspace, shown)
             return await execute(argv, workspace, {**variables, **env}, seconds)
         except OSError as error:
             raise ToolError(f"the command could not start: {error.strerror}.") from None
@@ -95,10 +111,10 @@ class Sandbox:
         return self._found if isinstance(self._found, Bubblewrap) else None
 
     def _launch(
-        self, bubblewrap: Bubblewrap | None, command: str, folder: Path, skills: Mapping[str, Path]
+        self, bubblewrap: Bubblewrap | None, command: str, folder: Path, shown: Mapping[str, Path]
     ) -> tuple[list[str], dict[str, str]]:
         """The arguments and the environment."""
-        confinement = bubblewrap.arguments(folder, skills) if bubblewrap else []
+        confinement = bubblewrap.arguments(folder, shown) if bubblewrap else []
         argv = confinement + shell(command, self._settings.memory_mb, confined=bool(bubblewrap))
         home = WORKSPACE if bubblewrap else str(folder.absolute())
         variables = {"PATH": search_path(), "HOME": home, "LANG": "C.UTF-8", "TERM": "dumb"}

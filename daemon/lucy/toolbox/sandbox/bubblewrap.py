@@ -29,7 +29,8 @@ class Bubblewrap:
     network: bool
     hidden: Sequence[Path]
 
-    def arguments(self, workspace: Path, skills: Mapping[str, Path]) -> list[str]:
+    def arguments(self, workspace: Path, shown: Mapping[str, Path]) -> list[str]:
+        """`shown` holds the other folders that it may read, by their places."""
         argv = [self.program, "--unshare-all", "--unshare-user", "--cap-drop", "ALL"]
         argv += ["--die-with-parent", "--new-session", "--hostname", "sandbox"]
         if self.network:
@@ -45,8 +46,8 @@ class Bubblewrap:
             if not any(_real(path).is_relative_to(folder) for folder in hidden):
                 argv += _mount("--ro-bind-try", path, str(path), hidden)
         argv += _mount("--bind", workspace, WORKSPACE, hidden)
-        for name, folder in skills.items():
-            argv += _mount("--ro-bind-try", folder, skill_place(name), hidden)
+        for place, folder in shown.items():
+            argv += _mount("--ro-bind-try", folder, place, hidden)
 
         # / and /dev are memory with no limit, and root needs no capability to write in /proc/sys.
         for place in ("/", "/dev", "/proc"):
