@@ -41,6 +41,8 @@ def zone_named(name: str) -> ZoneInfo:
     """From a name such as Europe/Oslo, in any case, or only its city."""
     with suppress(KeyError, ValueError, OSError):
         return ZoneInfo(name)
+    if name == "local":  # tzlocal's name for a zone file that says not which it is
+        return local_zone()
     names, key = zone_names(), name.strip().lower().replace(" ", "_")
     if key in names:
         return ZoneInfo(names[key])

@@ -30,12 +30,13 @@ class Memory:
 
 @dataclass(frozen=True, kw_only=True)
 class WakeUp:
-    """A schedule. `repeats` is its interval or crontab line; `id` is None until it is committed."""
+    """A schedule. `repeats` says in words how it repeats; `when` adds the next time and zone."""
 
-    id: int | None
+    id: int
     text: str
     due: datetime
     repeats: str | None
+    when: str = ""
 
 
 class ToolContext(Protocol):

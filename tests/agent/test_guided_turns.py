@@ -65,6 +65,46 @@ async def test_a_reminder_with_no_time_is_asked_about_and_then_set(lucy, provide
     assert [one["text"] for one in await schedules(lucy)] == ["ring the vet"]
 
 
+async def test_an_end_that_the_model_left_out_is_kept(lucy, provider):
+    provider.script(chosen("set_reminder", about="take my pills for five days", when="twice a day"))
+    (reply,) = await lucy.send("Remind me twice a day to take my pills for five days.")
+    (one,) = await schedules(lucy)
+    assert one["repeats"].startswith("every day at 09:00 and 21:00, until ")
+    assert one["when"] in reply
+
+
+@pytest.mark.parametrize(
+    ("when", "asked", "answer", "said"),
+    [
+        ("on 05/06 at 4pm", '"5 June" or "6 May"', "5 June", r"5 June \d+ at 16:00"),
+        ("every Monday until June", "30 June", "the end of June", r"every Monday.*until .* June"),
+        ("at 9am IST", "India time", "India time", "09:00, Asia/Kolkata"),
+        ("twice a week at 7pm", "Name each", "Monday and Friday", "Monday and Friday at 19:00"),
+        ("daily at 9 except holidays", "not understood", "weekdays at 9", "every weekday at 09"),
+    ],
+)
+async def test_a_doubt_is_asked_about_and_then_settled(lucy, provider, when, asked, answer, said):
+    provider.default = chosen("set_reminder", about="ring the vet", when=when.split(" ex")[0])
+    assert asked in (await lucy.send(f"Remind me {when} to ring the vet."))[0]
+    assert not await schedules(lucy)
+    await lucy.send(answer)
+    (one,) = await schedules(lucy)
+    assert one["text"] == "ring the vet" and re.search(said, one["when"])
+
+
+async def test_a_repeating_reminder_that_is_moved_still_repeats(lucy, provider):
+    await lucy.call("schedule.add", when="every Monday at 7pm", text="Bins", zone="Asia/Tokyo")
+    provider.default = chosen("move_reminder", about="bins", when="Thursday")
+    await lucy.send("Move the bins reminder to Thursday.")
+    (one,) = await schedules(lucy)
+    assert (one["repeats"], one["zone"]) == ("every Thursday at 19:00", "Asia/Tokyo")
+    provider.default = chosen("move_reminder", about="bins", when="5 June")
+    assert "Do you mean" in (await lucy.send("Move the bins reminder to 5 June."))[0]
+    assert await schedules(lucy) == [one]
+    await lucy.send("every Saturday")
+    assert [one["repeats"] for one in await schedules(lucy)] == ["every Saturday at 19:00"]
+
+
 async def test_a_reminder_is_moved_or_cancelled_by_what_it_is_about(lucy, provider):
     for text in ("Water the ferns", "Pay the rent"):
         await lucy.call("schedule.add", when="tomorrow at 9:00", text=text)

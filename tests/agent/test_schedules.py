@@ -1,10 +1,14 @@
+import sqlite3
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 import pytest
 
-from lucy.agent.schedules.when import When, next_after, read_when
+from lucy.agent.schedules.when import Rule, next_after, read_when
 from lucy.errors import InvalidInputError
+from lucy.store import sqlite
 from tests.support.daemon import RpcError
 from tests.support.provider import Fail, call
 from tests.support.traces import files_holding
@@ -19,7 +23,7 @@ def runs(text, zone, start, count):
     when, times = read_when(text, zone, start), []
     while len(times) < count:
         times.append(when.due.astimezone(ZoneInfo(zone)))
-        when = When(next_after(when, when.due).astimezone(UTC), zone, when.every, when.cron)
+        when = replace(when, due=next_after(when, when.due))
     return times
 
 
@@ -38,7 +42,7 @@ def runs(text, zone, start, count):
         ("2027-03-01T09:00+02:00", "03-01 07:00", None),
         ("every hour", "01-08 13:00", 3600),
         ("every 2 days", "01-10 12:00", 172800),
-        ("every weekday at 8:30", "01-11 08:30", "30 8 * * 1-5"),
+        ("every weekday at 8:30", "01-11 08:30", None),
         ("0 9 * * 7", "01-10 09:00", "0 9 * * 7"),
         ("0 9 20 * mon", "01-11 09:00", "0 9 20 * mon"),
         ("@daily", "01-09 00:00", "0 0 * * *"),
@@ -166,3 +170,49 @@ async def test_a_reminder_that_fell_due_is_forgotten_with_its_request(lucy, prov
     assert "warfarin" in (await lucy.agent()).deps.store.outbox.waiting()[-1].text
     await lucy.call("forget", text="chemist", erase=True)
     assert not files_holding(lucy.home, "warfarin")
+
+
+async def test_a_course_ends_on_time_through_restarts_and_missed_runs(start, provider, clock):
+    async with start(user__zone="UTC") as lucy:
+        added = await lucy.call("schedule.add", when="twice a day for three days", text="Tablets.")
+    assert added["repeats"].startswith("every day at 09:00 and 21:00, until ")
+    for hours in (9, 12, 36, 12, 12, 12):  # the third and fourth of the six are missed
+        clock.advance(hours=hours)
+        async with start() as lucy:
+            await lucy.settle()
+            left = (await lucy.call("schedule.list"))["schedules"]
+    assert (len(provider.turns), left) == (4, [])
+    assert f"(id {added['id']}, repeats)" in provider.turns[0].last
+    assert "for the last time" in provider.turns[-1].last
+
+
+async def test_the_model_is_told_the_id_of_each_schedule_that_it_sets(start, provider):
+    async with start(user__zone="Europe/Oslo") as lucy:
+        gone = await lucy.call("schedule.add", when="in 1h", text="Gone.")
+        await lucy.call("schedule.cancel", id=gone["id"])
+        provider.script(
+            call("schedule", when="30 8 * * *", text="Ferns."),
+            call("schedule", when="03/04 at 9", text="Rent."),
+            call("schedule", when="every other tuesday", text="Bins."),
+            call("cancel_schedule", id=gone["id"] + 1),
+            "Done.",
+        )
+        await lucy.send("Set my reminders.")
+        (left,) = (await lucy.call("schedule.list"))["schedules"]
+    ferns, rent, bins, _ = provider.turns[-1].results
+    assert f"id {gone['id'] + 1}. Due every day at 08:30" in ferns
+    assert "Europe/Oslo" in ferns
+    assert '"3 April" or "4 March"' in rent and "Ask the user" in rent
+    assert f"id {left['id']}. Due {left['when']}." in bins
+
+
+def test_an_interval_that_was_stored_with_a_crontab_line_becomes_a_rule():
+    scripts = sorted(Path(sqlite.__file__).with_name("migrations").glob("agent/*.sql"))
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE schedule (every REAL, cron TEXT)")
+    database.execute("INSERT INTO schedule VALUES (172800, '30 19 * * *'), (NULL, '0 9 * * *')")
+    database.executescript(next(one for one in scripts if "recurrence" in one.name).read_text())
+    first, second = database.execute("SELECT every, cron, rule FROM schedule").fetchall()
+    database.close()
+    assert (*first[:2], Rule.from_json(first[2])) == (None, None, Rule("day", (1170,), 2))
+    assert second == (None, "0 9 * * *", None)

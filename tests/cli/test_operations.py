@@ -3,7 +3,8 @@ import json
 
 def test_a_schedule_is_added_listed_and_cancelled(cli):
     added = cli("schedule", "add", "30 8 * * 1-5", "Plan my day.", "--zone", "Asia/Tokyo").stdout
-    assert "08:30 Asia/Tokyo · 30 8 * * 1-5 · Plan my day." in added
+    assert " · every weekday at 08:30, starting " in added
+    assert added.endswith(", Asia/Tokyo time · Plan my day.\n")
     assert cli("schedule").stdout == added
     assert "no time zone" in cli.refusal("schedule", "add", "in 1h", "x", "--zone", "../Mars")
     cli("schedule", "cancel", added.split()[0])

@@ -19,8 +19,8 @@ pytestmark = pytest.mark.anyio
 
 OLD = Path(__file__).parent / "1adb3ab"
 RECORDED = json.loads((OLD / "answers.json").read_text())
-# These follow from the prompt's size or the home's place, and are not stored.
-COMPUTED = ("limit", "folder")
+# These follow from the prompt's size or the home's place, or are words made from what is stored.
+COMPUTED = ("limit", "folder", "repeats")
 
 
 def run(*arguments):
@@ -61,6 +61,8 @@ async def answers_as_before(lucy, only=None):
             assert as_then(await lucy.call(method, **params), old) == old, (method, params)
     assert (await lucy.call("memory.blocks"))["blocks"][2]["limit"] == 50
     assert "The shed code is 4417." in await lucy.search("shed code")
+    repeats = [one["repeats"] for one in (await lucy.call("schedule.list"))["schedules"]]
+    assert repeats == [None, "every weekday at 08:30", "every 2 days"]
     assert "Swarm in May." in await lucy.search("swarm")
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import speaker_of
 from lucy.agent.schedules.reminders import as_wake_up
+from lucy.agent.schedules.when import AmbiguousTimeError, UnclearTimeError
 from lucy.errors import InvalidInputError
 from lucy.memory.answers import with_answers
 from lucy.memory.archive import Corrects
@@ -182,20 +183,24 @@ class CallContext(ToolContext):
     def schedule(self, when: str, text: str, zone: str | None = None) -> WakeUp:
         try:
             drafted = self.deps.reminders.draft(when, text, zone, Cause("agent", "", self.turn.id))
+        except UnclearTimeError as doubt:
+            asks = isinstance(doubt, AmbiguousTimeError)
+            advice = self.deps.prompts("results/unclear_time", doubt=str(doubt), is_question=asks)
+            raise ToolError(advice) from None
         except InvalidInputError as error:
             raise ToolError(str(error)) from None
         is_limited = self.rights.role == "informant" and not self._is_trusted_with("schedule")
-        if is_limited and (drafted.every or drafted.cron):
+        if is_limited and drafted.repeats:
             raise ToolError(self.deps.prompts("results/not_repeating"))
         drafted.source, drafted.conversation = self.rights.source, self.turn.message.conversation
         self._writes.append(lambda _: self.deps.store.schedules.save(drafted))
-        return as_wake_up(drafted)
+        return as_wake_up(drafted, self.deps.memory.clock())
 
     def schedules(self) -> list[WakeUp]:
         """Anyone but the owner reaches only what was set in their own conversation."""
         here = (self.rights.source, self.turn.message.conversation)
         return [
-            as_wake_up(one)
+            as_wake_up(one, self.deps.memory.clock())
             for one in self.deps.store.schedules.soonest()
             if self.rights.source in ("owner", "heartbeat")
             or (one.source, one.conversation or self._set_through(one)) == here

@@ -34,8 +34,7 @@ class LoopGuard:
             depth, origin = FREE_DEPTH + 1, HEARTBEATS
         elif parent and parent.origin is not None:
             # Only one that repeats outlives its run. If it sets more that repeat, they pile up.
-            repeats = schedule.every or schedule.cron
-            piles_up = repeats and self._store.schedules.get(parent.origin)
+            piles_up = schedule.repeats and self._store.schedules.get(parent.origin)
             depth, origin = parent.depth + (2 if piles_up else 1), parent.origin
         return replace(message, hops=parent.hops if parent else 0, depth=depth, origin=origin)
 

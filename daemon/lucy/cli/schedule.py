@@ -1,5 +1,3 @@
-from datetime import datetime
-
 import click
 
 from lucy.cli import output
@@ -10,10 +8,10 @@ from lucy.client import Json
 
 @listing_group()
 def schedule() -> None:
-    """Wake the agent with a text: once, at intervals or by crontab. Alone, it lists.
+    """Wake the agent with a text: once, or again and again. Alone, it lists.
 
     $ lucy schedule add "in 10 minutes" "Remind me to take the bread out."
-    $ lucy schedule add "30 8 * * 1-5" "Plan my day." --zone America/Vancouver
+    $ lucy schedule add "weekdays at 8:30" "Plan my day." --zone America/Vancouver
     $ lucy schedule cancel 2
     """
 
@@ -21,12 +19,13 @@ def schedule() -> None:
 @schedule.command()
 @click.argument("when")
 @click.argument("words", metavar="TEXT", nargs=-1, required=True)
-@click.option("--zone", help="A time zone such as Europe/Oslo.  [default: the daemon's]")
+@click.option("--zone", help="A time zone such as Europe/Oslo.  [default: user.zone]")
 @json_option
 def add(when: str, words: tuple[str, ...], zone: str | None) -> None:
-    """Add one. WHEN is "in 2h", "tomorrow at 9:00", an ISO time, "every 30m" or a crontab line.
+    """Add one. WHEN is plain English, an ISO time or a crontab line.
 
     $ lucy schedule add "in 2h" "Check the oven."
+    $ lucy schedule add "twice a day for five days" "Take the tablets."
     $ lucy schedule add "30 8 * * 1-5" "Plan the day." --zone Europe/Lisbon
     """
     client = connect_to_write()
@@ -57,6 +56,4 @@ def cancel(id: int) -> None:
 
 
 def _line(one: Json) -> str:
-    due = f"{datetime.fromisoformat(one['due']):%a %Y-%m-%d %H:%M} {one['zone']}"
-    parts = (str(one["id"]), due, one["repeats"], one["text"])
-    return output.one_line(" · ".join(filter(None, parts)), 200)
+    return f"{one['id']} · {one['when']} · {output.one_line(one['text'], 150)}"

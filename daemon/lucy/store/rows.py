@@ -185,12 +185,18 @@ class Schedule(Row, table=True):
     due: datetime
     every: float | None = None
     cron: str | None = None
+    rule: str | None = None  # JSON
+    until: datetime | None = None  # its last run
     zone: str
     author: str
     event_id: int | None = None
     source: str = "owner"
     conversation: str = ""
     reckoned: datetime | None = None  # `due` is its first run after this
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.every or self.cron or self.rule)
 
 
 class Task(Row, table=True):

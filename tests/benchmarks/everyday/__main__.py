@@ -59,7 +59,9 @@ def read_state(client, zone):
     notes = client.call("memory.list", kinds=["note"], limit=200)["items"]
     return judge.State(
         schedules={
-            judge.Schedule(one["id"], one["text"], local(one["due"]), one["repeats"])
+            judge.Schedule(
+                one["id"], one["text"], local(one["due"]), wording.as_crontab(one["repeats"])
+            )
             for one in client.call("schedule.list")["schedules"]
         },
         core="\n".join(block["text"] for block in client.call("memory.blocks")["blocks"]),

@@ -93,3 +93,19 @@ def clock(moment):
     minutes = f"[:.]{moment:%M}" if moment.minute else "([:.]00)?"
     half = "a" if moment.hour < 12 else "p"
     return rf"\b0?({moment.hour}:{moment:%M}|{moment.hour % 12 or 12}{minutes} ?{half}\.?m)"
+
+
+def as_crontab(repeats):
+    """The cases describe a repeat as a crontab line or an interval, and Lucy does in words."""
+    found = re.fullmatch(
+        r"(?:every|on the (\d+)\w\w of every month) ?(.*?) ?at (\d\d):(\d\d)", repeats or ""
+    )
+    if not found:
+        return repeats
+    date, days, hour, minute = found.groups()
+    names = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"]
+    numbers = ",".join(str(n) for n, name in enumerate(names) if name in days)
+    weekdays = {"": "*", "day": "*", "weekday": "1-5"}.get(days, numbers)
+    if not weekdays or "other" in days or "weeks" in days:
+        return repeats
+    return f"{int(minute)} {int(hour)} {date or '*'} * {weekdays}"

@@ -6,7 +6,6 @@ The model writes no confirmation. Each is made from the tool's result, so it can
 import json
 import re
 from datetime import datetime
-from zoneinfo import ZoneInfo
 
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange
@@ -15,14 +14,14 @@ from lucy.agent.guided import choices, reminders
 from lucy.agent.guided.corrections import correction
 from lucy.agent.guided.grounding import adds_specifics
 from lucy.agent.guided.wording import unframed
-from lucy.agent.schedules.when import describe, read_when
-from lucy.errors import InvalidInputError
+from lucy.agent.schedules.reminders import as_wake_up, when_of
+from lucy.agent.schedules.when import UnclearTimeError, When, describe_moment, next_due, read_when
+from lucy.agent.schedules.when.moving import moved
 from lucy.memory.search import english
 from lucy.memory.search.dating import with_dates
 from lucy.messages import TurnState
 from lucy.model.messages import Completion, ToolCall
 from lucy.model.tokens import count
-from lucy.store.rows import Schedule
 from lucy.tool_api import WakeUp
 from lucy.toolbox.functions import CONTINUE
 
@@ -61,8 +60,8 @@ class Actions:
                 case choices.RESUME.name:
                     return _calls(_call("pause_heartbeats", minutes=0, **{CONTINUE: True}))
             return self._reply("cannot_erase" if choice == choices.ERASE.name else "cannot")
-        except InvalidInputError:
-            return self._reply("unclear_time")
+        except UnclearTimeError as doubt:
+            return self._reply("unclear_time", doubt=str(doubt))
 
     def correct_time(self) -> Completion | None:
         """Moves the reminder that the last turn set, if the message only corrects its time."""
@@ -73,9 +72,11 @@ class Actions:
         just_set = {one.id for one in store.schedules.soonest() if [one.event_id] == earlier[-1:]}
         found = [one for one in self._context.schedules() if one.id in just_set]
         try:
-            return self._moved(found[0], asked) if len(found) == 1 else None
-        except InvalidInputError:
-            return self._reply("unclear_time")
+            if len(found) != 1:
+                return None
+            return self._moved(found[0], moved(self._when(found[0]), asked, self._now))
+        except UnclearTimeError as doubt:
+            return self._reply("unclear_time", doubt=str(doubt))
 
     async def correct(self) -> Completion | None:
         """None if core memory holds nothing to correct."""
@@ -99,12 +100,12 @@ class Actions:
         values: dict[str, object] = {"result": result, "given": call.parsed()}
         if call.name == "schedule":
             own = [one for one in store.schedules.soonest() if one.event_id == self._turn.id]
-            values["when"] = self._timing(max(own, key=lambda one: one.id))
+            values["when"] = as_wake_up(max(own, key=lambda one: one.id), self._now).when
         elif call.name == "list_schedules":
             values |= self._listing()
         elif call.name == "pause_heartbeats":
             until = store.state().paused_until or self._now
-            values["until"] = describe(until.astimezone(), None, None, self._now)
+            values["until"] = describe_moment(until.astimezone(), self._now)
         return self._deps.prompts(f"replies/{template}", **values)
 
     def _remember(self, fact: str) -> Completion:
@@ -124,7 +125,7 @@ class Actions:
         asked = reminders.time_asked(self._message, about, when, self._now)
         if not asked:
             return self._reply("ask_when")
-        read_when(asked, None, self._now)
+        next_due(asked, self._now)
         return _calls(_call("schedule", when=asked, text=text))
 
     async def _cancel(self, about: str) -> Completion:
@@ -136,24 +137,26 @@ class Actions:
         found = await self._meant(about)
         if len(found) != 1:
             return self._ask_which()
-        asked = reminders.time_shifted(found[0], self._message, self._now)
-        if not (asked := asked or reminders.time_asked(self._message, about, when, self._now)):
+        old = self._when(found[0])
+        if words := reminders.time_shifted(old, self._message):
+            return self._moved(found[0], words)
+        if not (asked := reminders.time_asked(self._message, about, when, self._now)):
             return self._reply("ask_when")
-        return self._moved(found[0], asked)
+        return self._moved(found[0], moved(old, asked, self._now))
 
-    def _moved(self, old: WakeUp, asked: str) -> Completion:
-        moved = reminders.time_moved(old, asked, self._now)
-        read_when(moved, None, self._now)
+    def _moved(self, old: WakeUp, words: str) -> Completion:
+        zone = self._when(old).zone
+        read_when(words, zone, self._now)
         if not self._may("schedule"):
             return self._reply("failed")
         return _calls(
             _call("cancel_schedule", id=old.id),
-            _call("schedule", when=moved, text=old.text),
+            _call("schedule", when=words, text=old.text, zone=zone),
         )
 
     def _pause(self, duration: str) -> Completion:
         asked = reminders.end_of_pause(self._message, duration, self._now)
-        until = read_when(asked or DEFAULT_PAUSE, None, self._now).due
+        until = next_due(asked or DEFAULT_PAUSE, self._now)
         minutes = round((until - self._now).total_seconds() / 60, 1)
         return _calls(_call("pause_heartbeats", minutes=minutes, **{CONTINUE: True}))
 
@@ -168,14 +171,14 @@ class Actions:
         return self._reply("ask_which", **self._listing())
 
     def _listing(self) -> dict[str, object]:
-        visible = {one.id for one in self._context.schedules()}
-        every = [one for one in self._deps.store.schedules.soonest() if one.id in visible]
-        listed = [(one.text, self._timing(one)) for one in every[:MOST_LISTED]]
+        every = self._context.schedules()
+        listed = [(one.text, one.when) for one in every[:MOST_LISTED]]
         return {"reminders": listed, "more": len(every) - len(listed)}
 
-    def _timing(self, schedule: Schedule) -> str:
-        due = schedule.due.astimezone(ZoneInfo(schedule.zone))
-        return describe(due, schedule.every, schedule.cron, self._now)
+    def _when(self, reminder: WakeUp) -> When:
+        if not (schedule := self._deps.store.schedules.get(reminder.id)):
+            raise UnclearTimeError("That reminder is no longer set.")
+        return when_of(schedule)
 
     def _faithful(self, text: str) -> str:
         """The model's short version, unless it changed a name, a number, or "I" into "you"."""

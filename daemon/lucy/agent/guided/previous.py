@@ -28,9 +28,10 @@ def in_context(deps: AgentDeps, event_id: int, message: str) -> InContext:
         return InContext(message, message)
     said = clip(re.sub(r"^\[.*\]\n", "", turn[0].text), LONGEST)
     replied = clip(turn[-1].text, LONGEST)
-    asked_when = (deps.prompts(f"replies/{name}") for name in ("ask_when", "unclear_time"))
-    if turn[-1].text in asked_when and is_only_a_time(message, deps.memory.clock()):
-        return InContext(f"{said} {message}", message)
+    doubted = deps.prompts("replies/unclear_time", doubt="\0?").partition("\0")[0]
+    asked_when = turn[-1].text == deps.prompts("replies/ask_when")
+    if (asked_when or (doubted and turn[-1].text.startswith(doubted))) and is_only_a_time(message):
+        return InContext(said + (" " if asked_when else "\n") + message, message)
     if not wording.follows_on(message, turn[-1].text):
         return InContext(message, message)
     calls = [call for one in exchanges(turn) for call in one.calls if call.name not in CONFIRMED]

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from lucy.agent.guided.grounding import absent, subject_words
 from lucy.agent.guided.wording import continues
-from lucy.agent.schedules.when import find_when, read_when
-from lucy.agent.schedules.when.phrases import normalise, phrases, slots_of
-from lucy.errors import InvalidInputError
+from lucy.agent.schedules.when import UnclearTimeError, When, find_when, next_due
+from lucy.agent.schedules.when.clauses import END, EXCEPT, START
+from lucy.agent.schedules.when.days import DAY_SLOTS, day_words
+from lucy.agent.schedules.when.doubts import either
+from lucy.agent.schedules.when.finding import sure_when, time_words
+from lucy.agent.schedules.when.hours import length_of
+from lucy.agent.schedules.when.moving import shifted
+from lucy.agent.schedules.when.phrases import phrases, repeats, slots_of
+from lucy.agent.schedules.when.spelling import normalise
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import clean, read_query
 from lucy.tool_api import WakeUp
@@ -29,11 +35,13 @@ _ALL = re.compile(r"\b(?:all|both|every)\b(?: \w+){0,3} (?:reminders?|alarms?|th
 _EARLIER = re.compile(r"\b(?:earlier|sooner|forward)\b")
 _SHIFTS = re.compile(rf"{_EARLIER.pattern}|\b(?:later|back|by|delay|postpone|snooze|another)\b")
 _SPAN = re.compile(
-    r"(?<!\bin )(?<![\w.])"
+    r"(?<!\bin )(?<!every )(?<!for )(?<![\w.])"
     r"(?:half an hour|(?:\d+(?:\.5)?|an?) ?(?:min\w*|hours?|hrs?|days?|weeks?)\b"
     r"(?: and a half)?)"
 )
 _TIME_OF_DAY = {"hour", "part"}
+_BOUND = re.compile(rf"\b(?:{START}|{END}|{EXCEPT}|for) ")
+_STILL_UP = 4  # before this hour, "tomorrow" may be the day that has just begun
 
 
 def subject(message: str, about: str) -> str:
@@ -46,19 +54,65 @@ def subject(message: str, about: str) -> str:
 
 def time_asked(message: str, about: str, when: str, now: datetime) -> str | None:
     """The time in the user's own words. The model's version counts only if they wrote it."""
+    request, _, answer = message.rpartition("\n")
+    if request and is_only_a_time(answer) and (settled := _settled(request, answer, now)):
+        return settled
+    words = _time_in(message, about, when, now)
+    if words and now.hour < _STILL_UP and "tomorrow" in normalise(words):
+        day = next_due(words, now).astimezone().date()
+        raise either(day_words(day - timedelta(days=1)), day_words(day))
+    return words
+
+
+def _time_in(message: str, about: str, when: str, now: datetime) -> str | None:
     apart = re.sub(re.escape(about), ", ", message, flags=re.I) if about else message
     copied = not absent(subject_words(normalise(when)), normalise(message))
-    found = find_when(apart, now)
+    # The model may have put a part of a repeat, such as its end, in `about`.
+    is_repeat = _repeats(when) or _repeats(" ".join(time_words(apart)[0]))
+    if is_repeat and (whole := find_when(message, now)) and _repeats(whole):
+        return whole
+    found = sure_when(apart, now)
     if found and ("hour" in _slots(found) or not (copied and "hour" in _slots(when))):
         return found
     for part in (message, *_sentences(message)) if found else ():  # `about` held the hour
         if (whole := find_when(part, now)) and "hour" in _slots(whole):
             return whole
-    return when if copied and _slots(when) else find_when(message, now)
+    if copied and _slots(when) and _repeats(when) >= _repeats(apart):
+        return when
+    return sure_when(message, now)
 
 
-def is_only_a_time(message: str, now: datetime) -> bool:
-    return bool(find_when(message, now)) and len(_topic_words(message) - _POINTING - _ASKING) <= 1
+def _settled(request: str, answer: str, now: datetime) -> str | None:
+    """The request's time, with the answer in place of the part that was asked about."""
+    asked, given = " ".join(time_words(request)[0]), find_when(answer, now) or normalise(answer)
+    cut = bound.start() if (bound := _BOUND.search(asked)) else len(asked)
+    kinds = {_kind(phrase) for phrase in phrases(given)}
+    kept = [phrase[0] for phrase in phrases(asked[:cut]) if _kind(phrase) not in kinds]
+    choices = [f"{', '.join([*kept, given])} {asked[cut:]}"]
+    if bound:
+        choices.append(f"{asked[:cut]} {'' if _BOUND.match(given) else bound[0]}{given}")
+    for words in choices if asked else ():
+        with suppress(UnclearTimeError):
+            next_due(words, now)
+            return words
+    return None
+
+
+def _kind(phrase: re.Match[str]) -> str:
+    slots = slots_of(phrase)
+    if slots.keys() & DAY_SLOTS:
+        return "day"
+    return "time" if slots.keys() & _TIME_OF_DAY else "zone" if "zone" in slots else "repeat"
+
+
+def _repeats(words: str) -> bool:
+    return any(repeats(slots_of(phrase)) for phrase in phrases(normalise(words)))
+
+
+def is_only_a_time(message: str) -> bool:
+    others = _topic_words(_BOUND.sub("", message)) - _POINTING - _ASKING
+    is_time = time_words(message)[0] or _slots(message) == {"zone"}
+    return bool(is_time) and len(others) <= 1
 
 
 def corrected_time(message: str, now: datetime) -> str | None:
@@ -97,27 +151,12 @@ def _swapped(text: str, old: str, new: str) -> str:
     return pattern.sub(new, text if pattern.search(text) else normalise(text), count=1)
 
 
-def time_shifted(old: WakeUp, message: str, now: datetime) -> str | None:
+def time_shifted(old: When, message: str) -> str | None:
     """For "push it back an hour" and "ten minutes earlier"."""
     text = normalise(message)
     if not (_SHIFTS.search(text) and (span := _SPAN.search(text))):
         return None
-    shift = read_when(f"in {span[0]}", None, now).due - now
-    due = old.due + (-shift if _EARLIER.search(text) else shift)
-    return f"at {due:%H:%M}" if old.repeats else f"{due:%d %B %Y} at {due:%H:%M}"
-
-
-def time_moved(old: WakeUp, when: str, now: datetime) -> str:
-    """A new hour keeps the day, or the days that it repeats on. A new day keeps the hour."""
-    slots = _slots(when) - {"minute", "colon", "half", "bare", "by", "side"}
-    if not slots & {*_TIME_OF_DAY, "span"}:
-        return f"{when} at {old.due:%H:%M}"
-    if not slots <= _TIME_OF_DAY:
-        return when
-    if old.repeats and len(fields := old.repeats.split()) == 5:
-        due = read_when(f"tomorrow {when}", None, now).due.astimezone()
-        return " ".join([str(due.minute), str(due.hour), *fields[2:]])
-    return f"{old.due:%d %B %Y} {when}"
+    return shifted(old, length_of(span[0]), -1 if _EARLIER.search(text) else 1)
 
 
 def end_of_pause(message: str, duration: str, now: datetime) -> str | None:
@@ -147,13 +186,13 @@ async def meant(
         return due
     if when or described - _POINTING - {"all", "both", "every"}:
         return []
-    return list(reminders) if _ALL.search(message) else [max(reminders, key=lambda r: r.id or 0)]
+    return list(reminders) if _ALL.search(message) else [max(reminders, key=lambda r: r.id)]
 
 
 def _due_at(reminders: Sequence[WakeUp], when: str, now: datetime) -> list[WakeUp]:
     form = "%H:%M" if "hour" in _slots(when) else "%F"
-    with suppress(InvalidInputError):
-        due = read_when(when, None, now).due.astimezone()
+    with suppress(UnclearTimeError):
+        due = next_due(when, now).astimezone()
         return [one for one in reminders if f"{one.due.astimezone():{form}}" == f"{due:{form}}"]
     return []
 

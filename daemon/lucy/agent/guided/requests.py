@@ -54,8 +54,10 @@ def to_talk(deps: AgentDeps, context: Request, *, follows_on: bool = False) -> R
             turns.append([])
         turns[-1].append(message)
     not_told = deps.prompts("replies/not_told")
-    alarm = deps.prompts("schedule", text="\0", due=deps.memory.clock(), late=False)
-    alarm = re.split("[,:\0]", alarm)[0]  # how each reminder that fell due begins
+    alarm = deps.prompts(
+        "schedule", text="\0", due=deps.memory.clock(), late=False, id=0, repeats=False
+    )
+    alarm = re.split("[,:(\0]", alarm)[0].strip()  # how each reminder that fell due begins
 
     def is_own(turn: list[Message]) -> bool:
         acted = any(call.name in CONFIRMED for message in turn for call in message.calls)

@@ -2,13 +2,12 @@
 
 import secrets
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import datetime, timedelta
 
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
-from lucy.agent.schedules.when import When, next_after, read_when
-from lucy.clock import was_set_back
+from lucy.agent.schedules.when import Rule, When, describe, describe_repeat, next_after, read_when
+from lucy.clock import was_set_back, zone_named
 from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
@@ -40,9 +39,19 @@ class Reminders:
             raise InvalidInputError(f"The shortest interval is {shortest} s.")
         if self._store.schedules.count() >= MOST_SCHEDULES:
             raise InvalidInputError(f"There can be {MOST_SCHEDULES} schedules. Cancel one first.")
-        schedule = Schedule(text=text, author=cause.author, event_id=cause.event_id, **vars(read))
-        first = next_after(read, now)
-        if first and first.astimezone(UTC) == read.due:  # it has no later start
+        schedule = Schedule(
+            id=self._store.schedules.reserve_id(),
+            text=text,
+            author=cause.author,
+            event_id=cause.event_id,
+            due=read.due,
+            zone=read.zone,
+            every=read.every,
+            cron=read.cron,
+            rule=read.rule.to_json() if read.rule else None,
+            until=read.until,
+        )
+        if next_after(read, now) == read.due:  # it has no later start
             schedule.reckoned = now
         return schedule
 
@@ -85,11 +94,19 @@ class Reminders:
         """It has the rights of the turn that set it, and its reply goes where that turn's went."""
         turn = self._store.inbox.lookup(schedule.event_id)
         parent = turn.message if turn else None
-        due = as_wake_up(schedule).due
+        text = self._prompts(
+            "schedule",
+            id=schedule.id,
+            text=schedule.text,
+            due=schedule.due.astimezone(),
+            late=late,
+            repeats=schedule.repeats,
+            again=next_after(when_of(schedule), self._now()) is not None,
+        )
         message = Incoming(
             key=f"schedule-{schedule.id}-{secrets.token_hex(8)}",  # a clock set back repeats a time
             kind="schedule",
-            parts=(Text(self._prompts("schedule", text=schedule.text, due=due, late=late)),),
+            parts=(Text(text),),
             time=self._now(),
             rights=schedule.source,
             conversation=schedule.conversation,
@@ -100,14 +117,23 @@ class Reminders:
         return self._loops.descended(message, schedule, parent)
 
     def _move_to_next_run(self, schedule: Schedule, now: datetime) -> bool:
-        when = When(schedule.due, schedule.zone, schedule.every, schedule.cron)
-        if again := next_after(when, now):
-            schedule.due, schedule.reckoned = again.astimezone(UTC), now
+        if again := next_after(when_of(schedule), now):
+            schedule.due, schedule.reckoned = again, now
             self._store.schedules.save(schedule)
         return again is not None
 
 
-def as_wake_up(schedule: Schedule) -> WakeUp:
-    every = schedule.every and f"every {timedelta(seconds=schedule.every)}"
-    due = schedule.due.astimezone(ZoneInfo(schedule.zone))
-    return WakeUp(id=schedule.id, text=schedule.text, due=due, repeats=every or schedule.cron)
+def when_of(schedule: Schedule) -> When:
+    rule = Rule.from_json(schedule.rule) if schedule.rule else None
+    return When(schedule.due, schedule.zone, schedule.every, schedule.cron, rule, schedule.until)
+
+
+def as_wake_up(schedule: Schedule, now: datetime) -> WakeUp:
+    when, due = when_of(schedule), schedule.due.astimezone(zone_named(schedule.zone))
+    return WakeUp(
+        id=schedule.id,
+        text=schedule.text,
+        due=due,
+        repeats=describe_repeat(when),
+        when=describe(when, now),
+    )

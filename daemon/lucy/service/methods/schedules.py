@@ -22,12 +22,12 @@ async def add(
 ) -> Json:
     schedule = agent.deps.reminders.draft(when, text, zone, Cause("owner", "scheduled"))
     agent.store.schedules.save(schedule)
-    return _describe(schedule)
+    return _describe(agent, schedule)
 
 
 @agent_method("schedule.list")
 async def list_schedules(agent: Agent) -> Json:
-    return {"schedules": [_describe(one) for one in agent.store.schedules.soonest()]}
+    return {"schedules": [_describe(agent, one) for one in agent.store.schedules.soonest()]}
 
 
 @agent_method("schedule.cancel")
@@ -36,8 +36,9 @@ async def cancel(agent: Agent, id: Id) -> Json:
     if not (found := next((one for one in schedules.soonest() if one.id == id), None)):
         raise InvalidInputError(f"There is no schedule {id}. `lucy schedule` lists them.")
     schedules.remove([id])
-    return _describe(found)
+    return _describe(agent, found)
 
 
-def _describe(schedule: Schedule) -> Json:
-    return vars(as_wake_up(schedule)) | {"zone": schedule.zone, "author": schedule.author}
+def _describe(agent: Agent, schedule: Schedule) -> Json:
+    wake_up = as_wake_up(schedule, agent.deps.memory.clock())
+    return vars(wake_up) | {"zone": schedule.zone, "author": schedule.author}

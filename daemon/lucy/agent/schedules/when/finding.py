@@ -3,17 +3,28 @@
 import re
 from datetime import datetime
 
-from lucy.agent.schedules.when.phrases import normalise, phrases, slots_of
+from lucy.agent.schedules.when.clauses import END, EXCEPT, START
+from lucy.agent.schedules.when.doubts import AmbiguousTimeError, UnclearTimeError
+from lucy.agent.schedules.when.hours import length_of
+from lucy.agent.schedules.when.phrases import phrases, repeats, slots_of
 from lucy.agent.schedules.when.reading import read_timing
-from lucy.errors import InvalidInputError
-from lucy.memory.search.time_words import MONTH
+from lucy.agent.schedules.when.spelling import normalise
+from lucy.clock import local_zone
 
 _NEARBY = 40
+_READ = "§"  # stands for words that were read as a time
 _LONGEST_MESSAGE = 4000
-_LEAD = re.compile(r"(?:\b(?:at|on|by|for|around|about|round|roughly|say|starting|from) )*$")
+_BOUND = re.compile(rf"\b(?:{START}|{END}|{EXCEPT}|but) ")
+_LEAD = re.compile(
+    r"(?:\b(?:at|on|in|by|for|around|about|round|roughly|say"
+    rf"|{START}|{END}|{EXCEPT}|but)(?: the)? )*$"
+)
+_OFFSETS = (" before", " after", " from")
+_JOINT = re.compile(r",? ?\(?|\)?,? |,? (?:and|&|or) ")
 _NOT_A_TIME_AFTER = re.compile(r"(?:\b(?:my|your|his|her|our|their|an?|the|good|last) |[$£€#])$")
 _CLAUSE_GOES_ON = re.compile(
     r"$|[,.!?;:)]| (?:to|that|about|and|so|please|if|for|i|on|in|at|this|next|every|or|of|ish|sharp"
+    r"|until|starting|from|except|daily"
     r"|tomorrow|today|tonight|thanks|remind|can|could|would|will|\w+days?)\b"
 )
 _COUNTS_THINGS = re.compile(
@@ -24,50 +35,104 @@ _OF_AN_EVENT = re.compile(
     r"(?:\b(?:is|are|was|were|due|\w+'s|starts|begins|leaves|opens|closes|lands|arrives) "
     r"(?:at |on |by )?|\bfor )$"
 )
-# These change a time in ways that no phrase reads.
-_CHANGED_BY = re.compile(r"\b(?:before|after|until|till|except|not|between|since) (?:on |at )?$")
+_NEGATED = re.compile(r"\b(?:before|after|not|between|since) (?:on |at )?$")
+# These change a time in ways that no phrase reads: the first right after it, the second anywhere.
+_QUALIFIES = re.compile(
+    rf",? (?:(?:{END}|{EXCEPT}|starting|beginning|unless|during|between)"
+    r"(?: [\w']+)(?: (?!to\b)[\w']+){0,2}"
+    r"|(?!(?:is|it's|its|about|that|to|for|the|on|in|at|a)\b)(?:[a-z]+ ){1,2}time\b)"
+)
+_UNKNOWN_DAY = r"\b(?:on|every|next|most|some)(?: (?!to\b|about\b|that\b)[a-z']+){1,3}"
 _CHANGES = re.compile(
-    r"\b(?:(?:day|night|evening|morning|week|hour|min(?:ute)?)s? (?:before|earlier|ahead)"
-    r"|utc|gmt|bst|ces?t|[ecmp][sd]t|eastern|pacific|twice|yesterday at)\b"
-    rf"|\bin {MONTH}\b|\bon (?:payday|easter|\S+ (?:birthday|anniversary))"
-    r"|\d(?: ?[ap]m)? (?:or|and|-) \d|\d-\d\d? ?[ap]m|\bevery\b.* for (?:the next )?\d"
+    r"\b(?:day|night|evening|morning|week|hour|min(?:ute)?)s? (?:before|earlier|ahead)\b(?: \w+)?"
+    r"|\byesterday at\b|\bon (?:payday|easter|thanksgiving|\S+ (?:birthday|anniversary))"
+    rf"|(?:(?<=\bme )|(?<=\bme {_READ} )){_UNKNOWN_DAY}(?=,? {_READ}| to | about | that |[.?!]?$)"
+    rf"|\bevery(?: [a-z']+){{1,2}}(?=,? {_READ})"
 )
 
 
 def find_when(message: str, now: datetime) -> str | None:
-    """Words that `read_when` reads, or None if the message has no time or competing ones."""
-    text = normalise(message) if len(message) <= _LONGEST_MESSAGE else ""
-    runs: list[str] = []  # Each is a stretch of neighbouring phrases.
-    end, of_an_event = -1, False
-    for phrase in phrases(text):
-        before = text[max(0, phrase.start() - _NEARBY) : phrase.start()]
-        lead = found[0] if (found := _LEAD.search(before)) else ""
-        joined = end >= 0 and text[end : phrase.start() - len(lead)] in ("", " ", ", ")
-        if not _is_a_time(phrase, before, lead, joined):
-            continue
-        if _CHANGED_BY.search(before):
-            return None
-        words = re.sub("^(?:for|about) ", "", lead) + phrase[0].strip()
-        if "hour" in phrase.groupdict() and not words.startswith("at "):
-            words = f"at {phrase[0]}"
-        if joined:
-            runs[-1] += f" {words}"
-        else:
-            runs.append(words)
-            of_an_event |= bool(_OF_AN_EVENT.search(before)) and not _sets_alarm(before)
-        end = phrase.end()
-    if not runs or (of_an_event and len(runs) > 1) or _CHANGES.search(text):
-        return None
-    if sum("hour" in found.groupdict() for run in runs for found in phrases(run)) > 1:
-        return None
-    words = " ".join(dict.fromkeys(runs))
-    if re.search(r"\b(?:wake me|get me up)\b", text):
-        words = _in_the_morning(words)
+    """Words that `read_when` reads, or None if the message has no clear time."""
     try:
-        due = read_timing(words, now).due
-    except InvalidInputError:
+        return sure_when(message, now)
+    except UnclearTimeError:
+        return None
+
+
+def sure_when(message: str, now: datetime) -> str | None:
+    """Like `find_when`, but raises where the message does give a time, and that is unclear."""
+    runs, unread = time_words(message)
+    if not runs:
+        return None
+    words = " ".join([*runs, *unread])
+    try:
+        due = read_timing(words, now.astimezone(local_zone())).due
+    except UnclearTimeError as error:
+        if len(runs) == 1 or unread or isinstance(error, AmbiguousTimeError):
+            raise
         return None
     return None if due <= now and len(runs) > 1 else words  # Such runs do not belong together.
+
+
+def time_words(message: str) -> tuple[list[str], list[str]]:
+    """Each stretch of neighbouring phrases, or none if they compete; and what qualifies them."""
+    text = normalise(message) if len(message) <= _LONGEST_MESSAGE else ""
+    found = list(phrases(text))
+    shortest = min((_period(slots_of(one)) for one in found if repeats(slots_of(one))), default=0)
+    runs: list[str] = []
+    spans: list[tuple[int, int]] = []
+    of_an_event = False
+    for phrase in found:
+        before = text[max(0, phrase.start() - _NEARBY) : phrase.start()]
+        lead = led[0] if (led := _LEAD.search(before)) else ""
+        start = phrase.start() - len(lead)
+        joint = text[spans[-1][1] : start] if spans else "."
+        is_range = joint == " to " and _BOUND.search(runs[-1])
+        joined = bool(is_range or _JOINT.fullmatch(joint))
+        lead = "" if lead == "but " and not (joined and shortest) else lead
+        completes = joined and runs[-1].endswith(_OFFSETS)
+        if not completes and not _is_a_time(phrase, before, lead, joined, shortest):
+            continue
+        is_stray = _BOUND.search(lead) and not (shortest or joined or lead.startswith("start"))
+        if is_stray or (_NEGATED.search(before) and not completes and "but not" not in lead):
+            return [], []
+        lasts = shortest or phrase[0].endswith("days")
+        words = re.sub("^about " if lasts else "^(?:for|about) ", "", lead) + phrase[0].strip()
+        if "hour" in phrase.groupdict() and not (completes or _BOUND.match(words)):
+            words = words if words.startswith("at ") else f"at {phrase[0]}"
+        if joined:
+            runs[-1] = " ".join(filter(None, [runs[-1], joint.strip(" ,()"), words]))
+            start = spans.pop()[0]
+        else:
+            runs.append(words)
+            of_an_event |= bool(_OF_AN_EVENT.search(before)) and not _sets_alarm(before, shortest)
+        spans.append((start, phrase.end()))
+    unread = _unread(text, spans)
+    timed = [run for run in runs if any("hour" in one.groupdict() for one in phrases(run))]
+    if not unread and (len(timed) > 1 or (of_an_event and len(runs) > 1)):
+        return [], []
+    runs = list(dict.fromkeys(runs))
+    if runs and re.search(r"\b(?:wake me|get me up)\b", text):
+        runs[-1] += _in_the_morning(" ".join(runs))
+    return runs, unread
+
+
+def _unread(text: str, spans: list[tuple[int, int]]) -> list[str]:
+    unread = []
+    for start, end in reversed(spans):
+        if text[:end].endswith(_OFFSETS):
+            unread += text[end:].split()[:2]
+        elif more := _QUALIFIES.match(text, end):
+            unread.append(more[0].strip(", "))
+        text = f"{text[:start]}{_READ}{text[end:]}"
+    return unread + [change[0] for change in _CHANGES.finditer(text)]
+
+
+def _period(slots: dict[str, str]) -> float:
+    """Roughly, in seconds."""
+    every = slots.get("every", "")
+    is_short = re.search(r"\d ?[smh]\b|sec|min|h(?:ou)?r", every)
+    return length_of(every).roughly if is_short else length_of("day").roughly
 
 
 def _in_the_morning(words: str) -> str:
@@ -75,18 +140,38 @@ def _in_the_morning(words: str) -> str:
     named = {name for phrase in phrases(words) for name in slots_of(phrase)}
     later = "tomorrow" in words or named & {"weekdays", "every", "date"}
     bare = "hour" in named and not named & {"half", "part"}
-    return f"{words} in the morning" if later and bare else words
+    return " in the morning" if later and bare else ""
 
 
-def _sets_alarm(before: str) -> bool:
-    return bool(re.search(r"\b(?:alarm|timer|reminder|it) (?:for|to) $", before))
+def _sets_alarm(before: str, repeating: float = 0) -> bool:
+    is_length = repeating and before.endswith("for ")
+    return bool(is_length or re.search(r"\b(?:alarm|timer|reminder|it) (?:for|to) $", before))
 
 
-def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool) -> bool:
+def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool, period: float) -> bool:
+    """`period` is that of any repeat in the sentence."""
     slots, after = slots_of(phrase), phrase.string[phrase.end() : phrase.end() + _NEARBY]
     goes_on = bool(_CLAUSE_GOES_ON.match(after))
-    if _NOT_A_TIME_AFTER.search(before) or after.startswith(("'s", " ago")):
+    is_asked_for = bool(re.search(r"\b(?:remind|ping|nudge|wake) (?:me|us) $", before))
+    bounds = bool(period and _BOUND.search(lead))
+    if (_NOT_A_TIME_AFTER.search(before) and not bounds) or after.startswith(("'s", " ago")):
         return False
+    if slots.keys() & {"zone", "past"}:
+        return joined or (phrase[0].startswith("in ") and "/" in phrase[0])
+    if "count" in slots:
+        return bool(period) and (joined or before.endswith((", ", "for ")))
+    if period and lead.endswith("for ") and (span := slots.get("span") or slots.get("offset")):
+        return length_of(span).roughly > period  # or else it is how long the thing takes
+    if lead == "for " and slots.get("span", "").endswith("days") and (joined or " me f" in before):
+        return True
+    if goes_on and (bounds or (is_asked_for and not phrase[0].isdigit())):
+        return True
+    if "offset" in slots and slots.get("way") != "before":
+        return bool(lead or is_asked_for or next(phrases(after), None))
+    if "month" in slots and "bare" in slots:
+        return "every" in slots or ((lead.endswith("in ") or joined) and goes_on)
+    if "nth" in slots and "bare" in slots:
+        return True
     if "bare" in slots and "span" in slots:
         return _sets_alarm(before) or after.startswith(" timer")
     if "bare" in slots and "date" in slots:
@@ -96,7 +181,9 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool) -> b
             return False
         if re.match(r"\d{3}", phrase[0]) and not goes_on:
             return False
-        if "at " in lead:
+        if joined and not lead and after.startswith((" to ", ",")):
+            return True
+        if "at " in lead or (joined and before.endswith((" and ", " or "))):
             return goes_on or not _COUNTS_THINGS.match(after)
         if lead.endswith(("by ", "around ", "round ")) or _sets_alarm(before):
             return goes_on
@@ -104,10 +191,10 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool) -> b
     if "by" in slots and not lead:
         return goes_on
     if "numeric" in slots:
-        return joined or bool(lead)
+        return joined or slots["numeric"].count("/") == 2 or bool(lead) or after.startswith(" at ")
     if slots.keys() == {"part"} and slots["part"] == phrase[0]:
         cued = phrase[0].startswith(("first", "after ", "before ")) or lead.endswith(("at ", "by "))
-        return (joined and not lead) or cued
+        return (joined and lead in ("", "around ", "about ")) or cued
     if phrase[0].endswith("ly") and "every" in slots:
         return goes_on or before.endswith(("me ", "us "))
     if slots.get("month") == "may" and not re.search(r"\d(?:st|nd|rd|th)", phrase[0]):

@@ -1,16 +1,20 @@
-"""Turns time words into a due time and a way of repeating."""
+"""Turns time words, an ISO time or a crontab line into a due time and a way of repeating."""
 
 import re
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime
 
-from cronsim import CronSim, CronSimError
+from cronsim import CronSimError
 
-from lucy.agent.schedules.when.phrases import Slots, normalise, phrases, slots_of
-from lucy.agent.schedules.when.resolving import Timing, UnclearError, resolve
+from lucy.agent.schedules.when.clauses import Clause, Clauses, clauses_of
+from lucy.agent.schedules.when.days import DAY_SLOTS, day_words, days_meant, slots_for
+from lucy.agent.schedules.when.doubts import AmbiguousTimeError, UnclearTimeError, either
+from lucy.agent.schedules.when.once import moment_meant
+from lucy.agent.schedules.when.phrases import repeats
+from lucy.agent.schedules.when.repeating import repeat_meant
+from lucy.agent.schedules.when.rules import When, runs_after
+from lucy.agent.schedules.when.spelling import normalise
+from lucy.agent.schedules.when.zones import zone_meant
 from lucy.clock import local_zone, zone_named
-from lucy.errors import InvalidInputError
 
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -21,100 +25,79 @@ _SHORTHANDS = {
     "@yearly": "0 0 1 1 *",
     "@annually": "0 0 1 1 *",
 }
-_FILLERS = re.compile(
-    r"\b(?:at|on|by|for|the|of|and|around|round|about|roughly|approx(?:imately)?|exactly|sharp|ish"
-    r"|or so|some ?time|say|like|please|starting(?: from)?|beginning|from now(?: on)?)\b"
-    r"|[,.!?;~\"'()]"
-)
-_LONGEST_TEXT = 200
+_CRON = r"[\d*,/-]+ [\d*,/-]+ [\d*,/lw-]+ \S+ \S+"
+_LONGEST_TEXT = 300
 
 
-@dataclass(frozen=True)
-class When:
-    """With both `every` and `cron`, the interval picks the day and the line the time of day."""
-
-    due: datetime
-    zone: str
-    every: float | None = None
-    cron: str | None = None
+def next_due(words: str, now: datetime) -> datetime:
+    """The time that words such as "in 10 minutes" or "tomorrow at 9" mean, in the owner's zone."""
+    return read_when(words, None, now).due
 
 
 def read_when(text: str, zone: str | None, now: datetime) -> When:
-    place = zone_named(zone) if zone else local_zone()
-    due, every, cron = read_timing(text, now.astimezone(place))
-    if due.timestamp() <= now.timestamp():
-        raise InvalidInputError(f"{due:%Y-%m-%d %H:%M} has already passed. Give a later time.")
-    return When(due.astimezone(UTC), str(place), every, cron)
+    """A zone that the words name comes before `zone`, and that before the owner's."""
+    when = read_timing(text, now.astimezone(zone_named(zone) if zone else local_zone()))
+    if when.due <= now.astimezone(UTC):
+        due = when.due.astimezone(zone_named(when.zone))
+        raise UnclearTimeError(f"{due:%Y-%m-%d %H:%M} has already passed. Give a later time.")
+    return when
 
 
-def next_after(when: When, now: datetime) -> datetime | None:
-    """Runs that were missed are passed over."""
-    if when.every:
-        period = timedelta(seconds=when.every)
-        slack = timedelta(hours=12 if when.cron else 0)  # More than any change of the clocks.
-        due = when.due + period * ((now - when.due - slack) // period + 1)
-        if not when.cron:
-            return due
-        while (run := _next_run(when, due - slack)) and run <= now:
-            due += period
-        return run
-    return _next_run(when, now)
-
-
-def _next_run(when: When, now: datetime) -> datetime | None:
-    if not when.cron:
-        return None
-    return next(CronSim(when.cron, now.astimezone(ZoneInfo(when.zone))), None)
-
-
-def read_timing(text: str, now: datetime) -> Timing:
-    """Reads in the zone of `now`. The result may lie in the past."""
+def read_timing(text: str, now: datetime) -> When:
+    """Reads in the zone of `now`, which is a ZoneInfo. The result may lie in the past."""
     try:
         return _read(" ".join(text.lower().split()), now)
-    except UnclearError as error:
+    except AmbiguousTimeError:
+        raise
+    except UnclearTimeError as error:
         cause = str(error)
-    except (ValueError, OverflowError, CronSimError, StopIteration):
-        cause = "there is no such date or time"
-    raise InvalidInputError(
-        f'Cannot tell when {text[:80]!r} is: {cause}. Write "in 10 minutes", "tomorrow at 9:00", '
-        '"2027-03-01 09:00", "every 2 hours", "every monday at 8:30" or a crontab line.'
-    )
+    except (ValueError, OverflowError, CronSimError, StopIteration, IndexError):
+        cause = "There is no such date or time."
+    raise UnclearTimeError(f"Cannot tell when {text[:80]!r} is. {cause}")
 
 
-def _read(text: str, now: datetime) -> Timing:
-    cron = _SHORTHANDS.get(text, text)
-    if re.fullmatch(r"[\d*,/-]+ [\d*,/-]+ [\d*,/lw-]+ \S+ \S+", cron):
-        return Timing(next(CronSim(cron, now)), None, cron)
+def _read(text: str, now: datetime) -> When:
+    if re.fullmatch(_CRON, cron := _SHORTHANDS.get(text, text)):
+        due = next(runs_after(When(now, str(now.tzinfo), cron=cron), now))
+        return When(due, str(now.tzinfo), cron=cron)
     if re.fullmatch(r"(at |on )?\d{4}-[\dw-]+(t| | at )\d\d[\d:.,+z -]*", text):
         moment = datetime.fromisoformat(re.sub("^(at|on) | at(?= )", "", text).upper())
-        return Timing(moment if moment.tzinfo else moment.replace(tzinfo=now.tzinfo))
+        moment = moment if moment.tzinfo else moment.replace(tzinfo=now.tzinfo)
+        return When(moment.astimezone(UTC), str(now.tzinfo))
     if len(text) > _LONGEST_TEXT:
-        raise UnclearError("it is too long")
-    return resolve(*_gather(normalise(text)), now)
+        raise UnclearTimeError("It is too long.")
+    clauses = clauses_of(normalise(text))
+    main = clauses["main"]
+    if "zone" in main.slots:
+        now = _in_zone(main, now)
+    lasting = clauses["lasting"].slots.get("span", "")
+    if main.clocks and not main.slots and lasting.endswith("days"):  # "at 9 for five days"
+        main.slots["every"] = "day"
+    is_several = len(main.clocks) > 1 or len(main.parts) > 1
+    if repeats(main.slots) or ("which" in main.slots and main.slots["weekdays"].count("day") > 1):
+        return repeat_meant(clauses, now)
+    if is_several and main.slots.keys() & DAY_SLOTS and sum(map(bool, clauses.values())) == 1:
+        day = days_meant(main.slots, now.date())[0]  # such as "tomorrow at 9 and 5"
+        main.slots = slots_for(day) | {"every": "day"}
+        return repeat_meant(clauses, now)
+    return When(moment_meant(_as_one(clauses), now), str(now.tzinfo))
 
 
-def _gather(text: str) -> tuple[Slots, list[Slots]]:
-    """The slots of all phrases, with the times on the clock apart, as there may be several."""
-    slots: Slots = {}
-    clocks: list[Slots] = []
-    rest, end = "", 0
-    for phrase in phrases(text):
-        rest, end = f"{rest} {text[end : phrase.start()]}", phrase.end()
-        found = slots_of(phrase)
-        if "hour" in found:
-            if text == phrase[0] and text.isdigit():
-                raise UnclearError("a number alone could be an hour or a count of minutes")
-            clocks.append(found | ({"alone": ""} if text == phrase[0] else {}))
-            continue
-        found.pop("bare", None)
-        if (slots.get("part"), found.get("part")) == ("first thing", "morning"):
-            del found["part"]
-        for name, words in found.items():
-            if slots.setdefault(name, words) != words:
-                raise UnclearError(f"it has both {slots[name]!r} and {words!r}")
-    rest = _FILLERS.sub(" ", f"{rest} {text[end:]}")
-    if unread := [word for word in rest.split() if word != "from" or "every" not in slots]:
-        raise UnclearError(f"{' '.join(unread)[:40]!r} is not understood")
-    if not slots and not clocks:
-        raise UnclearError("it names no time")
-    return slots, clocks
+def _in_zone(main: Clause, now: datetime) -> datetime:
+    there = now.astimezone(zone_meant(main.slots.pop("zone"), now))
+    if "day" in main.slots and "date" not in main.slots and there.date() != now.date():
+        raise either(*(day_words(days_meant(main.slots, t.date())[0]) for t in (now, there)))
+    return there
+
+
+def _as_one(clauses: Clauses) -> Clause:
+    """Where nothing repeats, "starting at 5" and "for 10 minutes" only give the time."""
+    main, given = clauses["main"], [role for role, clause in clauses.items() if clause]
+    is_bounded = {"end", "except", "opens"} & {*given} or ("lasting" in given and len(given) > 1)
+    if is_bounded or main.slots.keys() & {"count", "past"}:
+        raise AmbiguousTimeError('How often? Say so, as in "every day" or "every hour".')
+    if "lasting" in given:
+        return clauses["lasting"]
+    start = clauses["start"]
+    main.add(start.slots)
+    return Clause(main.slots, main.clocks + start.clocks, main.parts + start.parts)

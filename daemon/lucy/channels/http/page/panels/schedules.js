@@ -1,6 +1,5 @@
 import { call } from "../api.js";
 import { button, empty, h, meta } from "../dom.js";
-import { when } from "../words.js";
 
 export const title = "Schedules";
 
@@ -21,8 +20,8 @@ export const load = () => call("schedule.list");
 
 export function render({ schedules }, act) {
   if (!schedules.length) return empty("Nothing is scheduled.");
-  return schedules.map(({ id, text, due, repeats, author }) => h("article.card.row",
+  return schedules.map(({ id, text, when, author }) => h("article.card.row",
     h("div", h("p.text", text),
-      meta(`Next ${when(due)}`, repeats, author === "owner" ? "set by you" : "set by Lucy")),
+      meta(`Due ${when}`, author === "owner" ? "set by you" : "set by Lucy")),
     button("Cancel", () => act(call("schedule.cancel", { id })))));
 }
