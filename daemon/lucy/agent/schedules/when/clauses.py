@@ -33,6 +33,8 @@ class Clause:
         if "hour" in found:
             self.clocks.append(found)
             return
+        if found.get("every", "")[:-1] in PARTS:  # "evenings" is how often only if nothing else is
+            found = found | {"every": "every"}
         for name, words in found.items():
             if name == "part":
                 self._add_part(words, is_another)

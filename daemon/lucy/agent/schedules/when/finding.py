@@ -196,7 +196,7 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool, peri
         cued = phrase[0].startswith(("first", "after ", "before ")) or lead.endswith(("at ", "by "))
         return (joined and lead in ("", "around ", "about ")) or cued
     if phrase[0].endswith("ly") and "every" in slots:
-        return goes_on or before.endswith(("me ", "us "))
+        return goes_on or before.endswith(("me ", "us ")) or after[:2].strip().isdigit()
     if slots.get("month") == "may" and not re.search(r"\d(?:st|nd|rd|th)", phrase[0]):
         return goes_on or bool(lead)
     return not (lead == "about " and "hour" not in slots and "span" not in slots)

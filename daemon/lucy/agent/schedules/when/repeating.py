@@ -64,7 +64,7 @@ def _period(main: Clause) -> Length:
         raise either(f"every {nth[0]} weeks on {day}", f"the {nth} {day} of every month")
     if every == "every 2":
         return Length(0, 14, 0)
-    if every not in ("every", "nightly") and every[:-1] not in PARTS:
+    if every not in ("every", "nightly"):
         return length_of(every)
     if slots.keys() & {"nth", "date"} or (slots.keys() & DAY_SLOTS == {"month"} and not main.parts):
         return Length(12 if "month" in slots else 1, 0, 0)
