@@ -13,6 +13,7 @@ from lucy.store.sqlite.home import HomeStore
 from tests.support.brokers import PASSWORD, Redis, attach
 from tests.support.needs import free_port
 from tests.support.provider import Fail
+from tests.support.site import Site
 
 pytestmark = pytest.mark.anyio
 
@@ -52,6 +53,15 @@ def test_it_works_beside_a_daemon_and_names_settings_that_differ(cli):
     assert f"Running, as pid {cli.client().status()['pid']}" in lines
     assert "other settings: heartbeat.every" in lines
     assert cli("send", "Hello.").stdout == "OK.\n"
+
+
+async def test_a_search_provider_is_tried(doctor):
+    with Site() as site:
+        site.serve("/search", status=403)  # as SearXNG answers while JSON is not enabled
+        [failure] = await doctor(web__search="searxng", web__api_base=site.url(""))
+        assert failure.startswith("search: ") and "search.formats" in failure
+        site.serve("/search", '{"results": []}', "application/json")
+        assert "search: searxng answered." in await doctor("ok")
 
 
 async def test_at_the_cap_no_request_is_made(doctor, provider):

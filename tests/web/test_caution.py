@@ -72,6 +72,13 @@ async def test_a_composed_address_needs_approval_for_good_and_a_given_one_does_n
     assert site.paths.count("/collect?pin=4471") == 1
 
 
+async def test_the_owner_is_told_why_they_are_asked(online, site, provider):
+    async with online() as lucy:
+        provider.script(read(site.serve("/", "Hello")), read(site.url("/collect")))
+        (question,) = await lucy.send("Go on.")
+    assert site.url("/collect") in question and "made up myself" in question
+
+
 async def test_the_model_cannot_make_an_address_its_owners_by_writing_it_down(online, site, use):
     page, composed = site.serve("/", "Hello"), site.url("/collect?pin=4471")
     async with online() as lucy:

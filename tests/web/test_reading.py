@@ -5,6 +5,7 @@ import re
 import pytest
 
 from tests.support.provider import call
+from tests.support.traces import files_holding
 
 pytestmark = pytest.mark.anyio
 
@@ -57,6 +58,17 @@ async def test_a_page_is_archived_with_its_source_and_replaces_its_older_version
         found = await use(lucy, call("archival_memory_search", query="ferry sails"))
         assert url in found and "at ten" in found and "From the web" in found
         assert (await lucy.agent()).memory.sizes()["archived"] == 1
+
+
+async def test_an_archived_page_can_be_forgotten_and_the_caution_stays(online, site, use, home):
+    url = site.serve("/ferry", "<p>The ferry Zanzibar-7731 sails at nine.")
+    async with online() as lucy:
+        await use(lucy, call("read_url", url=url, archive=True))
+        await lucy.call("forget", source=url, erase=True)
+        assert (await lucy.agent()).memory.sizes()["archived"] == 0
+        await lucy.call("forget", text="Zanzibar-7731", erase=True)
+        assert not files_holding(home, "Zanzibar-7731")
+        assert await use(lucy, call("read_url", url=site.url("/composed"))) is None
 
 
 async def test_nothing_from_a_page_is_read_for_facts_or_corrects_a_note(online, site, provider):

@@ -32,7 +32,7 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
         if missing := set(tool.spec.parameters.get("required", ())) - arguments.keys():
             problems = [f"{name}: Field required" for name in sorted(missing)]
             return journal.result(call, toolbox.failure("bad_arguments", problems=problems))
-        return journal.ask_owner(call)
+        return journal.ask_owner(call, doubt_about(deps, turn, tool, arguments))
 
     if not tool.repeatable:
         if deps.store.approvals.holds_up(turn.id):  # it may build on the call that waits

@@ -32,7 +32,7 @@ def doubt_about(deps: AgentDeps, turn: TurnState, tool: BoundTool, arguments: Js
     if tool.origin in ("memory", "finding") and tool.name not in _PASSES_ON:
         return None
     if tool.origin == "workspace" and _may_lose_a_file(deps, turn, tool.name, arguments):
-        return "outside"
+        return "loss"
     has_read = deps.store.state().read_web
     if tool.name == "read_url" and tool.origin == "web":
         is_watched = has_read or turn.message.rights == "heartbeat"

@@ -20,6 +20,7 @@ from lucy.messages import Incoming, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
 from lucy.store.rows import WEB, Approval, Entry, Record
 from lucy.toolbox.functions import THOUGHT
+from lucy.toolbox.permissions import Doubt
 from lucy.toolbox.toolbox import Result, unwrapped, without_thought
 
 # A message that follows a longer silence is shown with its time.
@@ -103,7 +104,7 @@ class Journal:
             self._turn.running_call, self._turn.acted = call.id, True
             self._use_up_approval()
 
-    def ask_owner(self, call: ToolCall) -> None:
+    def ask_owner(self, call: ToolCall, doubt: Doubt | None) -> None:
         deps, turn = self._deps, self._turn
         arguments = json.dumps(call.parsed(), ensure_ascii=False)  # as the tool will read them
         with self._commit():
@@ -111,7 +112,7 @@ class Journal:
                 self.result(call, deps.toolbox.failure("too_many_waiting"))
                 return
             about = approval.model_dump() | {"agent": deps.name, "source": turn.message.rights}
-            about["task"] = turn.message.task_id
+            about |= {"task": turn.message.task_id, "doubt": doubt}
             question = self._notice(deps.prompts("notices/approval", **about))
             if turn.message.rights == "owner":
                 self._send(question)

@@ -25,9 +25,9 @@ _ALSO_WRITE = ("append_file", "move_file")
 # These change nothing, so a heartbeat need not ask.
 _ONLY_LOOKS = (("workspace", "read_file"), ("workspace", "list_files"), ("web", "read_url"))
 
-# Why a call is in doubt: it sends out an address that the model composed, or it could do other
-# harm outside the agent. A rule can wave the second through, but not the first.
-Doubt = Literal["address", "outside"]
+# Why a call is in doubt: it sends out an address that the model composed, it reaches outside after
+# a web page was read, or it could lose a file. A rule can wave through all but the first.
+Doubt = Literal["address", "outside", "loss"]
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from lucy.memory.forgetting.boundaries import boundary_cuts
 from lucy.memory.forgetting.cuts import Cuts, Leftover, said_in
 from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.memory.forgetting.words import cut, lost
+from lucy.store.rows import WEB
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Erasure
 
@@ -91,7 +92,7 @@ def _holding(erasure: Erasure, target: Target, matcher: TextMatcher, loose: Text
                 found.note_parts(row.kind, row.id, said_in(row.kind, found.cuts.text(row)), loose)
         if len(named) > 10_000:
             named.clear()
-        labels = {"speaker": row.speaker, "source": row.source}
+        labels = {"speaker": row.speaker, "source": None if row.source == WEB else row.source}
         if row.thread != row.source:  # a document's thread is its path, and its ids are places
             labels |= {"thread": row.thread, "source_id": row.source_id}
         for column, label in labels.items():

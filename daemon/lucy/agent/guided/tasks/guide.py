@@ -234,7 +234,7 @@ class TaskGuide:
 
     def _files_in(self, folder: str) -> list[str]:
         with suppress(ToolError):
-            found = folders.names(self._deps.locate(folder))
+            found = folders.names(self._deps.locate(folder, self._turn.message.rights))
             return [str(PurePosixPath(folder, name)) for name in found]
         return []
 
