@@ -53,6 +53,8 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.conversation --impatient
 	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.many_skills
+	$(BIN)/python -m tests.benchmarks.wordings frozen
+	$(BIN)/python -m tests.benchmarks.wordings.guided
 	$(BIN)/python -m tests.benchmarks.hands
 	$(BIN)/python -m tests.benchmarks.facts
 	$(BIN)/python -m tests.benchmarks.guests

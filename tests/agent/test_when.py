@@ -107,10 +107,11 @@ every Monday through June | every Monday at 09:00, until Monday 28 June 2027
 every 20 mins starting 3pm until 4pm | every 20 minutes, until Tuesday 29 December 2026 at 16:00
 tomorrow at 9 and 5 | every day at 09:00 and 17:00, until Wednesday 30 December 2026 at 17:00
 hourly | every hour
+every 4 Sundays | every 4 weeks on Sunday at 09:00
 every half hour | every 30 minutes
 weekly; once a week | every week
 on the first of every month; monthly on the 1st | on the 1st of every month at 09:00
-the last day of each month | on the last day of every month at 09:00
+the last day of each month; each month at the end | on the last day of every month at 09:00
 the first Monday of every month | on the 1st Monday of every month at 09:00
 every year on 14 October; every October 14th | every year on 14 October at 09:00
 """
@@ -126,6 +127,8 @@ Monday 5 January | "Monday 4 January 2027" or "Tuesday 5 January 2027"
 this morning; today at 9am | already passed
 Monday and Thursday | "every monday and thursday" or "this monday and thursday"
 every 3 days on Monday | cannot be kept
+every aug 10 and 20 | schedule of its own
+every week on the 4th day | its month
 every second Tuesday | "every 2 weeks on Tuesday" or "the 2nd Tuesday of every month"
 every Monday until June | "until Tuesday 1 June 2027" or "until Wednesday 30 June 2027"
 every day starting 20 December | December 2026" or "starting Monday 20 December 2027"

@@ -15,7 +15,7 @@ _TOOLS = {
     "conversation_search": "searched past conversations for “{query}”",
     "retrieve_message": "reread an earlier message",
     "pause_heartbeats": "paused its heartbeats for {minutes} min",
-    "schedule": "set a reminder, {when}: {text}",
+    "schedule": "set a reminder: {text}",
     "list_schedules": "looked at its reminders",
     "cancel_schedule": "cancelled reminder {id}",
     "task_add": "started a task: {text}",

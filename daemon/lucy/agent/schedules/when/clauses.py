@@ -68,6 +68,9 @@ def clauses_of(text: str) -> Clauses:
         gap, found = text[before.end() if before else 0 : phrase.start()], slots_of(phrase)
         if before and gap.strip(", ") in ("or", "or at", "or on", "or in"):
             raise either(before[0].title(), phrase[0].title())
+        is_bare_hour = found.keys() == {"hour", "bare"}
+        if before and is_bare_hour and "and" in gap and "date" in before.groupdict():
+            raise UnclearTimeError("Give each date a schedule of its own.")  # "10 May and 20"
         if text == phrase[0] and "hour" in found:
             if text.isdigit() and len(text) < 3:
                 raise AmbiguousTimeError(f'Do you mean "at {text}" or "in {text} minutes"?')

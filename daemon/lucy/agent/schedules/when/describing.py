@@ -13,6 +13,7 @@ from lucy.agent.schedules.when.spelling import ordinal
 from lucy.clock import zone_named
 from lucy.memory.search.time_words import MONTHS, WEEKDAYS
 
+_LONG_MONTHS = ("January", "March", "May", "July", "August", "October", "December")
 _MOST_LISTED = 4  # times of day, of those that are evenly spaced
 
 
@@ -136,5 +137,6 @@ def _days(rule: Rule, month: str) -> str:
         days = listed([ordinal(n) if n < LAST_DATE else "last day" for n in rule.dates])
     if rule.interval % 12:
         return f"on the {days} of every {_counted(rule.interval, 'month')}"
-    day = f"{rule.dates[0]} {month}" if rule.dates[:1] < (LAST_DATE,) and rule.dates else None
+    is_date = rule.dates and (rule.dates[0] < LAST_DATE or month in _LONG_MONTHS)
+    day = f"{rule.dates[0]} {month}" if is_date else None
     return f"every {_counted(rule.interval // 12, 'year')} on {day or f'the {days} of {month}'}"

@@ -47,7 +47,7 @@ _NTH = rf"(?:[1-5]{TH}|last)"
 _NTH_DAY = rf"(?P<nth>{_NTH}(?:{_AND}{_NTH}){{0,4}}) (?P<weekdays>{WEEKDAY}|weekday)s?"
 _DATES = rf"\d\d?{TH}(?:(?:,? and |, ?| ?& ?)(?:the )?(?:\d\d?{TH}|last)){{0,30}}(?: day)?"
 _OFTEN = r"(?P<often>\d+|a few|several) ?(?:times|x)"
-_EDGE = "end|start|beginning|last day"
+_EDGE = "end|start|beginning|last day|last"
 _PHRASES = [
     rf"(?:in|after|within) {_ABOUT}(?P<span>{_SPAN})(?:'?s?'? time| from now)?",
     rf"(?P<span>{_SPAN}) (?:from now|later)",
@@ -57,7 +57,7 @@ _PHRASES = [
     rf"every (?P<every>{_SPAN}|{UNIT}|quarter)",
     rf"{_OFTEN} (?:1 |per |every )(?P<every>hour|day|week|month|year)",
     rf"{_OFTEN} (?P<every>daily|weekly|monthly|yearly)",
-    r"(?P<count>\d+) (?:more )?(?:times|occurrences|reminders|doses)(?: in (?:all|total))?",
+    r"(?P<count>\d+) ?(?:more )?(?:x|times|occurrences|reminders|doses)(?: in (?:all|total))?",
     r"(?P<every>biweekly|bimonthly|biannually)",
     r"(?P<every>hourly|daily|weekly|fortnightly|monthly|quarterly|yearly|annually)",
     r"(?P<every>(?P<part>night)ly)",
@@ -83,7 +83,7 @@ _PHRASES = [
     r"(?:the )?(?P<weekdays>end) of (?:the week|(?=(?:this|next) week))",
     rf"(?:(?P<every>every) )?(?:the )?(?P<date>{_DATES}|{_EDGE}) {_OF_MONTH}",
     rf"(?:the )?(?P<date>{_EDGE}) of (?P<month>{MONTH}){_YEAR}",
-    rf"(?:the )?(?P<date>{_DATES}|(?<=on the )last day)(?P<bare>)",
+    rf"(?:the )?(?P<date>{_DATES}|(?<=on the )last day|(?<=month at the )(?:{_EDGE}))(?P<bare>)",
     rf"(?P<every>every) (?P<date>{_DATES})(?=$|,| at | to )",
     rf"(?:(?P<every>every) )?(?P<month>{MONTH}){_YEAR}(?P<bare>)",
     rf"(?:(?P<every>every) )?(?:the )?(?P<date>\d\d?){TH}? ?(?:of )?(?P<month>{MONTH}){_YEAR}",

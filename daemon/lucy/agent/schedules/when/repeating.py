@@ -81,6 +81,8 @@ def _bound_by_stretch(clauses: Clauses, period: Length, today: date) -> None:
         which = {"which": slots.pop("which", "")}
         each = [which | {"weekdays": WEEKDAYS[n]} for n in weekdays_in(slots["weekdays"])]
         first, *_, last = sorted([days_meant(one, today)[0] for one in each] * 2)
+    elif not period.months and "date" in slots and not slots.keys() & {"month", "period", "year"}:
+        raise UnclearTimeError('Give that day its month, or say "every month".')
     elif named := {name: slots[name] for name in names & slots.keys()}:
         first, last = stretch(named, today)
         main.slots = {name: slots[name] for name in slots.keys() - named.keys()}
@@ -215,7 +217,7 @@ def _monthly(slots: Slots, rule: Rule, first: date) -> Rule:
     if "nth" in slots:
         return replace(rule, positions=positions_in(slots["nth"]))
     if rule.weekdays:
-        day = slots["weekdays"].title().removesuffix("s")
+        day = WEEKDAYS[rule.weekdays[0]].title()
         raise either(*(f"the {nth} {day} of every month" for nth in (ordinal(1), "last")))
     if "month" in slots:
         days_meant({n: slots[n] for n in slots.keys() & {"date", "month"}}, first)  # must exist

@@ -83,6 +83,7 @@ _SPELLINGS: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     ),
     (rf"\b{NUMBER}", lambda m: str(number(m[0]))),
     (rf"\bevery (\d+){TH} (?=(?:day|week|month|year)\b(?! of))", r"every \1 "),
+    (rf"\bevery (\d+) ({WEEKDAY}|weekend)s\b", r"every \1 weeks on \2s"),
     (r"\b(\d\d?) (?:oh|o|0) (\d)\b", r"\1 0\2"),
     (rf"\b(?:a )?couple (?:of )?(?={UNIT})", "2 "),
     (rf"\ba few (?={UNIT})", "3 "),
