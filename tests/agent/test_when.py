@@ -156,6 +156,12 @@ call Sam at 555 1234; remind me in March at 5pm; I'm tired today, remind me at 9
 I sat in the sun; a table for 2; it is on the 3rd floor; that was 2 days ago | None
 at 5 or 6; remind me at 9 on Diwali to call; remind me every school day at 8 | None
 remind me 10 minutes before my meeting at 3pm; remind me daily at 9 except holidays | None
+remind me mid-January at 9 to renew; remind me at 9 on the last day of term to go | None
+remind me tomorrow between 2 and 3 to call; remind me to look tomorrow at dusk | None
+remind me to call tomorrow after 5; every monday in 2028 remind me to plan | None
+remind me at 5 it's time to go; remind me at 5 please not to forget | at 5
+flea drops every four weeks, keep me on it | every 4 weeks
+bug me every day until i do my taxes | every day
 Remind me an hour before 5pm | 1 hour before 5pm
 every day at 6 remind me to run for 20 minutes | every day at 6
 Remind me to take the tablets for 7 days, every 8 hours | for 7 days every 8 hours

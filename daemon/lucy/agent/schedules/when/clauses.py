@@ -11,7 +11,7 @@ START = r"(?:starting|beginning|commencing)(?: from)?|from|as of"
 END = r"until|till?|through|thru|ending|stopping"
 EXCEPT = r"except(?: for)?|excluding|but not|apart from|other than|skipping"
 _MARKERS = {"start": START, "end": f"{END}|to", "except": f"{EXCEPT}|but|not"}
-_FILLERS = re.compile(
+FILLERS = re.compile(
     r"\b(?:at|on|in|by|for|the|of|and|around|round|about|roughly|approx(?:imately)?|exactly|sharp"
     r"|ish|or so|some ?time|say|like|please|pls|only|just|during|inclusive|on the dot)\b"
     r"|[,.!?;~\"'()&-]"
@@ -77,7 +77,7 @@ def clauses_of(text: str) -> Clauses:
             found["alone"] = ""
         marked, rest = _marker(gap, has_start=bool(clauses["start"] or clauses["opens"]))
         marked = _narrowed(marked, gap, found, clauses)
-        unread += _FILLERS.sub(" ", rest).split()
+        unread += FILLERS.sub(" ", rest).split()
         if re.search(r"\bfor $", gap) and found.keys() & {"span", "offset"}:
             marked, found = "lasting", {"span": found.get("span") or found["offset"]}
         if marked and clauses[marked] and marked not in ("main", "except"):
@@ -94,7 +94,7 @@ def clauses_of(text: str) -> Clauses:
         before = phrase
         if marked == "lasting" and phrase[0].endswith(" from"):
             role = "start"
-    unread += _FILLERS.sub(" ", text[before.end() if before else 0 :]).split()
+    unread += FILLERS.sub(" ", text[before.end() if before else 0 :]).split()
     if unread:
         raise UnclearTimeError(f"{' '.join(unread)[:40]!r} is not understood.")
     if not before:

@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from lucy.agent.schedules.when.clauses import END, EXCEPT, START
+from lucy.agent.schedules.when.clauses import END, EXCEPT, FILLERS, START
 from lucy.agent.schedules.when.doubts import AmbiguousTimeError, UnclearTimeError
 from lucy.agent.schedules.when.hours import length_of
 from lucy.agent.schedules.when.phrases import phrases, repeats, slots_of
@@ -38,16 +38,24 @@ _OF_AN_EVENT = re.compile(
 _NEGATED = re.compile(r"\b(?:before|after|not|between|since) (?:on |at )?$")
 # These change a time in ways that no phrase reads: the first right after it, the second anywhere.
 _QUALIFIES = re.compile(
-    rf",? (?:(?:{END}|{EXCEPT}|starting|beginning|unless|during|between)"
-    r"(?: [\w']+)(?: (?!to\b)[\w']+){0,2}"
+    rf",? (?:(?:{END}|{EXCEPT}|starting|beginning|unless|during|between|while)"
+    r"(?<!until(?= i ))(?: [\w']+)(?: (?!to\b)[\w']+){0,2}"
+    r"|(?:before|after|from) (?:\d|noon|midnight)\S*|in \d{4}\b"
     r"|(?!(?:is|it's|its|about|that|to|for|the|on|in|at|a)\b)(?:[a-z]+ ){1,2}time\b)"
+)
+# Whatever stands between "remind me" and "to" is meant as the time.
+_REQUEST = re.compile(
+    r"\b(?:remind|ping|nudge) (?:me|us) (?!(?:to|about|that|of) )"
+    r"((?:(?! ,|\b(?:i|it|we|if|so|when)\b)[^.?!]){1,80}?)"
+    r"(?: again)?(?: not)? (?:to|about|that|of the|of my)\b"
 )
 _UNKNOWN_DAY = r"\b(?:on|every|next|most|some)(?: (?!to\b|about\b|that\b)[a-z']+){1,3}"
 _CHANGES = re.compile(
     r"\b(?:day|night|evening|morning|week|hour|min(?:ute)?)s? (?:before|earlier|ahead)\b(?: \w+)?"
+    r"|\bat (?:dawn|dusk|sun(?:rise|set|down))\b"
     r"|\byesterday at\b|\bon (?:payday|easter|thanksgiving|\S+ (?:birthday|anniversary))"
-    rf"|(?:(?<=\bme )|(?<=\bme {_READ} )){_UNKNOWN_DAY}(?=,? {_READ}| to | about | that |[.?!]?$)"
-    rf"|\bevery(?: [a-z']+){{1,2}}(?=,? {_READ})"
+    rf"|(?<=\bme {_READ} ){_UNKNOWN_DAY}[.?!]?$"
+    rf"|\bevery(?! time)(?: [a-z']+){{1,2}}(?=,? {_READ})"
 )
 
 
@@ -62,7 +70,7 @@ def find_when(message: str, now: datetime) -> str | None:
 def sure_when(message: str, now: datetime) -> str | None:
     """Like `find_when`, but raises where the message does give a time, and that is unclear."""
     runs, unread = time_words(message)
-    if not runs:
+    if not runs and not unread:
         return None
     words = " ".join([*runs, *unread])
     try:
@@ -71,6 +79,8 @@ def sure_when(message: str, now: datetime) -> str | None:
         if len(runs) == 1 or unread or isinstance(error, AmbiguousTimeError):
             raise
         return None
+    if unread:
+        raise UnclearTimeError(f"{' '.join(unread)[:40]!r} is not understood.")
     return None if due <= now and len(runs) > 1 else words  # Such runs do not belong together.
 
 
@@ -81,7 +91,7 @@ def time_words(message: str) -> tuple[list[str], list[str]]:
     shortest = min((_period(slots_of(one)) for one in found if repeats(slots_of(one))), default=0)
     runs: list[str] = []
     spans: list[tuple[int, int]] = []
-    of_an_event = False
+    of_an_event = competes = False
     for phrase in found:
         before = text[max(0, phrase.start() - _NEARBY) : phrase.start()]
         lead = led[0] if (led := _LEAD.search(before)) else ""
@@ -95,7 +105,8 @@ def time_words(message: str) -> tuple[list[str], list[str]]:
             continue
         is_stray = _BOUND.search(lead) and not (shortest or joined or lead.startswith("start"))
         if is_stray or (_NEGATED.search(before) and not completes and "but not" not in lead):
-            return [], []
+            competes = True
+            continue
         lasts = shortest or phrase[0].endswith("days")
         words = re.sub("^about " if lasts else "^(?:for|about) ", "", lead) + phrase[0].strip()
         if "hour" in phrase.groupdict() and not (completes or _BOUND.match(words)):
@@ -109,7 +120,7 @@ def time_words(message: str) -> tuple[list[str], list[str]]:
         spans.append((start, phrase.end()))
     unread = _unread(text, spans)
     timed = [run for run in runs if any("hour" in one.groupdict() for one in phrases(run))]
-    if not unread and (len(timed) > 1 or (of_an_event and len(runs) > 1)):
+    if not unread and (competes or len(timed) > 1 or (of_an_event and len(runs) > 1)):
         return [], []
     runs = list(dict.fromkeys(runs))
     if runs and re.search(r"\b(?:wake me|get me up)\b", text):
@@ -125,7 +136,11 @@ def _unread(text: str, spans: list[tuple[int, int]]) -> list[str]:
         elif more := _QUALIFIES.match(text, end):
             unread.append(more[0].strip(", "))
         text = f"{text[:start]}{_READ}{text[end:]}"
-    return unread + [change[0] for change in _CHANGES.finditer(text)]
+    unread += [change[0] for change in _CHANGES.finditer(text)]
+    if not unread and (asked := _REQUEST.search(text)) and re.search(rf"{_READ}|\d", asked[1]):
+        left = asked[1].replace(_READ, " ")
+        unread += left.split() if re.search(r"\w", FILLERS.sub("", left)) else []
+    return unread
 
 
 def _period(slots: dict[str, str]) -> float:
@@ -196,7 +211,7 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool, peri
         cued = phrase[0].startswith(("first", "after ", "before ")) or lead.endswith(("at ", "by "))
         return (joined and lead in ("", "around ", "about ")) or cued
     if phrase[0].endswith("ly") and "every" in slots:
-        return goes_on or before.endswith(("me ", "us ")) or after[:2].strip().isdigit()
+        return goes_on or joined or before.endswith(("me ", "us ")) or after[:2].strip().isdigit()
     if slots.get("month") == "may" and not re.search(r"\d(?:st|nd|rd|th)", phrase[0]):
         return goes_on or bool(lead)
     return not (lead == "about " and "hour" not in slots and "span" not in slots)

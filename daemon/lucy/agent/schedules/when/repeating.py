@@ -30,6 +30,7 @@ _DAILY = Length(0, 1, 0)
 _TIMES_A_DAY = {1: (9,), 2: (9, 21), 3: (8, 14, 20), 4: (8, 12, 16, 20)}
 _BOTH_WAYS = {"biweekly": "week", "bimonthly": "month", "biannually": "year"}
 _RECENTLY = 60 * DAY
+_WHICH_TIMES = 'At which times? Name them, as in "daily at 9am and 3pm".'
 _WHICH_HOURS = 'Between which hours? Add them, as in "from 9am to 5pm".'
 
 
@@ -157,10 +158,12 @@ def _by_days(clauses: Clauses, period: Length, now: datetime) -> When:
         raise AmbiguousTimeError('At which times? Name them, or say "every hour from 9am to 5pm".')
     # In "every day until Friday at 6pm", the hour is that of every day.
     for bound in (start, end):
-        is_its_hour = bound.slots and not main.clocks and (bound is start or bound.clocks)
+        is_its_hour = not main.clocks and (bound is start or (bound.slots and bound.clocks))
         if is_its_hour and (period != _DAILY or often in ("", str(len(bound.clocks)))):
             main.clocks, main.parts = bound.clocks, main.parts or bound.parts
             bound.clocks, bound.parts = [], []
+    if often and start.clocks and not start.slots:
+        raise AmbiguousTimeError(_WHICH_TIMES)
     if "past" in main.slots or any(bound and not bound.slots for bound in (start, end)):
         raise UnclearTimeError("A repeat by days starts and ends on a day. Give that day.")
     is_plain = not (main.clocks or main.parts or start or clauses["except"])
@@ -169,7 +172,7 @@ def _by_days(clauses: Clauses, period: Length, now: datetime) -> When:
     times = all_times(main.clocks, main.parts)
     if often and period == _DAILY and not main.clocks and not main.parts:
         if not often.isdigit() or int(often) not in _TIMES_A_DAY:
-            raise AmbiguousTimeError('At which times? Name them, as in "daily at 9am and 3pm".')
+            raise AmbiguousTimeError(_WHICH_TIMES)
         times = tuple(hour * 60 for hour in _TIMES_A_DAY[int(often)])
     rule = _rule(clauses, period, times, _first_day(start, now.date()) or now.date())
     named = {"day": rule.times, "week": rule.weekdays, "month": rule.dates or rule.positions}
