@@ -57,6 +57,7 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.wordings.guided
 	$(BIN)/python -m tests.benchmarks.hands
 	$(BIN)/python -m tests.benchmarks.facts
+	$(BIN)/python -m tests.benchmarks.tidying
 	$(BIN)/python -m tests.benchmarks.guests
 	$(BIN)/python -m tests.benchmarks.everyday frozen
 	$(BIN)/python -m tests.benchmarks.nested_keys

@@ -16,7 +16,7 @@ class ToolError(Exception):
 
 @dataclass(frozen=True, kw_only=True)
 class Memory:
-    """One remembered item: a message, a note, a passage of a document or a fact."""
+    """One remembered item: a message, a note, a passage of a document, a fact or a digest."""
 
     id: int
     kind: str

@@ -25,6 +25,7 @@ def environment(home, provider):
         "LUCY_HEARTBEAT__EVERY": "off",
         "LUCY_BACKGROUND__FACTS": "false",
         "LUCY_BACKGROUND__LEARNING": "false",
+        "LUCY_BACKGROUND__TIDY": "false",
         "LUCY_SKILLS__SHARED": "false",
     }
 

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from lucy.agent.context.looking_back import digests_for
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import speaker_of
 from lucy.agent.schedules.reminders import as_wake_up
@@ -129,10 +130,12 @@ class CallContext(ToolContext):
     ) -> list[Memory]:
         memory = self.deps.memory
         parked = memory.store.window.parked_record_ids()  # they may spoil a request
+        digests = [self._shown(hit) for hit in digests_for(self.deps, query or "", since, until)]
         if not query or not query.strip():
             kinds = ARCHIVE_KINDS if within == "archive" else ("message",)
             records = memory.store.records.by_time(kinds, since, until, limit)
-            return [_memory(record) for record in records if record.id not in parked]
+            found = [_memory(record) for record in records if record.id not in parked]
+            return [*digests, *found][:limit]
         unwanted = [self.turn.record_id or 0, *parked]  # the question is not its own answer
         hits = await memory.search(
             query,
@@ -152,7 +155,7 @@ class CallContext(ToolContext):
             and not (until and until <= hit.record.time)
         ][:limit]
         self.has_read_template |= any(hit.record.id > INHERITED for hit in hits)
-        return [self._shown(hit) for hit in hits]
+        return [*digests, *map(self._shown, hits)][:limit]
 
     def facts(self, subject: str) -> list[Memory]:
         memory = self.deps.memory

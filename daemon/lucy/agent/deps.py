@@ -70,6 +70,11 @@ class AgentDeps:
         return self.prompts.for_guests
 
     @property
+    def people(self) -> tuple[str, ...]:
+        """The sources whose messages are the words of those whose agent it is."""
+        return ("owner", "queue") if self.rights("queue").role == "guest" else ("owner",)
+
+    @property
     def is_on_a_queue(self) -> bool:
         """Whether its guests come by a queue. Then what comes by the socket is the owner's."""
         return self.is_guests and bool(self._channels)

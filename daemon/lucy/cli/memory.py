@@ -161,7 +161,7 @@ def add(words: tuple[str, ...]) -> None:
 @memory.command()
 @click.argument("item", metavar="BLOCK|ID")
 def remove(item: str) -> None:
-    """Remove a block, note or fact. It stays in the history; `lucy forget` erases.
+    """Remove a block, note, fact or digest. It stays in the history; `lucy forget` erases.
 
     $ lucy memory remove 128
     """
@@ -186,6 +186,28 @@ def archive(**options: Any) -> None:
     $ lucy memory archive --limit 20
     """
     _list(["note", "document"], options)
+
+
+@memory.command()
+@click.argument("when", metavar="[WHEN]", nargs=-1)
+@click.option("--span", type=click.Choice(["day", "week", "month"]), help="Only those of one kind.")
+@limit_option(default=20, most=1000)
+@json_option
+def digests(when: tuple[str, ...], **options: Any) -> None:
+    """Show the digests of days, weeks and months, newest first.
+
+    $ lucy memory digests last week
+    $ lucy memory digests 2025 --span month
+    """
+    found = call("memory.digests", when=" ".join(when) or None, **options)
+    if output.shown_as_json(found):
+        return
+    if not found["items"]:
+        output.note("None. A day gets its digest when it is over.")
+    for item in found["items"]:
+        days = " to ".join(dict.fromkeys([item["first"], item["last"]]))
+        output.heading(f"#{item['id']}", item["span"], days)
+        output.result(textwrap.indent(item["text"], "  "))
 
 
 @memory.command()

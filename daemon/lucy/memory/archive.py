@@ -7,7 +7,7 @@ from lucy.clock import Clock
 from lucy.memory.cause import Cause
 from lucy.memory.index import Index
 from lucy.memory.notes import corrected_by, notes_like, plain
-from lucy.store.rows import PAST, Change, Fact, Record
+from lucy.store.rows import DIGEST, PAST, Change, Digest, Fact, Record
 from lucy.store.sqlite.agent import AgentStore
 
 Corrects = Literal["none", "agents", "any"]  # whose notes a new one may retire
@@ -70,6 +70,16 @@ class Archive:
             self._move(replacing.id, until=said, replaced_by=fact.id)
             return self._log("update", cause, fact.id, replacing.id)
 
+    def add_digest(
+        self, digest: Digest, text: str, time: datetime, cause: Cause, replacing: Record | None
+    ) -> Change:
+        with self._store.transaction():
+            digest.id = self._store.records.save(Record(kind=DIGEST, text=text, time=time)).id
+            self._store.digests.save(digest)
+            if replacing:
+                return self.replace(replacing.id, digest.id, cause)
+            return self._log("add", cause, digest.id)
+
     def retire(self, id: int, cause: Cause, until: datetime | None = None) -> Change:
         with self._store.transaction():
             self._move(id, until=until or self._clock())
@@ -90,7 +100,9 @@ class Archive:
         return chain
 
     def lineage(self, id: int) -> list[int]:
-        """A record's id; for a fact, with those of all its earlier and later versions."""
+        """A record's id; for a fact or a digest, with those of all its other versions."""
+        if digest := self._store.digests.get(id):
+            return self._store.digests.versions(digest.span, digest.first)
         if not (fact := self._store.facts.get(id)):
             return [id]
         ids = [self.successors(fact)[-1].id]
@@ -120,7 +132,7 @@ class Archive:
         record.kind = PAST + kind if until else kind
         self._store.records.save(record)
         self._index.remove([id])
-        if not until:
+        if not until and kind != DIGEST:
             self._index.add([record])
         if fact := self._store.facts.get(id):
             fact.until, fact.replaced_by = until, replaced_by

@@ -1,10 +1,11 @@
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from lucy.store.rows import Change
 
-IMPORTED = "imported"
+IMPORTED, CREATED = "imported", "created"
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,17 @@ def importing(source: str | None) -> Cause:
 def imported_from(change: Change) -> str | None:
     verb, _, source = change.reason.partition(" from ")
     return source if verb == IMPORTED and source else None
+
+
+def following(record_id: int) -> Cause:
+    return Cause("lucy", f"brought in step with #{record_id}")
+
+
+def promoting(record_id: int) -> Cause:
+    return Cause("lucy", f"often asked for #{record_id}")
+
+
+def cited_by(change: Change) -> int | None:
+    """The fact or note that tidying wrote a block from. Forgetting goes by it."""
+    found = change.author == "lucy" and change.block and re.search(r" #(\d{1,18})$", change.reason)
+    return int(found[1]) if found else None

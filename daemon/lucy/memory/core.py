@@ -5,7 +5,7 @@ import re
 from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.home import default_persona
-from lucy.memory.cause import Cause
+from lucy.memory.cause import CREATED, Cause
 from lucy.memory.template import Template
 from lucy.store.rows import Block, Change
 from lucy.store.sqlite.agent import AgentStore
@@ -23,7 +23,7 @@ class Core:
         if not self.blocks():
             with store.transaction():
                 for name, text in zip(STANDARD_BLOCKS, (default_persona(), ""), strict=True):
-                    self.write(self.block(name), text, Cause("lucy", "created"))
+                    self.write(self.block(name), text, Cause("lucy", CREATED))
 
     def blocks(self) -> dict[str, Block]:
         """A template's block hides the agent's own of the same name."""

@@ -12,6 +12,8 @@ from lucy.store.sqlite.folding import UNSPACED, fold
 Wording = Literal[
     "change",
     "fresh_start",
+    "milestone",
+    "not_now",
     "addition",
     "ending",
     "denial",
@@ -32,7 +34,7 @@ _LETTER = rf"[^\W{UNSPACED}]"
 _ARTICLE = re.compile(r"\b(?:[Aa]n|[Tt]he|a|A(?! (?i:pos|neg|rh)))\s+(?=\w)")  # not "A negative"
 _WORD = re.compile(r"\w+(?:[+#]+(?!\w)|-(?![\w-]))?")
 _STOP = r"(?<!\b[DM]r)(?<!\bMrs)(?<!\bMs)(?<!\bSt)(?<!\bProf)(?<!\b[A-Z])\.\s+|[!?]\s+|[\n。！？]"
-_SENTENCE_END = re.compile(_STOP)
+SENTENCE_END = re.compile(_STOP)
 _CLAUSE_END = rf"{_STOP}|[,;:]\s+|[，、；]| - | (?:but|and|so|und|aber|et|y|pero|и|но) "
 CLAUSE_END = re.compile(_CLAUSE_END)
 _PHRASE_END = re.compile(rf"{_CLAUSE_END}| for |(?<!used)(?<!allergic) to ")
@@ -48,7 +50,7 @@ def is_named(value: str) -> bool:
 
 
 def sentence_with(value: str, text: str) -> str:
-    return _part_with(value, _SENTENCE_END.split(text))
+    return _part_with(value, SENTENCE_END.split(text))
 
 
 def clause_with(value: str, text: str) -> str:
@@ -75,6 +77,14 @@ class Vocabulary:
         self._wording = {kind: _any_of(patterns) for kind, patterns in known["wording"].items()}
         self._my = self._wording["possessive"].pattern
         relation = _any_of(list(self._relations)).pattern
+        self._relation = re.compile(relation)
+        self._labels = known["labels"]
+        self._cues = {name: _any_of(patterns) for name, patterns in known["cues"].items()}
+        self._names = {name: _any_of([name, *rest]) for name, rest in known["attributes"].items()}
+        self._stating = {
+            name: re.compile(pattern.replace("NAME", NAME), re.I)
+            for name, pattern in known["stating"].items()
+        }
         self._of_relation = re.compile(rf"{self._my} ?(?:\w+ )??({relation})(?! in law|-in-law)")
 
     def has(self, kind: Wording, text: str) -> bool:
@@ -107,6 +117,31 @@ class Vocabulary:
 
     def is_lasting(self, attribute: str) -> bool:
         return attribute in self._attributes or self.has_one_value(attribute)
+
+    def has_many_values(self, attribute: str) -> bool:
+        return self.is_lasting(attribute) and not self.has_one_value(attribute)
+
+    def mentions(self, attribute: str, text: str, *, as_label: bool = False) -> bool:
+        """As "where do I live?" does a home. "City: Hull" has it `as_label`, "Hull City" not."""
+        text = fold(text).replace("favorite", "favourite").replace("color", "colour")
+        if attribute in self._cues and self._cues[attribute].search(text):
+            return True
+        if as_label:
+            text = "".join(re.findall(r"^(.*?)(?::| is\b| are\b| =)", text))
+        if attribute in self._names:
+            return bool(self._names[attribute].search(text))
+        return attribute[:3] in text and words(attribute) <= words(text)
+
+    def values_in(self, clause: str) -> list[tuple[str, str]]:
+        """Each with its attribute."""
+        found = ((name, pattern.search(clause)) for name, pattern in self._stating.items())
+        return [(name, one[1]) for name, one in found if one]
+
+    def is_the_user(self, word: str) -> bool:
+        return word.casefold() in (*self._selves, *self._labels)
+
+    def relations_in(self, text: str) -> list[str]:
+        return [self._relations[one] for one in self._relation.findall(fold(text))]
 
     def is_relation(self, subject: str) -> bool:
         return subject.rpartition(" ")[2] in self._relations

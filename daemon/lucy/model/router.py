@@ -15,7 +15,7 @@ from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import count
 
-_CHORES = ("summary", "facts", "learning", "aside")  # the background model's purposes
+_CHORES = ("summary", "facts", "learning", "digest", "aside")  # for the background model
 
 
 class ModelRouter:

@@ -16,7 +16,7 @@ import anyio
 import anyio.abc
 from anyio.to_thread import run_sync
 
-from lucy.agent.agent import Agent, retry_scrub
+from lucy.agent.agent import Agent
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import is_guests
@@ -25,10 +25,8 @@ from lucy.agent.tools.web import web_tools
 from lucy.clock import Clock, living_in, system_clock
 from lucy.errors import LucyError, first_of
 from lucy.home import DEFAULT_AGENT, Home
+from lucy.learning.chores import CHORES
 from lucy.learning.code.tools import CodeSkills
-from lucy.learning.core_overflow import thin_out_core
-from lucy.learning.facts.reader import read_for_facts
-from lucy.learning.study import study
 from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import Experience
@@ -163,7 +161,7 @@ class Daemon:
             deps = await self._refit(self._assemble(name, memory))
             self.delivery.dispatch(name, store)  # whatever a crash left unsent
             self.templates.note_opened(name)
-            return Agent(deps, [retry_scrub, thin_out_core, read_for_facts, study], self._refit)
+            return Agent(deps, CHORES, self._refit)
         except BaseException:
             await store.aclose()
             raise

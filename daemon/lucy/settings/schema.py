@@ -126,6 +126,7 @@ class BackgroundSettings(Section):
     idle_after: Duration | None = None
     facts: bool = True
     learning: bool = True
+    tidy: bool = True
 
 
 LessonKind = Literal["example", "insight", "reflection", "guideline", "workflow", "code"]

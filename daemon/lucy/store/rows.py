@@ -1,7 +1,7 @@
 """The rows of an agent's SQLite file. The migrations create the tables."""
 
 from copy import copy
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from typing import Any
 
@@ -13,6 +13,7 @@ from lucy.messages import Address
 
 CONVERSATION_KINDS = ("message", "call", "result")
 ARCHIVE_KINDS = ("note", "document", "fact")
+DIGEST = "digest"  # a kind that is found by its dates, and is in no index
 IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
 WEB = "a stranger on the web"  # the source of a result that quotes a page or a search
 PAST = "past_"  # before an archive kind: retired, and so out of the index
@@ -79,7 +80,7 @@ class InboxRow(Row, table=True):
 
 class Record(Row, table=True):
     id: int = Field(default=None, primary_key=True)
-    kind: str  # one of CONVERSATION_KINDS or ARCHIVE_KINDS; or thought or notice, never indexed
+    kind: str  # one of CONVERSATION_KINDS or ARCHIVE_KINDS; or thought, notice or DIGEST
     role: str | None = None  # user or assistant, for a message
     speaker: str | None = None
     text: str
@@ -177,6 +178,20 @@ class Restatement(Row, table=True):
 
 class Unread(Row, table=True):
     id: int = Field(primary_key=True)
+
+
+class Digest(Row, table=True):
+    id: int = Field(default=None, primary_key=True)  # its record's
+    span: str  # day, week or month
+    first: date
+    since: datetime  # it was made from what was said from then until `until`
+    until: datetime
+    tries: int = 0  # that a model has left, to write it in place of the quotations
+
+
+class Undigested(Row, table=True):
+    span: str = Field(primary_key=True)
+    first: date = Field(primary_key=True)
 
 
 class Schedule(Row, table=True):
@@ -334,6 +349,7 @@ class State(Row, table=True):
     paused_until: datetime | None = None
     scrubbing: bool = False
     reflected: int = 0
+    digested: int = 0  # the last record whose day is known to be owed a digest
     model: str | None = None
     guest: str | None = None  # whose agent it is, as their queue spells it
     template: str | None = None  # the agent whose persona and archive it reads

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.agenda import agenda
 from lucy.agent.context.exchanges import exchanges
+from lucy.agent.context.looking_back import asked_about, recounted
 from lucy.agent.context.tool_listing import LIKELY, ToolListing, likely_tools, ranked, skill_line
 from lucy.agent.context.tool_notes import tool_notes
 from lucy.agent.deps import AgentDeps
@@ -86,7 +87,13 @@ async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
 async def recall_for(deps: AgentDeps, turn: TurnState, question: str) -> Recollection:
     if turn.message.kind == "heartbeat" or deps.budget.small:  # the guide recalls as it needs to
         return Recollection()
-    return await recollection(deps, question, turn.id)
+    found = await recollection(deps, question, turn.id)
+    if deps.settings.memory.auto_recall and (period := asked_about(deps, question)):
+        room = deps.budget.room // 8
+        hits = recounted(deps, period.start, period.stop, room)
+        more = lines_for(deps, [hit for hit in hits if hit.record.id not in found.scores], 2 * room)
+        return Recollection(more.lines + found.lines, more.scores | found.scores)
+    return found
 
 
 async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection:

@@ -40,7 +40,7 @@ _FOR_A_LIST = replace(_ON_ITS_OWN, previous=0, personal=0, tells_when=0, recent=
 _OWNED = re.compile(
     r"\b(?:my|our) (?:(?:best|old|oldest|eldest|youngest|big|little|new|next.door) )?[\w-]+", re.I
 )
-_OF_THE_PAST = re.compile(r"\b(?:before|used? to|previous\w*|old|former\w*|first|last)\b")
+OF_THE_PAST = re.compile(r"\b(?:before|used? to|previous\w*|old|former\w*|first|last)\b")
 
 
 class Evidence:
@@ -119,7 +119,7 @@ class Evidence:
         hits = with_updates(memory, in_own_words(memory, hits))
         hits = [
             hit
-            for hit in (hits if _OF_THE_PAST.search(fold(query.text)) else still_true(hits))
+            for hit in (hits if OF_THE_PAST.search(fold(query.text)) else still_true(hits))
             if "echo" not in hit.signals
             and hit.record.id not in self._exclude
             and (hit.record.role != "assistant" or query.role == "assistant")

@@ -14,7 +14,7 @@ from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange
 from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided import browsing, choices, errors, reading, wording
+from lucy.agent.guided import browsing, choices, errors, reading, recounting, wording
 from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.grounding import (
     absent,
@@ -83,6 +83,9 @@ class Guide:
             return await self._follow([choices.CHAT], () if is_plain else self._tools)
         if moved := self._actions.correct_time():
             return moved
+        if recounted := await recounting.answer(self._deps, self._turn, self._message):
+            text, self._preamble.recalled = recounted
+            return Completion(text=text)
         likely = await self._shortlist()
         if (skill := self._listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))

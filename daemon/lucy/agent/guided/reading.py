@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lucy.agent.context.preamble import Recollection, lines_for
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided.evidence import Evidence
+from lucy.agent.guided.evidence import OF_THE_PAST, Evidence
 from lucy.agent.guided.grounding import (
     absent,
     adds_specifics,
@@ -15,13 +15,20 @@ from lucy.agent.guided.grounding import (
 )
 from lucy.agent.guided.requests import to_read
 from lucy.agent.guided.wording import asked_to_be_on_offer, asks_for_a_list, counts, is_about_time
+from lucy.memory.clauses import stated_in
+from lucy.memory.overruled import not_overruled, owners_clauses
+from lucy.memory.search import Hit
 from lucy.memory.search.time_words import MONTH
+from lucy.memory.vocabulary import vocabulary
 from lucy.messages import TurnState
-from lucy.store.rows import ARCHIVE_KINDS
+from lucy.model.tokens import clip
+from lucy.store.rows import ARCHIVE_KINDS, Record
 from lucy.store.sqlite.folding import fold
 
 # Answers vary in their first word and "Not mentioned" does not, so it seldom comes out on top.
 DOUBT = 0.2
+LONGEST_WRITTEN = 60  # tokens
+_NO_RECORD = 0
 _SEARCH_TOOLS = {
     "conversation_search": ("message", "result"),
     "archival_memory_search": ARCHIVE_KINDS,
@@ -51,8 +58,25 @@ async def answer(
         text = deps.prompts("replies/links", links=quoted, end=codes(quoted[-1])[-1])
         return text, Recollection(scores={link.record.id: link.score for link in links})
     spare = deps.request_limit - deps.model.main.cost(to_read(deps, question))
-    recalled = lines_for(deps, await evidence.gather(question), min(spare, deps.budget.message))
+    hits = _with_owners_word(deps, question, await evidence.gather(question))
+    recalled = lines_for(deps, hits, min(spare, deps.budget.message))
+    recalled.scores.pop(_NO_RECORD, None)
     return await _read(deps, question, recalled.lines), recalled
+
+
+def _with_owners_word(deps: AgentDeps, question: str, hits: list[Hit]) -> list[Hit]:
+    """What they have since written on the matter in core memory is a dated note too."""
+    written = owners_clauses(deps.memory) if hits else []
+    if not (asks_for_a_list(question) or OF_THE_PAST.search(fold(question))):
+        hits = not_overruled(deps.memory, hits, written)
+    asked, notes = subject_words(question), {}
+    for clause, time in written:
+        is_named = any(vocabulary().mentions(one, question) for one, _ in stated_in(clause.text))
+        is_alike = asked and 2 * len(absent(asked, clause.text)) <= len(asked)
+        if (is_named or is_alike) and any(hit.record.time <= time for hit in hits):
+            text = clip(clause.line, LONGEST_WRITTEN)
+            notes[text] = Hit(Record(id=_NO_RECORD, kind="note", text=text, time=time), 0, text, {})
+    return sorted([*hits, *[*notes.values()][:2]], key=lambda hit: hit.record.time)
 
 
 async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | None:

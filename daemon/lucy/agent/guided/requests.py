@@ -23,18 +23,25 @@ def to_choose(deps: AgentDeps, context: Request, listing: ToolListing) -> Reques
     )
 
 
-def to_read(deps: AgentDeps, question: str = "", lines: Sequence[str] = ()) -> Request:
+def to_read(
+    deps: AgentDeps, question: str = "", lines: Sequence[str] = (), *, sum_up: bool = False
+) -> Request:
     """A guest may ask what only the persona says, such as the name of the business."""
     blocks = [
         b for b in deps.memory.core.blocks().values() if deps.is_guests or b.name != "persona"
     ]
     known = "\n".join(block.text for block in blocks if block.text)
     terse = wording.names_a_speaker(question, deps.memory.index.chunks.speakers())
-    many = wording.asks_for_a_list(question) and not wording.counts(question)
+    many = wording.asks_for_a_list(question) and not (wording.counts(question) or sum_up)
     if many and not (terse or wording.is_about_time(question)):  # a third of the reading is dates
         lines = [f"- {line.partition(': ')[2]}" for line in lines]
     text = deps.prompts(
-        "guided/question", lines=lines, question=wording.direct(question), terse=terse, many=many
+        "guided/question",
+        lines=lines,
+        question=wording.direct(question),
+        terse=terse,
+        many=many,
+        sum_up=sum_up,
     )
     return Request(
         instructions=deps.prompts("guided/look_up" if terse else "guided/read"),

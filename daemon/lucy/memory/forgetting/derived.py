@@ -8,8 +8,9 @@ from lucy.memory.forgetting.cuts import Cuts, Leftover, Quote, Sentences, lead_o
 from lucy.memory.forgetting.propagation import Propagation, Written
 from lucy.memory.forgetting.repeats import Erased, is_identifier, terms
 from lucy.memory.forgetting.target import Matches, Target
+from lucy.memory.forgetting.tidied import carried_into_core, digests_over, tidied_sentences
 from lucy.memory.forgetting.words import lost, sentences, words
-from lucy.store.rows import Fact, SkillVersion
+from lucy.store.rows import Digest, Fact, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Row
 
@@ -32,6 +33,7 @@ class Derivation:
         self.written: defaultdict[str, Sentences] = defaultdict(Sentences)  # that go, by place
         self.redacted = Sentences()  # from records, for repeating what is erased
         self.doubts: list[Leftover] = []
+        self.digests: dict[int, tuple[Digest, list[Row]]] = {}  # each with its messages that go
         # Turns, records and texts that quoted an earlier version of an erased document.
         self._stale: list[tuple[int, int, str]] = []
 
@@ -39,6 +41,7 @@ class Derivation:
         self._drop_turns(writes, owners)
         self.matched += self._redact_reminders()
         self._drop_facts()
+        self._drop_digests(found)
         for row in self.matched:
             if target.id and row.kind == "note":  # the call that saved it holds it word for word
                 self.written["note"] = Sentences(sentences(row.text))
@@ -49,6 +52,8 @@ class Derivation:
             )
             self._redact_reminders()
             self._drop_facts()
+            self._drop_digests(found)
+        self.carried = carried_into_core(store.changes.of_blocks(), self._cuts.rows)
 
     def drop_copies(self, copied: Sentences) -> None:
         """Redacts the copies in tool results, and in notes that a full block spilled into."""
@@ -87,13 +92,18 @@ class Derivation:
             *((one.event_id, f"task {one.id}", one.text) for one in store.tasks.newest()),
             *((one.noted_in, f"task {one.id}", one.notes) for one in store.tasks.newest()),
         ]
-        added = []
+        added, tidied = [], tidied_sentences(store.changes.of_blocks())
+        turns: dict[str | None, int] = {}
         for turn, place, text in versions:
             scope = "" if place.startswith("block") else place  # a line may move between blocks
             for sentence in sentences(text or ""):
                 if (scope, sentence) not in seen:
                     seen.add((scope, sentence))
-                    added.append(Written(turn or 0, place, sentence))
+                    # A mended sentence is still its turn's. A promoted one goes with its record.
+                    is_tidied = not (turn or scope) and sentence in tidied
+                    turns[sentence] = turns.get(tidied[sentence], 0) if is_tidied else turn or 0
+                    if turns[sentence] or not is_tidied:
+                        added.append(Written(turns[sentence], place, sentence))
         return [one for one in added if one.turn], [one for one in added if not one.turn]
 
     def _drop_turns(self, writes: list[Written], owners: list[Written]) -> None:
@@ -131,12 +141,23 @@ class Derivation:
         for row in self._erasure.rows("id", gone):
             cuts.leave(row, "")
 
+    def _drop_digests(self, found: Matches) -> None:
+        """A digest may put a message in other words, so it goes whole, and is made afresh."""
+        changed = [*self._cuts.rows.values(), *self._erasure.rows("id", found.labels)]
+        self.digests = {one[0].id: one for one in digests_over(self._store, changed)}
+        for row in self._erasure.rows("id", self.digests):
+            self._cuts.leave(row, "")
+
     def _erased(self) -> Iterator[Erased]:
         """The sentences that matched, each with the turns that were shown it or what it led to."""
         cuts, shown = self._cuts, self._shown()
         led_to: defaultdict[int, list[int]] = defaultdict(list)
         for fact in self._store.facts.from_messages(cuts.rows):
             led_to[fact.message_id].append(fact.id)
+        for id, (_, said) in self.digests.items():
+            held = terms(cuts.rows[id].text) if shown[id] else set()
+            for row in said:
+                led_to[row.id] += [id] if held and held & terms(row.text) else []
         of_turn: defaultdict[int | None, list[int]] = defaultdict(list)
         for row in cuts.rows.values():
             of_turn[row.event_id].append(row.id)

@@ -46,6 +46,7 @@ def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
         for name in plan.pins:
             store.skills.unpin(name)
         _erase_from_records(store, plan)
+        store.digests.owe((one.span, one.first) for one in plan.redigested)
         for block in plan.blocks:
             store.blocks.save(block)
         for version in plan.versions:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from lucy.memory.cause import IMPORTED, imported_from
+from lucy.memory.clauses import without_all
 from lucy.memory.forgetting.context import plan_entries, plan_events
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Redact, Sentences, redact_arguments, said_in
 from lucy.memory.forgetting.derived import Derivation
@@ -12,8 +13,18 @@ from lucy.memory.forgetting.learned import plan_experience, plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tasks import plan_tasks
 from lucy.memory.forgetting.tombstones import tombstones_for
-from lucy.memory.forgetting.words import sentences
-from lucy.store.rows import Block, Change, Entry, InboxRow, Schedule, SkillVersion, Task
+from lucy.memory.forgetting.words import lost, sentences
+from lucy.store.rows import (
+    DIGEST,
+    Block,
+    Change,
+    Digest,
+    Entry,
+    InboxRow,
+    Schedule,
+    SkillVersion,
+    Task,
+)
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Row
 
@@ -42,6 +53,7 @@ class Plan:
     lessons: list[int]
     progress: bool  # a suite's saved runs hold the text
     summary: bool
+    redigested: list[Digest]  # whose periods are owed a new digest
     tombstones: set[str]
 
     def __bool__(self) -> bool:
@@ -85,9 +97,15 @@ def plan(store: AgentStore, target: Target) -> Plan:
     for sentence in in_skills:
         if len(sentence) >= _DISTINCTIVE:
             copied.add(sentence)
+    history = store.changes.of_blocks()
+    for version in history if derived.carried else ():
+        for sentence in lost(version.text or "", without_all(version.text or "", derived.carried)):
+            copied.add(sentence)
     derived.drop_copies(copied)
 
-    history = store.changes.of_blocks()
+    def from_blocks(text: str) -> str:
+        return without()(without_all(in_blocks.redact(text), derived.carried))
+
     imported = [change.text or "" for change in history if change.reason.startswith(IMPORTED)]
     unsourced = [change for change in history if imported_from(change) in found.sources]
     for change in unsourced:
@@ -116,11 +134,9 @@ def plan(store: AgentStore, target: Target) -> Plan:
         ),
         events=inbox.events,
         unanswered=inbox.unanswered,
-        blocks=[block for block in blocks if _redact(block, without(in_blocks))],
+        blocks=[block for block in blocks if _redact(block, from_blocks)],
         versions=[
-            change
-            for change in history
-            if _redact(change, without(in_blocks)) or change in unsourced
+            change for change in history if _redact(change, from_blocks) or change in unsourced
         ],
         schedules=[s for s in schedules if _redact(s, without(written[f"schedule {s.id}"]))],
         tasks=plan_tasks(
@@ -138,6 +154,11 @@ def plan(store: AgentStore, target: Target) -> Plan:
         progress=bool(matcher and erasure.progress_holding(matcher)),
         # A summary may put it in other words, so one that has read it goes whole.
         summary=bool(summary) and (holds(summary) or _summarised(cuts.rows.values(), shown)),
+        redigested=[
+            digest
+            for digest, _ in derived.digests.values()
+            if (record := store.records.get(digest.id)) and record.kind == DIGEST
+        ],
         tombstones=tombstones_for(erasure, target, found, imported) | inbox.tombstones,
     )
 

@@ -1,5 +1,6 @@
 """The owner's view of memory: searching it, its blocks, notes and facts, and their history."""
 
+from datetime import date, timedelta
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -7,13 +8,14 @@ from pydantic import Field
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
+from lucy.memory.digests.periods import Stretch, period_in
 from lucy.memory.edits import OwnerEdits
 from lucy.memory.superseded import remarks, with_updates
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.table import Id, Label, Prose, agent_method
-from lucy.store.rows import ARCHIVE_KINDS, PAST, Change, Record
+from lucy.store.rows import ARCHIVE_KINDS, DIGEST, PAST, Change, Record
 from lucy.store.sqlite.agent import AgentStore
 
 Limit = Annotated[int, Field(ge=1, le=1000)]
@@ -95,10 +97,10 @@ async def add_note(agent: Agent, text: Prose, replaces: Id | None = None) -> Jso
 
 @agent_method("memory.remove", wake=True)
 async def remove(agent: Agent, item: Id | Label) -> Json:
-    """A block, by name; or a note, fact or passage, by id. It can be undone."""
+    """A block, by name; or a note, fact, passage or digest, by id. It can be undone."""
     if isinstance(item, str):
         return _changed(agent, _edits(agent).remove_block(_block_name(agent, item)))
-    if _record(agent.store, item).kind not in ARCHIVE_KINDS:
+    if _record(agent.store, item).kind not in (*ARCHIVE_KINDS, DIGEST):
         raise InvalidInputError(
             f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
         )
@@ -113,7 +115,7 @@ async def get(agent: Agent, id: Id) -> Json:
 @agent_method("memory.list")
 async def list_items(
     agent: Agent,
-    kinds: list[Literal["note", "document", "fact"]],
+    kinds: list[Literal["note", "document", "fact", "digest"]],
     past: bool = False,
     before: Id | None = None,
     limit: Limit = 100,
@@ -122,6 +124,26 @@ async def list_items(
     wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
     over = [] if past else store.facts.past_events(agent.memory.clock())
     return {"items": [_item(agent, r) for r in store.records.newest(wanted, before, limit, over)]}
+
+
+@agent_method("memory.digests")
+async def digests(
+    agent: Agent,
+    when: Label | None = None,
+    span: Literal["day", "week", "month"] | None = None,
+    limit: Limit = 100,
+) -> Json:
+    """The current ones that begin in that time, such as "March 2025". Newest first."""
+    first, stop = date.min, date.max
+    if when:
+        if not (period := period_in(when, agent.memory.clock())):
+            raise InvalidInputError(
+                f"{when[:80]!r} is not a past time. Write one as 2025-03-14, March or last week."
+            )
+        first, stop = period.start.date(), period.stop.date()
+    found = agent.store.digests.beginning(first, stop)
+    wanted = [record for digest, record in reversed(found) if span in (None, digest.span)]
+    return {"items": [_item(agent, record) for record in wanted[:limit]]}
 
 
 @agent_method("memory.history")
@@ -153,7 +175,8 @@ def _edits(agent: Agent) -> OwnerEdits:
 
 
 def _changed(agent: Agent, change: Change) -> Json:
-    if change.block:  # idle work rewrites the head of the context
+    """Idle work rewrites the head of the context, and brings core memory in step."""
+    if change.block or agent.deps.settings.background.tidy:
         agent.idle.after_a_while()
     return _change(agent.store, change)
 
@@ -177,6 +200,9 @@ def _item(agent: Agent, record: Record) -> Json:
         | {"kind": record.kind.removeprefix(PAST), "current": not record.kind.startswith(PAST)}
         | (fact.model_dump(exclude={"question_id"}) if fact else {})
     )
+    if digest := agent.store.digests.get(record.id):
+        last = Stretch(digest.span, digest.first).stop - timedelta(days=1)
+        item |= {"span": digest.span, "first": digest.first, "last": last}
     if fact and fact.is_over(agent.memory.clock()):
         item |= {"current": False, "until": fact.until or fact.ends}
     return item

@@ -83,6 +83,7 @@ async def import_items(
             remarks["forgotten"] = left_out
         if facts:
             remarks["extracting"] = agent.deps.settings.background.facts
+        if facts or (added and agent.deps.settings.background.tidy):
             agent.idle.after_a_while()
             call.daemon.pool.wake(agent.name)
         if wait:

@@ -10,6 +10,7 @@ from lucy.store.sqlite.approvals import Approvals
 from lucy.store.sqlite.blocks import Blocks, Changes
 from lucy.store.sqlite.chunks import Chunks
 from lucy.store.sqlite.database import Database
+from lucy.store.sqlite.digests import Digests
 from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.facts import Facts
 from lucy.store.sqlite.handovers import HandoverRows
@@ -49,6 +50,7 @@ class AgentStore:
         self.lessons = Lessons(self.database)
         self.progress = Progress(self.database)
         self.facts = Facts(self.database)
+        self.digests = Digests(self.database)
         self.approvals = Approvals(self.database)
         self.handovers = HandoverRows(self.database)
         self.skills = SkillRows(self.database)

@@ -10,6 +10,7 @@ from lucy.store.sqlite.table import Queries, Table
 
 _ALL = select(Block).order_by(col(Block.position))
 _NEWEST_FIRST = select(Change).order_by(col(Change.id).desc())
+_OF_BLOCKS = _NEWEST_FIRST.where(col(Change.block).is_not(None))
 _SHOW_CURRENT = update(Block).where(col(Block.shown) != Block.text).values(shown=Block.text)
 
 
@@ -42,8 +43,8 @@ class Changes(Table[Change]):
     def latest(self, limit: int) -> list[Change]:
         return self._db.all(_NEWEST_FIRST.limit(limit))
 
-    def of_blocks(self) -> list[Change]:
-        return self._db.all(_NEWEST_FIRST.where(col(Change.block).is_not(None)))
+    def of_blocks(self, author: str | None = None) -> list[Change]:
+        return self._db.all(_OF_BLOCKS.where(Change.author == author) if author else _OF_BLOCKS)
 
     def of_block(self, name: str, limit: int | None = None) -> list[Change]:
         return self._db.all(_NEWEST_FIRST.where(Change.block == name).limit(limit))

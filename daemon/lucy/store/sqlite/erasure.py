@@ -19,13 +19,14 @@ from lucy.store.sqlite.table import Queries
 
 _NOT_SAID = ("tool", "routine", "messages", "version")
 # Results of the memory tools, which are not indexed, only quote what is elsewhere. So do the notes
-# that Lucy moves out of a full block.
+# that Lucy moves out of a full block, and digests.
 _ROWS = """
     SELECT id, replace(kind, 'past_', ''), text, thread, source, event_id, speaker, source_id, time,
     CASE
         WHEN kind = 'result' THEN
             iif(EXISTS (SELECT 1 FROM chunk WHERE record_id = record.id), 'tool', 'lucy')
         WHEN kind = 'notice' THEN 'tool'
+        WHEN kind LIKE '%digest' THEN 'lucy'
         WHEN event_id THEN iif(role = 'user', 'person', 'agent')
         WHEN kind LIKE '%note' AND EXISTS (
             SELECT 1 FROM change WHERE record_id = record.id AND action = 'add' AND author = 'lucy'

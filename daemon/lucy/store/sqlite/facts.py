@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
 
+from sqlalchemy.orm import aliased
 from sqlmodel import col, func, insert, select
 
 from lucy.store.rows import Fact, Record, Restatement, Unread
@@ -34,6 +35,10 @@ class Facts(Table[Fact]):
         """Events that are past are among them."""
         return self._db.all(_CURRENT)
 
+    def ended(self) -> list[Fact]:
+        """Those that were replaced, or are no longer so."""
+        return self._db.all(_IN_ORDER.where(col(Fact.until).is_not(None)))
+
     def past_events(self, now: datetime) -> list[int]:
         return self._db.all(select(Fact.id).where(col(Fact.ends) <= now))
 
@@ -42,16 +47,13 @@ class Facts(Table[Fact]):
 
         It is listed if any part of its day is in that time. Of several days, the last counts.
         """
-        told = select(Record.id).where(
-            Record.id == Fact.message_id, func.coalesce(Record.speaker, "user") == "user"
-        )
-        ends = col(Fact.ends)
-        query = _CURRENT.where(ends > start, ends < end + timedelta(days=1), told.exists())
-        events = [(f.ends, self._db.get(Record, f.id)) for f in self._db.all(query)]
+        said, ends = aliased(Record), col(Fact.ends)
+        told = (said.id == Fact.message_id, func.coalesce(said.speaker, "user") == "user")
+        query = select(Record.text, ends).where(Record.id == Fact.id, col(Fact.until).is_(None))
+        query = query.where(ends > start, ends < end + timedelta(days=1), *told)
+        found = self._db.all(query.order_by(ends))
         return [
-            (record.text, (over - timedelta(hours=12)).astimezone().date())
-            for over, record in sorted(events, key=lambda event: event[0])
-            if record
+            (text, (over - timedelta(hours=12)).astimezone().date()) for text, over in found if over
         ]
 
     def stated_in(self, message_ids: Collection[int]) -> list[tuple[int, Fact]]:

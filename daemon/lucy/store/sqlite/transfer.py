@@ -4,9 +4,10 @@ import json
 import sqlite3
 from collections.abc import Generator, Mapping
 from contextlib import closing
-from typing import Any
+from datetime import date
+from typing import Any, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_jsonable_python
 from sqlmodel import SQLModel, col, delete, exists, literal, select
 
@@ -30,6 +31,8 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.Fact,
     rows.Restatement,
     rows.Unread,
+    rows.Digest,
+    rows.Undigested,
     rows.Entry,
     rows.OutboxRow,
     rows.Schedule,
@@ -56,6 +59,11 @@ DERIVED = (
 )
 
 _MODELS = {str(model.__tablename__): model for model in EXPORTED}
+
+
+class _Stretch(BaseModel):
+    span: Literal["day", "week", "month"]
+    first: date = Field(gt=date(1899, 1, 1), lt=date(2201, 1, 1))
 
 
 class _Example(BaseModel):
@@ -134,6 +142,8 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         raise InvalidInputError(f"{name}.{missing[0]} is missing.")
     try:
         valid = model.model_validate(row)
+        if isinstance(valid, rows.Digest | rows.Undigested):
+            _Stretch.model_validate(valid, from_attributes=True)
         if isinstance(valid, rows.Lesson) and (shape := _DETAILS.get(valid.kind)):
             name += ".details"
             shape.model_validate_json(json.dumps(valid.details), strict=True)

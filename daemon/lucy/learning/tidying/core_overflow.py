@@ -2,6 +2,7 @@
 
 from lucy.agent.deps import AgentDeps
 from lucy.memory.agent_memory import AgentMemory
+from lucy.memory.authorship import Authorship
 from lucy.memory.cause import Cause
 from lucy.model.tokens import count
 from lucy.store.rows import Block
@@ -17,7 +18,7 @@ async def thin_out_core(deps: AgentDeps) -> None:
         if block.read_only or count(block.text) < CROWDED * limit:
             continue
         lines, moved = block.text.split("\n"), []
-        for line in sorted(_written_by_agent(memory, block), key=count, reverse=True):
+        for line in sorted(_movable(memory, block), key=count, reverse=True):
             if count("\n".join(lines)) > ROOMY * limit:
                 lines.remove(line)
                 moved.append(line)
@@ -26,9 +27,9 @@ async def thin_out_core(deps: AgentDeps) -> None:
             memory.archive_lines(block, moved, "\n".join(lines), cause)
 
 
-def _written_by_agent(memory: AgentMemory, block: Block) -> list[str]:
-    """A line that the owner wrote, or put back by an undo, stays."""
-    versions = memory.store.changes.of_block(block.name)
-    settled = next((v for v in versions if v.author == "owner"), versions[-1])
-    kept = set((settled.text or "").split("\n"))
-    return [line for line in block.text.split("\n") if line.strip() and line not in kept]
+def _movable(memory: AgentMemory, block: Block) -> list[str]:
+    """The agent's lines, but for those that the owner last saw fit to keep."""
+    history = memory.store.changes.of_blocks()
+    owners = (one.text for one in history if (one.block, one.author) == (block.name, "owner"))
+    kept, authors = (next(owners, "") or "").split("\n"), Authorship(history)
+    return [line for line in block.text.split("\n") if line not in kept and authors.is_agents(line)]
