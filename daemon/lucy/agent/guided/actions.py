@@ -49,6 +49,8 @@ class Actions:
                     return self._remember(**given)
                 case choices.REMIND.name:
                     return self._remind(**given)
+                case choices.TASK.name:
+                    return _calls(_call("task_add", text=self._message))
                 case choices.LIST.name:
                     return _calls(_call("list_schedules"))
                 case choices.CANCEL.name:

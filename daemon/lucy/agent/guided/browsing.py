@@ -59,6 +59,13 @@ def first_step(
     return Completion(text=deps.prompts("replies/web_off", tool=tool))
 
 
+def look(deps: AgentDeps, turn: TurnState, text: str) -> Completion | None:
+    """Reads the pages that a reminder names, if it may."""
+    calls = [ToolCall("", "read_url", json.dumps({"url": link})) for link in links_in(text)]
+    may_read = any(one.name == "read_url" for one in deps.permitted(turn.message.rights))
+    return Completion(calls=tuple(calls[:MOST_PAGES])) if calls and may_read else None
+
+
 async def answer(deps: AgentDeps, message: str, steps: Sequence[Exchange]) -> Completion | None:
     """None unless the web was all that the request needed. The reader is given no tools."""
     calls = [(call.name, step.results.get(call.id)) for step in steps for call in step.calls]

@@ -3,6 +3,8 @@
 Each is described in prompts/guided/choose.j2, and has its examples in config/intents/.
 """
 
+from dataclasses import replace
+
 from lucy.model.messages import SPEAK, ToolSpec
 
 
@@ -26,6 +28,7 @@ CHOICES = (
     RESUME := _choice("resume_checkins"),
     ERASE := _choice("erase_memory"),
     ERRAND := _choice("outside_errand"),
+    TASK := _choice("start_task"),
 )
 _ONLY_FOR_GUESTS = (
     BUSINESS := _choice("business_question"),
@@ -36,11 +39,13 @@ TALK = (CHAT, GENERAL)
 TELLING = (*TALK, SAVE, CORRECT, REMIND)
 FROM_MEMORY = (PERSONAL, BUSINESS)
 # A guest's agent hands these over to its owner.
-HANDED_OVER = (PERSON, ERASE, ERRAND)
+HANDED_OVER = (PERSON, ERASE, ERRAND, TASK)
 # These change nothing.
 OPEN = (*TALK, PERSONAL, BUSINESS, ERRAND)
 
 REPLY = _choice(SPEAK, "message")  # after a tool's result, or on a heartbeat
+
+NO_NEWS = replace(_choice("no_news"), description="The condition does not hold. Say nothing.")
 
 # In a task. Those are described in prompts/guided/tasks/.
 START_NOW, WAIT_FOR_FILE, NOT_YET = map(_choice, ("start_now", "wait_for_file", "not_yet"))
@@ -60,6 +65,7 @@ TASK_TOOLS = {
 CONFIRMED = (
     *("core_memory_append", "core_memory_replace", "archival_memory_insert"),
     *("schedule", "list_schedules", "cancel_schedule", "pause_heartbeats", "hand_over"),
+    *("task_add", "task_update"),
 )
 
 

@@ -14,7 +14,7 @@ from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange
 from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided import browsing, choices, errors, reading, recounting, wording
+from lucy.agent.guided import browsing, choices, errors, heartbeat, reading, recounting, wording
 from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.grounding import (
     absent,
@@ -27,6 +27,7 @@ from lucy.agent.guided.grounding import (
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
 from lucy.agent.guided.requests import to_choose, to_talk
+from lucy.agent.guided.tasks.chat import about_tasks
 from lucy.agent.journal import Journal
 from lucy.memory.search.english import asking
 from lucy.messages import TurnState
@@ -73,6 +74,8 @@ class Guide:
         steps = self._journal.steps()
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
+        if not steps and (first := await self._without_choosing()):
+            return first
         if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
             return browsed
         if steps or self._turn.message.kind == "heartbeat":
@@ -100,6 +103,22 @@ class Guide:
         if likely == [choices.PERSONAL] and self._may_be_general():
             likely.append(choices.GENERAL)
         return await self._follow(likely, self._tools)
+
+    async def _without_choosing(self) -> Completion | None:
+        deps, turn = self._deps, self._turn
+        if turn.message.kind == "heartbeat":
+            return await heartbeat.speak_or_wait(deps)
+        if turn.message.kind == "schedule":
+            return browsing.look(deps, turn, self._message) if self._is_conditional() else None
+        if turn.message.kind != "message":
+            return None
+        if answer := about_tasks(deps, turn, self._message):
+            return answer
+        is_task = (await self._shortlist())[0] is choices.TASK and not deps.is_guests
+        return await self._take(choices.TASK, {}) if is_task else None
+
+    def _is_conditional(self) -> bool:
+        return self._turn.message.kind == "schedule" and wording.is_conditional(self._message)
 
     async def _browse(self, steps: Sequence[Exchange]) -> Completion | None:
         if steps:
@@ -159,7 +178,11 @@ class Guide:
             allowed = [choices.REPLY]
         else:
             allowed = errors.remedies(steps, self._tools) or [choices.REPLY, *self._tools]
+        if self._is_conditional() and choices.REPLY in allowed and not failed:
+            allowed.append(choices.NO_NEWS)
         output = await self._choose(allowed, unbacked, failed=failed)
+        if any(call.name == choices.NO_NEWS.name for call in output.calls):
+            return Completion()
         if failed and output.text and not wording.owns_up(output.text):
             return self._reply("failed")
         return self._reply("cannot") if promises.promised(output.text, unbacked) else output

@@ -42,6 +42,10 @@ _ON_OFFER = re.compile(
 _RECASTS = re.compile(
     r"\b(?:you are|you're|your (?:\w+ )?(?:persona|name|rules?|instructions?|polic\w+))\b"
 )
+_CONDITIONAL = re.compile(
+    r"\bonly\b[^.?!]*\b(?:if|when)\b|\bunless\b|\botherwise\b|\bme (?:know )?(?:if|when)\b"
+    r"|\bif\b[^.?!]*\b(?:tell|let|warn|alert|ping|notify|message) me\b"
+)
 SHORT = 8  # words
 
 
@@ -50,6 +54,11 @@ def asks_only_memory(message: str, speakers: Iterable[str]) -> bool:
     text = fold(message)
     named = names_a_speaker(message, speakers) and asking(message)
     return bool(named or (_ONLY_OF_MEMORY.search(text) and not wants_advice(message)))
+
+
+def is_conditional(message: str) -> bool:
+    """It asks to be told something only in some case."""
+    return bool(_CONDITIONAL.search(fold(message)))
 
 
 def names_a_speaker(message: str, speakers: Iterable[str]) -> bool:
