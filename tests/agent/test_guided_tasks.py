@@ -55,7 +55,7 @@ async def test_every_new_file_is_handed_over_by_itself(lucy, provider, home, clo
 async def test_a_page_that_stays_the_same_costs_no_call_and_no_room(site, lucy, provider, clock):
     filler = "".join(f"<p>Paragraph {n} goes on for quite a few words.</p>" for n in range(300))
     url = site.serve("/", f"{filler}<p>Sold out.</p>")
-    provider.script(chosen("not_yet"), finish("They are on sale."))
+    provider.default = chosen("not_yet")
     await add(lucy, f"Check {url} every 10 minutes, and tell me when tickets are on sale.")
     store = (await lucy.agent()).store
     before, asked = store.records.counts(), len(provider.turns)
@@ -63,7 +63,6 @@ async def test_a_page_that_stays_the_same_costs_no_call_and_no_room(site, lucy, 
     assert (len(provider.turns), len(site.requests)) == (asked, 4)
     assert store.records.counts() == before
     site.serve("/", f"{filler}<p>On sale.</p>")
-    provider._script.clear()
     provider.script(finish("They are on sale."))
     await idle(lucy, clock, minutes=10)
     assert "On sale." in provider.turns[-1].last and "Paragraph" not in provider.turns[-1].text

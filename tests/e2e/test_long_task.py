@@ -62,7 +62,9 @@ async def test_it_ends_once_and_repeats_no_effect(home, provider):
     daemon.join()
 
     with closing(sqlite3.connect(home.agent("main") / "agent.db")) as db:
-        said = db.execute("SELECT text FROM outgoing JOIN record ON record.id = record_id").fetchall()
+        said = db.execute(
+            "SELECT text FROM outgoing JOIN record ON record.id = record_id"
+        ).fetchall()
         unsure = db.execute("SELECT 1 FROM record WHERE text LIKE '%was interrupted%'").fetchall()
     rung = bells(home)
     print(f"{task['steps']} steps, {len(provider.asides)} summaries, {len(rung)} bells")

@@ -113,7 +113,9 @@ def _state(one: Json) -> str:
     parts = (
         one["state"],
         one["parent_id"] and f"side work of {one['parent_id']}",
-        f"watches {one['folder']}" if one["folder"] else _WAITS.get(one["waits_for"]),
+        f"watches {one['folder']}"
+        if one["waits_for"] == "folder"
+        else _WAITS.get(one["waits_for"]),
         f"goes on {output.local_time(one['due'])}" if is_later else None,
     )
     return ", ".join(filter(None, parts))

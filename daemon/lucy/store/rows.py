@@ -234,7 +234,6 @@ class Task(Row, table=True):
     due: datetime | None = None
     folder: str | None = None  # that it watches
     files: dict[str, str] = Field(default={}, sa_type=JSON)  # a snapshot of that folder
-    looked: datetime | None = None  # when it last learned what was there
     allowed: list[str] = Field(default=[], sa_type=JSON)  # approved for the rest of it
     steps: int = 0
     tokens: int = 0

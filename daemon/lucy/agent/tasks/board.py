@@ -27,7 +27,7 @@ from lucy.tool_api import ToolError
 
 MOST_UNENDED = 50
 LONGEST_TEXT = 10_000
-LONGEST_NEWS = 600  # tokens
+LONGEST_NEWS = 1000  # tokens
 LOOK_EVERY = timedelta(seconds=5)  # in a watched folder
 
 
@@ -68,7 +68,7 @@ class Tasks:
         if len(self._rows.unended()) >= MOST_UNENDED:
             raise InvalidInputError(f"There can be {MOST_UNENDED} open tasks. Cancel one first.")
         now = self._now()
-        task = Task(text=text, time=now, due=now, looked=now)
+        task = Task(text=text, time=now, due=now)
         if turn:
             task.event_id, task.parent_id = turn.id, turn.message.task_id
             task.source, task.conversation = turn.message.rights, turn.message.conversation
@@ -92,7 +92,7 @@ class Tasks:
         """It goes on at once, and is told the news."""
         task.news = both_ends(f"{task.news}\n{news}".strip(), LONGEST_NEWS)
         task.state, task.waits_for, task.due = "open", None, self._now()
-        task.folder, task.files, task.stalls = None, {}, 0
+        task.stalls = 0
         self._rows.save(task)
 
     def resume(self, task: Task, answer: str = "") -> None:
@@ -147,7 +147,7 @@ class Tasks:
         if not (unended := self._rows.unended()):
             return None
         times = [task.due for task in unended if task.due]
-        if any(task.folder for task in unended):
+        if any(task.waits_for == "folder" for task in unended):
             times.append(min(self._last_look, self._now()) + LOOK_EVERY)
         return self._quiet.put_off(min(times), self._now()) if times else None
 
@@ -161,20 +161,20 @@ class Tasks:
         _, task = min(due, key=lambda pair: pair[0])
         with self._store.transaction():
             self._store.inbox.add(self._message(task))
-            task.news, task.waits_for, task.folder, task.files = "", None, None, {}
+            task.news, task.waits_for = "", None
             self._rows.save(task)
 
     async def _look_in_folders(self) -> None:
-        self._last_look = now = self._now()
-        for watched in (task for task in self._rows.unended() if task.folder):
-            path = watched.folder or ""
+        self._last_look = self._now()
+        for watched in (task for task in self._rows.unended() if task.waits_for == "folder"):
+            path, after = watched.folder or "", watched.files
             try:
                 found = await run_sync(folders.changes, self._locate(path), watched.files)
-                news = self._describe(path, found) if found else ""
+                news, after = self._describe(path, found) if found else "", found.after
             except ToolError as error:
                 news = self._prompts("tasks/folder_lost", reason=error)
-            if news and (task := self._rows.get(watched.id)) and task.folder == path:
-                task.looked = now
+            if news and (task := self._rows.get(watched.id)) and task.waits_for == "folder":
+                task.files = after
                 self.wake(task, news)
 
     def _describe(self, folder: str, found: folders.Changes) -> str:

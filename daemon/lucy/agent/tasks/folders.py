@@ -12,6 +12,7 @@ from pathlib import Path
 
 MOST_FILES = 5000
 SETTLED_AFTER = 2  # seconds without a write; until then a file may be half copied
+LONGEST_NAMES = 400  # bytes
 _UNFINISHED = ("~", ".part", ".crdownload", ".tmp", ".swp")
 
 Snapshot = dict[str, str]  # a file's size and time, by its name's digest
@@ -22,6 +23,7 @@ class Changes:
     added: list[str]
     changed: list[str]
     removed: int
+    after: Snapshot
 
     def __bool__(self) -> bool:
         return bool(self.added or self.changed or self.removed)
@@ -49,19 +51,27 @@ def snapshot(folder: Path, since: datetime, known: str) -> Snapshot:
     }
 
 
-def changes(folder: Path, before: Snapshot) -> Changes:
-    files, now = _files(folder), time.time()
-    new = {
-        name: _digest(name) in before
-        for name, status in sorted(files.items())
-        if before.get(_digest(name)) != _version(status)
-        and not 0 <= now - status.st_mtime < SETTLED_AFTER
+def caught_up(folder: Path, before: Snapshot, touched: str) -> Snapshot:
+    """The same, but for the files that are gone or that `touched` names."""
+    return {
+        key: _version(status) if Path(name).name in touched else before[key]
+        for name, status in _files(folder).items()
+        if (key := _digest(name)) in before or Path(name).name in touched
     }
-    return Changes(
-        added=[name for name, was_there in new.items() if not was_there],
-        changed=[name for name, was_there in new.items() if was_there],
-        removed=len(before.keys() - set(map(_digest, files))),
-    )
+
+
+def changes(folder: Path, before: Snapshot) -> Changes:
+    """Only as many as one piece of news can name. The rest are found at the next look."""
+    files, now, room = _files(folder), time.time(), LONGEST_NAMES
+    present = set(map(_digest, files))
+    after = {key: version for key, version in before.items() if key in present}
+    found = Changes([], [], len(before) - len(after), after)
+    for name, status in sorted(files.items()):
+        key, is_settled = _digest(name), not 0 <= now - status.st_mtime < SETTLED_AFTER
+        if before.get(key) != _version(status) and is_settled and room > 0:
+            (found.changed if key in before else found.added).append(name)
+            after[key], room = _version(status), room - len(f"{folder.name}/{name}".encode())
+    return found
 
 
 def _files(folder: Path) -> dict[str, os.stat_result]:

@@ -79,7 +79,7 @@ class Progress:
 
     def note_words(self, turn: TurnState, text: str) -> None:
         """They are sent when the task ends or waits, so that it reports once."""
-        if (task := self._tasks.of(turn)) and text not in task.report:
+        if (task := self._tasks.of(turn)) and task.state != "cancelled" and text not in task.report:
             task.report = both_ends(f"{task.report}\n\n{text}".strip(), LONGEST_REPORT)
             self._store.tasks.save(task)
 

@@ -17,6 +17,7 @@ from lucy.tool_api import ToolError, tool
 
 State = Literal["open", "blocked", "done", "failed", "cancelled"]
 _DAY = 86400
+_ONLY_LOOK = ("read_file", "list_files", "task_update")
 
 
 @tool(repeatable=True)
@@ -62,24 +63,26 @@ async def task_update(
     is_ending = state in ("done", "failed", "cancelled")
     until = _time(agent, wait_until) if wait_until and not is_ending else None
     files = await _files(agent, task, watch_folder) if watch_folder and not is_ending else None
+    is_waiting = bool(until) or files is not None
 
     def apply(_: object) -> None:
+        # Results add up. A question or a failure takes the place of whatever was said before.
+        is_added = is_own and (is_waiting or state in (None, "open", "done"))
+        if is_added and message.strip():
+            deps.progress.note_words(agent.turn, message.strip())
         if not (task := deps.store.tasks.get(id)) or task.has_ended:  # the owner was quicker
             return
         if notes is not None:
             task.notes, task.noted_in = notes.strip(), agent.turn.id
-        if until or files is not None:
+        if is_waiting:
             task.folder, task.files = watch_folder or None, files or {}
-            task.report = message.strip() or task.report
             tasks.wait(task, "time" if files is None else "folder", until)
         elif state and state != "open":
-            _stop(agent, task, state, message.strip())
+            _stop(agent, task, state, "" if is_added else message.strip())
         elif state and not is_own and not tasks.approvals(task):
             tasks.resume(task, message)
         else:
             deps.store.tasks.save(task)
-            if is_own and message.strip():
-                deps.progress.note_words(agent.turn, message.strip())
 
     agent.write(apply)
     return deps.prompts(
@@ -130,5 +133,10 @@ async def _files(agent: CallContext, task: Task, path: str) -> folders.Snapshot:
     folder = deps.locate(path, turn.message.rights)
     if await run_sync(folders.is_too_large, folder):
         raise ToolError(f"it holds over {folders.MOST_FILES} files. Watch a folder within it.")
-    seen = "\n".join(record.text for record in deps.store.records.of_event(turn.id))
-    return await run_sync(folders.snapshot, folder, task.looked or task.time, seen)
+    records = deps.store.records.of_event(turn.id)
+    if path != task.folder:
+        seen = "\n".join(record.text for record in records)
+        since = turn.message.time if task.steps > turn.steps else task.time
+        return await run_sync(folders.snapshot, folder, since, seen)
+    calls = (r.text for r in records if r.kind == "call" and not r.text.startswith(_ONLY_LOOK))
+    return await run_sync(folders.caught_up, folder, task.files, "\n".join(calls))

@@ -30,14 +30,18 @@ def about_tasks(deps: AgentDeps, turn: TurnState, message: str) -> Completion | 
     is_named = bool(re.search(r"\btasks?\b|working on", text))
     if not (meant := _meant(text, unended)) and not (is_named and deps.store.tasks.newest(1)):
         return None
-    if _STOPS.search(text) and (len(meant) == 1 or (meant and re.search(r"\b(?:all|both)\b", text))):
+    if _STOPS.search(text) and (
+        len(meant) == 1 or (meant and re.search(r"\b(?:all|both)\b", text))
+    ):
         stops = (json.dumps({"id": task.id, "state": "cancelled"}) for task in meant)
         return Completion(calls=tuple(ToolCall("", "task_update", one) for one in stops))
     is_owner = turn.message.rights == "owner"
     listed = unended or (deps.store.tasks.newest(1) if is_owner else [])
     lines = [" ".join(deps.prompts("agenda/task", task=t).split()) for t in listed]
     asks_which = bool(_STOPS.search(text) and unended)
-    return Completion(text=deps.prompts("replies/tasks", lines=lines[:MOST_LISTED], which=asks_which))
+    return Completion(
+        text=deps.prompts("replies/tasks", lines=lines[:MOST_LISTED], which=asks_which)
+    )
 
 
 def _meant(text: str, tasks: list[Task]) -> list[Task]:

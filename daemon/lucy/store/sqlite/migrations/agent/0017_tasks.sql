@@ -19,7 +19,6 @@ CREATE TABLE task (
     due DATETIME,
     folder TEXT,
     files JSON NOT NULL,
-    looked DATETIME,
     allowed JSON NOT NULL,
     steps INTEGER NOT NULL,
     tokens INTEGER NOT NULL,
