@@ -45,6 +45,7 @@ async def test_it_ends_once_and_repeats_no_effect(home, provider):
     needs.program("bwrap")
     provider.window, provider.default = 4096, ringer()
     home.create()
+    home.config.touch()
     env = environment(home, provider)
     daemon = fork_daemon(home, env)
     await ask(home, "task.add", text=f"Ring {STEPS} bells in order.", check="test -f finished")

@@ -264,7 +264,7 @@ class Journal:
         """Whoever is not the agent's own user is named, in the context and in recall."""
         deps, rights = self._deps, self._deps.rights(message.rights)
         previous = deps.store.records.by_time(["message"], None, None, 1)
-        speaker = speaker_of(message, rights, deps.store.state().guest)
+        speaker = speaker_of(message, rights)
         if rights.source == "owner" and deps.is_on_a_queue:
             speaker = OWNER
         about = {"speaker": speaker, "subject": one_line(message.subject or "")}

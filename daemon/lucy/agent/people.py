@@ -45,15 +45,13 @@ def rights_of(source: str, name: str, store: AgentStore | None) -> Rights:
     return Rights(name, source, "owner" if source == "heartbeat" else "informant")
 
 
-def speaker_of(message: Incoming, rights: Rights, user: str | None = None) -> str:
-    """The name under which its words are remembered. No sender can pass for the user.
-
-    `user` is the id of the guest whose agent it is, if it is one guest's.
-    """
+def speaker_of(message: Incoming, rights: Rights) -> str:
+    """The name under which its words are remembered. No sender can pass for the user."""
     if rights.role == "informant" or message.rights == "agent":
         names = (message.rights, message.subject or message.channel, message.sender)
         return one_line(" ".join(filter(None, names)))
-    if not message.sender or (user and user.endswith(message.sender)):
+    # The guest whose agent it is has the channel's own conversation.
+    if not message.sender or message.conversation == message.channel:
         return USER
     name = one_line(message.sender)
     return f"guest {name}".strip() if name.lower() in (USER, OWNER, "assistant", "") else name

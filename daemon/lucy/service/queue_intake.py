@@ -81,7 +81,8 @@ class QueueIntake:
         subject = None if received.subject == queue.source else received.subject
         marks = [envelope.sender or received.reply_to, subject]
         if guest:
-            marks = [None if guest.endswith(envelope.sender or "") else envelope.sender]
+            own_names = (guest, guest.removeprefix(queue.agent_prefix or ""))
+            marks = [None if envelope.sender in own_names else envelope.sender]
         message = replace(
             message,
             sender=envelope.sender,

@@ -131,6 +131,15 @@ async def test_ids_that_differ_only_in_case_or_signs_share_nothing(
 
 
 @on("redis")
+async def test_a_sender_whose_name_only_ends_the_guests_is_someone_else(queue, start, provider):
+    queue.attach(agent_prefix="shop-")
+    await queue.put(*({"text": "Hi.", "agent": "shop-anna", "sender": s} for s in ("anna", "na")))
+    async with start():
+        await queue.replies(2)
+    assert ["[From" in turn.last for turn in provider.turns] == [False, True]
+
+
+@on("redis")
 async def test_deliveries_that_pile_up_get_a_reply_each(queue, start, provider):
     provider.script(Reply("First.", hang=True))
     await queue.put(*({"text": text, "id": text} for text in "abc"))
