@@ -86,6 +86,7 @@ async def test_a_task_is_set_asked_about_and_called_off_in_chat(lucy, provider, 
     await lucy.settle()
     assert "task" in reply and (await task(lucy))["folder"] == "faxes"
     assert "watches a folder" in (await lucy.send("how's that task going?"))[0]
+    await lucy.send("Did you stop the task?")
     assert await lucy.send("You can stop watching the faxes now.") == ["Task 1 is cancelled."]
     assert not provider.turns
 
@@ -105,3 +106,47 @@ async def test_a_heartbeat_is_shown_the_standing_orders(start, provider, clock):
         await idle(lucy, clock, hours=3)
         assert "Tell me to stretch." in provider.turns[0].last
         assert await told(lucy) == ["Stretch your legs."]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Look into budget.csv and tell me the total.",
+        "Read the log in budget.csv, add it up and tell me. Don't change it.",
+        "Summarise budget.csv",
+    ],
+)
+async def test_a_task_that_only_asks_can_change_nothing(lucy, provider, home, text):
+    await lucy.status()
+    put(home, "budget.csv", "3,4")
+    provider.script(finish("Seven."))
+    await add(lucy, text)
+    assert offered(provider.turns[0]) == {"send_message"}
+
+
+@pytest.mark.parametrize(
+    ("text", "after"), [("Put milk in list.txt", "milk\n"), ("Fix the typo in list.txt", "")]
+)
+async def test_text_that_it_has_not_seen_is_never_overwritten(lucy, provider, home, text, after):
+    await lucy.status()
+    put(home, "list.txt", before := "eggs and hamm\n" * 3000)
+    milk = chosen("write_file", path="list.txt", content="milk")
+    provider.script(milk, finish("Done."))
+    await add(lucy, text)
+    assert (home.agent("main") / "workspace" / "list.txt").read_text() == before + after
+    assert (await task(lucy))["state"] == ("done" if after else "failed")
+
+
+async def test_a_missing_folder_is_named_and_a_granted_one_is_watched(
+    start, provider, tmp_path, clock
+):
+    scans = tmp_path / "Scans"
+    async with start(workspace__folders=str(scans)) as lucy:
+        await add(lucy, "When a file lands in my Scans folder, tell me what it says.")
+        assert "no folder Scans" in (await told(lucy))[0]
+        scans.mkdir()
+        await lucy.call("task.resume", id=1)
+        await lucy.settle()
+        await lucy.call("task.resume", id=1)  # with no new file
+        await idle(lucy, clock, seconds=10)
+        assert (await task(lucy))["folder"] == str(scans) and not provider.turns

@@ -118,3 +118,13 @@ def test_quiet_hours_end_by_the_local_clock_across_a_clock_change(written):
 def test_quiet_hours_that_are_unclear_are_refused(written):
     with pytest.raises(ValueError, match=r"expected|ends when|am or pm"):
         parse_quiet_hours(written)
+
+
+async def test_a_reminder_that_is_late_waits_for_the_morning(start, provider, clock):
+    async with start(heartbeat__quiet="22:00-07:00", user__zone="UTC") as lucy:
+        await lucy.call("schedule.add", when="at 20:00", text="Bins.")
+        clock.advance(hours=15)
+        await lucy.settle()
+        assert not await told(lucy)
+        await idle(lucy, clock, hours=4)
+        assert await told(lucy) == ["OK."]

@@ -309,3 +309,63 @@ async def test_an_export_holds_the_tasks(lucy, provider, home):
     lines = [json.loads(line) for line in export_lines((await lucy.agent()).store.database)]
     (row,) = [validate("task", line["row"]) for line in lines if line.get("table") == "task"]
     assert (row.notes, row.folder) == ("Half way.", ".")
+
+
+async def test_a_correction_reaches_a_task_in_the_middle_of_its_turn(lucy, provider):
+    provider.script(Reply(calls=[write("red")], hang=True), update(state="done"))
+    await lucy.call("task.add", text="Paint it.")
+    await until(lambda: provider.turns)
+    await lucy.call("task.resume", id=1, text="Use blue.")
+    provider.release()
+    await lucy.settle()
+    assert "Use blue." in provider.turns[1].last
+
+
+async def test_an_answered_question_is_not_part_of_the_report(lucy, provider):
+    provider.script(update(state="blocked", message="Red or blue?"), "OK.")
+    provider.script(update(state="done", message="Painted."))
+    await add(lucy)
+    await lucy.send("Blue.")
+    await lucy.settle()
+    assert (await told(lucy))[-1].endswith("is done.\nPainted.")
+
+
+async def test_no_call_runs_once_the_task_has_ended(lucy, provider, home):
+    provider.script([update(state="done"), write("late"), call("task_add", text="More.")])
+    await add(lucy)
+    assert [one["state"] for one in (await lucy.call("task.list"))["tasks"]] == ["done"]
+    assert not (home.agent("main") / "workspace" / "late").exists()
+
+
+async def test_a_heartbeat_cannot_steer_the_owners_task(start, provider, clock):
+    provider.script(update(state="blocked", message="May I?"), update(state="open", message="Yes."))
+    async with start(heartbeat__every="15m") as lucy:
+        await add(lucy)
+        await idle(lucy, clock, minutes=15)
+        assert (await task(lucy))["state"] == "blocked"
+
+
+async def test_a_fresh_task_keeps_its_last_turns_to_itself(lucy, provider, clock):
+    provider.script(write("first"), update(wait_until="in 1 hour"), "Hi.", update(state="done"))
+    await add(lucy, fresh=True)
+    await lucy.send("Hello.")
+    await idle(lucy, clock, hours=1)
+    _, _, chat, later = provider.turns
+    assert "Written." not in chat.text and "Written." in later.text and "Hello." not in later.text
+    assert not (await lucy.agent()).store.window.parked()
+
+
+async def test_calls_that_wait_together_each_run_once(start, provider, home, clock):
+    home.create()
+    (home.path / "config.toml").write_text('[[permissions]]\ntool = "append_file"\naction = "ask"')
+    adds = [call("append_file", path="log", content=word) for word in "ab"]
+    provider.script(adds, update(state="done"), adds[:1])
+    async with start() as lucy:
+        await add(lucy)
+        await lucy.call("approvals.allow", id=1, task=True)
+        await lucy.settle()
+        assert (home.agent("main") / "workspace" / "log").read_text() == "a\nb\n"
+        await add(lucy, "Go on. But mind the zq4471x.")
+        await lucy.call("forget", text="zq4471x", erase=True)
+        await idle(lucy, clock, days=2)
+        assert ((await task(lucy, 2))["state"], len(provider.turns)) == ("cancelled", 3)

@@ -10,7 +10,7 @@ from lucy.memory.agent_memory import AgentMemory
 from lucy.messages import Incoming, Text, TurnState
 from lucy.model.messages import Json
 from lucy.prompts import Prompts
-from lucy.store.rows import Approval
+from lucy.store.rows import Approval, Task
 from lucy.toolbox.web.addresses import host_of
 
 MOST_PENDING = 100
@@ -21,6 +21,10 @@ def grant_for(tool: str, arguments: Json) -> str:
     """What an approval for the rest of a task covers: the tool, for that site or agent alone."""
     reach = (host_of(str(arguments.get("url", ""))), arguments.get("agent"))
     return " ".join(map(str, filter(None, (tool, *reach))))
+
+
+def _grant(approval: Approval) -> str:
+    return grant_for(approval.tool, json.loads(approval.arguments))
 
 
 class Approvals:
@@ -65,16 +69,24 @@ class Approvals:
         )
         with store.transaction():
             turn = store.inbox.add(message)
-            if task := self._tasks.of(turn):
-                grant = grant_for(approval.tool, json.loads(approval.arguments))
-                task.allowed = [*task.allowed, grant] if for_task else task.allowed
-                self._tasks.wake(task)
             if answer == "allowed":
                 approval.answer_id = turn.id
                 store.approvals.save(approval)
             else:
                 store.approvals.remove([approval.id])
+            if (task := self._tasks.of(turn)) and not task.has_ended:
+                self._go_on(task, _grant(approval) if for_task else None)
         return message
+
+    def _go_on(self, task: Task, grant: str | None) -> None:
+        """Once none of its calls is waiting."""
+        if grant:
+            task.allowed = [*task.allowed, grant]
+            self._store.tasks.save(task)
+        if not (waiting := self._tasks.approvals(task)):
+            self._tasks.wake(task)
+        for covered in (one for one in waiting if _grant(one) == grant):
+            self.settle(covered, "allowed")
 
     def expire(self) -> None:
         for approval in self._store.approvals.pending():

@@ -7,7 +7,7 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.agent.silence import said_already
 from lucy.messages import TurnState
-from lucy.model.messages import Json, ToolCall
+from lucy.model.messages import SPEAK, Json, ToolCall
 from lucy.settings.permissions import Action
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.permissions import permission
@@ -18,6 +18,8 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
     toolbox, call = deps.toolbox, unwrapped(made)
     if turn.running_call == call.id:
         return journal.result(call, Result(deps.prompts("results/interrupted")))
+    if (task := deps.tasks.of(turn)) and task.has_ended and call.name != SPEAK:
+        return journal.result(call, Result(deps.prompts("results/task_ended")))
     if not (tool := toolbox.get(call.name)):
         known = [one.name for one in deps.permitted(turn.message.rights)]
         return journal.result(call, toolbox.unknown(call.name, known))

@@ -175,6 +175,8 @@ class AgentDeps:
             alone |= is_fresh
             entries = [entry for entry in entries if not alone or entry.event_id == turn.id]
             entries = [_with_text(entry, turn.borrowed) for entry in entries]
+            if (task := self.tasks.of(turn)) and (earlier := self.tasks.earlier_turns(task)):
+                entries[:0] = (one for one in self.store.window.parked() if one.event_id in earlier)
             unstored = (one.message.text for one in turn.fragments)
             entries += [Entry(event_id=turn.id, role="user", text=text) for text in unstored]
         parts = Parts(

@@ -197,7 +197,7 @@ class Journal:
             self._turn.state = "parked"
             if message.kind == "schedule":  # no sender waits to be told
                 text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
-                self._news.append(deps.outbox.to_owner(self._notice(text), is_reminder=True))
+                self._news.append(deps.outbox.to_owner(self._notice(text), message))
             if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
                 deps.handovers.raise_in(
                     self._turn, deps.prompts("notices/unanswered", agent=deps.name)
@@ -227,11 +227,13 @@ class Journal:
         tools = (deps.toolbox.get(unwrapped(c).name) for step in self.steps() for c in step.calls)
         only_looked = all(tool and tool.repeatable for tool in tools)
         turn.acted = not (only_looked and deps.progress.found_nothing(turn))
+        told = deps.progress.conclude(turn, verdict, "" if is_silence(words) else words)
         if deps.is_fresh(turn):
-            window.remove_event(turn.id)
-        if told := deps.progress.conclude(turn, verdict, "" if is_silence(words) else words):
+            deps.tasks.put_away(turn)
+        if told:
             record = self._say(told)
-            self._show("user", deps.prompts("tasks/told", text=self._excerpt(record)), record)
+            text = deps.prompts("tasks/told", text=self._excerpt(record))
+            window.save(Entry(event_id=0, record_id=record.id, role="user", text=text))
 
     def _give_up(self, reason: str) -> None:
         self._deps.store.window.remove_event(self._turn.id)

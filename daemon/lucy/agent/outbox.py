@@ -6,12 +6,13 @@ from datetime import datetime, timedelta
 
 from lucy.events import Publish, Reply
 from lucy.memory.agent_memory import AgentMemory
-from lucy.messages import TurnState
+from lucy.messages import Incoming, TurnState
 from lucy.settings.quiet import QuietHours
 from lucy.store.rows import OutboxRow, Record
 
 # A nudge is not repeated until the user has spoken and the first has passed, or the second has.
 NUDGE_REST = timedelta(hours=12), timedelta(days=7)
+ON_TIME = timedelta(minutes=15)
 
 
 @dataclass
@@ -38,8 +39,8 @@ class Outbox:
             queue=message.channel if has_way_back else self.unprompted_to,
             interim=interim,
         )
-        is_expected = message.kind == "schedule" or (asked and message.rights == "owner")
-        row.held = not (is_expected or row.queue) and self.memory.clock() in self.quiet
+        is_answer = asked and message.rights == "owner"
+        row.held = not (is_answer or row.queue) and self._must_wait(message)
         self.memory.store.outbox.add(row)
         return Reply(record.text, message.key)
 
@@ -61,9 +62,9 @@ class Outbox:
                 sent = self.to_owner(notice)
             self.publish(sent)
 
-    def to_owner(self, record: Record, *, is_reminder: bool = False) -> Reply:
+    def to_owner(self, record: Record, about: Incoming | None = None) -> Reply:
         """Within the caller's commit. Whoever started the turn does not get it."""
-        held = not is_reminder and self.memory.clock() in self.quiet
+        held = self._must_wait(about)
         self.memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id, held=held))
         return Reply(record.text, "")
 
@@ -72,7 +73,7 @@ class Outbox:
         template: str,
         *,
         unless_within: timedelta,
-        is_reminder: bool = False,
+        about: Incoming | None = None,
         **values: object,
     ) -> bool:
         """False if they were told just this within that time."""
@@ -80,7 +81,7 @@ class Outbox:
         if memory.store.records.has_notice(text, since=memory.clock() - unless_within):
             return False
         with memory.store.transaction():
-            notice = self.to_owner(memory.keep("notice", text), is_reminder=is_reminder)
+            notice = self.to_owner(memory.keep("notice", text), about)
         self.publish(notice)
         return True
 
@@ -110,3 +111,10 @@ class Outbox:
             ]
         for reply in told:
             self.publish(reply)
+
+    def _must_wait(self, about: Incoming | None) -> bool:
+        """In quiet hours, all does but a reminder that was set for then or just before."""
+        if (now := self.memory.clock()) not in self.quiet:
+            return False
+        due = about.time if about and about.kind == "schedule" else None
+        return not due or not (due in self.quiet or now - due < ON_TIME)

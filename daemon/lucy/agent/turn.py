@@ -80,7 +80,7 @@ class Turn:
         deps, verdict = self._deps, None
         task = deps.tasks.of(self._state)
         if task and task.check and task.state not in ("done", "cancelled"):
-            verdict = await run_check(task.check, deps.sandbox, deps.workspace)
+            verdict = await run_check(task.check, deps.sandbox, deps.workspace, deps.folders())
             await deps.store.database.writable()
         self._journal.close(explanation, verdict)
 

@@ -234,6 +234,7 @@ class Task(Row, table=True):
     due: datetime | None = None
     folder: str | None = None  # that it watches
     files: dict[str, str] = Field(default={}, sa_type=JSON)  # a snapshot of that folder
+    arrived: list[str] = Field(default=[], sa_type=JSON)  # the files of its latest news
     allowed: list[str] = Field(default=[], sa_type=JSON)  # approved for the rest of it
     steps: int = 0
     tokens: int = 0

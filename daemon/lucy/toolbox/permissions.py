@@ -18,7 +18,6 @@ _NOT_FOR_INFORMANTS = (
     "core_memory_replace",
     "archive_lines",
     "pause_heartbeats",
-    "task_add",
 )
 # A rule that restricts write_file is meant to protect files, and so covers these too.
 _ALSO_WRITE = ("append_file", "move_file")
@@ -51,6 +50,7 @@ def permission(
     if any(permission(rules, part, rights) == "deny" for part in parts):
         return "deny"
     is_barred = rights.role == "informant" and tool.name in _NOT_FOR_INFORMANTS
+    is_barred |= rights.role != "owner" and tool.name == "task_add"  # it may cost a great deal
     if is_barred and not is_granted(rules, tool.name, rights):
         return "deny"
     usual = "allow" if tool.origin in _HARMLESS else _BY_SOURCE.get(rights.source, "deny")

@@ -58,7 +58,7 @@ def _for_heartbeat(deps: AgentDeps) -> str:
     orders = deps.memory.core.blocks().get(STANDING_ORDERS)
     return deps.prompts(
         "agenda/heartbeat",
-        silence=_spelled(now - spoke) if (spoke := store.inbox.last_heard(deps.is_guests)) else "",
+        silence=silence(deps),
         reminders=_lines(deps.budget, reminders),
         events=events_near(deps),
         said=_lines(deps.budget, deps.outbox.recent_nudges(of_guests=deps.is_guests)),
@@ -70,7 +70,11 @@ def _lines(budget: TokenBudget, texts: list[str]) -> list[str]:
     return within(budget.agenda, (clip(" ".join(text.split()), LONGEST_LINE) for text in texts))
 
 
-def _spelled(span: timedelta) -> str:
+def silence(deps: AgentDeps) -> str:
+    """How long ago the user wrote, if they have."""
+    if not (spoke := deps.store.inbox.last_heard(deps.is_guests)):
+        return ""
+    span = deps.memory.clock() - spoke
     minutes = max(0, int(span.total_seconds() // 60))
     if minutes < 120:
         return f"{minutes} minutes"

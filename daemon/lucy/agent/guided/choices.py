@@ -49,6 +49,7 @@ NO_NEWS = replace(_choice("no_news"), description="The condition does not hold. 
 
 # In a task. Those are described in prompts/guided/tasks/.
 START_NOW, WAIT_FOR_FILE, NOT_YET = map(_choice, ("start_now", "wait_for_file", "not_yet"))
+GIVE_UP = "give_up"  # the daemon's own, in place of a call that would do harm
 TASK_TOOLS = {
     spec.name: spec
     for spec in (

@@ -1,6 +1,6 @@
 """A small model's heartbeat. It is shown only what could call for a message."""
 
-from lucy.agent.context.agenda import events_near
+from lucy.agent.context.agenda import events_near, silence
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices
 from lucy.agent.guided.grounding import absent, subject_words
@@ -18,7 +18,9 @@ async def speak_or_wait(deps: AgentDeps) -> Completion | None:
     if not ((orders := clip(block.text, deps.budget.notes) if block else "") or events):
         return None
     now = deps.memory.clock().astimezone()
-    text = deps.prompts("guided/beat_input", now=now, event=events[:1], orders=orders)
+    text = deps.prompts(
+        "guided/beat_input", now=now, silence=silence(deps), event=events[:1], orders=orders
+    )
     return await deps.model.complete(
         Request(
             instructions=deps.prompts("guided/beat"),

@@ -1,7 +1,6 @@
 """Wake-ups set by the agent or its owner. One that falls due becomes a message in the inbox."""
 
 import secrets
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from lucy.agent.loops import LoopGuard
@@ -74,14 +73,16 @@ class Reminders:
         """The owner's reminders that must wait for the model are sent once, in their own words."""
         store, now = self._store, self._now()
         waiting = [turn.message for turn in store.inbox.waiting_reminders()] + [
-            replace(self._message(schedule, late=False), time=schedule.due)
+            self._message(schedule, late=False)
             for schedule in store.schedules.soonest()
             if schedule.due <= now
         ]
         for message in waiting:
             if next_try - message.time > LONGEST_SILENCE and not message.reply_to:
                 since = now - message.time
-                self._outbox.tell_owner("notices/delayed", unless_within=since, text=message.text)
+                self._outbox.tell_owner(
+                    "notices/delayed", unless_within=since, about=message, text=message.text
+                )
 
     def follow_clock(self) -> None:
         """A next run that was worked out while the clock was ahead is worked out again."""
@@ -107,7 +108,7 @@ class Reminders:
             key=f"schedule-{schedule.id}-{secrets.token_hex(8)}",  # a clock set back repeats a time
             kind="schedule",
             parts=(Text(text),),
-            time=self._now(),
+            time=min(schedule.due, self._now()),
             rights=schedule.source,
             conversation=schedule.conversation,
             sender=parent.sender if parent else None,

@@ -26,6 +26,8 @@ from lucy.store.rows import Approval, Task
 from lucy.tool_api import ToolError
 
 MOST_UNENDED = 50
+MOST_FROM_BEATS = 3  # in a day
+KEPT_TURNS = 2  # before the running one, in a fresh context
 LONGEST_TEXT = 10_000
 LONGEST_NEWS = 1000  # tokens
 LOOK_EVERY = timedelta(seconds=5)  # in a watched folder
@@ -68,11 +70,17 @@ class Tasks:
         if len(self._rows.unended()) >= MOST_UNENDED:
             raise InvalidInputError(f"There can be {MOST_UNENDED} open tasks. Cancel one first.")
         now = self._now()
-        task = Task(text=text, time=now, due=now)
+        task = Task(id=self._rows.reserve_id(), text=text, time=now, due=now)
         if turn:
             task.event_id, task.parent_id = turn.id, turn.message.task_id
             task.source, task.conversation = turn.message.rights, turn.message.conversation
         return task
+
+    def has_had_enough_from_beats(self, text: str) -> bool:
+        """Each task that a heartbeat starts keeps the next heartbeat from backing off."""
+        since = self._now() - timedelta(days=1)
+        lately = [t for t in self._rows.newest(100) if t.source == "heartbeat" and t.time > since]
+        return len(lately) >= MOST_FROM_BEATS or any(t.text == text.strip() for t in lately)
 
     def add(self, task: Task) -> Task:
         """Side work runs in a fresh context, and its parent waits for it."""
@@ -103,7 +111,8 @@ class Tasks:
             raise InvalidInputError(f"Task {task.id} waits for approval {waiting[0].id}.")
         if task.has_ended:
             task.steps = task.tokens = 0
-        task.report, task.owes_report = "", False
+        if task.state != "open":
+            task.report, task.owes_report = "", False
         self.wake(task, answer and self._prompts("tasks/answered", text=answer))
 
     def hear(self, message: Incoming) -> None:
@@ -117,13 +126,17 @@ class Tasks:
                     message.conversation,
                 )
             if task.waits_for == "answer" and is_asked:
-                self.wake(task, self._prompts("tasks/heard", text=message.text, asked=task.report))
+                asked, task.report = task.report, ""
+                self.wake(task, self._prompts("tasks/heard", text=message.text, asked=asked))
 
     def end(self, task: Task, state: str) -> None:
         """Its side work ends with it. If it is side work itself, its report goes to its parent."""
         with self._store.transaction():
             task.state, task.waits_for, task.due = state, None, None
             task.folder, task.files, task.results, task.news = None, {}, {}, ""
+            task.arrived = []
+            for turn in self.earlier_turns(task):
+                self._store.window.remove_event(turn)
             self._rows.save(task)
             self._episodes.note_outcome(task)
             self._store.approvals.remove([one.id for one in self.approvals(task)])
@@ -139,6 +152,22 @@ class Tasks:
     def approvals(self, task: Task) -> list[Approval]:
         pending, inbox = self._store.approvals.pending(), self._store.inbox
         return [one for one in pending if inbox.get(one.event_id).message.task_id == task.id]
+
+    def earlier_turns(self, task: Task) -> list[int]:
+        """Those that a fresh context keeps, out of the conversation's sight."""
+        last = self._store.inbox.lookup(self._rows.last_turn(task.id))
+        turns = self._rows.turns(task.id) if task.fresh else []
+        return (turns[:-1] if last and last.state == "pending" else turns)[-KEPT_TURNS:]
+
+    def put_away(self, turn: TurnState) -> None:
+        """Takes an ending turn out of the conversation, and keeps it if its task will see it."""
+        task, window = self.of(turn), self._store.window
+        if not (task and task.fresh and turn.acted) or task.has_ended:
+            window.remove_event(turn.id)
+            return
+        window.park(turn.id)
+        for oldest in self._rows.turns(task.id)[-KEPT_TURNS - 1 : -KEPT_TURNS]:
+            window.remove_event(oldest)
 
     def start_of(self, task: Task) -> datetime | None:
         return self._quiet.put_off(task.due, self._now()) if task.due else None
@@ -167,14 +196,15 @@ class Tasks:
     async def _look_in_folders(self) -> None:
         self._last_look = self._now()
         for watched in (task for task in self._rows.unended() if task.waits_for == "folder"):
-            path, after = watched.folder or "", watched.files
+            path, after, arrived = watched.folder or "", watched.files, list[str]()
             try:
                 found = await run_sync(folders.changes, self._locate(path), watched.files)
                 news, after = self._describe(path, found) if found else "", found.after
+                arrived = [str(Path(path, name)) for name in (*found.added, *found.changed)]
             except ToolError as error:
                 news = self._prompts("tasks/folder_lost", reason=error)
             if news and (task := self._rows.get(watched.id)) and task.waits_for == "folder":
-                task.files = after
+                task.files, task.arrived = after, arrived
                 self.wake(task, news)
 
     def _describe(self, folder: str, found: folders.Changes) -> str:

@@ -1,5 +1,6 @@
 """Running a task's check, which alone says whether such a task is done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +18,11 @@ class Verdict:
     output: str
 
 
-async def run_check(command: str, sandbox: Sandbox, workspace: Path) -> Verdict:
+async def run_check(
+    command: str, sandbox: Sandbox, workspace: Path, granted: Sequence[Path]
+) -> Verdict:
     try:
-        outcome = await sandbox.run(command, workspace)
+        outcome = await sandbox.run(command, workspace, folders=granted)
     except ToolError as error:
         return Verdict(passed=False, output=str(error))
     ending = "It timed out." if outcome.timed_out else f"Exit code {outcome.code}."

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -47,16 +48,16 @@ def snapshot(folder: Path, since: datetime, known: str) -> Snapshot:
     return {
         _digest(name): _version(status)
         for name, status in _files(folder).items()
-        if status.st_ctime < since.timestamp() or Path(name).name in known
+        if status.st_ctime < since.timestamp() or _names(known, name)
     }
 
 
 def caught_up(folder: Path, before: Snapshot, touched: str) -> Snapshot:
     """The same, but for the files that are gone or that `touched` names."""
     return {
-        key: _version(status) if Path(name).name in touched else before[key]
+        key: _version(status) if _names(touched, name) else before[key]
         for name, status in _files(folder).items()
-        if (key := _digest(name)) in before or Path(name).name in touched
+        if (key := _digest(name)) in before or _names(touched, name)
     }
 
 
@@ -72,6 +73,11 @@ def changes(folder: Path, before: Snapshot) -> Changes:
             (found.changed if key in before else found.added).append(name)
             after[key], room = _version(status), room - len(f"{folder.name}/{name}".encode())
     return found
+
+
+def _names(text: str, file: str) -> bool:
+    name = Path(file).name
+    return name in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w-]|\.\w)", text))
 
 
 def _files(folder: Path) -> dict[str, os.stat_result]:

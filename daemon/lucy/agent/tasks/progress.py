@@ -42,14 +42,17 @@ class Progress:
         self._pause = min(PAUSE_UNIT, settings.heartbeat.every or PAUSE_UNIT)
 
     def has_stopped(self, turn: TurnState) -> bool:
-        """Whether the turn's task has ended, waits, or has used up its budget."""
-        task = self._tasks.of(turn)
-        return self.was_stopped(turn) or bool(task and self._used_up(task))
+        """Whether the turn must end for its task's sake. News is told in a turn of its own."""
+        if not (task := self._tasks.of(turn)) or self.was_stopped(turn):
+            return bool(turn.message.task_id)
+        has_more = task.news or self._store.tasks.last_turn(task.id) != turn.id
+        return bool(has_more or self._used_up(task))
 
     def was_stopped(self, turn: TurnState) -> bool:
-        task = self._tasks.of(turn)
-        is_running = task and task.state == "open" and not task.waits_for
-        return bool(turn.message.task_id) and not is_running
+        """Whether its task has ended or waits. Even then, a call that was approved runs."""
+        if not (task := self._tasks.of(turn)) or task.has_ended:
+            return bool(turn.message.task_id)
+        return bool(task.waits_for) and not (turn.message.kind == "allowed" and not turn.steps)
 
     def put_off(self, turn: TurnState, until: datetime) -> None:
         """For a spending cap. It looks again every so often, as the cap may have been raised."""
@@ -113,6 +116,7 @@ class Progress:
         return told
 
     def _go_on(self, task: Task, verdict: Verdict | None, last_words: str) -> None:
+        has_news = bool(task.news)
         if task.check:  # whatever it said, it is not done
             task.report = ""
         if verdict:
@@ -125,7 +129,7 @@ class Progress:
             self._fail(task, self._prompts("tasks/used_up", setting=setting, limit=limit, **why))
         elif task.waits_for:
             task.stalls, task.owes_report = 0, bool(task.report) and not task.parent_id
-        elif task.progressed:
+        elif task.progressed or has_news:
             task.stalls, task.due = 0, self._now()
         elif task.stalls < len(PAUSES):
             task.due = self._now() + PAUSES[task.stalls] * self._pause

@@ -1,13 +1,14 @@
 """Starting a task, and keeping it up to date."""
 
 from datetime import datetime
+from pathlib import PurePosixPath
 from typing import Literal
 
 from anyio.to_thread import run_sync
 
 from lucy.agent.call_context import CallContext
 from lucy.agent.guided.grounding import absent, subject_words
-from lucy.agent.schedules.when import read_when
+from lucy.agent.schedules.when import next_due
 from lucy.agent.tasks import folders
 from lucy.agent.tasks.checks import run_check
 from lucy.errors import InvalidInputError
@@ -29,11 +30,13 @@ async def task_add(agent: CallContext, text: str, fresh: bool = False) -> str:
         raise ToolError("side work cannot start more side work. Do it here.")
     if same := [one for one in tasks.visible_to(agent.turn.message) if one.text == text.strip()]:
         raise ToolError(f"that is task {same[0].id} already.")
+    if agent.rights.source == "heartbeat" and not running and tasks.has_had_enough_from_beats(text):
+        raise ToolError("heartbeats have started that task, or enough others, within a day.")
     try:
         task = tasks.draft(text, agent.turn)
     except InvalidInputError as error:
         raise ToolError(str(error)) from None
-    task.id, task.fresh = deps.store.tasks.next_id(), fresh
+    task.fresh = fresh
     agent.write(lambda _: tasks.add(task))
     return deps.prompts("tasks/added", task=task, start=tasks.start_of(task))
 
@@ -51,13 +54,14 @@ async def task_update(
     """Replace a task's notes, end it, or make it wait. blocked: it needs the user. message: what
     the user is told. wait_until: such as 'in 2 hours'."""
     deps, tasks, task = agent.deps, agent.deps.tasks, _find(agent, id)
+    watch_folder = watch_folder and str(PurePosixPath(watch_folder))
     is_own = id == agent.turn.message.task_id
     if notes and (size := count(notes)) > deps.budget.notes:
         raise ToolError(
             f"notes may have {deps.budget.notes} tokens, not {size}. Keep more in files."
         )
     if state == "done" and task.check:
-        verdict = await run_check(task.check, deps.sandbox, agent.workspace)
+        verdict = await run_check(task.check, deps.sandbox, agent.workspace, deps.folders())
         if not verdict.passed:
             raise ToolError(deps.prompts("tasks/unchecked", verdict=verdict).strip("[]"))
     is_ending = state in ("done", "failed", "cancelled")
@@ -75,7 +79,7 @@ async def task_update(
         if notes is not None:
             task.notes, task.noted_in = notes.strip(), agent.turn.id
         if is_waiting:
-            task.folder, task.files = watch_folder or None, files or {}
+            task.folder, task.files, task.arrived = watch_folder or None, files or {}, []
             tasks.wait(task, "time" if files is None else "folder", until)
         elif state and state != "open":
             _stop(agent, task, state, "" if is_added else message.strip())
@@ -109,9 +113,10 @@ def _has_asked(agent: CallContext, task: Task) -> bool:
 
 
 def _find(agent: CallContext, id: int) -> Task:
-    """A task's turn may change that task alone."""
+    """A task's turn may change that task alone, and a heartbeat only what heartbeats have set."""
     message = agent.turn.message
     found = [t for t in agent.deps.tasks.visible_to(message) if message.task_id in (None, t.id)]
+    found = [task for task in found if message.rights in ("owner", task.source)]
     if task := next((one for one in found if one.id == id), None):
         return task
     known = ", ".join(str(one.id) for one in found) or "none"
@@ -120,7 +125,7 @@ def _find(agent: CallContext, id: int) -> Task:
 
 def _time(agent: CallContext, words: str) -> datetime:
     try:
-        return read_when(words, None, agent.deps.memory.clock()).due
+        return next_due(words, agent.deps.memory.clock())
     except InvalidInputError as error:
         raise ToolError(str(error)) from None
 

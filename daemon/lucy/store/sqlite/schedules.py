@@ -14,13 +14,6 @@ _RECKONED_AFTER = select(Schedule).where(col(Schedule.reckoned) > param("time"))
 
 class Schedules(Table[Schedule]):
     row = Schedule
-    _reserved = 0
-
-    def reserve_id(self) -> int:
-        """For one that is saved later, so that the model can be told its id at once."""
-        used = self._db.first("SELECT seq FROM sqlite_sequence WHERE name = 'schedule'")
-        self._reserved = max(self._reserved, used or 0) + 1
-        return self._reserved
 
     def soonest(self, limit: int = -1) -> list[Schedule]:
         return self._db.all(_SOONEST, limit=limit)

@@ -17,14 +17,17 @@ class Table(Queries, Generic[R]):
     """For rows that have an id."""
 
     row: type[R]
+    _reserved = 0
 
     def get(self, id: int | None) -> R | None:
         return self._db.get(self.row, id) if id and 0 < id <= LARGEST_ID else None
 
-    def next_id(self) -> int:
-        """The id that the next new row would get."""
+    def reserve_id(self) -> int:
+        """For a row that is saved later, so that the model can be told its id at once."""
         last = "SELECT seq FROM sqlite_sequence WHERE name = :table"
-        return 1 + int(self._db.first(last, table=self.row.__tablename__) or 0)
+        used = self._db.first(last, table=self.row.__tablename__)
+        self._reserved = max(self._reserved, used or 0) + 1
+        return self._reserved
 
     def save(self, row: R) -> R:
         return self._db.save(row)

@@ -13,6 +13,7 @@ from lucy.store.sqlite.table import Table
 _UNENDED = select(Task).where(text("state IN ('open', 'blocked')")).order_by(col(Task.id))
 _NEWEST = select(Task).order_by(col(Task.id).desc()).limit(param("limit"))
 _TURNS = select(InboxRow.id).where(InboxRow.task_id == param("id")).order_by(col(InboxRow.id))
+_LAST_TURN = select(func.max(InboxRow.id)).where(InboxRow.task_id == param("id"))
 
 
 class TaskRows(Table[Task]):
@@ -26,6 +27,9 @@ class TaskRows(Table[Task]):
 
     def turns(self, id: int) -> list[int]:
         return self._db.all(_TURNS, id=id)
+
+    def last_turn(self, id: int) -> int | None:
+        return self._db.first(_LAST_TURN, id=id)
 
     def first_turns(self, turns: Collection[int]) -> list[int]:
         """Of the tasks that any of these turns worked on."""

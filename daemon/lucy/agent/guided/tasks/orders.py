@@ -1,8 +1,6 @@
 """What the daemon can tell from a task's words."""
 
 import re
-from collections.abc import Iterable
-from pathlib import PurePosixPath
 
 from lucy.toolbox.web.addresses import links_in
 
@@ -25,17 +23,24 @@ _FOR_GOOD = re.compile(
 _JUST_ONCE = re.compile(
     r"\b(?:one-off|then (?:you can )?stop|that's (?:it|all)|just (?:the )?once)\b"
 )
-_CHANGES_FILES = re.compile(
-    r"\b(?:write|save|add|append|put|move|rename|copy|log|record|create|make|store|stick|jot|note"
-    r"|file (?:it|them)|sort|combine|merge|replace|change|fix|update|remove|delete"
-    r"|into|to \S+\.\w+)\b"
-)
-_MOVES = re.compile(r"\b(?:move|rename|shift|file (?:it|them)|archive)\b")
-_ADDS = re.compile(r"\b(?:add|append|bottom|end of|keep\w* (?:the|what|every)|log)\b")
+_A_CHANGE = re.compile(r"\b(?:chang\w+|new|updat\w+|differen\w+|added|mov(?:es|ed))\b")
 _TELLS = re.compile(r"\b(?:(?:tell|send|message|ping|text|notify|alert|give) me|me know|report)\b")
-_RUNS = re.compile(r"\b(?:run|execute|command|script|shell|python)\b")
 _EACH = re.compile(r"\b(?:each|every) (?:\w+ )?(?:file|one|note|document|of)\b")
 _FILE = re.compile(r"(?<![\w@./-])[\w./~-]*[\w-]\.[a-z][a-z0-9]{1,4}\b(?![@/])", re.IGNORECASE)
+_FOLDER = re.compile(
+    r"(?<!\S)~?/[\w./-]*\w|(?<![\w/])[\w./-]+/(?!\w)"
+    r"|(?<![\w/])(?!(?:the|an?|my|that|this|same|new|right) )[\w-]+(?= (?:folder|directory)\b)"
+)
+# What must not be done, and a verb that is used as a noun.
+_NO_ORDER = re.compile(
+    r"\b(?:don't|do not|never|without|no need to)\b[^.,;?!]*"
+    r"|\b(?:the|an?|my|our|any|each|this|that|last) (?:log|record|note|change|copy|list|update)\b"
+    r"|\b(?:write|text) (?:me|back)\b|\bmake sure\b|\badd (?:\w+ )?up\b"
+)
+_WRITES = r"write|save|put|copy|create|make|store|stick|jot|combine|merge|collect|list|summari[sz]e"
+_ADDS = r"add|append|log|record|note|bottom|end of"
+_EDITS = r"fix|correct|replace|change|update|remove|delete|sort|tick|mark|rewrite"
+_MOVES = r"move|rename|shift|file (?:it|them|each)|archive"
 
 
 class Orders:
@@ -45,25 +50,24 @@ class Orders:
             text = text.replace(link, "the page")
         self.words = text
         self.files = list(dict.fromkeys(_FILE.findall(text)))
-        plain = text.lower().replace("’", "'")
+        self.folders = list(dict.fromkeys(_FOLDER.findall(_FILE.sub("it", text))))
+        plain = _FILE.sub("FILE", text.lower().replace("’", "'"))
         self.may_wait = bool(_LATER.search(plain))
         self.watches_page = bool(self.links and _AGAIN.search(plain))
+        self.wants_a_change = bool(_A_CHANGE.search(plain))
         self.is_for_good = bool(_FOR_GOOD.search(plain)) and not _JUST_ONCE.search(plain)
         self.starts_later = bool(re.match(r"(?:at|in \d|on|tomorrow|tonight|wait|after)\b", plain))
-        self.moves = bool(_MOVES.search(plain))
-        self.changes_files = self.moves or bool(self.files and _CHANGES_FILES.search(plain))
-        self.adds = bool(_ADDS.search(plain))
-        self.tells = bool(_TELLS.search(plain))
-        self.runs = bool(_RUNS.search(plain))
         self.is_for_each = bool(_EACH.search(plain))
+        self.tells = bool(_TELLS.search(plain))
+        self._verbs = _NO_ORDER.sub("", plain)
+        self.moves = self._says(_MOVES)
+        self.runs = self._says("run|execute")
+        self.adds = self._says(_ADDS) and bool(self.files)
+        self.edits = self._says(_EDITS) and bool(self.files)
+        self.writes = self._says(
+            rf"(?:{_WRITES})\b[^.?!]*\b(?:(?:to|in|into|as|called) FILE|a (?:\w+ )?file)"
+            r"|(?:write|create|make) FILE"
+        )
 
-
-def named_in(text: str, paths: Iterable[str]) -> list[str]:
-    """Those that the text gives whole or by their last part, in its order."""
-
-    def place(path: str) -> int:
-        forms = "|".join(map(re.escape, (path, PurePosixPath(path).name)))
-        found = re.search(rf"(?i)(?<![\w.-])(?:{forms})(?![\w-]|\.\w)", text)
-        return found.start() if found else -1
-
-    return sorted((path for path in paths if place(path) >= 0), key=place)
+    def _says(self, verbs: str) -> bool:
+        return bool(re.search(rf"\b(?:{verbs})\b", self._verbs))

@@ -9,17 +9,20 @@ MOST_PAGES = 20
 _PAGES = re.compile(r"page 1 of (\d+)")
 
 
-def further_pages(first: Step) -> list[dict[str, object]]:
-    found = _PAGES.search(first.result.partition("\n")[0])
-    last = min(int(found[1]), MOST_PAGES) if found else 1
-    return [{"url": first.arguments["url"], "page": page} for page in range(2, last + 1)]
+def further_pages(firsts: Sequence[Step]) -> list[dict[str, object]]:
+    return [
+        {"url": first.arguments["url"], "page": page}
+        for first in firsts
+        if (found := _PAGES.search(first.result.partition("\n")[0]))
+        for page in range(2, min(int(found[1]), MOST_PAGES) + 1)
+    ]
 
 
 def looks(steps: Sequence[Step]) -> list[list[Step]]:
     """The reads between one wait and the next, oldest first."""
     grouped: list[list[Step]] = [[]]
     for step in steps:
-        if step.is_wait:
+        if step.ends_an_item:
             grouped.append([])
         elif step.tool == "read_url":
             grouped[-1].append(step)

@@ -1,5 +1,6 @@
-"""What a task has done lately, read back from recall, since its turns leave no context behind."""
+"""What a task has done lately, read back from recall."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from lucy.model.messages import Json, ToolCall
@@ -11,25 +12,29 @@ MOST_TURNS = 20
 
 @dataclass(frozen=True)
 class Step:
-    tool: str  # empty for news, such as an answer or a change in a folder
+    tool: str  # empty for news, such as an answer or a change in a page
     arguments: Json
     result: str
 
     @property
     def failed(self) -> bool:
-        return self.result.startswith(("Error", "Not run", "This call was interrupted"))
+        return self.result.startswith("Error")
 
     @property
     def is_wait(self) -> bool:
-        waits = self.arguments.keys() & {"watch_folder", "wait_until"}
-        return self.tool == "task_update" and bool(waits) and not self.failed
+        return self._updates("watch_folder") or self._updates("wait_until")
 
     @property
     def ends_an_item(self) -> bool:
-        return self.tool == "task_update" and "state" not in self.arguments and not self.failed
+        """If a task that had failed goes on, it was resumed, and starts that item again."""
+        return self.is_wait or self._updates("notes") or self.arguments.get("state") == "failed"
+
+    def _updates(self, name: str) -> bool:
+        return self.tool == "task_update" and name in self.arguments and not self.failed
 
 
 def trail_of(store: AgentStore, task: Task) -> list[Step]:
+    """Without the calls that were not run."""
     steps = []
     for turn in store.tasks.turns(task.id)[-MOST_TURNS:]:
         unanswered = []
@@ -41,9 +46,9 @@ def trail_of(store: AgentStore, task: Task) -> list[Step]:
                 steps.append(Step(call.name, call.parsed() or {}, record.text))
             elif record.kind == "notice" and (news := record.text.partition(task.text)[2].strip()):
                 steps.append(Step("", {}, news))
-    return steps
+    return [step for step in steps if not step.result.startswith("Not run")]
 
 
-def since_last(steps: list[Step], quality: str) -> list[Step]:
-    marks = [at for at, step in enumerate(steps, 1) if getattr(step, quality)]
+def since_last(steps: list[Step], is_mark: Callable[[Step], bool]) -> list[Step]:
+    marks = [at for at, step in enumerate(steps, 1) if is_mark(step)]
     return steps[max(marks, default=0) :]

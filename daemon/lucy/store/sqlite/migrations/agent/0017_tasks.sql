@@ -19,6 +19,7 @@ CREATE TABLE task (
     due DATETIME,
     folder TEXT,
     files JSON NOT NULL,
+    arrived JSON NOT NULL,
     allowed JSON NOT NULL,
     steps INTEGER NOT NULL,
     tokens INTEGER NOT NULL,

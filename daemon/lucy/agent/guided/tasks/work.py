@@ -1,0 +1,119 @@
+"""Asking the model for the next step on one item, among the tools that the task calls for."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lucy.agent.deps import AgentDeps
+from lucy.agent.guided import choices
+from lucy.agent.guided.tasks.orders import Orders
+from lucy.agent.guided.tasks.places import Places
+from lucy.agent.guided.tasks.trail import Step
+from lucy.agent.tasks.progress import complete_for_task
+from lucy.model.messages import Completion, Message, Request, ToolCall, ToolSpec
+from lucy.model.tokens import both_ends, count
+
+_READING = ("read_file", "list_files", "read_url", "task_update", "")
+
+
+class Worker:
+    def __init__(
+        self,
+        deps: AgentDeps,
+        text: str,
+        places: Places,
+        tools: Sequence[str],
+        others: Sequence[ToolSpec],
+    ) -> None:
+        """`tools` are those that are not denied, and `others` the plug-ins that may help."""
+        self._deps = deps
+        self._text = both_ends(text, deps.budget.message)
+        self._orders = Orders(text)
+        self._places = places
+        self._tools = tools
+        self._others = others
+
+    async def is_for_later(self) -> bool:
+        asked = Message("user", self._deps.prompts("guided/tasks/when", text=self._text))
+        output = await self._ask([asked], [choices.START_NOW, choices.WAIT_FOR_FILE])
+        return any(call.name == choices.WAIT_FOR_FILE.name for call in output.calls)
+
+    async def step(self, item: Sequence[Step], *, may_pass: bool, must_stop: bool) -> Completion:
+        """`may_pass`: what the task waits for may not have come. `must_stop`: it is repeating."""
+        prompts = self._deps.prompts
+        messages = [Message("user", prompts("guided/tasks/task", text=self._text))]
+        for step in item:
+            if step.tool:
+                call = ToolCall("", step.tool, json.dumps(step.arguments, ensure_ascii=False))
+                messages.append(Message("assistant", "", (call,)))
+            text = both_ends(step.result, self._deps.budget.message)
+            messages.append(Message("user", prompts("guided/tasks/result", step=step, text=text)))
+        has_acted = any(step.tool not in _READING and not step.failed for step in item)
+        allowed = [choices.REPLY] if must_stop else self._allowed(item, has_acted=has_acted)
+        output = await self._ask(
+            messages, [*allowed, *[choices.NOT_YET] * (may_pass and not has_acted)]
+        )
+        return replace(
+            output, calls=tuple(self._safe(call, item, messages) for call in output.calls)
+        )
+
+    def _allowed(self, item: Sequence[Step], *, has_acted: bool) -> list[ToolSpec]:
+        """It changes files only if the task says to, and then cannot finish before it has."""
+        orders, missing = self._orders, self._places.missing_files()
+        is_unchecked = bool(item) and item[-1].tool == "task_update"
+        names = ["run_command"] * orders.runs + ["move_file"] * orders.moves
+        if orders.adds or ((orders.writes or orders.edits) and not orders.moves):
+            piles_up = orders.adds or orders.is_for_good or orders.is_for_each
+            names.append("append_file" if piles_up and not orders.edits else "write_file")
+        tools = [choices.TASK_TOOLS[name] for name in names if name in self._tools]
+        if missing and not orders.moves:
+            tools = [_only_on(missing, spec) for spec in tools]
+        is_sure = orders.moves or orders.runs or orders.adds or bool(missing) or not orders.tells
+        is_owed = bool(tools) and is_sure and (not has_acted or is_unchecked)
+        if (
+            not any(step.tool in ("read_file", "read_url") and not step.failed for step in item)
+            and not orders.links
+        ):
+            tools += [choices.TASK_TOOLS["read_file"], choices.TASK_TOOLS["list_files"]]
+        return [*tools, *self._others, *[choices.REPLY] * (not is_owed)]
+
+    def _safe(self, call: ToolCall, item: Sequence[Step], shown: Sequence[Message]) -> ToolCall:
+        """A file is replaced only if this item made it, or is to edit it and has seen it all."""
+        path = str((call.parsed() or {}).get("path"))
+        if call.name != "write_file" or not self._places.exists(path):
+            return call
+        seen = "\n".join(message.text for message in shown)
+        for step in (one for one in item if one.arguments.get("path") == path and not one.failed):
+            is_whole = step.result in seen and not step.result.startswith("Page 1 of")
+            fits = count(step.result) < self._deps.model.profile.reply_tokens * 0.8
+            if step.tool == "write_file" or (
+                step.tool == "read_file" and self._orders.edits and is_whole and fits
+            ):
+                return call
+        if self._orders.edits:
+            problem = self._deps.prompts("guided/tasks/too_long", path=path)
+            return replace(call, name=choices.GIVE_UP, arguments=json.dumps({"message": problem}))
+        return replace(call, name="append_file")
+
+    async def _ask(self, messages: list[Message], allowed: Sequence[ToolSpec]) -> Completion:
+        """What does not fit is taken out of `messages`."""
+        deps = self._deps
+        request = Request(
+            instructions=deps.prompts("guided/tasks/work"),
+            messages=messages,
+            tools=[*allowed, *(spec for spec in self._others if spec not in allowed)],
+            allowed=frozenset(spec.name for spec in allowed),
+            track="task",
+        )
+        while deps.model.main.cost(request) > deps.request_limit and len(messages) > 2:
+            del messages[1]
+        return await complete_for_task(deps.model, request)
+
+
+def _only_on(paths: list[str], spec: ToolSpec) -> ToolSpec:
+    properties = spec.parameters["properties"]
+    if "path" not in properties:
+        return spec
+    return replace(
+        spec, parameters=spec.parameters | {"properties": properties | {"path": {"enum": paths}}}
+    )
