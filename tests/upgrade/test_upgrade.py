@@ -12,6 +12,7 @@ from anyio.to_thread import run_sync
 from click.testing import CliRunner
 
 from lucy.cli import lucy as command
+from lucy.memory.authorship import Authorship
 from lucy.store.sqlite.inspection import databases, verify
 from tests.support.provider import Fail
 
@@ -137,3 +138,18 @@ async def test_an_export_is_imported_whole(home, reopened, provider, clock):
         await run_sync(run, "import", OLD / "export.jsonl")
         await answers_as_before(lucy, only="main")
         await carries_on(lucy, provider, clock)
+
+
+async def test_an_old_agent_is_digested_and_knows_whose_lines_are_whose(home, start, clock):
+    unpack(home)
+    clock.now = datetime.fromisoformat(RECORDED["now"])
+    clock.advance(days=60)
+    async with start(background__tidy=True) as lucy:
+        await lucy.settle()
+        clock.advance(minutes=1)
+        await lucy.settle()
+        months = await lucy.call("memory.digests", span="month")
+        assert "bees" in str(months)
+        authors = Authorship((await lucy.agent()).store.changes.of_blocks())
+        assert authors.is_agents("Has 3 hives.")
+        assert not authors.is_agents("Zoë keeps bees, and has moved to Cardiff.")

@@ -1,12 +1,13 @@
 """Digests of days, weeks and months: what they cost, who is shown them, and forgetting."""
 
-import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from anyio.to_thread import run_sync
+from click.testing import CliRunner
 
+from lucy.cli import lucy as command
 from lucy.memory.digests.periods import looked_back_on
-from lucy.store.sqlite.transfer import export_lines
 from tests.support.daemon import RpcError, incoming
 from tests.support.provider import Fail, Reply
 from tests.support.traces import files_holding
@@ -89,6 +90,7 @@ async def test_a_small_models_faithful_account_is_the_reply(living, provider):
         ("Remind me to review it on Friday", None),
         ("How much did I get in March?", None),
         ("What day was yesterday?", None),
+        ("What was in the news yesterday?", None),
         ("remind me in March", None),
         ("What should I do on Monday?", None),
         ("what's happening in December?", None),
@@ -185,14 +187,30 @@ async def test_an_informant_is_in_no_digest(life, clock):
     assert "lottery" not in day["text"]
 
 
-async def test_a_removed_digest_stays_removed_and_is_exported(life):
+async def test_a_removed_digest_stays_removed(life):
     await life.imported(*NEWS.items())
     [day] = await life.digests(when="2021-03-04")
     await life.lucy.call("memory.remove", item=day["id"])
     await life.imported((datetime(2021, 3, 4, 10, tzinfo=UTC), "Pilot ate a sock."))
     assert await life.digests(when="2021-03-04") == []
-    lines = map(json.loads, export_lines((await life.lucy.agent()).store.database))
-    assert day["id"] in [line["row"]["id"] for line in lines if line.get("table") == "digest"]
+
+
+async def test_digests_are_listed_exported_and_restored(life, tmp_path):
+    async def run(*arguments):
+        done = await run_sync(CliRunner().invoke, command, [*map(str, arguments)])
+        assert done.exit_code == 0, done.output
+        return done.output
+
+    await life.imported(*NEWS.items())
+    await life.lucy.send("I painted the shed.")
+    listed = await run("memory", "digests", "March", "2021", "--span", "month")
+    assert "month · 2021-03-01 to 2021-03-31\n  2021-03-04 user: We adopted" in listed
+    await run("export", first := tmp_path / "first.jsonl")
+    await run("import", "--agent", "copy", first)
+    await life.lucy.settle("copy")
+    await run("export", "--agent", "copy", second := tmp_path / "second.jsonl")
+    assert first.read_bytes() == second.read_bytes()
+    assert await life.digests(agent="copy") == await life.digests()
 
 
 @pytest.mark.parametrize("by", ["text", "id"])

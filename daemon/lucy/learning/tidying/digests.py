@@ -15,15 +15,16 @@ SIZES = {"day": 200, "week": 300, "month": 450}  # tokens
 MOST_MESSAGES = 1000  # that are read of one day
 RECENT = timedelta(days=40)  # no model is paid to write of anything older
 TRIES = 3
+PAGE = 5000  # records
 
 
 async def keep_digests(deps: AgentDeps) -> datetime | None:
     """Returns when the next one is due."""
     if not deps.settings.background.tidy:
         return None
-    await _count_in_new_messages(deps.store)
     today = day_of(deps.memory.clock())
-    owed = [Stretch(one.span, one.first) for one in deps.store.digests.owed()]
+    unfinished = await _count_in_new_messages(deps.store, today)
+    owed = [Stretch(one.span, one.first) for one in deps.store.digests.owed()] + unfinished
     for stretch in sorted(owed, key=lambda one: (one.stop, SPANS.index(one.span))):
         if stretch.stop > today:
             # There may be thousands of guests. Theirs can wait until they next speak.
@@ -69,15 +70,20 @@ def messages_of(deps: AgentDeps, digest: Digest, *, replies: bool = False) -> li
     return [message for message in said if message.id not in parked]
 
 
-async def _count_in_new_messages(store: AgentStore) -> None:
+async def _count_in_new_messages(store: AgentStore, today: date) -> list[Stretch]:
+    """Today's messages alone are not worth a commit, so their stretches are only returned."""
     last = store.state().digested
-    while page := await run_sync(store.digests.records_after, last):
+    while page := await run_sync(store.digests.records_after, last, PAGE):
         last = page[-1][0]
-        if days := {day_of(time) for _, time, kind in page if kind == "message"}:
-            await store.database.writable()
-            with store.transaction():
-                store.digests.owe({s for day in days if _is_real(day) for s in stretches_of(day)})
-                store.set_state(digested=last)
+        days = {day_of(time) for _, time, kind in page if kind == "message"}
+        stretches = [one for day in filter(_is_real, days) for one in stretches_of(day)]
+        if len(page) < PAGE and all(day >= today for day in days):
+            return stretches
+        await store.database.writable()
+        with store.transaction():
+            store.digests.owe(set(stretches))
+            store.set_state(digested=last)
+    return []
 
 
 def _is_real(day: date) -> bool:

@@ -1,7 +1,7 @@
 """Copying what is asked for often into core memory. The conversation itself is the count, so a turn
 writes nothing for it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from datetime import timedelta
 
 from anyio.to_thread import run_sync
@@ -18,6 +18,7 @@ from lucy.model.tokens import count
 from lucy.store.rows import Fact, Record
 
 OFTEN = 3  # questions
+LATEST = 20  # questions; it must have been asked for in one of these
 WITHIN, MOST_MESSAGES = timedelta(days=30), 400
 LONGEST_LINE = 40  # tokens
 LONGEST_QUESTION = 200  # characters
@@ -65,13 +66,12 @@ def _often_asked_for(deps: AgentDeps) -> list[int]:
     facts: defaultdict[str, list[Fact]] = defaultdict(list)
     for fact in store.facts.all_current():
         facts[fact.attribute] += [] if fact.ends else [fact]
-    asked: defaultdict[int, int] = defaultdict(int)
-    for question in questions:
-        for id in _wanted_by(deps, question, facts):
-            asked[id] += 1
-    tried = set(map(cited_by, store.changes.of_blocks("lucy")))
-    often = sorted((id for id in asked if asked[id] >= OFTEN), key=lambda id: -asked[id])
-    return [id for id in often if id not in tried and _is_the_users(deps, id)]
+    latest = {id for one in questions[:LATEST] for id in _wanted_by(deps, one, facts)}
+    if not (fresh := latest.difference(map(cited_by, store.changes.of_blocks("lucy")))):
+        return []
+    few = {name: some for name, some in facts.items() if any(one.id in fresh for one in some)}
+    asked = Counter(id for one in questions for id in _wanted_by(deps, one, few) & fresh)
+    return [id for id, times in asked.most_common() if times >= OFTEN and _is_the_users(deps, id)]
 
 
 def _wanted_by(deps: AgentDeps, question: Record, facts: dict[str, list[Fact]]) -> set[int]:

@@ -32,7 +32,8 @@ _OF_THE_PAST = re.compile(
 )
 _OF_SOMETHING_ELSE = re.compile(
     r"\b(?:will|should|shall|every|each|your|when|where|who|why|remind me (?:to|on|in|at)"
-    r"|how (?:much|many|long|often)|(?:what|which) (?:day|week|month|year|time)|going to)\b"
+    r"|how (?:much|many|long|often)|(?:what|which) (?:day|week|month|year|time)|going to"
+    r"|(?:the|s) news)\b"
 )
 _UNCUED = re.compile(rf"\b(?:(?P<season>{'|'.join(SEASONS)})|{'|'.join(MONTHS)}|20\d\d)\b(?! i\b)")
 

@@ -21,7 +21,12 @@ _SETTLE = delete(Undigested).where(
     col(Undigested.span) == param("span"), col(Undigested.first) == param("first")
 )
 _OWED = select(Undigested).order_by(col(Undigested.first))
-_AFTER = select(_ID, _TIME, Record.kind).where(Record.id > param("id")).order_by(_ID).limit(5000)
+_AFTER = (
+    select(_ID, _TIME, Record.kind)
+    .where(Record.id > param("id"))
+    .order_by(_ID)
+    .limit(param("limit"))
+)
 _SAID = (
     Record.kind == "message",
     Record.time >= param("since"),
@@ -62,9 +67,9 @@ class Digests(Table[Digest]):
     def settle(self, span: str, first: date) -> None:
         self._db.write(_SETTLE, span=span, first=first)
 
-    def records_after(self, id: int) -> list[tuple[int, datetime, str]]:
-        """The id, time and kind of each, a page at a time."""
-        return self._db.all(_AFTER, id=id)
+    def records_after(self, id: int, limit: int) -> list[tuple[int, datetime, str]]:
+        """The id, time and kind of each."""
+        return self._db.all(_AFTER, id=id, limit=limit)
 
     def said(
         self,
