@@ -18,6 +18,8 @@ from lucy.clock import system_clock
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.search import recall, search
 from lucy.memory.search.english import STOP_WORDS
+from lucy.memory.search.query import clean, read_query
+from lucy.memory.search.reach import reach_for
 from lucy.memory.search.weights import Weights
 from lucy.model.embeddings.local import LocalEmbedder
 from lucy.settings.schema import EmbeddingSettings
@@ -26,13 +28,14 @@ from tests.benchmarks import harness
 
 GROUPS = {
     "keywords": ["exact", "keywords"],
-    "vectors": ["vector", "feedback"],
-    "token vectors": ["meaning", "phrasing"],
+    "vectors": ["vector", "feedback", "new_item"],
+    "token vectors": ["meaning", "related", "phrasing"],
     "neighbours": ["previous", "answer", "follow_up", "reaction", "nearby", "prompted"],
-    "session": ["passage", "passage_best", "opening"],
+    "session": ["passage", "passage_best", "new_subject", "opening"],
     "speaker": ["speaker", "role"],
     "dates": ["date", "soon_after", "recent"],
     "wording": ["question", "echo", "personal", "tells_when", "names"],
+    "the kind of answer": ["name_wanted", "amount_wanted"],
 }
 
 
@@ -64,10 +67,12 @@ async def other_rankings(memory, embedder, messages, questions):
         yield question, "BM25 alone", by_keyword(text)
         nearest = np.argsort(-(vectors @ query.vector))[:10]
         yield question, "vectors alone", [messages[row]["id"] for row in nearest]
-        hits = await recall(memory.index, text, now=now, limit=10, exclude=())
-        yield question, "automatic recall", [hit.record.source_id for hit in hits]
+        read = read_query(clean(text), now, ())
+        hits = await recall(memory.index, text, now=now, reach=reach_for(read), exclude=())
+        yield question, "automatic recall, all of it", [hit.record.source_id for hit in hits]
         for group, signals in GROUPS.items():
             weights = replace(Weights(), **dict.fromkeys(signals, 0.0))
+            weights = weights.for_a_list() if read.asks_many else weights
             hits = await search(memory.index, text, now=now, weights=weights)
             yield question, f"without {group}", [hit.record.source_id for hit in hits]
 

@@ -4,6 +4,7 @@ from uuid import UUID
 import pytest
 
 from lucy.memory.search import search
+from lucy.store.rows import Fact
 from tests.support.searching import NOW, note, open_memory, said
 
 pytestmark = pytest.mark.anyio
@@ -151,3 +152,33 @@ async def test_any_text_is_a_safe_query_and_a_safe_record(memory):
         await memory.recall(query)
     memory.remove(*records)
     assert await memory.search("dog") == []
+
+
+async def test_a_message_is_found_by_the_words_of_its_fact(memory):
+    text = f"{'The bus was late. ' * 60}They put me on the night ward at St Olav's."
+    message, fact, *_ = await memory.learn(
+        said(text, time=NOW - timedelta(days=9)),
+        note("user's employer: St Olav's", "fact"),
+        *(said(f"The employer of the year got prize number {n}.", thread=str(n)) for n in range(9)),
+    )
+    about = {"subject": "user", "attribute": "employer", "value": "St Olav's"}
+    memory.store.facts.save(Fact(id=fact.id, message_id=message.id, **about))
+    asked = "Who is the user's employer?"
+    (hit,) = await search(memory.index, asked, now=NOW, kinds=["message"], limit=1)
+    assert hit.record.id == message.id and "St Olav's" in hit.excerpt
+    for scope in ({"exclude": [message.id]}, {"since": NOW - timedelta(days=1)}):
+        found = await memory.search(asked, kinds=["message"], **scope)
+        assert len(found) == 9 and text not in found
+
+
+async def test_a_speaker_is_known_by_the_name_that_others_call_them(memory):
+    for day, news in enumerate(["Rex, my dog, is well.", "I fed my dog, Rex."]):
+        lines = [("Hi Katrin! " + news, "Benedict"), ("Good to hear.", "+49 170 555")]
+        memory.add(*(said(*line, thread=str(day)) for line in lines))
+    await memory.learn(
+        said("I love chess.", "+49 170 555", thread="a"),
+        said("I love hiking.", "Benedict", thread="b"),
+    )
+    assert await memory.search("What does Katrin love?", limit=1) == ["I love chess."]
+    assert await memory.search("What does Benedikt love?", limit=1) == ["I love hiking."]
+    assert "Rex" in (await memory.search("How is Rex?"))[0]

@@ -27,6 +27,8 @@ from tests.support.searching import NOW
         ("last weekend", "2025-06-14", 2),
         ("last friday", "2025-06-13", 1),
         ("this month", "2025-06-01", 30),
+        ("a couple of days ago", "2025-06-14", 3),
+        ("the last few days", "2025-06-14", 5),
         ("the past 2 weeks", "2025-06-04", 15),
     ],
 )

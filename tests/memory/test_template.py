@@ -8,6 +8,7 @@ import pytest
 from lucy.errors import InvalidInputError
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
+from lucy.memory.search.reach import BRIEF
 from lucy.memory.skills import Draft
 from lucy.memory.template import Template
 from lucy.store.rows import ARCHIVE_KINDS, INHERITED, Fact
@@ -53,7 +54,7 @@ async def test_only_what_the_owner_put_in_the_archive_is_found(shop, guest, cloc
     shared = {("A refund takes a week.", None), ("A refund needs a receipt.", "faq.md")}
     for found in (
         [hit.record for hit in await guest.search("refund", [*ARCHIVE_KINDS, "message"])],
-        [hit.record for hit in await guest.recall("refund", 8, ())],
+        [hit.record for hit in await guest.recall("refund", BRIEF, ())],
         [record for id in range(20) if (record := guest.record(INHERITED + id))],
     ):
         assert {(record.text, record.source) for record in found} == shared

@@ -10,6 +10,8 @@ import anyio
 from lucy.errors import LucyError
 from lucy.memory.index import Index
 from lucy.memory.search import Weights, recall, search
+from lucy.memory.search.query import clean, read_query
+from lucy.memory.search.reach import reach_for
 from lucy.model.embeddings import Embedding
 from lucy.model.embeddings.local import LocalEmbedder
 from lucy.model.embeddings.value import unit
@@ -80,8 +82,10 @@ class Memory:
         return [hit.record.text for hit in await search(self.index, query, now=NOW, **options)]
 
     async def recall(self, text, exclude=()):
-        hits = await recall(self.index, text, now=NOW, limit=3, exclude=exclude)
-        return [hit.record.text for hit in hits]
+        """The first three, of what a large model would be shown."""
+        reach = reach_for(read_query(clean(text), NOW, ()))
+        hits = await recall(self.index, text, now=NOW, reach=reach, exclude=exclude)
+        return [hit.record.text for hit in hits[:3]]
 
 
 @asynccontextmanager

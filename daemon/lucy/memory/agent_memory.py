@@ -11,7 +11,7 @@ from lucy.memory.cause import Cause
 from lucy.memory.core import Core
 from lucy.memory.index import Index
 from lucy.memory.lessons import LessonMemory
-from lucy.memory.search import Hit, recall, search
+from lucy.memory.search import Hit, Reach, recall, search
 from lucy.memory.skills import Library, Skills
 from lucy.memory.template import Template
 from lucy.model.embeddings import Embedder
@@ -68,13 +68,13 @@ class AgentMemory:
             hits.sort(key=lambda hit: -hit.score)
         return hits[: options.get("limit")]
 
-    async def recall(self, text: str, limit: int, exclude: Collection[int]) -> list[Hit]:
+    async def recall(self, text: str, reach: Reach, exclude: Collection[int]) -> list[Hit]:
         """The two take turns, so that a long conversation cannot crowd out the template."""
-        own = await recall(self.index, text, now=self.clock(), limit=limit, exclude=exclude)
+        own = await recall(self.index, text, now=self.clock(), reach=reach, exclude=exclude)
         if not self.template:
             return own
-        inherited = await self.template.recall(text, now=self.clock(), limit=limit)
-        return [hit for hit in chain(*zip_longest(inherited, own)) if hit][:limit]
+        inherited = await self.template.recall(text, now=self.clock(), reach=reach)
+        return [hit for hit in chain(*zip_longest(inherited, own)) if hit][: reach.most]
 
     def keep(self, kind: str, text: str, *, searchable: bool = False, **details: Any) -> Record:
         record = Record(kind=kind, text=text, time=details.pop("time", self.clock()), **details)

@@ -44,6 +44,8 @@ class TokenBudget:
         self.core = room // 3
         self.summary = min(1000, room // 8)
         self.recalled = min(1000, room // 8)
+        # For a question. Idle compaction keeps a fifth of the window free, so this evicts nothing.
+        self.most_recalled = min(6000, room // 5)
         self.lessons = min(1500, room // 6)  # recalled beside an event; guidelines get half as much
         self.notes = min(1500, room // 6)  # a task's
         self.agenda = min(400, room // 16)  # each list of what the agent has on

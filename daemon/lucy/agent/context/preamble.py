@@ -3,7 +3,7 @@ the time, the agenda, the tools and skills that bear on it, what was recalled fo
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.agenda import agenda
@@ -19,6 +19,7 @@ from lucy.memory.answers import asked_in
 from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
+from lucy.memory.search.reach import BRIEF, reach_for
 from lucy.memory.skills import Skill
 from lucy.memory.superseded import cited, in_own_words, remarks, still_true, with_updates
 from lucy.messages import TurnState
@@ -31,8 +32,10 @@ from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.web.addresses import links_in
 
 # A small model is misled by a crowd of notes, and reads each one slowly.
-MOST_RECALLED, MOST_RECALLED_SMALL = 8, 2
+MOST_RECALLED_SMALL = 2
 LIKELY_SMALL = 0.5  # how alike a description must be to be pointed out to a small model
+LONGEST_WHOLE = 900  # tokens of a message that is recalled whole
+LEADING = 3  # hits, among which the agent's own replies are recalled whole too
 
 
 @dataclass
@@ -102,9 +105,9 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
         return Recollection()
     budget, memory = deps.budget, deps.memory
     visible = deps.store.window.record_ids()
-    limit = MOST_RECALLED_SMALL if budget.small else MOST_RECALLED
+    reach = BRIEF if budget.small else reach_for(read_query(clean(text), memory.clock(), ()))
     try:
-        hits = await memory.recall(text, limit, visible)
+        hits = await memory.recall(text, reach, visible)
     except Exception:  # an answer without recall is better than a parked message
         log.error("recall.failed", exc_info=True)
         return Recollection()
@@ -116,10 +119,31 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
         and not (hit.record.kind == "call" and hit.record.event_id == turn_id)
         and not (budget.small and hit.record.role == "assistant")
     ]
-    return lines_for(deps, fresh[:limit], budget.recalled)
+    if budget.small:
+        return lines_for(deps, fresh[:MOST_RECALLED_SMALL], budget.recalled)
+    if reach is BRIEF:
+        return lines_for(deps, fresh[: reach.most], budget.recalled)
+    room = max(budget.recalled, int(reach.share * budget.most_recalled))
+    return lines_for(deps, _whole(fresh, room), room)
 
 
-def lines_for(deps: AgentDeps, hits: Sequence[Hit], room: int) -> Recollection:
+def _whole(hits: Sequence[Hit], room: int) -> Iterator[Hit]:
+    """People's messages are shown whole. So are the agent's, which run long, only if they are
+    among the best hits, and only within a third of the room."""
+    spare = room // 3
+    for rank, hit in enumerate(hits):
+        record, longest = hit.record, min(LONGEST_WHOLE, room // 3)
+        if is_reply := record.role == "assistant":
+            longest = min(LONGEST_WHOLE, spare) if rank < LEADING else 0
+        is_cut = record.kind == "message" and hit.excerpt != record.text
+        if is_cut and longest and clip(record.text, longest) == record.text:
+            spare -= count(record.text) * is_reply
+            yield replace(hit, excerpt=record.text)
+        else:
+            yield hit
+
+
+def lines_for(deps: AgentDeps, hits: Iterable[Hit], room: int) -> Recollection:
     found, longest = Recollection(), room // 2
     for hit in hits:
         record, time = hit.record, hit.record.time.astimezone()

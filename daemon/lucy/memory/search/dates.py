@@ -21,6 +21,7 @@ _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _YEAR = r"(?P<year>(?:19|20)\d\d)"
 _UNIT = r"(?P<unit>day|week|month|year)"
 _COUNT = rf"(?P<count>\d{{1,3}}|an?|{NUMBER})"
+_FEW = "(?:few|couple(?: of)?)"
 _SEASON = rf"(?P<season>{'|'.join(SEASONS)})"
 _CUE = r"(?P<cue>in|during|last|this|of|early|late|mid)[ -]"
 
@@ -77,6 +78,10 @@ def _ago(parts: Parts, today: datetime) -> Span:
     return start, start + step(unit, 1)
 
 
+def _some_ago(parts: Parts, today: datetime) -> Span:
+    return _ago(parts | {"count": "4"}, today)[0], _ago(parts | {"count": "2"}, today)[1]
+
+
 def _past(parts: Parts, today: datetime) -> Span:
     return today - step(parts["unit"], _count(parts)), today + timedelta(days=1)
 
@@ -108,6 +113,8 @@ _READERS: list[tuple[str, Callable[[Parts, datetime], Span]]] = [
     ("day before yesterday", lambda _, today: _days_back(2, today)),
     ("yesterday|last night", lambda _, today: _days_back(1, today)),
     ("today|this (?:morning|afternoon|evening)", lambda _, today: _days_back(0, today)),
+    (rf"(?:a )?{_FEW} {_UNIT}s ago", _some_ago),
+    (rf"(?:last|past) {_FEW} {_UNIT}s", lambda parts, today: _past(parts | {"count": "4"}, today)),
     (rf"{_COUNT} {_UNIT}s? ago", _ago),
     (rf"(?:last|past) {_COUNT} {_UNIT}s", _past),
     (rf"past {_UNIT}", _past),

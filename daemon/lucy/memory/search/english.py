@@ -53,6 +53,31 @@ FIRST_PERSON = re.compile(r"\b(?:i|my|me|mine|we|our)\b")
 ASSISTANT_SAID = re.compile(
     r"\b(?:did you|you (?:said|told|gave|wrote|made|\w+ed)\b|your (?:advice|suggestion|answer))"
 )
+LOOKS_BACK = re.compile(
+    r"\b(?:our|previous|earlier|last) (?:\w+ ){0,2}(?:chat|conversation|discussion)"
+    r"|\bwe (?:\w+ )?(?:talked|discussed|spoke|decided|came up)|\bremind me (?:of|wh|how)"
+)
+REQUESTS = re.compile(
+    r"(?:^|[.,!] |please )(?:list|name|count|summari[sz]e|compare|recap)\b"
+    r"|\b(?:tell|give|show|find) me\b|\bi (?:was |am )?wonder|\?"
+)
+ASKS_MANY = re.compile(
+    r"\b(?:all|every\w*|list|both|in common|total|how (?:many|often)|what ha(?:s|ve)|what are)\b"
+    r"|\b(?:what|which) (?:[\w+]+[ -]){0,3}(?:\w+[^s'\W]s|people) (?:ha|d[io]|are|were|is)"
+)
+ASKS_TO_COMPARE = re.compile(
+    r"\b(?:how (?:long|much)|between|since|before|after|order|first|most|than|average|compare\w*)\b"
+)
+ASKS_ADVICE = re.compile(
+    r"\b(?:recommend\w*|suggest\w*|advi[cs]e|tips?|ideas?|should (?:i|we)|help me|do you think)\b"
+)
+ASKS_NAME = re.compile(
+    r"\b(?:where|whom?|which|called|cit(?:y|ies)|compan(?:y|ies)|countr(?:y|ies)"
+    r"|(?:name|title|place|location|state|town|restaurant|school|brand|team|author|artist|band"
+    r"|book|movie|film|game|song|show)s?)\b"
+)
+ASKS_AMOUNT = re.compile(r"\bhow (?:many|much|long|old|often|far)\b")
+TELLS_AMOUNT = re.compile(r"\d|\b(?:two|three|four|five|six|seven|eight|nine|ten|twice)\b")
 ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date|time))\b")
 TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tonight|tomorrow|ago|recently|last|next|since"

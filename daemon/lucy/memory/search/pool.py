@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lucy.memory.index import Index
 
 REACH = 2  # neighbours on each side
+USERS_REACH = 12  # chunks on each side of a long reply
 FEW = 5
 PLENTY = 200  # chunks with a word, after which its less likely forms are not looked for
 NARROW = 1000  # a scope with no more chunks than this is compared in full
@@ -72,6 +73,8 @@ class Gatherer:
         ids = {id for ranking in rankings for id in ranking}
         leaders = {id for ranking in rankings for id in ranking[: depth // 2]}
         ids.update(self._index.chunks.around(leaders, REACH))
+        # An assistant's long replies fill the rankings, and push the user's turns out of reach.
+        ids.update(self._index.chunks.users_around(leaders, USERS_REACH))
         chunks = sorted(self._index.chunks.get(ids), key=lambda c: (c.session, c.position))
         return self._pool(chunks)
 

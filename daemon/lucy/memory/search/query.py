@@ -33,6 +33,9 @@ class Query:
     role: str | None  # whose words it asks for, in the agent's own conversation
     period: Period | None
     asks_when: bool
+    asks_name: bool
+    asks_amount: bool
+    asks_many: bool  # its answer is a list or a count
     has_subject: bool
     small_talk: bool
 
@@ -70,6 +73,9 @@ def read_query(text: str, now: datetime, speakers: Iterable[str]) -> Query:
         role=_role(folded),
         period=period,
         asks_when=bool(english.ASKS_WHEN.search(folded)),
+        asks_name=bool(english.ASKS_NAME.search(folded)),
+        asks_amount=bool(english.ASKS_AMOUNT.search(folded)),
+        asks_many=bool(english.ASKS_MANY.search(folded)),
         has_subject=bool(subject or literals),
         small_talk=not (subject or literals or looks_back),
     )

@@ -8,19 +8,23 @@ from typing import TYPE_CHECKING
 import numpy as np
 from anyio.to_thread import run_sync
 
+from lucy.memory.search.leads import through_facts, through_names
+from lucy.memory.search.nicknames import with_speakers
 from lucy.memory.search.pool import Gatherer, Pool
 from lucy.memory.search.query import Query, clean, read_query
+from lucy.memory.search.reach import BRIEF, Reach
 from lucy.memory.search.relevance import matching, relevant
-from lucy.memory.search.signals import measure
+from lucy.memory.search.signals import Signals, measure
 from lucy.memory.search.weights import BY_KEYWORD, KEYWORDS_BEYOND_ENGLISH, WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
 from lucy.store.rows import Fact, Record
-from lucy.store.sqlite.chunks import KINDS, Scope
+from lucy.store.sqlite.chunks import KINDS, Chunk, Scope
 
 if TYPE_CHECKING:
     from lucy.memory.index import Index
 
-SEARCH_DEPTH, RECALL_DEPTH = 64, 20
+SEARCH_DEPTH = 56
+_BEFORE_NAMES = 6  # hits that go before those which their names lead to
 # Seconds to wait for the query's vector before going on with keywords alone.
 SEARCH_PATIENCE, RECALL_PATIENCE = 15.0, 3.0
 
@@ -54,7 +58,7 @@ class _Request:
     scope: Scope
     limit: int
     weights: Weights | None = None
-    automatic: bool = False
+    reach: Reach | None = None  # of automatic recall
     good_only: bool = False
 
 
@@ -89,20 +93,21 @@ async def recall(
     text: str,
     *,
     now: datetime,
-    limit: int,
     exclude: Collection[int],
+    reach: Reach = BRIEF,
     kinds: Collection[str] = KINDS,
 ) -> list[Hit]:
-    """Only records that bear on the text themselves, which is often none."""
+    """Only records that bear on the text, which is often none."""
     scope = Scope(frozenset(kinds), exclude=frozenset(exclude))
-    return await _find(index, _Request(clean(text), now, scope, limit, automatic=True))
+    return await _find(index, _Request(clean(text), now, scope, reach.most, reach=reach))
 
 
 async def _find(index: "Index", request: _Request) -> list[Hit]:
-    query = read_query(request.text, request.now, index.chunks.speakers())
-    if not request.text or request.limit < 1 or (request.automatic and query.small_talk):
+    speakers = index.chunks.speakers()
+    query = read_query(with_speakers(request.text, index.chunks, speakers), request.now, speakers)
+    if not request.text or request.limit < 1 or (request.reach and query.small_talk):
         return []
-    patience = RECALL_PATIENCE if request.automatic else SEARCH_PATIENCE
+    patience = RECALL_PATIENCE if request.reach else SEARCH_PATIENCE
     index.note_query(query)
     embedder = index.vectors.state().embedder
     embedding = await index.embed_query(query.text, patience)
@@ -122,7 +127,7 @@ def _weights(query: Query, embedding: Embedding | None, pool: Pool) -> Weights:
         english = 2 * sum(chunk.non_english for chunk in pool.chunks) <= len(pool.chunks)
     weights = Weights() if embedding and embedding.spans else WITHOUT_TOKENS
     if english:
-        return weights
+        return weights.for_a_list() if query.asks_many else weights
     if not embedding or embedding.english_only:
         return BY_KEYWORD
     return replace(weights, keywords=KEYWORDS_BEYOND_ENGLISH)
@@ -131,34 +136,47 @@ def _weights(query: Query, embedding: Embedding | None, pool: Pool) -> Weights:
 def _rank(
     index: "Index", request: _Request, query: Query, embedding: Embedding | None
 ) -> list[Hit]:
-    depth = max(request.limit, RECALL_DEPTH if request.automatic else SEARCH_DEPTH)
-    pool = Gatherer(index, query, embedding).gather(request.scope, depth)
+    scope, reach = request.scope, request.reach
+    by_facts = "message" in scope.kinds and "fact" not in scope.kinds
+    if by_facts:
+        scope = replace(scope, kinds=scope.kinds | {"fact"})
+    depth = reach.depth if reach else max(request.limit, SEARCH_DEPTH)
+    pool = Gatherer(index, query, embedding).gather(scope, depth)
     if not pool.chunks:
         return []
     signals = measure(query, embedding, pool)
     weights = request.weights or _weights(query, embedding, pool)
     shares = {name: weight * signals[name] for name, weight in vars(weights).items() if weight}
     scores = sum(shares.values(), np.zeros(len(pool.chunks)))
-    rows = [row for row in np.argsort(-scores).tolist() if request.scope.admits(pool.chunks[row])]
-    if request.automatic:
-        rows = relevant(rows, scores, signals, query, pool)
+    rows = [row for row in np.argsort(-scores).tolist() if scope.admits(pool.chunks[row])]
+    if reach:
+        rows = relevant(rows, scores, signals, query, pool, reach)
     elif request.good_only:
         rows = matching(rows, scores, signals, query, pool)
-    best: dict[int, int] = {}
-    for row in rows:
-        if len(best) < request.limit:
-            best.setdefault(pool.chunks[row].record_id, row)
     # A chunk may owe its score to its neighbours; the excerpt is the one that matches itself.
     own = 10 * signals["exact"] + signals["keywords"] + signals["meaning"] + signals["vector"]
-    excerpts = {pool.chunks[row].record_id: pool.chunks[row].text for row in np.argsort(own)}
+    excerpts = {pool.chunks[row].record_id: pool.chunks[row] for row in np.argsort(own).tolist()}
+    chunks = [excerpts[pool.chunks[row].record_id] for row in rows]
+    traced = through_facts(index, request.scope, chunks) if by_facts else chunks
+    found = [(chunk, row) for chunk, row in zip(traced, rows, strict=True) if chunk]
+    if reach and reach is not BRIEF and query.has_subject:
+        row_of = dict(reversed(found))
+        named = through_names(index, query, embedding, scope, chunks[: request.limit])
+        found[_BEFORE_NAMES:_BEFORE_NAMES] = [(chunk, row_of[lead]) for lead, chunk in named]
+    return _hits(index, found, request.limit, shares)
+
+
+def _hits(index: "Index", found: list[tuple[Chunk, int]], limit: int, shares: Signals) -> list[Hit]:
+    """Each chunk comes with the row of the pool whose score it has."""
+    best: dict[int, tuple[Chunk, int]] = {}
+    for chunk, row in found:
+        if len(best) < limit:
+            best.setdefault(chunk.record_id, (chunk, row))
     records = index.chunks.records(list(best))
-    return [
-        Hit(
-            records[id],
-            float(scores[row]),
-            excerpts[id],
-            {name: float(values[row]) for name, values in shares.items() if values[row]},
-        )
-        for id, row in best.items()
-        if id in records
-    ]
+    table = np.array(list(shares.values())).T
+    hits = []
+    for id, (chunk, row) in best.items():
+        if id in records:
+            own = {name: v for name, v in zip(shares, table[row].tolist(), strict=True) if v}
+            hits.append(Hit(records[id], sum(own.values()), chunk.text, own))
+    return hits

@@ -1,11 +1,14 @@
 """Measures each chunk of a pool against the query. `Weights` says what each signal means."""
 
+from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lucy.memory.search import english
+from lucy.memory.search.names import names_in
 from lucy.memory.search.pool import REACH, Pool
 from lucy.memory.search.query import Query
 from lucy.memory.search.tokens import closeness, spelling
@@ -20,6 +23,8 @@ PASSAGE = 40  # chunks; a session may run for hours, and its subject drifts
 _WEEK = 7 * 86400
 # What a keyword's presence and absence stand for, where tokens cannot be compared.
 _HELD, _NOT_HELD = 0.75, 0.15
+_RELATED = 0.4  # about how near "skiing" comes to "hobby"
+_COMMON = 12  # chunks of the pool
 
 
 @dataclass(frozen=True)
@@ -68,13 +73,16 @@ def measure(query: Query, embedding: Embedding | None, pool: Pool) -> Signals:
     lends = speaks & ~((roles == "user") & empty)
     lent, lead = near * lends[:, None], _lead(vector)
     before = layout.neighbour(near * speaks[:, None], -1)
+    centred = _centred(pool)
     return {
         "exact": _exact(query, pool),
         "keywords": keywords,
         "vector": vector,
         "meaning": meaning,
+        "related": near.clip(0, _RELATED) @ share,
         "phrasing": np.where(np.isnan(phrasing), 0.1 + 0.6 * meaning, phrasing),
-        "feedback": _like(leaders, pool),
+        "feedback": np.asarray(centred @ centred[leaders].mean(axis=0), float),
+        "new_item": _unlike_earlier(centred, pool) if query.asks_many else np.zeros(len(chunks)),
         "previous": np.maximum(near, before) @ share - meaning,
         "answer": layout.neighbour(lead * asks, -1),
         "follow_up": layout.neighbour(lead * lends, -2),
@@ -83,6 +91,7 @@ def measure(query: Query, embedding: Embedding | None, pool: Pool) -> Signals:
         "passage": np.maximum(near, layout.passage(lent)) @ share,
         "passage_best": np.maximum(meaning, layout.passage(meaning * lends)),
         "prompted": layout.neighbour(asks * (roles != "user") * 1.0, -1),
+        "new_subject": 1 - np.einsum("ij,ij->i", centred, layout.neighbour(centred, -1)),
         "opening": (layout.positions == 0) * np.array([c.kind == "message" for c in chunks], float),
         **who,
         **_when(query, pool),
@@ -132,10 +141,16 @@ def _exact(query: Query, pool: Pool) -> Values:
     return np.asarray(found @ pool.literal_worth)
 
 
-def _like(leaders: NDArray[np.intp], pool: Pool) -> Values:
+def _centred(pool: Pool) -> Values:
+    """The vectors without what the whole pool has in common."""
     centred = pool.vectors - pool.vectors.mean(axis=0)
     centred /= np.linalg.norm(centred, axis=1, keepdims=True).clip(min=1e-6)
-    return np.asarray(centred @ centred[leaders].mean(axis=0) * pool.embedded, float)
+    return np.asarray(centred * pool.embedded[:, None])
+
+
+def _unlike_earlier(centred: Values, pool: Pool) -> Values:
+    ids = np.array([chunk.id for chunk in pool.chunks])
+    return np.asarray(1 - (centred @ centred.T * (ids < ids[:, None])).max(axis=1), float)
 
 
 def _who(query: Query, pool: Pool) -> Signals:
@@ -167,4 +182,17 @@ def _style(query: Query, pool: Pool) -> Signals:
         "personal": personal,
         "tells_when": timed * (1 if query.asks_when else 0.15),
         "names": names,
+        "name_wanted": _rare_names(pool) if query.asks_name else np.zeros(len(names)),
+        "amount_wanted": np.array(
+            [query.asks_amount and bool(english.TELLS_AMOUNT.search(c.text)) for c in pool.chunks],
+            float,
+        ),
     }
+
+
+def _rare_names(pool: Pool) -> Values:
+    """A name that is all over the pool is that of someone in the chat, or of its subject."""
+    names = [names_in(chunk.text, sure=True) for chunk in pool.chunks]
+    uses = Counter(chain(*names))
+    uses.update(dict.fromkeys((chunk.speaker or "" for chunk in pool.chunks), _COMMON))
+    return np.array([any(uses[name] < _COMMON for name in some) for some in names], float)

@@ -1,10 +1,10 @@
 """How much each signal counts. A score is the weighted sum; most signals run from 0 to 1.
 
-The weights were fitted by a listwise softmax on three LoCoMo conversations and a model-written
-assistant chat, within bounds that keep each sign sensible and keywords and vectors in play.
+The weights were fitted by a listwise softmax on three LoCoMo conversations, two of REALTALK and
+24 LongMemEval questions, within bounds that keep signs sensible and keywords and vectors in play.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -13,31 +13,41 @@ class Weights:
     exact: float = 30.0  # holds an id, path, code or quotation from the query
     keywords: float = 1.0  # the share of the query's terms it holds, by rarity
     vector: float = 2.5  # the cosine of the two texts
-    meaning: float = 1.5  # how near its tokens come to each term, by rarity
+    meaning: float = 0.5  # how near its tokens come to each term, by rarity
+    related: float = 4.1  # the same, where a related word counts as much as the term itself
     phrasing: float = 4.4  # the same, over all of the query's tokens alike
-    feedback: float = 1.5  # likeness to the five leading chunks
+    feedback: float = 0.9  # likeness to the five leading chunks
+    new_item: float = 2.1  # unlike all that came before it, if the query asks for a list
     # Its neighbours in the thread.
-    previous: float = 4.0  # terms that the chunk before it supplies
-    answer: float = 1.8  # it follows a question like the query
-    follow_up: float = 2.0  # the chunk two before, often the same speaker's, is like the query
-    reaction: float = 0.7  # the chunk after it is like the query
-    nearby: float = 6.1  # the terms are met within two chunks of it
-    passage: float = 2.0  # the terms are met in its stretch of the session
-    passage_best: float = 1.8  # the best `meaning` in that stretch
-    prompted: float = 0.3  # it follows any question
-    opening: float = 0.5  # it opens a session, where people tell their news
+    previous: float = 3.5  # terms that the chunk before it supplies
+    answer: float = 3.1  # it follows a question like the query
+    follow_up: float = 1.2  # the chunk two before, often the same speaker's, is like the query
+    reaction: float = 0.4  # the chunk after it is like the query
+    nearby: float = 5.8  # the terms are met within two chunks of it
+    passage: float = 3.0  # the terms are met in its stretch of the session
+    passage_best: float = 2.1  # the best `meaning` in that stretch
+    prompted: float = 0.1  # it follows any question
+    new_subject: float = 0.9  # unlike the chunk before it
+    opening: float = 0.6  # it opens a session, where people tell their news
     # Who and when.
     speaker: float = 1.7  # said by someone the query names
     role: float = 7.0  # said by the user; or by the assistant, if the query asks what it said
-    date: float = 4.9  # said in the period the query names
-    soon_after: float = 2.5  # said in the days after that period
+    date: float = 5.2  # said in the period the query names
+    soon_after: float = 4.4  # said in the days after that period
     recent: float = 0.2  # the later of two otherwise equal statements
     # How it is put.
-    question: float = -1.6  # the share of it that asks
+    question: float = -0.7  # the share of it that asks
     echo: float = -12.1  # it only asks what the query asks
-    personal: float = 0.5  # in the first person
-    tells_when: float = 1.9  # has words of time, above all if the query asks when
-    names: float = 0.8  # has a proper name or a quotation
+    personal: float = 0.4  # in the first person
+    tells_when: float = 1.7  # has words of time, above all if the query asks when
+    names: float = 0.3  # has a proper name or a quotation
+    name_wanted: float = 1.2  # has an uncommon name, if the query asks for a person, place or title
+    amount_wanted: float = 0.9  # has a number, if the query asks for one
+
+    def for_a_list(self) -> "Weights":
+        """Its items lie in many conversations, so the talk around the best one counts for less."""
+        around = ("previous", "nearby", "passage", "passage_best")
+        return replace(self, **{name: 0.68 * getattr(self, name) for name in around})
 
 
 # For hosted embedders, which give no vectors for tokens, and for when there is no embedder.

@@ -83,6 +83,11 @@ class Chunk(NamedTuple):
     names: bool
     non_english: bool
 
+    @property
+    def is_agents(self) -> bool:
+        """Its own reply, or a call to a tool or the result of one."""
+        return self.role == "assistant" or self.kind in ("call", "result")
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -120,6 +125,18 @@ _AROUND = f"""
     SELECT DISTINCT n.id FROM chunk c CROSS JOIN chunk n
     ON n.session = c.session AND n.position BETWEEN c.position - :reach AND c.position + :reach
     WHERE c.id IN {_EACH}
+"""
+_USERS_AROUND = f"""
+    SELECT DISTINCT n.id FROM chunk c CROSS JOIN record r ON r.id = c.record_id CROSS JOIN chunk n
+    ON n.session = c.session AND n.position BETWEEN c.position - :reach AND c.position + :reach
+    CROSS JOIN record said ON said.id = n.record_id
+    WHERE c.id IN {_EACH} AND c.text IS NOT NULL AND r.role = 'assistant' AND said.role = 'user'
+"""
+_SOURCES = f"""
+    SELECT f.id, (
+        SELECT coalesce(min(c.id) FILTER (WHERE instr(c.text, f.value)), min(c.id))
+        FROM chunk c WHERE c.record_id = f.message_id
+    ) FROM fact f WHERE f.id IN {_EACH}
 """
 _FIRST_WITHIN = f"""
     SELECT c.id FROM json_each(:ids) j CROSS JOIN chunk c NOT INDEXED ON c.id = j.value
@@ -202,6 +219,16 @@ class Chunks:
 
     def around(self, ids: Iterable[int], reach: int) -> list[int]:
         return self._db.all(_AROUND, ids=ids, reach=reach)
+
+    def users_around(self, ids: Iterable[int], reach: int) -> list[int]:
+        """What the user said near those of the chunks that are parts of a long reply."""
+        return self._db.all(_USERS_AROUND, ids=ids, reach=reach)
+
+    def sources(self, fact_ids: Iterable[int]) -> dict[int, Chunk]:
+        """For each fact, the part of its message that holds its value, or else the first."""
+        pairs = self._db.all(_SOURCES, ids=fact_ids)
+        chunks = {chunk.id: chunk for chunk in self.get(id for _, id in pairs)}
+        return {fact: chunks[id] for fact, id in pairs if id in chunks}
 
     def within(self, scope: Scope, limit: int) -> list[int]:
         query = f"SELECT c.id FROM chunk c WHERE {_IN_SCOPE} LIMIT :limit"

@@ -34,6 +34,10 @@ class Keywords(Queries):
         ids = self._db.first(query, any=wanted)
         return np.fromstring(ids or "", dtype=np.int64, sep=",")
 
+    def latest(self, phrase: str, limit: int) -> list[int]:
+        query = "SELECT rowid FROM chunk_words(:phrase) ORDER BY rowid DESC LIMIT :limit"
+        return self._db.all(query, phrase=as_phrase(phrase), limit=limit)
+
 
 class Shortlist:
     """BM25 over a few thousand short texts, in memory."""

@@ -51,7 +51,7 @@ class Sketch:
             distances += np.bitwise_count(theirs ^ ours)
         if len(sections := {kind in ARCHIVE_KINDS for kind in kinds}) == 1:
             distances[archived != sections.pop()] = len(vector)
-        rows = _least(distances, limit * ROUGH)
+        rows = _least(distances.astype(np.int32), limit * ROUGH)  # numpy is quickest with 32 bits
         packed = np.ascontiguousarray(signs[:, rows].T).view(np.uint8)
         likeness = _products(packed, vector)
         return ids[rows[_least(-likeness, limit * FINE)]].tolist(), through

@@ -5,9 +5,9 @@ import { clipped, speaker, when } from "../words.js";
 // Each signal of the ranking belongs to one reason. Any other counts as wording.
 const REASONS = {
   words: ["exact", "keywords"],
-  meaning: ["vector", "meaning", "phrasing", "feedback"],
+  meaning: ["vector", "meaning", "related", "phrasing", "feedback", "new_item"],
   neighbours: ["previous", "answer", "follow_up", "reaction", "nearby", "passage", "passage_best",
-    "prompted", "opening"],
+    "prompted", "new_subject", "opening"],
   speaker: ["speaker", "role"],
   time: ["date", "soon_after", "recent"],
   wording: [],
