@@ -373,3 +373,10 @@ async def test_the_users_events_are_listed_by_their_day(talk, clock):
     assert events(clock.now, clock.now + day) == [surgery]
     assert events(clock.now, clock.now + timedelta(minutes=1)) == []
     assert events(clock.now + 2 * day, clock.now + 9 * day) == []
+
+
+@small
+async def test_the_place_of_a_new_job_is_an_employer(talk):
+    await talk.tell("I'm a nurse.", job="nurse")
+    await talk.tell("I got a job at Acme.", job="Acme")
+    assert await talk.current() == {"user's job: nurse", "user's employer: Acme"}

@@ -23,7 +23,7 @@ NEWS = {
 CHAT = [
     (datetime(2021, 3, 1, 12, tzinfo=UTC) + timedelta(days=day), text)
     for day in range(70)
-    for text in ("Good morning!", f"Convert {day} miles to kilometres")
+    for text in ("Good morning!", "I feel sleepy today.", f"Convert {day} miles to kilometres")
 ]
 
 
@@ -39,6 +39,7 @@ async def test_years_of_history_are_digested_without_a_call(life, provider):
     assert "2021-03-04 user: We adopted a greyhound called Pilot." in march["text"]
     assert "19 March 2021" in march["text"]
     assert "morning" not in march["text"]
+    assert "sleepy" not in march["text"]
     assert len(await life.digests(when="2021-03-04")) == 1
     assert provider.requests == []
     await life.say("Hello.")

@@ -10,6 +10,7 @@ from lucy.memory.search.dates import Period
 from lucy.store.rows import DIGEST
 
 ROOM, ROOM_SMALL = 1500, 300  # tokens
+LEAST_SMALL = 0.4  # of the best line's worth; a small model retells whatever it is shown
 
 
 def asked_about(deps: AgentDeps, message: str) -> Period | None:
@@ -22,7 +23,8 @@ def recounted(deps: AgentDeps, since: datetime, until: datetime, room: int) -> l
     window = deps.store.window
     # A small model reads its notes alone, without the conversation.
     unwanted = window.parked_record_ids() if deps.budget.small else window.record_ids()
-    return recount(deps.store, since, min(until, deps.memory.clock()), room, deps.people, unwanted)
+    until, least = min(until, deps.memory.clock()), LEAST_SMALL if deps.budget.small else 0
+    return recount(deps.store, since, until, room, deps.people, unwanted, least)
 
 
 def digests_for(

@@ -16,6 +16,7 @@ from lucy.agent.people import USER, without_notes
 from lucy.events import Activity
 from lucy.logs import log
 from lucy.memory.answers import asked_in
+from lucy.memory.overruled import not_overruled, owners_clauses
 from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
@@ -120,6 +121,7 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
         and not (budget.small and hit.record.role == "assistant")
     ]
     if budget.small:
+        fresh = not_overruled(memory, fresh, owners_clauses(memory)) if fresh else []
         return lines_for(deps, fresh[:MOST_RECALLED_SMALL], budget.recalled)
     if reach is BRIEF:
         return lines_for(deps, fresh[: reach.most], budget.recalled)

@@ -157,6 +157,8 @@ def _claim(stated: _Stated, source: Statement, *, trust_model: bool) -> Claim:
         if role := _ENDED_ROLE.search(fold(clause)):
             ended = True
             attribute = attribute if words(role[1]) & words(value) else known.attribute(role[1])
+        if attribute == "job" and re.search(rf"\b(?:at|for) (?={NAME}){re.escape(value)}", clause):
+            attribute = "employer"  # it reads "a job at Acme" as the job "Acme"
         relation = known.relation_opening(clause)
         is_theirs = known.is_lasting(attribute) and attribute not in ("partner", "manager", "pet")
         is_shared = words(clause) & {"i", "me", "we", "us"}

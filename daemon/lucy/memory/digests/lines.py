@@ -1,6 +1,5 @@
 """A digest's lines, and choosing the most telling of them without a model."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,6 +8,7 @@ from lucy.memory.digests.periods import day_of
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.english import FIRST_PERSON, SMALL_TALK, STOP_WORDS, asking
 from lucy.memory.search.languages import WORD
+from lucy.memory.search.time_words import MONTH
 from lucy.memory.vocabulary import SENTENCE_END, vocabulary
 from lucy.model.tokens import count
 from lucy.store.rows import Record
@@ -17,9 +17,14 @@ from lucy.store.sqlite.folding import fold
 LINE = re.compile(r"(?P<day>\d{4}-\d\d-\d\d)(?: (?P<speaker>[^:]+))?: (?P<text>.*)")
 _LONGEST_QUOTE, _LONGEST_READ = 220, 1500  # characters
 _MOST_WEIGHED = 300  # lines, of the best
+_NEWS = 5  # the worth of a plain piece of news; a greater one raises no bar
+_TRIVIAL = 0.12  # of the best line's worth
+_DATE = re.compile(rf"(?i)\b(?:\d\d? )?{MONTH} \d{{4}}\b")  # as `with_dates` writes one
 _BRACKETS = str.maketrans("[]", "()")  # a model takes square ones for Lucy's own notes
 _NAME = re.compile(r"[\w,] (?!I\b)[A-Z]")
-_DONE = re.compile(r"\b(?:\w{2,}[^e\W]ed|got|went|bought|made|met|saw|took|began|found|came)\b")
+_DONE = re.compile(
+    r"(?<!'m )(?<!bit )\b(?:\w{2,}[^e\W]ed|got|went|bought|made|met|saw|took|began|found|came)\b"
+)
 
 
 def quote(message: Record) -> str:
@@ -47,14 +52,19 @@ def size(lines: Iterable[str]) -> int:
     return sum(count(line) + 1 for line in lines)
 
 
-def most_telling(lines: Sequence[str], room: int) -> list[str]:
-    """Those that fit, in their order. News beats routine, and no day or subject takes it all."""
-    terms = {line: said for line in lines if (said := _terms(said_in(line)))}
+def most_telling(lines: Sequence[str], room: int, least: float = 0) -> list[str]:
+    """Those that fit, in their order. News beats routine, and no day or subject takes it all.
+
+    A line must have the share `least` of the best one's worth.
+    """
+    undated = {line: _DATE.sub("", said_in(line)) for line in lines}
+    terms = {line: said for line, text in undated.items() if (said := _terms(text))}
     repeats = Counter(map(frozenset, terms.values()))
     worth = {
-        line: _worth(said_in(line), said) / math.sqrt(repeats[frozenset(said)])
-        for line, said in terms.items()
+        line: _worth(undated[line], said) / repeats[frozenset(said)] for line, said in terms.items()
     }
+    floor = min(max(worth.values(), default=0), _NEWS) * max(least, _TRIVIAL)
+    worth = {line: value for line, value in worth.items() if value >= floor}
     waiting = sorted(worth, key=worth.__getitem__, reverse=True)[:_MOST_WEIGHED]
     kept, covered, days = set[str](), set[str](), Counter[str]()
 
@@ -88,4 +98,4 @@ def _worth(text: str, terms: set[str]) -> float:
         + 0.5 * any(map(str.isdigit, text))
         + 2 * known.has("milestone", folded)
     )
-    return worth * (0.6 if asking(text) > 0.5 or known.opens_with("request", folded) else 1)
+    return worth * (0.75 if asking(text) > 0.5 or known.opens_with("request", folded) else 1)

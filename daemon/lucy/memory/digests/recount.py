@@ -21,6 +21,7 @@ def recount(
     room: int,
     sources: Collection[str],
     exclude: Collection[int],
+    least: float = 0,
 ) -> list[Hit]:
     """Oldest first, in `room` tokens. `sources` are those whose messages are people's own."""
     first, stop = day_of(since), day_of(until - timedelta(microseconds=1)) + timedelta(days=1)
@@ -34,8 +35,8 @@ def recount(
         said = store.digests.said(start_of(start), start_of(end), sources, _MOST_MESSAGES)
         origin |= {quote(one): one for one in said if one.id not in exclude}
     lines = sorted(origin, key=lambda line: origin[line].time)
-    if size(lines) > room or any(record.kind != DIGEST for record in origin.values()):
-        lines = most_telling(lines, room)
+    if least or size(lines) > room or any(record.kind != DIGEST for record in origin.values()):
+        lines = most_telling(lines, room, least)
     shown: dict[int, list[str]] = {}
     for line in lines:
         shown.setdefault(origin[line].id, []).append(line)
