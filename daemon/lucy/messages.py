@@ -2,8 +2,11 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
+
+from lucy.media import media_type_of
 
 
 @dataclass(frozen=True)
@@ -12,16 +15,32 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Image:
-    url: str
-
-
-@dataclass(frozen=True)
 class File:
-    name: str
+    """A document, a voice note or any other file. Make one with `attachment` or `left_out`."""
+
+    name: str  # as its sender gave it; it never becomes a path
+    data: bytes = field(repr=False)
+    quoted: bool = False  # forwarded, so that speech in it is not the sender's own message
+    problem: str | None = None  # why it has no bytes
+
+
+class Image(File):
+    """A file whose bytes are a picture."""
 
 
 Part = Text | Image | File
+
+
+def attachment(name: str, data: bytes, *, quoted: bool = False) -> Image | File:
+    """A document needs its suffix in the name. Pictures and sound are known by their bytes."""
+    kind = Image if media_type_of(name, data).startswith("image/") else File
+    return kind(name, data, quoted)
+
+
+def left_out(name: str, problem: str) -> File:
+    """For a file that a channel did not fetch, so that the reply can say why. The problem follows
+    a colon, as `media.too_large(size)` or "it could not be downloaded." does."""
+    return File(name, b"", problem=problem)
 
 
 def text_of(parts: tuple[Part, ...]) -> str:
@@ -56,10 +75,16 @@ class Incoming:
     depth: int = 0  # how many schedules in a row led to it
     origin: int | None = None  # the first of those, or 0 for any heartbeat
     task_id: int | None = None  # the task that its turn works on
+    # The intake sets it if there are files. Once they are stored, they are no longer among `parts`.
+    files_digest: str | None = None
 
     @property
     def text(self) -> str:
         return text_of(self.parts)
+
+    @property
+    def files(self) -> list[File]:
+        return [part for part in self.parts if isinstance(part, File)]
 
 
 def conversation_in(channel: str, *marks: str | None) -> str:
@@ -94,6 +119,18 @@ class TurnState:
     borrowed: dict[int, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class StoredFile:
+    """A file that the agent sends. `read` works while the agent is open, as it is during a
+    channel's `send`, and raises LucyError if the file has been forgotten meanwhile."""
+
+    id: int
+    name: str
+    media_type: str
+    size: int
+    read: Callable[[], Image | File] = field(compare=False, repr=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Outgoing:
     """Something that an agent has said, as it waits in the outbox."""
@@ -106,6 +143,7 @@ class Outgoing:
     recipient: str | None = None
     reply_to: Address | None = None
     hops: int = 0
+    files: tuple[StoredFile, ...] = ()  # the text names them too, for a channel that carries none
 
     @property
     def in_reply_to(self) -> str | None:

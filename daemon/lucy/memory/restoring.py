@@ -26,7 +26,7 @@ class ExportLine(BaseModel):
     indexed: bool = False
 
     def size(self) -> int:
-        return len(str(self.row.get("text")))
+        return len(str(self.row.get("text") or self.row.get("data")))
 
 
 def holds_lines(store: AgentStore, lines: Sequence[ExportLine]) -> bool:

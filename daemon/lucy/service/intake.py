@@ -7,13 +7,15 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
 import anyio
+from anyio.to_thread import run_sync
 
 from lucy.agent.agent import Agent
 from lucy.errors import BacklogError, InvalidInputError
 from lucy.logs import log
-from lucy.messages import Incoming, Text
+from lucy.messages import Incoming
 from lucy.service.channel import UseAgent
 from lucy.service.delivery import Delivery
+from lucy.service.file_limits import check_files, digest_of, within_limits
 from lucy.store.sqlite.inbox import REUSED
 
 LONGEST_TEXT = 2_000_000
@@ -47,10 +49,17 @@ class Intake:
         refusal: str | None = None,
     ) -> bool:
         """Commits the message, and says whether it is new. With `most_pending` others unanswered,
-        it waits for room or raises BacklogError."""
+        it waits for room or raises BacklogError.
+
+        Its files are in the same commit. If a channel brought it, one that is over a limit is no
+        error: it is left out, and the reply says why.
+        """
         inbox = agent.store.inbox
         if message.rights == "owner" and message.kind == "message":
             check(message)
+        if message.files:
+            message = replace(message, files_digest=await run_sync(digest_of, message))
+            await agent.store.database.writable()
         receipt = message.receipt if redelivered else None  # else the same words are a new message
         was_seen = inbox.holds(message) or (
             receipt and inbox.with_receipt(message.channel, receipt)
@@ -62,6 +71,8 @@ class Intake:
                     raise BacklogError(f"{most_pending:,} events are waiting already.")
                 with anyio.move_on_after(LONGEST_HOLD):
                     await agent.room(most_pending)
+            if message.files:
+                message = within_limits(message, agent.store, agent.deps.settings.files.guest_mb)
             agent.take(
                 _under_a_free_key(message) if inbox.has_key(message.key) else message, refusal
             )
@@ -98,10 +109,9 @@ def check(message: Incoming) -> None:
     """Refuses what the owner typed, if it cannot be taken as a message."""
     if FORGET_COMMAND.match(message.text):  # it would be remembered
         raise InvalidInputError("That was not sent. To erase something, run `lucy forget TEXT`.")
-    if other := next((part for part in message.parts if not isinstance(part, Text)), None):
-        kind = type(other).__name__.lower()
-        raise InvalidInputError(f"Lucy reads only text. Leave out the {kind}.")
-    if not message.text.strip():
+    if not message.channel:
+        check_files(message.files)
+    if not (message.text.strip() or message.files or message.files_digest):
         raise InvalidInputError("The message is blank.")
     if len(message.text) > LONGEST_TEXT:
         raise InvalidInputError(f"A message may have at most {LONGEST_TEXT:,} characters.")

@@ -83,6 +83,10 @@ class ChromaSettings(Section):
     token: SecretStr | None = None
 
 
+class FileSettings(Section):
+    guest_mb: Annotated[int, Field(ge=0)] = 100
+
+
 class MemorySettings(Section):
     auto_recall: bool = True
 
@@ -159,6 +163,7 @@ class Settings(Section):
     embedded: EmbeddedSettings = EmbeddedSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     chroma: ChromaSettings = ChromaSettings()
+    files: FileSettings = FileSettings()
     memory: MemorySettings = MemorySettings()
     heartbeat: HeartbeatSettings = HeartbeatSettings()
     tasks: TaskSettings = TaskSettings()

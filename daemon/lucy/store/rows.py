@@ -58,6 +58,7 @@ class InboxRow(Row, table=True):
     depth: int = 0
     origin: int | None = None
     task_id: int | None = None
+    files_digest: str | None = None
     state: str = "pending"
     attempts: int = 0
     error: str | None = None
@@ -92,6 +93,33 @@ class Record(Row, table=True):
     event_id: int | None = None
 
 
+class FileRow(Row, table=True):
+    __tablename__ = "file"
+
+    id: int = Field(default=None, primary_key=True)
+    event_id: int
+    sent_with: int | None = None  # the agent's message, for a file that it sent
+    name: str
+    media_type: str
+    size: int  # 0 if its bytes were never taken, or have been forgotten
+    digest: str
+    time: datetime
+    quoted: bool = False
+    # new, then: read (a document), heard (a voice note), shown and later described (a picture), or
+    # kept (none of these, because of the problem). The agent's own are sent.
+    state: str = "new"
+    problem: str | None = None
+    width: int = 0  # of a picture, as it is shown
+    height: int = 0
+
+
+class Blob(Row, table=True):
+    file_id: int = Field(primary_key=True)
+    scaled: bool = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    data: bytes
+
+
 class Recalled(Row, table=True):
     asking_id: int = Field(primary_key=True)
     record_id: int = Field(primary_key=True)
@@ -113,6 +141,7 @@ class Entry(Row, table=True):
     text: str
     calls: list[dict[str, str]] = Field(default=[], sa_type=JSON)
     call_id: str | None = None
+    file_id: int | None = None
     evicted: bool = False
     parked: bool = False
     reasoning_state: KeptReasoning | None = Field(

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel
 
-from lucy.messages import File, Image, Part, Text
+from lucy.messages import Part, Text, left_out
 from lucy.service.history import Said
 
 
@@ -17,8 +17,7 @@ class Content(BaseModel):
     def part(self) -> Part:
         if self.type == "text":
             return Text(self.text)
-        url = self.image_url.get("url") if isinstance(self.image_url, dict) else self.image_url
-        return Image(str(url)) if url else File(self.type)
+        return left_out(self.type, "this API takes only text.")
 
 
 class Message(BaseModel):

@@ -13,6 +13,7 @@ from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.digests import Digests
 from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.facts import Facts
+from lucy.store.sqlite.files import Files
 from lucy.store.sqlite.handovers import HandoverRows
 from lucy.store.sqlite.inbox import Inbox
 from lucy.store.sqlite.lessons import Episodes, Lessons, Progress
@@ -39,6 +40,7 @@ class AgentStore:
         self.transaction = self.database.transaction
         self.inbox = Inbox(self.database)
         self.outbox = OutboxRows(self.database)
+        self.files = Files(self.database)
         self.records = Records(self.database)
         self.transcript = Transcript(self.database)
         self.window = Window(self.database)

@@ -8,6 +8,7 @@ from sqlmodel import col, exists, func, or_, select, update
 
 from lucy.messages import Incoming, Text, TurnState
 from lucy.store.rows import InboxRow, OutboxRow, Record
+from lucy.store.sqlite.files import Files
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Queries
 from lucy.store.sqlite.tombstones import Tombstones, delivery_key
@@ -36,7 +37,7 @@ _HAS_KEY = select(InboxRow.id).where(InboxRow.key == param("key"))
 _FIRST_TALKER = select(InboxRow.source).where(_IS_TALK).order_by(col(InboxRow.id)).limit(1)
 _REPEATED = _TURNS.where(
     or_(InboxRow.key == param("key"), col(InboxRow.key).between(param("low"), param("high"))),
-    param("text") == _TEXT,
+    param("text") == func.coalesce(InboxRow.files_digest, _TEXT),
 )
 
 
@@ -52,7 +53,11 @@ class Inbox(Queries):
             error=parked,
             **{name: getattr(message, name) for name in _AS_SENT},
         )
-        return _turn((self._db.save(row), row.text))
+        with self._db.transaction():
+            self._db.save(row)
+            for file in message.files:
+                Files(self._db).add(file, row.id, message.time)
+        return _turn((row, row.text))
 
     def save(self, turn: TurnState) -> None:
         progress = {name: getattr(turn, name) for name in _PROGRESS}
@@ -124,7 +129,7 @@ class Inbox(Queries):
 
     def holds(self, message: Incoming) -> bool:
         """Whether the same sender's very words have come under its id before."""
-        key, said = message.key, message.text
+        key, said = message.key, message.files_digest or message.text
         if Tombstones(self._db).among([delivery_key(key, said)]):
             return True  # they have, and were forgotten since
         same = self._db.all(_REPEATED, key=key, low=key + REUSED, high=f"{key}{REUSED}~", text=said)

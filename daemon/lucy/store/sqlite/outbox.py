@@ -8,6 +8,7 @@ from sqlmodel import col, func, select, update
 
 from lucy.messages import Outgoing
 from lucy.store.rows import InboxRow, OutboxRow, Record
+from lucy.store.sqlite.files import Files
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Queries
 
@@ -105,4 +106,5 @@ class OutboxRows(Queries):
             recipient=asked.sender if asked else None,
             reply_to=asked.address if asked else None,
             hops=asked.hops if asked else 0,
+            files=Files(self._db).sent_with(record.id),
         )

@@ -1,5 +1,6 @@
 """An agent's tables as the lines of an export, and those lines as tables again."""
 
+import base64
 import json
 import sqlite3
 from collections.abc import Generator, Mapping
@@ -26,6 +27,8 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.Block,
     rows.InboxRow,
     rows.Record,
+    rows.FileRow,
+    rows.Blob,
     rows.Recalled,
     rows.Change,
     rows.Fact,
@@ -126,6 +129,8 @@ def _exported(row: SQLModel) -> dict[str, Any]:
         del columns["reasoning_state"]
     elif isinstance(row, rows.State):
         columns["scrubbing"] = False
+    elif isinstance(row, rows.Blob):
+        columns["data"] = base64.b64encode(row.data).decode()
     return columns
 
 
@@ -140,6 +145,8 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         raise InvalidInputError(f"{name} has no column {min(unknown)[:60]!r}. Upgrade Lucy.")
     if missing := [key for key in mapped(model).key if row.get(key) is None]:
         raise InvalidInputError(f"{name}.{missing[0]} is missing.")
+    if model is rows.Blob:
+        row = {**row, "data": _decoded(row.get("data"))}
     try:
         valid = model.model_validate(row)
         if isinstance(valid, rows.Digest | rows.Undigested):
@@ -151,6 +158,13 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         problem = invalid.errors()[0]
         raise InvalidInputError(f"{name}.{problem['loc'][0]}: {problem['msg']}.") from None
     return valid
+
+
+def _decoded(data: Any) -> bytes:
+    try:
+        return base64.b64decode(data, validate=True)
+    except (TypeError, ValueError):
+        raise InvalidInputError("blob.data is not base64.") from None
 
 
 class Transfer(Queries):
