@@ -369,3 +369,17 @@ async def test_calls_that_wait_together_each_run_once(start, provider, home, clo
         await lucy.call("forget", text="zq4471x", erase=True)
         await idle(lucy, clock, days=2)
         assert ((await task(lucy, 2))["state"], len(provider.turns)) == ("cancelled", 3)
+
+
+async def test_long_tidying_makes_way_for_a_task_that_falls_due(start, provider, clock):
+    provider.aside = Reply(hang=True)
+    provider.script("Nice.", update(wait_until="in 1 minute"), update(state="done"))
+    async with start(background__facts=True) as lucy:
+        await lucy.send("I have moved to Bergen.")
+        await add(lucy)
+        clock.advance(seconds=30)
+        lucy.daemon.pool.wake("main")
+        agent = await lucy.agent()
+        await until(lambda: len(provider.requests) == 3 and agent.activity == "tidying")
+        clock.advance(seconds=30)
+        await until(lambda: agent.store.tasks.get(1).state == "done")

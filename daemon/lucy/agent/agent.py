@@ -15,7 +15,7 @@ from lucy.agent.journal import Journal
 from lucy.agent.schedules.heartbeat import beat, next_beat
 from lucy.agent.turn import Turn
 from lucy.clock import was_set_back
-from lucy.errors import LucyError, QueuedError, StorageError
+from lucy.errors import LucyError, QueuedError, StorageError, first_of
 from lucy.events import Done
 from lucy.logs import log
 from lucy.memory.forgetting.erase import scrub
@@ -208,8 +208,7 @@ class Agent:
                 elif self._is_due(self.deps.tasks.next_due()):
                     await self.deps.tasks.start_soonest()
                 elif self._is_due(self.idle.due):
-                    with self._doing("tidying"):
-                        await self.idle.run()
+                    await self._tidy()
                 else:
                     self.store.inbox.add(beat(due))
 
@@ -236,6 +235,24 @@ class Agent:
         self.deps, self.stall = deps, None
         self.idle = Idle(deps, self._chores)
         self._attempts = Attempts(deps)
+
+    async def _tidy(self) -> None:
+        """It may take minutes, so it makes way for a reminder or a task that falls due."""
+
+        async def make_way() -> None:
+            deps = self.deps
+            while not (self._is_due(deps.reminders.next_due()) or await deps.tasks.find_due()):
+                await anyio.sleep(1)
+            self._scope.cancel()
+
+        try:
+            with self._doing("tidying"):
+                async with anyio.create_task_group() as watching:
+                    watching.start_soon(make_way)
+                    await self.idle.run()
+                    watching.cancel_scope.cancel()
+        except* LucyError as problems:
+            raise first_of(problems) from None
 
     def _is_due(self, time: datetime | None) -> bool:
         return time is not None and time <= self._now()
@@ -320,7 +337,8 @@ class Agent:
         if turn.message.kind in ("heartbeat", "task") and not turn.acted:
             self.store.inbox.remove(turn.id)
         else:
-            self.idle.prewarm()
+            if not turn.message.task_id:
+                self.idle.prewarm()
             self.idle.after_a_while()
         self._tell_waiters()
 

@@ -180,14 +180,18 @@ class Tasks:
             times.append(min(self._last_look, self._now()) + LOOK_EVERY)
         return self._quiet.put_off(min(times), self._now()) if times else None
 
-    async def start_soonest(self) -> None:
+    async def find_due(self) -> Task | None:
         """Tasks take turns, since each goes to the back when its turn ends."""
+        if self._now() in self._quiet:
+            return None
         if not self._last_look <= self._now() < self._last_look + LOOK_EVERY:
             await self._look_in_folders()
         due = [(t.due, t) for t in self._rows.unended() if t.due and t.due <= self._now()]
-        if not due or self._store.inbox.has_pending():
+        return min(due, key=lambda pair: pair[0])[1] if due else None
+
+    async def start_soonest(self) -> None:
+        if not (task := await self.find_due()) or self._store.inbox.has_pending():
             return
-        _, task = min(due, key=lambda pair: pair[0])
         with self._store.transaction():
             self._store.inbox.add(self._message(task))
             task.news, task.waits_for = "", None

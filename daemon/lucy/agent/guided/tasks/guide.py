@@ -113,7 +113,9 @@ class TaskGuide:
             return self._update(wait_until=self._next_look())
         new, gone = pages.missing_from(before, now), pages.missing_from(now, before)
         news = Step("", {}, prompts("guided/tasks/page", new=new, gone=gone, is_first=not whole))
-        return await self._work([news, *(step for step in item if step.tool != "read_url")])
+        is_it = bool(whole) and orders.is_met_by_a_change_in("\n".join([*new, *gone]))
+        rest = (step for step in item if step.tool != "read_url")
+        return await self._work([news, *rest], may_pass=not is_it)
 
     def _items(self) -> list[str]:
         """What is left of a watched folder's new files, or of a folder to go through one by one."""
@@ -139,13 +141,14 @@ class TaskGuide:
         paths = [*dict.fromkeys([*named, *inside])][:MOST_AT_ONCE]
         return [("read_file", {"path": path}) for path in paths]
 
-    async def _work(self, item: Sequence[Step]) -> Completion:
+    async def _work(self, item: Sequence[Step], *, may_pass: bool = False) -> Completion:
         made = [step for step in item if step.tool]
         if len(errors := [step for step in made if step.failed]) >= MOST_ERRORS:
             return self._give_up(errors[-1].result)
-        must_stop, may_pass = bool(self._turn.repeats), self._orders.watches_page
-        output = await self._worker.step(item, may_pass=may_pass, must_stop=must_stop)
-        if not output.calls or output.cut_off:
+        output = await self._worker.step(
+            item, may_pass=may_pass, must_stop=bool(self._turn.repeats)
+        )
+        if not output.calls:
             return replace(output, text="")
         name, message = output.calls[0].name, (output.calls[0].parsed() or {}).get("message")
         if name == choices.NOT_YET.name:

@@ -2,6 +2,7 @@
 
 import re
 
+from lucy.agent.guided.grounding import absent, subject_words
 from lucy.toolbox.web.addresses import links_in
 
 _LATER = re.compile(
@@ -24,6 +25,7 @@ _JUST_ONCE = re.compile(
     r"\b(?:one-off|then (?:you can )?stop|that's (?:it|all)|just (?:the )?once)\b"
 )
 _A_CHANGE = re.compile(r"\b(?:chang\w+|new|updat\w+|differen\w+|added|mov(?:es|ed))\b")
+_ANYTHING = {"page", "site", "anything", "something", "whenever", "time"}
 _TELLS = re.compile(r"\b(?:(?:tell|send|message|ping|text|notify|alert|give) me|me know|report)\b")
 _EACH = re.compile(r"\b(?:each|every) (?:\w+ )?(?:file|one|note|document|of)\b")
 _FILE = re.compile(r"(?<![\w@./-])[\w./~-]*[\w-]\.[a-z][a-z0-9]{1,4}\b(?![@/])", re.IGNORECASE)
@@ -68,6 +70,12 @@ class Orders:
             rf"(?:{_WRITES})\b[^.?!]*\b(?:(?:to|in|into|as|called) FILE|a (?:\w+ )?file)"
             r"|(?:write|create|make) FILE"
         )
+
+    def is_met_by_a_change_in(self, lines: str) -> bool:
+        """It asks to hear when something changes, and these lines are about that thing."""
+        found = re.search(r"(?i)((?:\w+ ){1,3})(?:changes|has changed|is updated)\b", self.words)
+        words = subject_words(found[1]) if found else set()
+        return bool(found) and (words <= _ANYTHING or absent(words, lines) != words)
 
     def _says(self, verbs: str) -> bool:
         return bool(re.search(rf"\b(?:{verbs})\b", self._verbs))

@@ -49,13 +49,22 @@ class Worker:
             text = both_ends(step.result, self._deps.budget.message)
             messages.append(Message("user", prompts("guided/tasks/result", step=step, text=text)))
         has_acted = any(step.tool not in _READING and not step.failed for step in item)
-        allowed = [choices.REPLY] if must_stop else self._allowed(item, has_acted=has_acted)
-        output = await self._ask(
-            messages, [*allowed, *[choices.NOT_YET] * (may_pass and not has_acted)]
-        )
-        return replace(
-            output, calls=tuple(self._safe(call, item, messages) for call in output.calls)
-        )
+        allowed = self._allowed(item, has_acted=has_acted)
+        if must_stop and choices.REPLY not in allowed:
+            return self._give_up("stuck")
+        allowed = [choices.REPLY] if must_stop else allowed
+        allowed += [choices.NOT_YET] * (may_pass and not has_acted)
+        output = await self._ask(messages, allowed)
+        if output.cut_off:  # it is apt to lose itself in laying out a table
+            messages.append(Message("user", prompts("guided/tasks/shorter")))
+            output = await self._ask(messages, allowed)
+        if output.cut_off:
+            return replace(self._give_up("cut_off"), usage=output.usage)
+        if output.calls and self._would_destroy(output.calls[0], item, messages):
+            if self._orders.edits:
+                return replace(self._give_up("too_long"), usage=output.usage)
+            return replace(output, calls=(replace(output.calls[0], name="append_file"),))
+        return output
 
     def _allowed(self, item: Sequence[Step], *, has_acted: bool) -> list[ToolSpec]:
         """It changes files only if the task says to, and then cannot finish before it has."""
@@ -77,23 +86,22 @@ class Worker:
             tools += [choices.TASK_TOOLS["read_file"], choices.TASK_TOOLS["list_files"]]
         return [*tools, *self._others, *[choices.REPLY] * (not is_owed)]
 
-    def _safe(self, call: ToolCall, item: Sequence[Step], shown: Sequence[Message]) -> ToolCall:
+    def _would_destroy(self, call: ToolCall, item: Sequence[Step], shown: list[Message]) -> bool:
         """A file is replaced only if this item made it, or is to edit it and has seen it all."""
         path = str((call.parsed() or {}).get("path"))
         if call.name != "write_file" or not self._places.exists(path):
-            return call
-        seen = "\n".join(message.text for message in shown)
+            return False
+        seen, room = "\n".join(one.text for one in shown), self._deps.model.profile.reply_tokens
         for step in (one for one in item if one.arguments.get("path") == path and not one.failed):
             is_whole = step.result in seen and not step.result.startswith("Page 1 of")
-            fits = count(step.result) < self._deps.model.profile.reply_tokens * 0.8
-            if step.tool == "write_file" or (
-                step.tool == "read_file" and self._orders.edits and is_whole and fits
-            ):
-                return call
-        if self._orders.edits:
-            problem = self._deps.prompts("guided/tasks/too_long", path=path)
-            return replace(call, name=choices.GIVE_UP, arguments=json.dumps({"message": problem}))
-        return replace(call, name="append_file")
+            may_edit = self._orders.edits and is_whole and count(step.result) < room
+            if step.tool == "write_file" or (step.tool == "read_file" and may_edit):
+                return False
+        return True
+
+    def _give_up(self, reason: str) -> Completion:
+        message = self._deps.prompts("guided/tasks/given_up", reason=reason)
+        return Completion(calls=(ToolCall("", choices.GIVE_UP, json.dumps({"message": message})),))
 
     async def _ask(self, messages: list[Message], allowed: Sequence[ToolSpec]) -> Completion:
         """What does not fit is taken out of `messages`."""
