@@ -4,15 +4,14 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from email import message_from_bytes, policy
-from email.errors import MessageError
+from datetime import datetime
+from email import message_from_bytes
 from email.message import Message
-from email.utils import getaddresses, parsedate_to_datetime
+from email.utils import getaddresses
 from functools import partial
 from mimetypes import guess_extension
 
-from lucy.importers import formats
+from lucy.importers import formats, mime
 from lucy.importers.contents import (
     LARGEST_FILE,
     MIB,
@@ -20,18 +19,15 @@ from lucy.importers.contents import (
     Json,
     UnreadableError,
     check_size,
-    codec,
-    decode,
     digest,
 )
-from lucy.importers.documents import titled_items, without_data
+from lucy.importers.documents import titled_items
 from lucy.importers.foreign import message_items, person
 
 LARGEST_MAILBOX = 64 * LARGEST_FILE
 LARGEST_MESSAGE = 256 * MIB
 _SEPARATOR = re.compile(rb"(\xef\xbb\xbf)?From (\S+ .{,60}\d:\d\d.{,40}|-?)\s*$")
 _HEADERS = re.compile(rb"(?:[!-9;-~]+:.*\n(?:[ \t].*\n)*)+")
-_ID = re.compile(r"<([^<>\s]+)>")
 _JUNK = {"spam", "trash"}  # Gmail's export includes both
 
 
@@ -62,7 +58,7 @@ def mail_items(file: File) -> list[Json]:
     for line, data in _split(file):
         try:
             message = message_from_bytes(data)
-            if _JUNK.intersection(_raw(message, "x-gmail-labels").lower().split(",")):
+            if _JUNK.intersection(mime.raw_header(message, "x-gmail-labels").lower().split(",")):
                 junk += 1
             else:
                 mails.append(_mail(message, replace(file, notes=unread)))
@@ -136,25 +132,25 @@ def _unquoted(body: str) -> str:
 def _mail(message: Message, file: File, *, forwarded: bool = False) -> Mail:
     if not any(name in message for name in ("from", "to", "subject", "date")):
         raise UnreadableError("this is not mail, as it has no From, To, Subject or Date.")
-    header = partial(_header, message, file)
-    senders = getaddresses([_raw(message, "from", file)])
+    header = partial(mime.header, message, encoding=file.encoding)
+    senders = getaddresses([mime.raw_header(message, "from", file.encoding)])
     mail = Mail(
-        id=_raw(message, "message-id").strip("<> "),
-        parents=_ID.findall(f"{_raw(message, 'references')} {_raw(message, 'in-reply-to')}"),
-        sender=person(_decoded(senders[0][0] or senders[0][1]) if senders else header("from")),
-        time=_time(message),
+        id=mime.raw_header(message, "message-id").strip("<> "),
+        parents=mime.parents_of(message),
+        sender=person(mime.decoded(senders[0][0] or senders[0][1]) if senders else header("from")),
+        time=mime.time_of(message),
         head="",
     )
     texts, names = [], []
-    for part in _shown_parts(message):
-        kind, name = part.get_content_type(), _file_name(part, file)
+    for part in mime.shown_parts(message):
+        kind, name = part.get_content_type(), mime.file_name(part, file.encoding)
         if kind == "message/rfc822" and isinstance(held := part.get_payload(), list):
             with suppress(UnreadableError):
                 inner = _mail(held[0], file, forwarded=True)  # type: ignore[arg-type]
                 texts.append(f"Forwarded message:\n{inner.head}\n\n{inner.body}")
                 mail.passages += inner.passages
         elif kind in ("text/plain", "text/html") and not name:
-            texts.append(_text(part, file))
+            texts.append(mime.text_in(part, file.encoding))
         elif name or part.get_content_disposition() == "attachment":
             names.append(name := name or f"attachment{guess_extension(kind) or ''}")
             mail.passages += _attachment(part, name, file, mail.time)
@@ -165,50 +161,8 @@ def _mail(message: Message, file: File, *, forwarded: bool = False) -> Mail:
     return mail
 
 
-def _shown_parts(part: Message) -> Iterator[Message]:
-    """Of a text's alternatives, the plain one, unless it is only a stub."""
-    if part.get_content_maintype() != "multipart":
-        yield part
-    elif not part.is_multipart():  # its boundary is missing
-        part.set_type("text/plain")
-        yield part
-    else:
-        parts = [one for one in part.get_payload() if isinstance(one, Message)]
-        if part.get_content_subtype() == "alternative":
-            plain = [one for one in parts if one.get_content_type() == "text/plain"]
-            rich = [one for one in parts if one.is_multipart() or "html" in one.get_content_type()]
-            is_enough = plain and not any(one.is_multipart() for one in rich)
-            is_stub = (
-                plain and rich and len(_data(plain[0]).strip()) < 200 < len(_data(rich[-1])) / 10
-            )
-            is_empty = not (plain and _data(plain[0]).strip())
-            parts = plain if is_enough and not (is_stub or is_empty) else rich[-1:] or parts
-        for one in parts:
-            yield from _shown_parts(one)
-
-
-def _text(part: Message, file: File) -> str:
-    data, charset = _data(part).replace(b"\0", b""), part.get_content_charset()
-    if (name := codec(charset)) and name.startswith(("utf-16", "utf-32", "utf-7")):
-        data = _data(part).decode(name, "replace").encode(errors="replace")
-    try:
-        text = decode(data, charset, file.encoding)
-    except UnreadableError:
-        if not name:
-            raise
-        text = decode(data.decode(name, "replace").encode())  # a damaged letter or two
-    if part.get_content_subtype() == "html":
-        from lucy.importers.html import html_body
-
-        text = html_body(text)
-    elif str(part.get_param("format")).lower() == "flowed":
-        space = "" if str(part.get_param("delsp")).lower() == "yes" else " "
-        text = re.sub(r"(?m)^(?!>|-- $)(.*) \n(?=[^>\n])", rf"\1{space}", text)
-    return without_data(text).strip()
-
-
 def _attachment(part: Message, name: str, file: File, time: datetime | None) -> list[Json]:
-    attached = replace(file.holding(name, _data(part)), notes=[])
+    attached = replace(file.holding(name, mime.data_in(part)), notes=[])
     if attached.suffix not in formats.DOCUMENTS:
         return []
     attached = replace(attached, encoding=part.get_content_charset() or file.encoding)
@@ -218,49 +172,3 @@ def _attachment(part: Message, name: str, file: File, time: datetime | None) -> 
         file.notes.append(f"{name!r}: {error}")
         return []
     return titled_items(name, found, file.source, (time or file.time).isoformat())
-
-
-def _data(part: Message) -> bytes:
-    if packing := _raw(part, "content-transfer-encoding"):  # a stray space would hide it
-        part.replace_header("content-transfer-encoding", packing)
-    return data if isinstance(data := part.get_payload(decode=True), bytes) else b""
-
-
-def _file_name(part: Message, file: File) -> str:
-    """Read from a copy with only these headers, whose bytes are then already decoded."""
-    copy = Message()
-    for name in ("content-disposition", "content-type"):
-        copy[name] = _raw(part, name, file)
-    return _decoded(copy.get_filename(""))
-
-
-def _time(message: Message) -> datetime | None:
-    for written in (_raw(message, "date"), _raw(message, "received").rpartition(";")[2]):
-        for parse in (parsedate_to_datetime, datetime.fromisoformat):
-            with suppress(ValueError, OverflowError):
-                time = parse(written)
-                if 1970 <= time.year < 3000:
-                    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-    return None
-
-
-def _header(message: Message, file: File, name: str) -> str:
-    return _decoded(_raw(message, name, file))
-
-
-def _raw(message: Message, name: str, file: File | None = None) -> str:
-    """A header on one line. Bytes that should have been encoded are taken to be like the body's."""
-    value = next((value for key, value in message.raw_items() if key.lower() == name.lower()), "")
-    data = str(value)[:20_000].encode(errors="surrogateescape")
-    try:
-        text = decode(data, message.get_content_charset(), file.encoding if file else None)
-    except UnreadableError:
-        text = data.decode(errors="replace")
-    return " ".join(text.split())
-
-
-def _decoded(text: str) -> str:
-    """With RFC 2047's encoded words made readable."""
-    with suppress(ValueError, LookupError, MessageError):
-        text = str(policy.default.header_factory("subject", text))
-    return " ".join(text.split())
