@@ -37,8 +37,8 @@ def relevant(
     if not (good if personal else sure)[rows].any():
         return []
     # People tell things in passing, so an answer may be little like the question. Once anything
-    # bears on a question about their life, the scores decide.
-    if personal or query.language.english is False:
+    # bears on a question about their life, or a broad one, the scores decide.
+    if personal or reach is BROAD:
         good |= telling & _at_least(signals, FAINT)
     agents = np.array([chunk.is_agents for chunk in pool.chunks])
     scores = scores - _shares(signals, "role", "echo") - (0 if looks_back else HANDICAP * agents)
@@ -84,7 +84,7 @@ def _telling(signals: Signals, pool: Pool, reach: Reach) -> Mask:
     """A mere question tells nothing, though "Which lens suits my Nikon?" helps with advice."""
     telling = signals["echo"] == 0
     if reach is BROAD:
-        own = np.array([chunk.personal and not chunk.is_agents for chunk in pool.chunks], bool)
+        own = np.array([not chunk.is_agents for chunk in pool.chunks], bool)
         telling |= own & (signals["vector"] < SAME_QUESTION)
     return np.asarray(telling)
 
