@@ -22,7 +22,7 @@ from lucy.events import Delta, Retract, Step
 from lucy.messages import TurnState
 from lucy.model.failures import ContextOverflowError, RejectedError
 from lucy.model.messages import Completion, Request
-from lucy.model.tokens import clip
+from lucy.model.tokens import clip, count
 
 MOST_REPEATS = 2
 MOST_SHRINKS = 4
@@ -145,10 +145,15 @@ class Turn:
             preamble.warning, preamble.agenda = "", agenda(deps, self._state)
             preamble.recalled = await recall_for(deps, self._state, preamble.question)
             context = self._context()
-        elif context.pressure >= compaction.WARN_AT and not deps.store.state().warned:
+        elif self._is_filling_up(context) and not deps.store.state().warned:
             preamble.warning = deps.prompts("notices/pressure")
             context = self._context()
         return context
+
+    def _is_filling_up(self, context: Context) -> bool:
+        """What was recalled leaves with the turn, so it does not count."""
+        recalled = sum(map(count, self._preamble.recalled.lines))
+        return context.pressure - recalled / context.budget >= compaction.WARN_AT
 
     def _context(self) -> Context:
         preamble = self._preamble

@@ -1,6 +1,6 @@
 """What one hit leads to: a name to more that was said of it, and a fact to its message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -21,11 +21,11 @@ SAMPLE, KEPT = 8, 2  # of those most like the query
 
 def through_names(
     index: "Index", query: Query, embedding: Embedding | None, scope: Scope, found: Sequence[Chunk]
-) -> Iterator[tuple[Chunk, Chunk]]:
-    """For "Where does my sister live?", "Ana is my sister" leads to "Ana moved to Porto".
-    Yields each lead with the chunk that it leads to."""
+) -> list[Chunk]:
+    """For "Where does my sister live?", "Ana is my sister" leads to "Ana moved to Porto"."""
+    more: list[Chunk] = []
     known, scope = {chunk.record_id for chunk in found}, replace(scope, statements_only=True)
-    for name, lead in list(_new_names(query, found).items())[:MOST_NAMES]:
+    for name in _new_names(query, found)[:MOST_NAMES]:
         ids = index.chunks.keywords.latest(name, MENTIONS)
         if len(ids) < 2:
             continue
@@ -36,20 +36,17 @@ def through_names(
             continue  # an ordinary word that began a sentence
         new = [c for c in mentions if name in c.text and c.record_id not in known]
         for chunk in new[:KEPT]:
-            known.add(chunk.record_id)
-            yield lead, chunk
+            if chunk.record_id not in known:
+                known.add(chunk.record_id)
+                more.append(chunk)
+    return more
 
 
-def _new_names(query: Query, found: Sequence[Chunk]) -> dict[str, Chunk]:
+def _new_names(query: Query, found: Sequence[Chunk]) -> list[str]:
     said = fold(" ".join([query.text, *{chunk.speaker or "" for chunk in found}]))
     leaders = [chunk for chunk in found if not chunk.is_agents][:LEADERS]
-    names: dict[str, Chunk] = {}
-    for sure in (True, False):
-        for chunk in leaders:
-            for name in names_in(chunk.text, sure=sure):
-                if fold(name) not in said:
-                    names.setdefault(name, chunk)
-    return names
+    names = (n for sure in (True, False) for c in leaders for n in names_in(c.text, sure=sure))
+    return [name for name in dict.fromkeys(names) if fold(name) not in said]
 
 
 def through_facts(index: "Index", scope: Scope, found: Sequence[Chunk]) -> list[Chunk | None]:

@@ -137,7 +137,7 @@ def _rank(
     index: "Index", request: _Request, query: Query, embedding: Embedding | None
 ) -> list[Hit]:
     scope, reach = request.scope, request.reach
-    by_facts = "message" in scope.kinds and "fact" not in scope.kinds
+    by_facts = not reach and "message" in scope.kinds and "fact" not in scope.kinds
     if by_facts:
         scope = replace(scope, kinds=scope.kinds | {"fact"})
     depth = reach.depth if reach else max(request.limit, SEARCH_DEPTH)
@@ -159,15 +159,22 @@ def _rank(
     chunks = [excerpts[pool.chunks[row].record_id] for row in rows]
     traced = through_facts(index, request.scope, chunks) if by_facts else chunks
     found = [(chunk, row) for chunk, row in zip(traced, rows, strict=True) if chunk]
-    if reach and reach is not BRIEF and query.has_subject:
-        row_of = dict(reversed(found))
-        named = through_names(index, query, embedding, scope, chunks[: request.limit])
-        found[_BEFORE_NAMES:_BEFORE_NAMES] = [(chunk, row_of[lead]) for lead, chunk in named]
-    return _hits(index, found, request.limit, shares)
+    hits = _hits(index, found, request.limit, shares)
+    if hits and reach and reach is not BRIEF and query.has_subject:
+        shown = [excerpts[hit.record.id] for hit in hits]
+        named = through_names(index, query, embedding, scope, shown)
+        records = index.chunks.records([chunk.record_id for chunk in named]) if named else {}
+        score = hits[:_BEFORE_NAMES][-1].score - 1
+        hits[_BEFORE_NAMES:_BEFORE_NAMES] = [
+            Hit(records[chunk.record_id], score, chunk.text, {"shared_name": score})
+            for chunk in named
+            if chunk.record_id in records
+        ]
+    return hits[: request.limit]
 
 
 def _hits(index: "Index", found: list[tuple[Chunk, int]], limit: int, shares: Signals) -> list[Hit]:
-    """Each chunk comes with the row of the pool whose score it has."""
+    """Each chunk comes with the row of the pool that gave it its score."""
     best: dict[int, tuple[Chunk, int]] = {}
     for chunk, row in found:
         if len(best) < limit:

@@ -4,7 +4,7 @@ import { clipped, speaker, when } from "../words.js";
 
 // Each signal of the ranking belongs to one reason. Any other counts as wording.
 const REASONS = {
-  words: ["exact", "keywords"],
+  words: ["exact", "keywords", "shared_name"],
   meaning: ["vector", "meaning", "related", "phrasing", "feedback", "new_item"],
   neighbours: ["previous", "answer", "follow_up", "reaction", "nearby", "passage", "passage_best",
     "prompted", "new_subject", "opening"],
