@@ -120,6 +120,9 @@ class Home:
     def agent(self, name: str) -> Path:
         return self.path / "agents" / agent_name(name)
 
+    def chat(self, name: str) -> Path:
+        return self.path / "chats" / name
+
     def has_agent(self, name: str) -> bool:
         return name == DEFAULT_AGENT or (self.agent(name) / "agent.db").exists()
 

@@ -54,6 +54,7 @@ class Address:
     reply_to: str | None = None  # if the message brought one; otherwise the channel has its own
     id: str | int | None = None  # the message's, as its sender wrote it
     correlation: str | None = None
+    person: str | None = None  # in a chat, whose private room it is; None for a group
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +145,9 @@ class Outgoing:
     reply_to: Address | None = None
     hops: int = 0
     files: tuple[StoredFile, ...] = ()  # the text names them too, for a channel that carries none
+    is_owners: bool = False  # only the owner may get it
+    is_notice: bool = False  # Lucy's own words, and not a model's
+    approval: int | None = None  # the call that it asks about
 
     @property
     def in_reply_to(self) -> str | None:

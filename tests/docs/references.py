@@ -8,6 +8,7 @@ from typing import get_args
 import click
 
 from lucy.cli import lucy
+from lucy.settings.chats import SERVICES
 from lucy.settings.schema import Settings
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +47,8 @@ def described_settings():
 
 def default_of(section, key):
     annotation = Settings.model_fields[section].annotation
-    field = (get_args(annotation) or [annotation])[0].model_fields[key]
+    sections = SERVICES.values() if section == "chats" else get_args(annotation) or [annotation]
+    field = next(one.model_fields[key] for one in sections if key in one.model_fields)
     match field.default:
         case _ if field.is_required():
             return "required"

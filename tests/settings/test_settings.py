@@ -7,6 +7,7 @@ import pytest
 from lucy import LucyError
 from lucy.home import shipped
 from lucy.model.profile import profile_of
+from lucy.settings.chats import SERVICES
 from lucy.settings.durations import parse_duration
 from lucy.settings.schema import Settings, check_settings
 from lucy.settings.sources import fingerprints, read_raw
@@ -63,6 +64,13 @@ def test_the_shipped_file_is_the_defaults_and_each_example_in_it_is_valid(load):
     text = shipped("config", "config.toml").read_text()
     assert load(text) == Settings()
     examples = tomllib.loads(re.sub(r"(?m)^# (\w+ = |\[+[\w.]+\]+$)", r"\1", text))
+    [shown] = examples["chats"]
+    examples["chats"] = [
+        {key: value for key, value in shown.items() if key in keys.model_fields}
+        | {"service": service, "name": service}
+        | ({} if service == shown["service"] else {"owners": [], "guests": []})
+        for service, keys in SERVICES.items()
+    ]
     assert check_settings(examples).tasks == Settings().tasks
 
 

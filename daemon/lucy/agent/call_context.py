@@ -103,7 +103,7 @@ class CallContext(ToolContext):
                 deps.memory.archive.add_note(text, cause, speaker)
                 return
             # Guests read only the owner's notes in a template, and would be left with neither.
-            is_template = any(queue.template == deps.name for queue in deps.settings.queues)
+            is_template = any(entry.template == deps.name for entry in deps.settings.channels)
             is_trusted = self.rights.source == "owner" and not is_template
             corrects: Corrects = "any" if is_trusted else "agents"
             saved = deps.memory.archive.add_note(text, cause, speaker, corrects)

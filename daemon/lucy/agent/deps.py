@@ -76,12 +76,12 @@ class AgentDeps:
 
     @property
     def is_on_a_queue(self) -> bool:
-        """Whether its guests come by a queue. Then what comes by the socket is the owner's."""
+        """Whether its guests come by a queue or a chat. Then the socket is the owner's."""
         return self.is_guests and bool(self._channels)
 
     @cached_property
     def _channels(self) -> list[str]:
-        return [queue.label for queue in self.settings.queues if queue.serves(self.name)]
+        return [entry.label for entry in self.settings.channels if entry.serves(self.name)]
 
     @cached_property
     def outbox(self) -> Outbox:

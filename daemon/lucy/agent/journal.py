@@ -115,10 +115,11 @@ class Journal:
             about |= {"task": turn.message.task_id, "doubt": doubt}
             question = self._notice(deps.prompts("notices/approval", **about))
             if turn.message.rights == "owner":
-                self._send(question)
+                self._news.append(deps.outbox.reply(turn, question, approval=approval.id))
             else:
-                self._news.append(deps.outbox.to_owner(question))
-            if not self._is_task and (turn.message.reply_to or turn.message.rights == "agent"):
+                self._news.append(deps.outbox.to_owner(question, approval=approval.id))
+            waits = turn.message.reply_to or turn.message.rights == "agent"
+            if waits and not self._is_task and turn.message.rights != "owner":
                 delay = self._notice(deps.prompts("notices/awaiting"))
                 self._news.append(deps.outbox.reply(turn, delay, interim=True))
             turn.acted = True

@@ -24,7 +24,9 @@ class Outbox:
     channels: Collection[str]  # those that serve this agent
     quiet: QuietHours
 
-    def reply(self, turn: TurnState, record: Record, *, interim: bool = False) -> Reply:
+    def reply(
+        self, turn: TurnState, record: Record, *, interim: bool = False, approval: int | None = None
+    ) -> Reply:
         """Within the caller's commit. It goes back to the conversation that the turn is in."""
         message = turn.message
         asked = message.kind not in ("schedule", "heartbeat") and not message.task_id
@@ -38,9 +40,11 @@ class Outbox:
             in_reply_to=message.key if asked else None,
             queue=message.channel if has_way_back else self.unprompted_to,
             interim=interim,
+            approval_id=approval,
         )
         is_answer = asked and message.rights == "owner"
-        row.held = not (is_answer or row.queue) and self._must_wait(message)
+        is_owners = not row.queue or (has_way_back and message.rights == "owner")
+        row.held = is_owners and not is_answer and self._must_wait(message)
         self.memory.store.outbox.add(row)
         return Reply(record.text, message.key)
 
@@ -62,10 +66,13 @@ class Outbox:
                 sent = self.to_owner(notice)
             self.publish(sent)
 
-    def to_owner(self, record: Record, about: Incoming | None = None) -> Reply:
+    def to_owner(
+        self, record: Record, about: Incoming | None = None, *, approval: int | None = None
+    ) -> Reply:
         """Within the caller's commit. Whoever started the turn does not get it."""
-        held = self._must_wait(about)
-        self.memory.store.outbox.add(OutboxRow(event_id=0, record_id=record.id, held=held))
+        row = OutboxRow(event_id=0, record_id=record.id, approval_id=approval)
+        row.held = self._must_wait(about)
+        self.memory.store.outbox.add(row)
         return Reply(record.text, "")
 
     def tell_owner(

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import anyio
 
+from lucy.channels.chats.channel import ChatChannel
 from lucy.channels.http import HttpServer
 from lucy.channels.queues.channel import QueueChannel
 from lucy.channels.socket import SocketChannel
@@ -40,7 +41,8 @@ def serve(home: Home) -> None:
 async def open_channels(daemon: Daemon, place: Path | socket.socket) -> AsyncIterator[None]:
     daemon.http = http = HttpServer(daemon)
     queues = (QueueChannel(daemon, queue) for queue in daemon.settings.queues)
-    channels: list[Channel] = [http, SocketChannel(daemon, place), *queues]
+    chats = (ChatChannel(daemon, chat) for chat in daemon.settings.chats)
+    channels: list[Channel] = [http, SocketChannel(daemon, place), *queues, *chats]
     async with anyio.create_task_group() as tasks:
         for channel in channels:
             await tasks.start(channel.run)

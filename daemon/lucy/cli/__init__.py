@@ -28,6 +28,7 @@ from lucy.cli.inspection import context, status, tools, usage
 from lucy.cli.lessons import feedback, lessons
 from lucy.cli.memory import memory, search
 from lucy.cli.options import agent_option
+from lucy.cli.pair import pair
 from lucy.cli.schedule import schedule
 from lucy.cli.send import send
 from lucy.cli.service import service
@@ -59,6 +60,7 @@ from lucy.settings.sources import read_raw
         lessons,
         mcp,
         memory,
+        pair,
         practice,
         restore,
         schedule,

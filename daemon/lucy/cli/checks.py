@@ -109,7 +109,7 @@ async def _check_stores(home: Home) -> AsyncIterator[Verdict]:
 
 async def _check_templates(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     read = Counter(template_of(home, agent) for agent in home.agents())
-    for name in sorted(filter(None, {*read, *(queue.template for queue in settings.queues)})):
+    for name in sorted(filter(None, {*read, *(one.template for one in settings.channels)})):
         if problem := template_problem(home, name):
             yield "failed", problem
         else:
@@ -250,6 +250,14 @@ async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
             yield await _trying(queue.label, check(queue))
 
 
+async def _check_chats(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    if settings.chats:
+        from lucy.channels.chats.chat import check
+
+        for chat in settings.chats:
+            yield await _trying(chat.label, check(chat, home))
+
+
 OF_FILES: dict[str, Callable[[Home], AsyncIterator[Verdict]]] = {
     "home": _check_home,
     "disk": _check_disk,
@@ -263,6 +271,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "chroma": _check_chroma,
     "search": _check_search,
     "queue": _check_queues,
+    "chat": _check_chats,
     "template": _check_templates,
 }
 

@@ -63,6 +63,8 @@ def _status_rows(name: str, status: Json) -> Iterator[tuple[str, str]]:
         yield "agents", ", ".join(names[:_MOST_NAMES]) + more
     for queue in status["queues"]:
         yield "queue", f"{queue['name']}: {queue['problem'] or 'attached'}"
+    for chat in status["chats"]:
+        yield "chat", f"{chat['name']}: {chat['problem'] or 'connected as ' + chat['account']}"
     for template in status["templates"]:
         yield "template", template["problem"] or template["name"]
     if status["handovers"]:

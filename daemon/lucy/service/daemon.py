@@ -41,6 +41,9 @@ from lucy.model.spend import SpendCaps
 from lucy.prompts import Prompts
 from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
+from lucy.service.chats.people import ChatPeople
+from lucy.service.chats.places import OwnerPlaces
+from lucy.service.chats.status import ChatStatus
 from lucy.service.delivery import Delivery
 from lucy.service.handovers import HandoverNotices
 from lucy.service.intake import Intake
@@ -90,7 +93,10 @@ class Daemon:
         labels = (queue.label for queue in settings.queues)
         self.queue_problems: dict[str, str | None] = dict.fromkeys(labels, "Not connected yet.")
         self.subscribers = Subscribers()
-        self.delivery = Delivery(self.agent, self.subscribers, settings.queues)
+        self.chats = {chat.label: ChatStatus(chat.label, chat.service) for chat in settings.chats}
+        self.people = ChatPeople(settings.chats, store, clock)
+        self.places = OwnerPlaces(self.people, store)
+        self.delivery = Delivery(self.agent, self.subscribers, settings, self.places, tasks, clock)
         prompts = Prompts(home.prompts)
         self.ledger = store.ledger
         self.caps = SpendCaps(store.ledger, settings.budget, clock)
@@ -114,7 +120,7 @@ class Daemon:
         self.pool = Pool(
             self._open_agent, self._is_owed, settings.agents.max_open, store, tasks, clock
         )
-        self.templates = Templates(home, settings.queues, self._embedder, self.pool.wake_to_index)
+        self.templates = Templates(home, settings.channels, self._embedder, self.pool.wake_to_index)
         self.handovers = HandoverNotices(home, self.agent, prompts, tasks)
         self.intake = Intake(self.agent, self.pool.wake, self.delivery)
         self._agent_calls = AgentCalls(self.intake)

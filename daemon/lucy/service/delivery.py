@@ -3,36 +3,55 @@
 to a sender who is waiting   once the response is written
 to a channel, such as a queue   once the channel has sent it
 to the owner otherwise       once a subscriber has taken it; meanwhile notify.command gets a copy
+
+What the owner did not just ask for is sent on to the chat in which they last spoke. If they have
+spoken at the terminal since, it goes there only when no subscriber takes it.
 """
 
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
+from datetime import timedelta
 
 import anyio
+from anyio.abc import TaskGroup
 
-from lucy.errors import NoAgentError
+from lucy.clock import Clock
+from lucy.errors import LucyError, NoAgentError, StorageError
 from lucy.events import Delta, Event, Reply, Retract
 from lucy.messages import Outgoing
 from lucy.service.channel import AddressedChannel, UseAgent
+from lucy.service.chats.places import OwnerPlaces
 from lucy.service.subscribers import Subscribers
-from lucy.settings.queues import QueueSettings
+from lucy.settings.schema import Settings
 from lucy.store.sqlite.agent import AgentStore
 
 GRACE = 5  # seconds that subscribers have to take a message, before the owner is notified
+STALE = timedelta(days=2)  # what has waited longer for a terminal is not sent on to a chat
 
 
 class Delivery:
     def __init__(
-        self, use_agent: UseAgent, subscribers: Subscribers, queues: Sequence[QueueSettings]
+        self,
+        use_agent: UseAgent,
+        subscribers: Subscribers,
+        settings: Settings,
+        places: OwnerPlaces,
+        tasks: TaskGroup,
+        clock: Clock,
     ) -> None:
         self.notify: Callable[[str], None] | None = None  # told which agent has news for the owner
         self._use_agent = use_agent
         self._subscribers = subscribers
-        self._queues = queues
+        self.places = places
+        self._queues = settings.queues
+        self._chats = [chat.label for chat in settings.chats]
+        self._tasks = tasks
+        self._now = clock
+        self._looking_again: set[str] = set()  # agents
         self._awaited: Counter[tuple[str, str]] = Counter()
         # For each channel, the agents that have messages for it, in the order of their turns.
-        self._owing: dict[str, dict[str, None]] = {queue.label: {} for queue in queues}
+        self._owing: dict[str, dict[str, None]] = {one.label: {} for one in settings.channels}
         self._posted = anyio.Event()
 
     def unprompted_channel(self, agent: str) -> str | None:
@@ -49,18 +68,33 @@ class Delivery:
 
     def dispatch(self, agent: str, store: AgentStore) -> None:
         """Start whatever nobody is waiting for on its way."""
-        for channel in store.outbox.channels() & self._owing.keys() if self._owing else ():
-            self._owing[channel].setdefault(agent)
-            self._posted.set()
-            self._posted = anyio.Event()
         if self._subscribers.of_messages(agent):
-            self._subscribers.offer(agent, self._unclaimed(agent, store.outbox.waiting()))
+            waiting = store.outbox.waiting()
+            if self._chats and self.places.is_at_terminal():  # they see it there as well
+                waiting += store.outbox.unasked_in(self._chats)
+            self._subscribers.offer(agent, self._unclaimed(agent, waiting))
+        self._send_on(agent, store)
+        for channel in store.outbox.channels() & self._owing.keys() if self._owing else ():
+            self.owe(channel, agent)
         if self.notify and store.outbox.unnotified():
             self.notify(agent)
 
+    def owe(self, channel: str, agent: str) -> None:
+        self._owing[channel].setdefault(agent)
+        self._posted.set()
+        self._posted = anyio.Event()
+
+    async def take_owing(self, channel: str) -> list[str]:
+        """Waits for agents with new messages for the channel, which must see to them from now."""
+        while not (agents := [*self._owing[channel]]):
+            await self._posted.wait()
+        self._owing[channel].clear()
+        return agents
+
     def is_owed(self, store: AgentStore) -> bool:
         """Whether something waits for a channel, or for the notify command."""
-        return bool(store.outbox.channels() or (self.notify and store.outbox.unnotified()))
+        is_sent_on = self.notify or self.places.latest_chat()
+        return bool(store.outbox.channels() or (is_sent_on and store.outbox.unnotified()))
 
     def is_awaited(self, agent: str, *keys: str) -> bool:
         return any((agent, key) in self._awaited for key in keys)
@@ -93,7 +127,9 @@ class Delivery:
             while notified:
                 opened.store.outbox.mark_notified(notified[-1])
                 notified.pop()
+            for_chat = self._for_chat(opened.store)
             left = self._unclaimed(agent, opened.store.outbox.unnotified())
+            left = [one for one in left if one.id not in for_chat]
             return {one: self._subscribers.first_offered(agent, one.id) + GRACE for one in left}
 
     async def feed(self, channel: AddressedChannel) -> None:
@@ -123,8 +159,34 @@ class Delivery:
                 if sent:
                     store.outbox.mark_delivered([message.id])
                 else:
-                    store.outbox.readdress_to_owner(message.id)
+                    store.outbox.readdress(message.id)
                     self.dispatch(agent, store)
+
+    def _for_chat(self, store: AgentStore) -> list[int]:
+        place = self.places.latest_chat()
+        return store.outbox.to_send_on(place[1], self._now() - STALE) if place else []
+
+    def _send_on(self, agent: str, store: AgentStore) -> None:
+        if not (ids := set(self._for_chat(store))) or not (place := self.places.latest_chat()):
+            return
+        offered_by = anyio.current_time() - (GRACE if self.places.is_at_terminal() else 0)
+        with suppress(StorageError):
+            for message in store.outbox.unnotified():
+                if message.id not in ids or self.is_awaited(agent, *message.answers):
+                    ids.discard(message.id)
+                elif self._subscribers.first_offered(agent, message.id) <= offered_by:
+                    store.outbox.readdress(message.id, *place)
+                    ids.remove(message.id)
+        if ids and agent not in self._looking_again:
+            self._looking_again.add(agent)
+            self._tasks.start_soon(self._look_again, agent)
+
+    async def _look_again(self, agent: str) -> None:
+        await anyio.sleep(GRACE)
+        self._looking_again.remove(agent)
+        with suppress(LucyError):
+            async with self._use_agent(agent) as opened:
+                self.dispatch(agent, opened.store)
 
     def _unclaimed(self, agent: str, messages: Sequence[Outgoing]) -> list[Outgoing]:
         unread = self._subscribers.unread(agent, messages)

@@ -57,6 +57,8 @@ class Intake:
         inbox = agent.store.inbox
         if message.rights == "owner" and message.kind == "message":
             check(message)
+            if not message.channel:
+                self._delivery.places.note()
         if message.files:
             message = replace(message, files_digest=await run_sync(digest_of, message))
             await agent.store.database.writable()

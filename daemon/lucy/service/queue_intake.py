@@ -60,7 +60,8 @@ class QueueIntake:
         """It must never run as the agent whose inbox merely held it."""
         if reason == NOT_TEXT:
             raise InvalidInputError(f"{NOT_TEXT} Drop it, and have it sent again.")
-        address = vars(refused.reply_to or Address())
+        asked = refused.reply_to or Address()
+        address = {name: getattr(asked, name) for name in ("reply_to", "id", "correlation")}
         received = Received(body=refused.text.encode(), subject=refused.subject, **address)
         await self._read(received)
         await self.admit(received)

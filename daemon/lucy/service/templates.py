@@ -16,6 +16,7 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.home import Home
 from lucy.memory.template import Template
 from lucy.model.embeddings import Embedder
+from lucy.settings.chats.entry import ChatSettings
 from lucy.settings.queues import QueueSettings
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.templates import guests_of, is_one_guests, template_problem
@@ -25,12 +26,16 @@ class Templates:
     def __init__(
         self,
         home: Home,
-        queues: Iterable[QueueSettings],
+        entries: Iterable[QueueSettings | ChatSettings],
         embedder: Embedder,
         wake: Callable[[str], None],
     ) -> None:
         self._home = home
-        self._queues = {queue.template: queue.label for queue in queues if queue.template}
+        self._named = {
+            one.template: f"the {'chat' if isinstance(one, ChatSettings) else 'queue'} {one.label}"
+            for one in entries
+            if one.template
+        }
         self._embedder = embedder
         self._wake = wake
         self._open: dict[str, Template] = {}
@@ -60,16 +65,16 @@ class Templates:
     async def problems(self) -> dict[str, str | None]:
         """Of those that the settings name, or that a guest has asked for."""
         found: dict[str, str | None] = {}
-        for name in sorted({*self._queues, *self._open, *filter(self._waiting.get, self._waiting)}):
+        for name in sorted({*self._named, *self._open, *filter(self._waiting.get, self._waiting)}):
             is_open = name in self._open
             found[name] = None if is_open else await run_sync(template_problem, self._home, name)
         return found
 
     async def release(self, name: str) -> None:
         """Before an agent is deleted, with `opening` held. One that is in use is refused."""
-        if queue := self._queues.get(name):
+        if entry := self._named.get(name):
             raise InvalidInputError(
-                f"{name} is the template of the queue {queue}. Take it out of the settings first."
+                f"{name} is the template of {entry}. Take it out of the settings first."
             )
         if name not in self._open and await run_sync(is_one_guests, self._home, name):
             return  # deleting each of a thousand guests must not read all the others

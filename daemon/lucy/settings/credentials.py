@@ -25,7 +25,7 @@ def credential_settings() -> dict[str, Credential]:
         return {}
     from lucy.settings.schema import Settings  # slow, and most commands have no credentials
 
-    sections = Settings.model_fields.keys() - {"queues"}
+    sections = Settings.model_fields.keys() - {"queues", "chats"}
     found = {}
     for file in files:
         section, _, key = re.sub(r"^lucy_(.+?)__", r"\1.", file.name.lower()).partition(".")

@@ -125,10 +125,3 @@ class QueueSettings(Section):
         for wildcard, meaning in _WILDCARDS.get(self.broker, {}).items():
             pattern = pattern.replace(wildcard, meaning)
         return bool(re.fullmatch(pattern, address))
-
-
-def distinct(queues: tuple[QueueSettings, ...]) -> tuple[QueueSettings, ...]:
-    labels = [queue.label for queue in queues]
-    if twice := next((label for label in labels if labels.count(label) > 1), None):
-        raise ValueError(f"two are called {twice}; give one another `name`")
-    return queues

@@ -4,13 +4,22 @@ import difflib
 from datetime import timedelta
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AfterValidator, Field, PlainValidator, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    PlainValidator,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+)
 
 from lucy.clock import zone_named
 from lucy.errors import LucyError
+from lucy.settings.chats import SERVICES, AnyChat
+from lucy.settings.chats.entry import ChatSettings
 from lucy.settings.http import HttpSettings
 from lucy.settings.permissions import Rule
-from lucy.settings.queues import QueueSettings, distinct
+from lucy.settings.queues import QueueSettings
 from lucy.settings.quiet import QuietHours, parse_quiet_hours
 from lucy.settings.values import (
     AnyCase,
@@ -156,6 +165,13 @@ class LogSettings(Section):
     level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
 
 
+def _distinct(entries: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]:
+    labels = [entry.label for entry in (*info.data.get("queues", ()), *entries)]
+    if twice := next((label for label in labels if labels.count(label) > 1), None):
+        raise ValueError(f"two are called {twice}; give one another `name`")
+    return entries
+
+
 class Settings(Section):
     user: UserSettings = UserSettings()
     model: ModelSettings = ModelSettings()
@@ -178,7 +194,12 @@ class Settings(Section):
     http: HttpSettings = HttpSettings()
     log: LogSettings = LogSettings()
     permissions: tuple[Rule, ...] = ()
-    queues: Annotated[tuple[QueueSettings, ...], AfterValidator(distinct)] = ()
+    queues: Annotated[tuple[QueueSettings, ...], AfterValidator(_distinct)] = ()
+    chats: Annotated[tuple[AnyChat, ...], AfterValidator(_distinct)] = ()
+
+    @property
+    def channels(self) -> tuple[QueueSettings | ChatSettings, ...]:
+        return (*self.queues, *self.chats)
 
 
 _LISTS = [name for name, field in Settings.model_fields.items() if field.default == ()]
@@ -211,4 +232,5 @@ def known_keys() -> list[str]:
     for name, field in Settings.model_fields.items():
         section: Any = (get_args(field.annotation) or [field.annotation])[0]
         keys += [f"{name}.{key}" for key in section.model_fields]
-    return keys
+    keys += [f"chats.{key}" for service in SERVICES.values() for key in service.model_fields]
+    return [*dict.fromkeys(keys)]

@@ -37,6 +37,10 @@ def _defaults(model: type[Row]) -> list[tuple[str, Any]]:
     return [(name, field.default) for name, field in fields if not field.is_required()]
 
 
+def address_in(route: dict[str, Any] | None) -> Address | None:
+    return Address(**{name: route.get(name) for name in vars(Address())}) if route else None
+
+
 class InboxRow(Row, table=True):
     """An `Incoming` and its `TurnState`, which say what the columns mean."""
 
@@ -74,9 +78,7 @@ class InboxRow(Row, table=True):
 
     @property
     def address(self) -> Address | None:
-        if not (route := self.route):
-            return None
-        return Address(**{name: route.get(name) for name in ("reply_to", "id", "correlation")})
+        return address_in(self.route)
 
 
 class Record(Row, table=True):
@@ -161,6 +163,9 @@ class OutboxRow(Row, table=True):
     queue: str | None = None  # None is for the owner
     interim: bool = False
     held: bool = False  # until quiet hours end
+    # The owner's address in a chat, if it was sent on to that, or came back from it.
+    route: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    approval_id: int | None = None
 
 
 class Block(Row, table=True):

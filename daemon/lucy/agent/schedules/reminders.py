@@ -78,7 +78,8 @@ class Reminders:
             if schedule.due <= now
         ]
         for message in waiting:
-            if next_try - message.time > LONGEST_SILENCE and not message.reply_to:
+            is_owners = message.rights == "owner" or not message.reply_to
+            if next_try - message.time > LONGEST_SILENCE and is_owners:
                 since = now - message.time
                 self._outbox.tell_owner(
                     "notices/delayed", unless_within=since, about=message, text=message.text

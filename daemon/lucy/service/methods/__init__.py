@@ -10,6 +10,7 @@ from lucy.service.methods import (  # noqa: F401
     inbox,
     inspection,
     lessons,
+    pairing,
     practice,
     schedules,
     skills,

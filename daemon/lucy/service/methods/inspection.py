@@ -43,6 +43,7 @@ async def status(call: Call) -> Json:
         "http": daemon.http.url,
         "agents": agents,
         "agent": details,
+        "chats": [status.describe() for status in daemon.chats.values()],
         "queues": [{"name": n, "problem": p} for n, p in daemon.queue_problems.items()],
         "templates": [
             {"name": n, "problem": p} for n, p in (await daemon.templates.problems()).items()
@@ -81,7 +82,7 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
 
 
 def _missing_queue(agent: Agent) -> str | None:
-    attached = {queue.label for queue in agent.deps.settings.queues}
+    attached = {entry.label for entry in agent.deps.settings.channels}
     for name in agent.store.outbox.channels() - attached:
         return f'Replies wait for a queue that is not in the settings. Give one name = "{name}".'
     return None

@@ -9,6 +9,7 @@ from sqlmodel import Field, select
 from lucy.clock import was_set_back
 from lucy.store.rows import Row
 from lucy.store.sqlite import MIGRATIONS
+from lucy.store.sqlite.chats import ChatRows
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.ledger import Ledger, Spend
 
@@ -25,6 +26,7 @@ class HomeStore:
             path.touch(mode=0o600, exist_ok=False)
         self.database = Database(path, MIGRATIONS / "home")
         self.ledger = Ledger(self.database)
+        self.chats = ChatRows(self.database)
 
     def wakes(self, now: datetime) -> dict[str, datetime | None]:
         """A time that was noted before the clock was set back cannot be trusted."""

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from sqlalchemy import text
+from sqlalchemy import null, text
 from sqlmodel import col, func, select, update
 
-from lucy.messages import Outgoing
-from lucy.store.rows import InboxRow, OutboxRow, Record
+from lucy.messages import Address, Outgoing
+from lucy.store.rows import InboxRow, OutboxRow, Record, address_in
 from lucy.store.sqlite.files import Files
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Queries
@@ -24,11 +24,28 @@ _FOR_OWNER = _SAID.where(_UNDELIVERED, col(OutboxRow.queue).is_(None), ~col(Outb
 _UNNOTIFIED = _FOR_OWNER.where(~col(OutboxRow.notified))
 _NEXT_FOR = _SAID.where(_UNDELIVERED, OutboxRow.queue == param("channel")).limit(1)
 _FOR_CHANNELS = (_UNDELIVERED, col(OutboxRow.queue).is_not(None))
-_CHANNELS = select(OutboxRow.queue).where(*_FOR_CHANNELS).distinct()
+_CHANNELS = select(OutboxRow.queue).where(*_FOR_CHANNELS, ~col(OutboxRow.held)).distinct()
+_ROOM = text("json_extract(coalesce(outgoing.route, event.route), '$.reply_to')")
+_HEADS = (
+    select(func.min(OutboxRow.id))
+    .outerjoin(InboxRow, col(InboxRow.id) == OutboxRow.event_id)
+    .where(_UNDELIVERED, OutboxRow.queue == param("channel"), ~col(OutboxRow.held))
+    .group_by(_ROOM)
+)
+_BY_IDS = _SAID.where(among(OutboxRow.id, param("ids")))
+_UNASKED_IN_CHATS = _SAID.where(
+    _UNDELIVERED,
+    among(OutboxRow.queue, param("chats")),
+    ~col(OutboxRow.held),
+    col(OutboxRow.in_reply_to).is_(None),
+    InboxRow.source == "owner",
+)
 _HELD = (_UNDELIVERED, col(OutboxRow.held))
 _ANY_HELD = select(OutboxRow.id).where(*_HELD).limit(1)
 _READ_WITH = select(InboxRow.key).where(InboxRow.read_with == param("id"))
-_DELIVERED = update(OutboxRow).where(among(OutboxRow.id, param("ids"))).values(delivered=True)
+_DELIVERED = (
+    update(OutboxRow).where(among(OutboxRow.id, param("ids"))).values(delivered=True, route=null())
+)
 
 
 class OutboxRows(Queries):
@@ -47,6 +64,26 @@ class OutboxRows(Queries):
 
     def next_for(self, channel: str) -> Outgoing | None:
         return next(map(self._outgoing, self._db.all(_NEXT_FOR, channel=channel)), None)
+
+    def next_for_each_room(self, chat: str) -> list[Outgoing]:
+        ids = self._db.all(_HEADS, channel=chat)
+        return [*map(self._outgoing, self._db.all(_BY_IDS, ids=ids))]
+
+    def unasked_in(self, chats: Collection[str]) -> list[Outgoing]:
+        """The reminders and reports that wait to go to the owner there."""
+        return [*map(self._outgoing, self._db.all(_UNASKED_IN_CHATS, chats=chats))]
+
+    def to_send_on(self, address: Address, since: datetime) -> list[int]:
+        """What waits for the owner and can go to that address in a chat: not an answer to what
+        they said at the terminal, and not what has come back from there."""
+
+        def can_go(row: OutboxRow, record: Record, asked: InboxRow | None) -> bool:
+            if row.route:
+                return bool(row.route.get("reply_to") != address.reply_to)
+            is_answer = row.in_reply_to and asked and asked.source == "owner"
+            return record.time > since and not is_answer
+
+        return [found[0].id for found in self._db.all(_UNNOTIFIED) if can_go(*found)]
 
     def channels(self) -> set[str]:
         """Those that messages are waiting for."""
@@ -91,8 +128,9 @@ class OutboxRows(Queries):
         """As the owner does, who has no say in what is sent to a queue."""
         self._db.write(_DELIVERED.where(col(OutboxRow.queue).is_(None)), ids=[id])
 
-    def readdress_to_owner(self, id: int) -> None:
-        self._db.update(OutboxRow, id, queue=None)
+    def readdress(self, id: int, chat: str | None = None, address: Address | None = None) -> None:
+        """To the owner: in that chat, or with none, wherever they are."""
+        self._db.update(OutboxRow, id, queue=chat, route=vars(address) if address else None)
 
     def _outgoing(self, found: tuple[OutboxRow, Record, InboxRow | None]) -> Outgoing:
         row, record, asked = found
@@ -104,7 +142,10 @@ class OutboxRows(Queries):
             answers=(key, *self._db.all(_READ_WITH, id=row.event_id)) if key else (),
             interim=row.interim,
             recipient=asked.sender if asked else None,
-            reply_to=asked.address if asked else None,
+            reply_to=address_in(row.route or (asked.route if asked else None)),
             hops=asked.hops if asked else 0,
+            is_owners=bool(row.route or not asked or asked.source != "queue"),
+            is_notice=record.kind == "notice",
+            approval=row.approval_id,
             files=Files(self._db).sent_with(record.id),
         )

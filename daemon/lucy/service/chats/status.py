@@ -1,0 +1,16 @@
+"""How a chat's connection is doing, for `lucy status`."""
+
+from dataclasses import dataclass
+
+
+@dataclass
+class ChatStatus:
+    name: str
+    service: str
+    account: str | None = None
+    problem: str | None = "Not connected yet."
+    sending_problem: str | None = None  # until the next message goes out
+
+    def describe(self) -> dict[str, str | None]:
+        about = {"name": self.name, "service": self.service, "account": self.account}
+        return about | {"problem": self.problem or self.sending_problem}

@@ -1,0 +1,38 @@
+"""Letting people into the chats, and shutting them out."""
+
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from lucy.errors import InvalidInputError
+from lucy.model.messages import Json
+from lucy.service.chats.people import Role
+from lucy.service.methods.table import Call, Label, method
+
+
+@method("pair.code")
+async def make_code(
+    call: Call,
+    role: Role = "owner",
+    chat: Label | None = None,
+    minutes: Annotated[int, Field(ge=1, le=1440)] = 10,
+) -> Json:
+    chats = call.daemon.chats
+    if not chats:
+        raise InvalidInputError("There is no chat to pair with. Add [[chats]] to config.toml.")
+    if chat and chat not in chats:
+        raise InvalidInputError(f"No chat is called {chat}. There is {', '.join(chats)}.")
+    code, expires = await call.daemon.people.invite(role, chat, timedelta(minutes=minutes))
+    good_in = [status.describe() for name, status in chats.items() if chat in (None, name)]
+    return {"code": code, "role": role, "expires": expires, "chats": good_in}
+
+
+@method("pair.list")
+async def list_people(call: Call) -> Json:
+    return {"people": call.daemon.people.everyone()}
+
+
+@method("pair.revoke")
+async def revoke(call: Call, id: Label, chat: Label | None = None) -> Json:
+    return {"revoked": [one.model_dump() for one in await call.daemon.people.revoke(id, chat)]}
