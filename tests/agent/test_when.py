@@ -162,6 +162,7 @@ remind me to call tomorrow after 5; every monday in 2028 remind me to plan | Non
 remind me at 5 it's time to go; remind me at 5 please not to forget | at 5
 flea drops every four weeks, keep me on it | every 4 weeks
 bug me every day until i do my taxes | every day
+bins go out thursdays. nudge me every thursday at 8pm | thursdays every thursday at 8pm
 Remind me an hour before 5pm | 1 hour before 5pm
 every day at 6 remind me to run for 20 minutes | every day at 6
 Remind me to take the tablets for 7 days, every 8 hours | for 7 days every 8 hours

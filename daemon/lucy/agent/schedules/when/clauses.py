@@ -40,6 +40,8 @@ class Clause:
                 self._add_part(words, is_another)
             elif name == "every" and "every" in (words, self.slots.get(name)):
                 self.slots[name] = self.slots.get(name, words) if words == "every" else words
+            elif name == "weekdays" and self.slots.get(name, "").rstrip("s") == words.rstrip("s"):
+                continue
             elif name != "bare" and self.slots.setdefault(name, words) != words:
                 both = f"{self.slots[name]!r} and {words!r}"
                 raise UnclearTimeError(f"It has both {both}. Give each a schedule of its own.")
