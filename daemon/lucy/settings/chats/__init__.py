@@ -5,11 +5,13 @@ from typing import Annotated
 from pydantic import BeforeValidator
 
 from lucy.settings.chats.entry import ChatSettings
+from lucy.settings.chats.matrix import MatrixSettings
 from lucy.settings.chats.telegram import TelegramSettings
 
 # Each is served by the module of that name in channels/chats/, and needs the extra of that name.
 SERVICES: dict[str, type[ChatSettings]] = {
     "telegram": TelegramSettings,
+    "matrix": MatrixSettings,
 }
 
 

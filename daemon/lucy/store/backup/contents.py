@@ -15,6 +15,7 @@ _FIXTURES = (
     "restoring",
     "replaced",
     "chroma-unwanted",
+    "chats",  # a device's encryption keys, which stop working if they are rolled back
     "lost+found",
 )
 _SIDECARS = ("-wal", "-shm", "-journal")
