@@ -72,6 +72,8 @@ async def test_a_small_models_faithful_account_is_the_reply(living, provider):
         assert await life.lucy.send("What happened in May 2021?") == [account]
         provider.aside = provider.default = "Your brother got married in Dublin."
         assert "Cork" in (await life.lucy.send("What happened in May 2021?"))[0]
+        provider.aside = provider.default = "You got married in Cork."
+        assert "brother" in (await life.lucy.send("What happened in May 2021?"))[0]
 
 
 @pytest.mark.parametrize(

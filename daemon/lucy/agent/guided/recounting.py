@@ -11,6 +11,7 @@ from lucy.agent.guided.requests import to_read
 from lucy.agent.people import USER
 from lucy.memory.digests.lines import LINE
 from lucy.memory.digests.periods import day_of
+from lucy.memory.vocabulary import vocabulary
 from lucy.messages import TurnState
 from lucy.store.rows import DIGEST
 
@@ -58,6 +59,8 @@ def _is_faithful(said: str, notes: list[Note], source: str) -> bool:
     claimed = subject_words(said)
     if adds_specifics(said, source) or 3 * len(absent(claimed, source)) > len(claimed):
         return False
+    if {*vocabulary().relations_in(source)} != {*vocabulary().relations_in(said)}:
+        return False  # it would make the sister's baby the user's
     subjects = [subject_words(text) for _, _, text in notes]
     told = sum(3 * len(absent(one, said)) <= 2 * len(one) for one in subjects)
     return 4 * told >= 3 * len(notes)
