@@ -65,10 +65,13 @@ def test_the_shipped_file_is_the_defaults_and_each_example_in_it_is_valid(load):
     assert load(text) == Settings()
     examples = tomllib.loads(re.sub(r"(?m)^# (\w+ = |\[+[\w.]+\]+$)", r"\1", text))
     [shown] = examples["chats"]
+    # An entry has one secret, given in one way.
+    shown = {key: value for key, value in shown.items() if not key.endswith("_file")}
     examples["chats"] = [
         {key: value for key, value in shown.items() if key in keys.model_fields}
         | {"service": service, "name": service}
         | ({} if service == shown["service"] else {"owners": [], "guests": []})
+        | ({"token": None} if service == "matrix" else {})
         for service, keys in SERVICES.items()
     ]
     assert check_settings(examples).tasks == Settings().tasks

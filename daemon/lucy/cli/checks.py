@@ -253,9 +253,12 @@ async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
 async def _check_chats(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if settings.chats:
         from lucy.channels.chats.chat import check
+        from lucy.channels.chats.turned_down import lately_turned_down
 
         for chat in settings.chats:
             yield await _trying(chat.label, check(chat, home))
+            for refusal in lately_turned_down(home.chat(chat.label)):
+                yield "note", f"{chat.label}: {refusal}"
 
 
 OF_FILES: dict[str, Callable[[Home], AsyncIterator[Verdict]]] = {

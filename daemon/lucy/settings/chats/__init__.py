@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from lucy.settings.chats.email import EmailSettings
 from lucy.settings.chats.entry import ChatSettings
 from lucy.settings.chats.matrix import MatrixSettings
 from lucy.settings.chats.telegram import TelegramSettings
@@ -12,6 +13,7 @@ from lucy.settings.chats.telegram import TelegramSettings
 SERVICES: dict[str, type[ChatSettings]] = {
     "telegram": TelegramSettings,
     "matrix": MatrixSettings,
+    "email": EmailSettings,
 }
 
 

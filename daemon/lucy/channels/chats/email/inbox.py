@@ -1,0 +1,193 @@
+"""Following the folder: each new mail is taken in, turned down, or looked at again later."""
+
+import hashlib
+from contextlib import suppress
+from datetime import datetime, timedelta
+from email import message_from_bytes
+from email.message import Message
+from email.utils import parseaddr
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+from pydantic import BaseModel
+
+from lucy.channels.chats.chat import Download, Host, Received
+from lucy.channels.chats.email import reading
+from lucy.channels.chats.email.imap import Envelope, Folder
+from lucy.channels.chats.email.loops import LoopBrake
+from lucy.channels.chats.email.proof import (
+    TurnedDownError,
+    UndecidedError,
+    claimed_sender,
+    signed_part,
+    vouched_for,
+)
+from lucy.channels.chats.email.writing import as_command, is_id
+from lucy.channels.chats.turned_down import note_turned_down
+from lucy.clock import system_clock
+from lucy.importers import mime
+from lucy.settings.chats.email import EmailSettings
+
+LARGEST_MAIL = 40_000_000  # bytes. Large providers allow 25 MB of files, which encoding swells
+LONGEST_DOUBT = timedelta(days=1)  # in which DNS may come back
+LONGEST_JOURNEY = timedelta(days=7)  # servers give up sooner, so an older mail is a replay
+CLOCK_ERROR = timedelta(hours=1)
+LONGEST_IDLE = 300  # seconds, after which a router may have forgotten the connection
+MOST_SUBJECTS = 1000
+
+
+class Cursor(BaseModel):
+    """It goes by UID and not by the Seen flag, since a person may read the same folder."""
+
+    mailbox: str
+    since: datetime  # the set-up; older mail is never answered
+    latest: datetime  # when the newest mail that was looked at arrived
+    validity: int | None = None  # the UIDVALIDITY under which the UIDs hold
+    last: int = 0
+    waiting: dict[int, datetime] = {}  # UIDs up to `last` that are still to do, and since when
+
+
+class Inbox:
+    def __init__(
+        self, settings: EmailSettings, folder: Folder, brake: LoopBrake, files: Path
+    ) -> None:
+        self.subjects: dict[tuple[str, str], str] = {}  # by sender and id
+        self._settings = settings
+        self._folder = folder
+        self._brake = brake
+        self._files = files
+        self._put_off: set[int] = set()  # the UIDs for which that has been logged
+
+    async def watch(self, host: Host) -> None:
+        saved, began = host.cursor(), self._folder.opened
+        mailbox = f"{self._settings.address} {self._settings.folder}"
+        if not saved or (cursor := Cursor.model_validate_json(saved)).mailbox != mailbox:
+            cursor = Cursor(mailbox=mailbox, since=began, latest=began)
+        longest = min(self._settings.poll.total_seconds(), LONGEST_IDLE)
+        pause = 1.0  # short after news, as word of mail that comes just before IDLE can be missed
+        while True:
+            before = cursor.last
+            await self._catch_up(host, cursor)
+            pause = min(pause * 2 if cursor.last == before else 1.0, longest)
+            await self._folder.wait(pause)
+
+    async def _catch_up(self, host: Host, cursor: Cursor) -> None:
+        validity, top = await self._folder.look()
+        now = system_clock()
+        if cursor.validity != validity:
+            # Mail that comes round again has the same id, and is known by that.
+            start = min([cursor.latest, *cursor.waiting.values()])
+            start = max(cursor.since, start - CLOCK_ERROR)
+            found = [uid for uid in await self._folder.since(start) if uid <= top]
+            cursor.validity, cursor.last = validity, top
+            cursor.waiting = dict.fromkeys(found, now)
+            await host.save_cursor(cursor.model_dump_json())
+        new = await self._folder.between(cursor.last + 1, top) if top > cursor.last else []
+        for uid in [*cursor.waiting, *new]:
+            doubted = cursor.waiting.pop(uid, None)
+            envelope = await self._folder.envelope(uid)
+            if envelope and envelope.arrived > cursor.since - CLOCK_ERROR:  # not old mail, moved in
+                may_wait = now - (doubted or now) < LONGEST_DOUBT
+                if not await self._settle(host, uid, envelope, may_wait):
+                    cursor.waiting[uid] = doubted or now
+                cursor.latest = max(cursor.latest, min(envelope.arrived, now))
+            cursor.last = max(cursor.last, uid)
+            await host.save_cursor(cursor.model_dump_json())
+        cursor.last = max(cursor.last, top)
+
+    async def _settle(self, host: Host, uid: int, envelope: Envelope, may_wait: bool) -> bool:
+        """False if it must be looked at again. A stranger's mail is not even fetched."""
+        claimed = parseaddr(mime.raw_header(envelope.headers, "from"))[1].lower()
+        role = host.role(claimed_sender(envelope.headers) or claimed)
+        if not (role or (host.is_pairing() and not reading.automatic(envelope.headers, claimed))):
+            return True
+        try:
+            if received := await self._read(uid, envelope, is_owners=role == "owner"):
+                await host.take(received)
+        except TurnedDownError as error:
+            is_put_off = isinstance(error, UndecidedError) and may_wait
+            if not (is_put_off and uid in self._put_off):
+                reason = f"{error}, so it will be tried again" if is_put_off else str(error)
+                with suppress(OSError):
+                    note_turned_down(self._files, self._settings.label, role, reason)
+            if is_put_off:
+                self._put_off.add(uid)
+            return not is_put_off
+        return True
+
+    async def _read(self, uid: int, envelope: Envelope, *, is_owners: bool) -> Received | None:
+        if not (sender := claimed_sender(envelope.headers)):
+            raise TurnedDownError("its From line does not name exactly one address")
+        if why := reading.automatic(envelope.headers, sender):
+            raise TurnedDownError(why)
+        if sender == self._settings.address:
+            raise TurnedDownError("it is from Lucy's own address")
+        if envelope.size > LARGEST_MAIL:
+            raise TurnedDownError(f"it is larger than {LARGEST_MAIL // 1_000_000} MB")
+        if not (data := await self._folder.whole(uid)):
+            return None
+        try:
+            received, subject = await run_sync(
+                read_mail, data, sender, envelope.arrived, self._settings, is_owners
+            )
+        except TurnedDownError:
+            raise
+        except Exception as error:  # one mail must never hold up those behind it
+            raise TurnedDownError(f"it cannot be read ({type(error).__name__})") from None
+        if not self._brake.admits(sender, received.text, envelope.arrived):
+            raise TurnedDownError("it went on a long, quick exchange that looks like a loop")
+        self.subjects[sender, received.id] = subject
+        if len(self.subjects) > MOST_SUBJECTS:
+            del self.subjects[next(iter(self.subjects))]
+        return received
+
+
+def read_mail(
+    data: bytes, sender: str, arrived: datetime, settings: EmailSettings, is_owners: bool
+) -> tuple[Received, str]:
+    """The message and its subject, if `sender` provably wrote it to Lucy."""
+    mail = _proven(data, sender, settings)
+    # A signed mail stays signed when whoever got it sends it on.
+    if not reading.is_addressed(mail, settings.address):
+        raise TurnedDownError(f"{settings.address} is not in a signed To or Cc line")
+    if (sent := mime.time_of(mail)) and arrived - sent > LONGEST_JOURNEY:
+        raise TurnedDownError("it is dated over a week before it arrived")
+    found, parents = reading.contents(mail, settings.address), mime.parents_of(mail)
+    name = mime.decoded(parseaddr(mime.raw_header(mail, "from"))[0])
+    text = found.text or ("" if found.attachments else found.subject)
+    if is_owners and (command := as_command(text, next(reversed(parents), None), name)):
+        text = command
+    elif found.is_new and not text.startswith(("/", "!", found.subject)):
+        text = f"{found.subject}\n\n{text}".strip()
+    id = mime.raw_header(mail, "message-id").strip("<> ")
+    if not is_id(id):
+        id = hashlib.sha256(repr((sent, found)).encode()).hexdigest()
+    received = Received(
+        id=id,
+        room=sender,  # never its Reply-To, which proves nothing
+        sender=sender,
+        name=name,
+        text=text,
+        files=tuple(map(_download, found.attachments)),
+        thread=next(filter(is_id, parents), id),
+        time=arrived,
+    )
+    return received, found.subject
+
+
+def _proven(data: bytes, sender: str, settings: EmailSettings) -> Message:
+    if not (server := settings.trusted_server):
+        return signed_part(data, sender, settings.nameserver)
+    if vouched_for(mail := message_from_bytes(data), sender, server):
+        return mail
+    try:
+        return signed_part(data, sender, settings.nameserver)
+    except TurnedDownError as error:
+        raise type(error)(f"{server} does not vouch for it, and {error}") from None
+
+
+def _download(file: reading.Attachment) -> Download:
+    async def fetch() -> bytes:
+        return file.data
+
+    return Download(name=file.name, size=len(file.data), quoted=file.quoted, fetch=fetch)
