@@ -1,8 +1,9 @@
 """A synchronous client of the daemon's socket."""
 
+import base64
 import json
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from socket import AF_UNIX, SHUT_WR
@@ -10,8 +11,18 @@ from socket import socket as Socket
 from typing import Any, Self
 
 from lucy.errors import InvalidInputError, LucyError, NoDaemonError, QueuedError, UnknownMethodError
+from lucy.media import LARGEST_FILE, too_large
 
 Json = dict[str, Any]
+Attachment = str | os.PathLike[str] | tuple[str, bytes]  # a path, or a name and its bytes
+
+
+class Replies(list[str]):
+    """`files` lists those that came with them, as {id, name, media_type, size}."""
+
+    def __init__(self, result: Json) -> None:
+        super().__init__(result["replies"])
+        self.files: list[Json] = result.get("files", [])
 
 
 class Client:
@@ -26,13 +37,24 @@ class Client:
         self.agent = agent
         self._open: set[Socket] = set()
 
-    def send(self, text: str, id: str | None = None, *, alone: bool = False) -> list[str]:
+    def send(
+        self,
+        text: str = "",
+        id: str | None = None,
+        *,
+        alone: bool = False,
+        files: Iterable[Attachment] = (),
+    ) -> Replies:
         """The agent's replies, once its turn ends. The same `id` again runs no second turn.
 
         Messages that wait together are read together and get the same replies, unless `alone`.
         Raises QueuedError if the message is kept but cannot be answered now.
         """
-        return list(self.call("send", text=text, id=id, alone=alone)["replies"])
+        return Replies(self.call("send", text=text, id=id, alone=alone, **uploads(files)))
+
+    def file(self, id: int) -> bytes:
+        """The bytes of a file that the agent has sent."""
+        return base64.b64decode(self.call("file.get", id=id)["data"])
 
     def cancel(self) -> bool:
         """Stop the running turn. False if there was none."""
@@ -120,6 +142,26 @@ class Client:
                 f"Cannot connect to {self.socket}: {error.strerror or error}. "
                 "Check LUCY_HOME and LUCY_SOCKET."
             ) from None
+
+
+def uploads(files: Iterable[Attachment]) -> Json:
+    """The parameter `files` of the method `send`, if there are any."""
+    encoded = []
+    for name, data in (one if isinstance(one, tuple) else _read(Path(one)) for one in files):
+        if problem := too_large(len(data)):
+            raise InvalidInputError(f"Nothing was sent, because of {name}: {problem}")
+        encoded.append({"name": name, "data": base64.b64encode(data).decode()})
+    return {"files": encoded} if encoded else {}
+
+
+def _read(path: Path) -> tuple[str, bytes]:
+    try:
+        with path.expanduser().open("rb") as file:
+            return path.name, file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot read {path}: {error.strerror}. Nothing was sent."
+        ) from None
 
 
 def _home_socket() -> Path:

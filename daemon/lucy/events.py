@@ -41,6 +41,11 @@ class Unprompted:
     type: Literal["message"] = "message"
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnpromptedWithFiles(Unprompted):
+    files: list[dict[str, str | int]]
+
+
 @dataclass(frozen=True)
 class Thought:
     """Inner monologue. Sent only to subscribers who ask for it."""

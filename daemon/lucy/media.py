@@ -1,5 +1,6 @@
 """What kind of file some bytes are, what it may be called, and how large it may be."""
 
+import base64
 import mimetypes
 import re
 import unicodedata
@@ -66,8 +67,13 @@ def plain_name(name: str) -> str:
     return seen if seen.strip(". ") else "file"
 
 
-def size_in_words(size: int) -> str:
-    return f"{size / MIB:.3g} MiB" if size >= MIB else f"{size:,} bytes"
+def from_base64(text: str) -> bytes | None:
+    """It may be wrapped in lines, or lack its padding."""
+    bare = "".join(text.split()).rstrip("=")
+    try:
+        return base64.b64decode(bare + "=" * (-len(bare) % 4), validate=True)
+    except ValueError:
+        return None
 
 
 def too_large(size: int) -> str | None:

@@ -118,6 +118,7 @@ class TurnState:
     # The results that quote the agent's template, by record. The model sees them during this try,
     # and they are never stored, so that no copy outlives an edit to the template.
     borrowed: dict[int, str] = field(default_factory=dict)
+    withheld: set[int] = field(default_factory=set)  # pictures left out, to find one at fault
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,11 @@ class StoredFile:
     media_type: str
     size: int
     read: Callable[[], Image | File] = field(compare=False, repr=False)
+
+    @property
+    def listed(self) -> dict[str, str | int]:
+        """As the socket announces it."""
+        return {"id": self.id, "name": self.name, "media_type": self.media_type, "size": self.size}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,10 +16,12 @@ import threading
 from collections import deque
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from email import message_from_bytes
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import strict
-from tests.support.formats import format_at
+from tests.support.formats import format_at, pictures
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,14 @@ class Request:
     def messages(self):
         return self.body["messages"]
 
+    @cached_property
+    def pictures(self):
+        return pictures.found_in(self.sent, self.path)
+
+    @property
+    def picture_tokens(self):
+        return sum(pictures.tokens(one, self.sent, self.path) for one in self.pictures)
+
     @property
     def is_aside(self):
         return "tools" not in self.body and "response_format" not in self.body
@@ -110,6 +120,8 @@ class Provider:
         self.outage = None  # a Fail that answers every request
         self.inflation = 1.0  # its tokenizer's count over tiktoken's
         self.reports_usage = True  # otherwise it reports zeros
+        self.transcript = "Hello."  # of any recording; or a Fail
+        self.recordings = []
         self.requests = []
         self.refusals = []
         self.port = 0
@@ -174,7 +186,7 @@ class Provider:
             return Fail(401, f"Incorrect API key provided: {key}.")
         try:
             format.check()
-            strict.check(request.body, self.window, self.inflation)
+            strict.check(request.body, self.window, self.inflation, request.picture_tokens)
         except strict.RefusalError as refusal:
             self.refusals.append(str(refusal))
             return Fail(400, str(refusal))
@@ -206,6 +218,7 @@ class Provider:
 
     def _usage(self, request, reply):
         prompt = int(strict.prompt_tokens(request.body) * self.inflation)
+        prompt += request.picture_tokens
         written = reply.reasoning + reply.text + "".join(made.arguments for made in reply.calls)
         return (prompt, strict.tokens(written)) if self.reports_usage else (0, 0)
 
@@ -221,7 +234,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         provider = self.server.provider
         released = provider._released
-        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        body = self.rfile.read(int(self.headers["Content-Length"]))
+        if self.path.endswith("/audio/transcriptions"):
+            self._transcribe(provider, body)
+            return
+        sent = json.loads(body)
         if not (kind := format_at(self.path)):
             self.send_error(404)
             return
@@ -242,6 +259,23 @@ class _Handler(BaseHTTPRequestHandler):
                 self.close_connection = True
                 return
             self._stream(format, answer, provider._usage(request, answer), released)
+
+    def _transcribe(self, provider, body):
+        form = message_from_bytes(
+            f"Content-Type: {self.headers['Content-Type']}\n\n".encode() + body
+        )
+        (file,) = (part for part in form.get_payload() if part.get_filename())
+        provider.recordings.append((file.get_filename(), file.get_payload(decode=True)))
+        answer = provider.transcript
+        if not file.get_filename().endswith((".flac", ".mp3", ".m4a", ".ogg", ".wav", ".webm")):
+            answer = Fail(400, "Invalid file format.")
+        if isinstance(answer, Fail):
+            self._begin(answer.status, "application/json")
+            self._chunk(json.dumps({"error": {"message": answer.message}}))
+        else:
+            self._begin(200, "application/json")
+            self._chunk(json.dumps({"text": answer, "usage": {"type": "duration", "seconds": 3}}))
+        self._chunk("")
 
     def _stream(self, format, reply, usage, released):
         self._begin(200, format.content_type)

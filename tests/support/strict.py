@@ -30,7 +30,9 @@ def tokens(text):
 
 def text_of(message):
     content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if "image" not in part.get("type", ""))
 
 
 def prompt_tokens(body):
@@ -50,12 +52,12 @@ def reply_limit(body):
     return body.get("max_tokens") or body.get("max_completion_tokens") or 0
 
 
-def check(body, window, inflation=1.0):
+def check(body, window, inflation=1.0, picture_tokens=0):
     """The request's prompt tokens, or a RefusalError."""
     _check_conversation(body["messages"])
     for tool in body.get("tools", ()):
         _check_name(tool["function"]["name"])
-    prompt = int(prompt_tokens(body) * inflation)
+    prompt = int(prompt_tokens(body) * inflation) + picture_tokens
     wanted = prompt + reply_limit(body)
     if wanted > window:
         raise RefusalError(

@@ -43,13 +43,7 @@ def is_folder(root: Path, path: str) -> bool:
 
 def read(root: Path, path: str) -> str:
     """The text as it is stored, with any BOM and CRLF."""
-    with _reach(root, path) as (folder, name):
-        _require_file(os.lstat(name, dir_fd=folder), path)
-        # It may have become a link or a FIFO since.
-        handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
-        with os.fdopen(handle, "rb") as file:
-            _require_file(os.fstat(handle), path)
-            data = file.read(MOST_BYTES + 1)
+    data = read_bytes(root, path, MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
         raise ToolError(f"{_shown(path)} is over 1 MiB. Use a command such as head or grep.")
     if b"\0" not in data:
@@ -58,11 +52,25 @@ def read(root: Path, path: str) -> str:
     raise ToolError(f"{_shown(path)} is binary, or not UTF-8 text. Use a command on it.")
 
 
+def read_bytes(root: Path, path: str, most: int) -> bytes:
+    with _reach(root, path) as (folder, name):
+        _require_file(os.lstat(name, dir_fd=folder), path)
+        # It may have become a link or a FIFO since.
+        handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        with os.fdopen(handle, "rb") as file:
+            _require_file(os.fstat(handle), path)
+            return file.read(most)
+
+
 def write(root: Path, path: str, text: str) -> None:
-    """Replace the file in one step, keeping its permissions."""
     data = text.encode(errors="replace")
     if len(data) > MOST_BYTES:
         raise ToolError(f"{_shown(path)} would be over 1 MiB. Split it into smaller files.")
+    write_bytes(root, path, data)
+
+
+def write_bytes(root: Path, path: str, data: bytes) -> None:
+    """Replace the file in one step, keeping its permissions."""
     if path.endswith("/"):
         raise ToolError(f"{_shown(path)} names a folder. Add a file name.")
     with _reach(root, path, create=True) as (folder, name):

@@ -127,6 +127,8 @@ class Agent:
         with self.store.transaction():
             self.store.inbox.save(turn)
             self.store.window.remove_event(turn.id)
+            files = self.store.files.of_event(turn.id)
+            self.store.files.remove(file.id for file in files if file.state == "new")
 
     def cancel(self) -> bool:
         """Stops the running turn. If that is a task's, the task waits to be resumed."""

@@ -20,7 +20,7 @@ from lucy.memory.search import Hit
 from lucy.memory.skills import Draft
 from lucy.memory.subjects import facts_about
 from lucy.memory.superseded import remarks, with_updates
-from lucy.messages import TurnState
+from lucy.messages import File, TurnState
 from lucy.model import tokens
 from lucy.store.rows import ARCHIVE_KINDS, CONVERSATION_KINDS, INHERITED, Block, Record, Schedule
 from lucy.tool_api import Memory, ToolContext, ToolError, WakeUp
@@ -40,6 +40,7 @@ class CallContext(ToolContext):
         self.has_read_template = False
         self.has_read_web = False
         self.said: list[str] = []
+        self.files: list[File] = []  # to be sent
         self.failed_commands: list[tuple[str, int]] = []  # each with its exit code
 
     @property
@@ -98,8 +99,10 @@ class CallContext(ToolContext):
         deps = self.deps
 
         def save(cause: Cause) -> None:
-            # Old lines correct nothing, and neither does what a web page said.
-            if cause.reason == "archive_lines" or deps.store.web.was_read_in(self.turn.id):
+            # Old lines correct nothing, and neither does what a web page or a file said.
+            store, turn = deps.store, self.turn.id
+            is_hearsay = store.web.was_read_in(turn) or store.files.informed(turn)
+            if cause.reason == "archive_lines" or is_hearsay:
                 deps.memory.archive.add_note(text, cause, speaker)
                 return
             # Guests read only the owner's notes in a template, and would be left with neither.

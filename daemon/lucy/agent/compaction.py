@@ -11,6 +11,8 @@ from lucy.agent.background import complete_whole
 from lucy.agent.context.assemble import Context
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.exchanges import Exchange, exchanges
+from lucy.agent.files.pictures import describe_pictures
+from lucy.agent.files.showing import in_brief
 from lucy.agent.guided.intents import only_asking
 from lucy.agent.people import USER
 from lucy.events import Activity, Publish
@@ -66,7 +68,10 @@ class Compactor:
 
         Each piece leaves only as its summary arrives, so an interruption spoils no cached prefix.
         """
-        backlog = self._store.window.entries(evicted=True, limit=_BACKLOG_AT_ONCE)
+        prompts, window = self._budget.prompts, self._store.window
+        described = await describe_pictures(self._memory, self._model, prompts, leaving)
+        leaving = [(one.file_id and window.get(one.id)) or one for one in leaving]  # as described
+        backlog = window.entries(evicted=True, limit=_BACKLOG_AT_ONCE)
         waiting = exchanges([*backlog, *leaving])
         if self._budget.small:
             waiting = await self._telling(waiting)
@@ -99,7 +104,7 @@ class Compactor:
             self._publish(Activity("summarised", len(folded)))
             del waiting[:taken]
         self._store.window.remove(orphans)
-        return True
+        return described
 
     async def _telling(self, waiting: list[Exchange]) -> list[Exchange]:
         """Only what the user told. A small model reads slowly, and would list every question."""
@@ -110,7 +115,8 @@ class Compactor:
 
     def _is_users(self, entry: Entry) -> bool:
         record = self._store.records.get(entry.record_id or 0)
-        return entry.role == "user" and (not record or record.speaker in (None, USER))
+        is_said = entry.role == "user" and not entry.file_id
+        return is_said and (not record or record.speaker in (None, USER))
 
     async def _summary_for(self, request: Request) -> str:
         output = await complete_whole(self._model, self._budget, request, self._budget.summary)
@@ -149,7 +155,9 @@ class Compactor:
                 text = with_dates(exchange.first.text, time) if time else exchange.first.text
                 yield prompts("guided/summary_line", entries=[Entry(role="user", text=text)])
                 continue
-            line = prompts("summary_line", entries=exchange.entries)
+            line = prompts(
+                "summary_line", entries=[in_brief(one, prompts) for one in exchange.entries]
+            )
             if time and time.date() != day:
                 day, line = time.date(), f"{prompts('notices/gap', time=time)}\n{line}"
             yield line

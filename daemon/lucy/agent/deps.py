@@ -11,6 +11,7 @@ from lucy.agent.context.assemble import Context, Parts, assemble
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.tool_listing import ToolListing, standing_listing
 from lucy.agent.episodes import EpisodeLog
+from lucy.agent.files.pictures import pictures_in
 from lucy.agent.handovers import Handovers
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
@@ -25,6 +26,7 @@ from lucy.memory.search.catalogue import Catalogue
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import Message
 from lucy.model.router import ModelRouter
+from lucy.model.voice import Transcriber
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
 from lucy.store.rows import Entry
@@ -44,6 +46,7 @@ class AgentDeps:
     model: ModelRouter
     toolbox: Toolbox
     sandbox: Sandbox
+    transcriber: Transcriber
     catalogue: Catalogue
     experience: Experience
     ask: Callable[[str, Incoming], Awaitable[list[str]]]  # another agent, for its replies
@@ -183,6 +186,7 @@ class AgentDeps:
             blocks=[*self.memory.core.blocks().values()],
             summary="" if is_fresh else self.store.state().summary,
             entries=entries,
+            pictures=pictures_in(self.store, entries, turn.withheld if turn else ()),
             guidelines=[text for _, text in self.experience.guidelines()],
             example=example,
             listing=listing or self.listing(),

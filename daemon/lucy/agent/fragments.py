@@ -24,6 +24,7 @@ def waiting_behind(turn: TurnState, inbox: Inbox, budget: TokenBudget) -> list[T
         room -= count(later.message.text) + 1
         # A small model is asked for one thing a turn, so a second request would be lost.
         belongs = not budget.small or continues(later.message.text)
+        belongs &= not later.message.files_digest  # its files are read by a turn of its own
         return room >= 0 and belongs and not (later.record_id or later.attempts)
 
     return list(takewhile(fits, filter(_is_owners, waiting)))

@@ -12,13 +12,17 @@ from typing import Any
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
+from lucy.agent.files.pictures import blame_withheld
+from lucy.agent.files.showing import problems_with, show_files
 from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
 from lucy.agent.silence import is_silence
 from lucy.agent.tasks.checks import Verdict
 from lucy.events import Event, Thought, ToolUse
-from lucy.messages import Incoming, TurnState
+from lucy.media import plain_name
+from lucy.messages import File, Incoming, Text, TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
-from lucy.store.rows import WEB, Approval, Entry, Record
+from lucy.store.rows import WEB, Approval, Entry, FileRow, Record
+from lucy.store.sqlite.files import KEPT_AFTER_SENDING
 from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.permissions import Doubt
 from lucy.toolbox.toolbox import Result, unwrapped, without_thought
@@ -44,9 +48,16 @@ class Journal:
             if self._deps.memory.template:
                 # Results from a template are not stored, so the same call may be made again.
                 turn.last_calls = None
+        elif turn.message.files_digest:
+            self._open_with_files()
         else:
             with self._commit():
                 turn.record_id = self._remember(turn.message).id
+
+    def give_up_pictures(self) -> None:
+        """The model has answered, now that those are left out."""
+        with self._commit():
+            self._tell_of(blame_withheld(self._deps.store, self._turn))
 
     def step(self, output: Completion, recalled: Mapping[int, float] | None = None) -> None:
         """Store what the model said and the calls it made, before any of them runs."""
@@ -141,6 +152,8 @@ class Journal:
                 turn.acted |= context.commit(call.name)
                 for text in context.said:
                     self._pass_on(text)
+                for file in context.files:
+                    self._send_file(file)
             deps.progress.note_result(turn, call, result)
             searchable = deps.toolbox.is_searchable(call.name)
             stored = result
@@ -218,6 +231,37 @@ class Journal:
             deps.store.facts.mark_read([one.id for one in deps.store.records.of_event(turn.id)])
             if episode := deps.store.episodes.of_event(turn.id):
                 deps.store.episodes.remove([episode.id])
+
+    def _open_with_files(self) -> None:
+        """A message with no words is remembered as the names of its files."""
+        deps, turn = self._deps, self._turn
+        files, has_words = deps.store.files.of_event(turn.id), bool(turn.message.text.strip())
+        if not has_words:
+            names = "\n".join(file.name for file in files)
+            turn.message = replace(turn.message, parts=(Text(names),))
+        with self._commit():
+            turn.record_id = self._remember(turn.message).id
+            show_files(deps.store, deps.budget, files, turn.record_id)
+            if not has_words:
+                deps.store.facts.mark_read([turn.record_id])
+            told = self._tell_of(files)
+            if told and not (has_words or deps.store.files.informed(turn.id)):
+                self._show("assistant", told.text, told)
+                self._close()
+
+    def _tell_of(self, files: list[FileRow]) -> Record | None:
+        """The daemon says what went wrong with them, since a model may not."""
+        to_owner = self._turn.message.rights == "owner"
+        if not (text := problems_with(self._deps.prompts, files, to_owner=to_owner)):
+            return None
+        self._send(record := self._notice(text))
+        return record
+
+    def _send_file(self, file: File) -> None:
+        files = self._deps.store.files
+        record = self._say(self._deps.prompts("files/sent", name=plain_name(file.name)))
+        files.remove_delivered(before=record.time - KEPT_AFTER_SENDING)
+        files.add(file, self._turn.id, record.time, sent_with=record.id)
 
     def _report(self, verdict: Verdict | None) -> None:
         """All that a task's conversation hears of the turn."""

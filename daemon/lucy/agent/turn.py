@@ -8,11 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lucy.agent import compaction, fragments, promises
+from lucy.agent.attempts import MOST_ATTEMPTS
 from lucy.agent.calls import execute
 from lucy.agent.context.agenda import agenda
 from lucy.agent.context.assemble import Context
 from lucy.agent.context.preamble import Preamble, prepare, recall_for
 from lucy.agent.deps import AgentDeps
+from lucy.agent.files.pictures import withhold_more
+from lucy.agent.files.receiving import receive
 from lucy.agent.guided.guide import Guide
 from lucy.agent.guided.tasks.guide import TaskGuide
 from lucy.agent.journal import Journal
@@ -20,7 +23,7 @@ from lucy.agent.tasks.checks import run_check
 from lucy.agent.tasks.progress import complete_for_task
 from lucy.events import Delta, Retract, Step
 from lucy.messages import TurnState
-from lucy.model.failures import ContextOverflowError, RejectedError
+from lucy.model.failures import ContextOverflowError, PictureError, RejectedError
 from lucy.model.messages import Completion, Request
 from lucy.model.tokens import clip, count
 
@@ -65,7 +68,13 @@ class Turn:
 
     async def _begin(self) -> None:
         deps, state = self._deps, self._state
+        if state.message.files_digest and not state.record_id:
+            await receive(deps, state)
         self._journal.open()
+        if state.state != "pending":  # it had nothing that could be read
+            return
+        while state.attempts >= MOST_ATTEMPTS and withhold_more(deps.store, state):
+            pass  # a server may fail on a picture without saying so
         await deps.toolbox.refresh()
         state.fragments = fragments.waiting_behind(state, deps.store.inbox, deps.budget)
         self._preamble = await prepare(deps, state, fragments.whole_text(state, deps.store.records))
@@ -101,11 +110,16 @@ class Turn:
             if shrinks == MOST_SHRINKS:
                 raise
             return await self._ask(shrinks + 1)  # the gateway has lowered the budget
-        except RejectedError:  # one memory that a provider objects to must not block its topic
-            if self._guide or not preamble.drop_memories():
+        except RejectedError as error:  # one memory or picture must not block every later request
+            may_be_memory = not (self._guide or isinstance(error, PictureError))
+            if not (may_be_memory and preamble.drop_memories()) and not withhold_more(
+                deps.store, self._state
+            ):
                 raise
             return await self._ask(shrinks)
         await deps.store.database.writable()
+        if self._state.withheld:
+            self._journal.give_up_pictures()
         if preamble.warning:
             deps.store.set_state(warned=True)
         return answer

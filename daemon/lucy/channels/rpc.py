@@ -12,11 +12,13 @@ from pydantic_core import from_json, to_json
 from lucy.errors import InvalidInputError, LucyError, QueuedError, UnknownMethodError
 from lucy.home import DEFAULT_AGENT, agent_name
 from lucy.logs import log
+from lucy.media import LARGEST_TOTAL, MIB
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import METHODS, Call, bad_parameter, public_methods
 
-LONGEST_REQUEST = 16 * 1024 * 1024
+LONGEST_REQUEST = 16 * MIB
+LONGEST_WITH_FILES = LONGEST_REQUEST + LARGEST_TOTAL * 4 // 3
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 

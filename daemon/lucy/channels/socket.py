@@ -13,13 +13,18 @@ import anyio
 from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream, TaskStatus
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from lucy.channels.rpc import GONE, LONGEST_REQUEST, Caller
+from lucy.channels.rpc import GONE, LONGEST_REQUEST, LONGEST_WITH_FILES, Caller
 from lucy.errors import LucyError
 from lucy.logs import log
+from lucy.media import LARGEST_FILE
 from lucy.service.daemon import Daemon
 
 MOST_IN_FLIGHT = 1024
 PARTING_SECONDS = 5  # to write out the events that a leaving subscriber is still owed
+_TOO_LONG = (
+    f"A request may be at most {LONGEST_REQUEST >> 20} MiB, or {LONGEST_WITH_FILES >> 20} MiB "
+    f"with files. A file may have {LARGEST_FILE >> 20} MiB."
+)
 
 
 class SocketChannel:
@@ -130,13 +135,16 @@ async def _answer_all(stream: Connection, caller: Caller) -> None:
 
 async def _lines(stream: Connection, caller: Caller) -> AsyncIterator[bytes]:
     incoming = BufferedByteReceiveStream(stream)
-    oversized = False
+    oversized, longest = False, LONGEST_REQUEST
     while True:
         try:
-            line = await incoming.receive_until(b"\n", LONGEST_REQUEST)
+            line = await incoming.receive_until(b"\n", longest)
         except anyio.DelimiterNotFound:
+            if longest == LONGEST_REQUEST and not oversized and b'"files"' in incoming.buffer:
+                longest = LONGEST_WITH_FILES
+                continue
             if not oversized:
-                await caller.refuse(f"A request may be at most {LONGEST_REQUEST >> 20} MiB.")
+                await caller.refuse(_TOO_LONG)
             oversized = True
             await incoming.receive(len(incoming.buffer))
             continue
@@ -146,4 +154,4 @@ async def _lines(stream: Connection, caller: Caller) -> AsyncIterator[bytes]:
             return
         if line.strip() and not oversized:
             yield line
-        oversized = False
+        oversized, longest = False, LONGEST_REQUEST

@@ -1,7 +1,8 @@
 import click
 
 from lucy.cli import output
-from lucy.cli.connection import call
+from lucy.cli.connection import call, connect
+from lucy.cli.files import saved
 from lucy.cli.options import ID, json_option, listing_group, named_agent
 from lucy.client import Json
 
@@ -36,8 +37,10 @@ def allow(id: int, task: bool) -> None:
 
     $ lucy approvals allow 3
     """
-    replies = call("approvals.allow", id=id, task=task)["replies"]
-    output.result("\n".join(replies) or f"Allowed {id}.")
+    answer = call("approvals.allow", id=id, task=task)
+    output.result("\n".join(answer["replies"]) or f"Allowed {id}.")
+    for line in saved(connect()[0], answer) if "files" in answer else ():
+        output.note(line)
 
 
 @approvals.command()

@@ -12,7 +12,9 @@ from lucy.client import Client, Json
 @click.command()
 @click.argument("words", metavar="[TEXT]", nargs=-1)
 @click.option("--id", type=ID, help="One item, by the id that search shows.")
-@click.option("--source", metavar="PATH", help="Everything imported from a file or folder.")
+@click.option(
+    "--source", metavar="PATH", help="Everything from a file or folder, imported or sent."
+)
 @click.option("--all-agents", is_flag=True, help="In every agent of the home.")
 @click.option("--parts", is_flag=True, help="Also where the text is only part of a word.")
 @click.option("--doubtful", is_flag=True, help="Also what is listed as perhaps derived from it.")
@@ -148,6 +150,7 @@ def _extent(found: Json) -> str:
         whole and output.counted(whole, "item"),
         in_part and f"part of {output.counted(in_part, 'item')}",
         found["labels"] and f"a name on {output.counted(found['labels'], 'item')}",
+        *(f"the file {name}" for name in found["files"]),
         found["blocks"] and f"part of core memory ({', '.join(found['blocks'])})",
         found["versions"] and f"part of {output.counted(found['versions'], 'block version')}",
         found["schedules"] and output.counted(found["schedules"], "schedule"),

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from lucy.cli import output
+from lucy.cli.files import saved
 from lucy.client import Client, Json
 from lucy.errors import LucyError
 
@@ -84,6 +85,8 @@ def watching(client: Client, *, unprompted: bool = False, thoughts: bool = False
                     bars.show(event)
                 elif event["type"] == "message":
                     output.result(event["text"])
+                    for line in saved(client, event):
+                        output.note(line)
                     client.acknowledge(event["id"])
                 elif event["type"] == "thought":
                     output.note(event["text"])

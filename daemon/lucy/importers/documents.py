@@ -17,6 +17,11 @@ _DATA_URL = re.compile(
     r"|data:image/[^\s)\">]{100,}",
     re.ASCII,
 )
+# Control codes, and characters that show nothing to a person but can spell words to a model.
+_INVISIBLE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
+    "\U000e0000-\U000e01ef]"
+)
 _WORD = re.compile(r"[^\W_]+")
 _ID = re.compile(r"[0-9a-f]{16,}")  # as Notion adds to each file's name
 
@@ -46,6 +51,10 @@ def plain_paragraphs(text: str) -> Iterator[Paragraph]:
 def without_data(text: str) -> str:
     """An image or a font that is written into the text is noise to a reader and to search."""
     return _DATA_URL.sub("data:…", text)
+
+
+def visible(text: str) -> str:
+    return _INVISIBLE.sub("", text)
 
 
 def passages(paragraphs: Iterable[Paragraph], name: str = "") -> Iterator[Paragraph]:

@@ -56,7 +56,7 @@ class Template:
 
     def archived(self) -> int:
         counts = self.store.records.counts()
-        return sum(counts.get(k, 0) for k in SHARED_KINDS) - len(self.store.records.private_notes())
+        return sum(counts.get(k, 0) for k in SHARED_KINDS) - len(self.store.records.private())
 
     def record(self, id: int) -> Record | None:
         """By the id that a guest knows. A document is named without its folder."""
@@ -70,13 +70,13 @@ class Template:
         """The options are those of `search`."""
         if not (kinds := [kind for kind in kinds if kind in SHARED_KINDS]):
             return []
-        private = self.store.records.private_notes()
+        private = self.store.records.private()
         return self._shared(
             await search(self._index, query, kinds=kinds, exclude=private, **options)
         )
 
     async def recall(self, text: str, **options: Any) -> list[Hit]:
-        private = self.store.records.private_notes()
+        private = self.store.records.private()
         hits = await recall(self._index, text, kinds=SHARED_KINDS, exclude=private, **options)
         return self._shared(hits)
 

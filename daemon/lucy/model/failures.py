@@ -46,6 +46,10 @@ class ToolSchemaError(RejectedError):
     tool: str | int = ""  # its name, or its place in the request
 
 
+class PictureError(RejectedError):
+    """It objects to a picture, or to being sent any."""
+
+
 class OutageError(ModelError):
     """Nothing would work now: keep the message and wait."""
 
@@ -114,6 +118,7 @@ _MODERATED = re.compile(
     r"|usage polic|prohibited.content|inappropriate content|content exists risk|request blocked:",
     re.I,
 )
+_PICTURE = re.compile(r"(?<![a-z])(?:images?|vision|multi.?modal|mmproj)(?![a-z])", re.I)
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the body
 LONGEST_WAIT = 86400
 # httpx's errors, by whether the request had left.
@@ -125,6 +130,17 @@ def classify(error: Exception, model: str, secret: str | None) -> ModelError:
     failure = _classify(error, model, secret)
     if isinstance(failure, BusyError):
         failure.retry_after = _retry_after(error)
+    return failure
+
+
+def blaming_pictures(error: Exception, failure: ModelError, model: str) -> ModelError:
+    """For a request that held some. Servers refuse them with all kinds of status, and one that
+    passed for an outage would hold up every later message."""
+    status, text = getattr(error, "status_code", None), str(error).replace(model.split("/")[-1], "")
+    is_named = status in (400, 404, 415, 422, 500) and _PICTURE.search(text)
+    is_other = isinstance(failure, RefusedError | ToolSchemaError) or "context" in text.lower()
+    if status == 413 or (is_named and not is_other):
+        return PictureError(f"{model} rejected a picture.", failure.detail)
     return failure
 
 

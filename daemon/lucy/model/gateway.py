@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 from math import ceil
 
 import anyio
@@ -22,11 +23,13 @@ from lucy.model.failures import (
     RefusedError,
     ServerError,
     ToolSchemaError,
+    blaming_pictures,
     classify,
     may_be_billed,
 )
 from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Completion, Dialect, Json, Request, ToolSpec, Usage
+from lucy.model.pictures import picture_tokens, surcharge
 from lucy.model.profile import Profile
 from lucy.model.reasoning.policy import Reasoning
 from lucy.model.reasoning.stray import StrayReasoning, separate
@@ -51,14 +54,18 @@ class Gateway:
         clock: Clock = system_clock,
     ) -> None:
         self.profile = profile
+        pictures = partial(picture_tokens, profile)
         self.dialect: Dialect = (
-            Guided(prompts, schema_is_read=not profile.embedded)
+            Guided(prompts, pictures, schema_is_read=not profile.embedded)
             if profile.tool_mode == "guided"
-            else Native(cache_hints="claude" in profile.name or "anthropic" in profile.name)
+            else Native(
+                pictures, cache_hints="claude" in profile.name or "anthropic" in profile.name
+            )
         )
         self.outage: OutageError | None = None
         self.nominal_budget = int((profile.window - profile.reply_tokens) * MARGIN)
         self._endpoint = endpoint
+        self._prompts = prompts
         self._caps = caps
         self._pricing = Pricing(profile.name, profile.prices, hosted=profile.hosted)
         self._clock = clock
@@ -103,6 +110,8 @@ class Gateway:
     ) -> Completion:
         """`on_speech` gets the reply in pieces. An empty piece voids those before it."""
         reply = PartialReply(on_speech) if on_speech else None
+        if not self.profile.vision and request.pictures:
+            request = self._without_pictures(request)
         try:
             output = await self._with_retries(request, agent, reply)
         except ModelError:
@@ -112,6 +121,14 @@ class Gateway:
         if reply:
             reply.show(output.text.strip())
         return output
+
+    def _without_pictures(self, request: Request) -> Request:
+        note = self._prompts("files/unseen")
+        messages = [
+            replace(one, text=f"{one.text}\n{note}", pictures=()) if one.pictures else one
+            for one in request.messages
+        ]
+        return replace(request, messages=messages)
 
     async def _with_retries(
         self, request: Request, agent: str, reply: PartialReply | None
@@ -190,7 +207,8 @@ class Gateway:
         await self.prepare()
         profile, started = self.profile, anyio.current_time()
         estimate = self._cost_as_sent(request)
-        worst = Usage(int(estimate * self._inflation / MARGIN), most)
+        billed = sum(surcharge(profile, picture) for picture in request.pictures)
+        worst = Usage(int(estimate * self._inflation / MARGIN) + billed, most)
         async with self._caps.reserve(agent, request.account, self._pricing, worst) as reservation:
             raw = await self._stream(request, most, reservation, show)
             written = raw.text + raw.reasoning + "".join(c.name + c.arguments for c in raw.calls)
@@ -198,7 +216,7 @@ class Gateway:
             counted = Usage(estimate, most if thought_unseen else count(written))
             reservation.charge = self._pricing.settle(worst, counted, raw.usage)
         self.outage = self._not_before = None
-        self._calibrate(request, raw.usage.prompt / estimate)
+        self._calibrate(request, 0 if billed else raw.usage.prompt / estimate)
         seconds = round(anyio.current_time() - started, 3)
         log.info("model.call", purpose=request.purpose, seconds=seconds, **vars(raw.usage))
         if raw.refusal is not None:
@@ -230,6 +248,8 @@ class Gateway:
                 return await stream_completion(arguments, self.profile.timeout, grown)
             except Exception as error:  # litellm's errors share no base class
                 failure = classify(error, self.profile.name, route.get("api_key"))
+                if request.pictures:
+                    failure = blaming_pictures(error, failure, self.profile.name)
                 self._note_failure(request, failure)
                 if not began and not may_be_billed(error):
                     reservation.charge = Charge()

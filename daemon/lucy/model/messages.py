@@ -1,5 +1,6 @@
 """Lucy's own types for talking to a model. They become a provider's only at the call."""
 
+import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -48,12 +49,29 @@ class ReasoningState:
 
 
 @dataclass(frozen=True)
+class Picture:
+    width: int
+    height: int
+    jpeg: bytes = field(default=b"", repr=False)
+
+
+@dataclass(frozen=True)
 class Message:
     role: str  # user, assistant, tool
     text: str
     calls: tuple[ToolCall, ...] = ()
     call_id: str | None = None
     reasoning_state: ReasoningState | None = None
+    pictures: tuple[Picture, ...] = ()  # only a user's message has any
+
+
+def content(text: str, pictures: Sequence[Picture]) -> str | list[Json]:
+    """A message's, for litellm. Models do best when pictures come before the question."""
+    if not pictures:
+        return text
+    urls = (f"data:image/jpeg;base64,{base64.b64encode(one.jpeg).decode()}" for one in pictures)
+    shown: list[Json] = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    return [*shown, {"type": "text", "text": text}]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +90,10 @@ class Request:
     track: str | None = None  # choose, read, talk or task: requests of one track begin alike
     practice: bool = False  # no person waits for it, whatever its purpose
     purpose: str = "turn"  # or task, heartbeat, summary, warm-up
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return [picture for message in self.messages for picture in message.pictures]
 
     @property
     def account(self) -> str:

@@ -57,5 +57,6 @@ class Models:
             "/" in name and name.partition("/")[0] == (main.name or "").partition("/")[0]
         )
         if same_provider or name == (main.name or EMBEDDED):
-            return main.model_copy(update={"name": chosen})
+            vision = main.vision if chosen == main.name else None  # it is said of that model alone
+            return main.model_copy(update={"name": chosen, "vision": vision})
         return ModelSettings(name=chosen, reasoning=main.reasoning)

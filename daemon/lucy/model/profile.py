@@ -51,6 +51,7 @@ class Profile:
     max_steps: int
     idle_after: float
     hosted: bool
+    vision: bool
     prices: Prices
     effort: str | None  # litellm's word for model.reasoning; None leaves it to the model
     least_effort: str | None
@@ -92,6 +93,8 @@ def profile_of(settings: Settings) -> Profile:
         max_steps=settings.agents.max_steps or (12 if embedded else 50),
         idle_after=idle_after.total_seconds(),
         hosted=not embedded and is_hosted(name, model.api_base),
+        vision=not embedded
+        and bool(known.get("supports_vision") if model.vision is None else model.vision),
         prices=Prices(0, 0, 0) if embedded else Prices.of(name),
         effort=effort,
         least_effort=least_effort,

@@ -15,7 +15,7 @@ from lucy.model.gateway import Gateway
 from lucy.model.messages import Completion, Message, Request
 from lucy.model.tokens import count
 
-_CHORES = ("summary", "facts", "learning", "digest", "aside")  # for the background model
+_CHORES = ("summary", "facts", "learning", "digest", "aside", "picture")  # for the background model
 
 
 class ModelRouter:
@@ -48,6 +48,8 @@ class ModelRouter:
         failures: dict[Gateway, ModelError] = {}
         for model in dict.fromkeys(filter(None, (cheaper, self.main, *self.fallbacks))):
             if model is not self.main and model.cost(request) > model.budget:
+                continue
+            if model is not self.main and request.purpose == "picture" and not model.profile.vision:
                 continue
             try:
                 return await model.complete(request, self.agent, on_speech)

@@ -38,6 +38,7 @@ from lucy.model.litellm_compat import load_litellm
 from lucy.model.messages import Json
 from lucy.model.models import Models
 from lucy.model.spend import SpendCaps
+from lucy.model.voice import make_transcriber
 from lucy.prompts import Prompts
 from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
@@ -103,6 +104,7 @@ class Daemon:
         self.models = Models(settings, prompts, self.caps, tasks, self.subscribers.broadcast, clock)
         self.model = self.models.gateway()
         self._embedder = make_embedder(settings.embedding, self.subscribers.broadcast, self.caps)
+        self._transcriber = make_transcriber(settings.voice, self.subscribers.broadcast, self.caps)
         self.chroma = ChromaServer.named_in(settings.chroma, home)
         self._catalogue = Catalogue(self._embedder)
         self._servers = Servers(home.mcp_servers, prompts)
@@ -210,6 +212,7 @@ class Daemon:
             model=model,
             toolbox=Toolbox(guests_tools() if for_guests else (), sources, budget.prompts),
             sandbox=self.sandbox,
+            transcriber=self._transcriber,
             catalogue=self._catalogue,
             experience=Experience(store.lessons, self._catalogue, kinds),
             ask=partial(self._agent_calls.ask, name),

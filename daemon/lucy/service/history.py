@@ -2,13 +2,15 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError
-from lucy.messages import Incoming, Part, Text, TurnState, text_of
+from lucy.messages import File, Incoming, Part, Text, TurnState, text_of
 from lucy.service.delivery import Delivery
+from lucy.service.file_limits import check_files
 from lucy.service.intake import FORGET_COMMAND, LONGEST_TEXT, check
 from lucy.store.sqlite.tombstones import history_key
 
@@ -24,6 +26,10 @@ class Said:
     @property
     def text(self) -> str:
         return text_of(self.parts)
+
+    @property
+    def files(self) -> list[File]:
+        return [part for part in self.parts if isinstance(part, File)]
 
 
 def new_message(agent: Agent, delivery: Delivery, said: list[Said], *, retried: bool) -> Incoming:
@@ -51,7 +57,7 @@ def new_message(agent: Agent, delivery: Delivery, said: list[Said], *, retried: 
         if _is_forgotten(agent, receipts[first - 1]) or FORGET_COMMAND.match(said[first - 1].text):
             break
         first -= 1
-    return replace(latest, parts=(Text(_words(said[first:])),))
+    return replace(latest, parts=(Text(_words(said[first:])), *_files(said[first:])))
 
 
 def _receipts(messages: list[Said]) -> list[str]:
@@ -59,6 +65,8 @@ def _receipts(messages: list[Said]) -> list[str]:
     digest, receipts = hashlib.sha256(), []
     for message in messages:
         digest.update(f"{message.role}\0{message.text}\0".encode())
+        for file in message.files:
+            digest.update(file.data)
         receipts.append(digest.hexdigest())
     return receipts
 
@@ -93,5 +101,14 @@ def _words(messages: list[Said]) -> str:
     words = messages[-1].text
     for earlier in reversed(messages[:-1]):
         if earlier.text.strip() and len(joined := f"{earlier.text}\n\n{words}") <= LONGEST_TEXT:
-            words = joined
+            words = joined.rstrip() if not words else joined
     return words
+
+
+def _files(messages: list[Said]) -> list[File]:
+    files = messages[-1].files
+    for earlier in reversed(messages[:-1]):
+        with suppress(InvalidInputError):
+            check_files(more := earlier.files + files)
+            files = more
+    return files

@@ -12,7 +12,8 @@ from anyio.to_thread import run_sync
 from lucy.agent.agent import Agent
 from lucy.errors import BacklogError, InvalidInputError
 from lucy.logs import log
-from lucy.messages import Incoming
+from lucy.messages import Incoming, StoredFile
+from lucy.model.messages import Json
 from lucy.service.channel import UseAgent
 from lucy.service.delivery import Delivery
 from lucy.service.file_limits import check_files, digest_of, within_limits
@@ -28,6 +29,13 @@ FORGET_COMMAND = re.compile(r"/forget(?:\s|$)", re.IGNORECASE)
 class Answer:
     replies: list[str]
     read_with: str | None  # the key of the earlier message whose turn read this one too
+    files: list[StoredFile]
+
+    @property
+    def result(self) -> Json:
+        """As the socket gives it."""
+        rare = {"read_with": self.read_with, "files": [file.listed for file in self.files]}
+        return {"replies": self.replies} | {name: value for name, value in rare.items() if value}
 
 
 class Intake:
@@ -98,7 +106,8 @@ class Intake:
                 replies = agent.store.outbox.of_turn(turn.id)
                 read_with = None if turn.message.key == message.key else turn.message.key
                 async with self._delivery.sending(agent.store, replies):
-                    yield Answer([reply.text for reply in replies], read_with)
+                    files = [file for reply in replies for file in reply.files]
+                    yield Answer([reply.text for reply in replies], read_with, files)
 
     def _retry_now(self, agent: Agent, *, even_if_capped: bool = False) -> None:
         """A message is a reason to try a failing model again."""

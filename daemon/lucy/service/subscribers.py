@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
-from lucy.events import Event, Publish, Thought, Unprompted
+from lucy.events import Event, Publish, Thought, Unprompted, UnpromptedWithFiles
 from lucy.messages import Outgoing
 
 BACKLOG = 10_000  # a subscriber this far behind misses events, rather than holding up the agent
@@ -72,8 +72,7 @@ class Subscribers:
             for id in subscriber.offered.keys() - {message.id for message in waiting}:
                 del subscriber.offered[id]
             for message in waiting:
-                event = Unprompted(message.text, message.in_reply_to, message.id)
-                if message.id not in subscriber.offered and subscriber.send(event):
+                if message.id not in subscriber.offered and subscriber.send(_event(message)):
                     subscriber.offered[message.id] = anyio.current_time()
 
     def first_offered(self, agent: str, id: int) -> float:
@@ -92,3 +91,9 @@ class Subscribers:
     def unread(self, agent: str, messages: Sequence[Outgoing]) -> list[Outgoing]:
         read = {id for name, id, is_read in self._written if name == agent and is_read()}
         return [message for message in messages if message.id not in read]
+
+
+def _event(message: Outgoing) -> Unprompted:
+    said = message.text, message.in_reply_to, message.id
+    files = [file.listed for file in message.files]
+    return UnpromptedWithFiles(*said, files=files) if files else Unprompted(*said)

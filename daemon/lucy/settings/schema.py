@@ -53,6 +53,7 @@ class ModelSettings(Section):
     reply_tokens: Count | None = None
     reasoning: Annotated[Literal["off", "low", "medium", "high"] | None, AnyCase] = None
     tool_mode: Annotated[Literal["native", "guided"] | None, AnyCase] = None
+    vision: bool | None = None
     timeout: Duration | None = None
     fallbacks: Words = ()
     background: str | None = None
@@ -90,6 +91,14 @@ class EmbeddingSettings(Section):
 class ChromaSettings(Section):
     url: str | None = None
     token: SecretStr | None = None
+
+
+class VoiceSettings(Section):
+    local: str = "openai/whisper-small"
+    language: Annotated[str, Field(pattern="^[a-z]{2,3}$")] | None = None
+    name: str | None = None
+    api_base: str | None = None
+    api_key: SecretStr | None = None
 
 
 class FileSettings(Section):
@@ -179,6 +188,7 @@ class Settings(Section):
     embedded: EmbeddedSettings = EmbeddedSettings()
     embedding: EmbeddingSettings = EmbeddingSettings()
     chroma: ChromaSettings = ChromaSettings()
+    voice: VoiceSettings = VoiceSettings()
     files: FileSettings = FileSettings()
     memory: MemorySettings = MemorySettings()
     heartbeat: HeartbeatSettings = HeartbeatSettings()

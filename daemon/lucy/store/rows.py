@@ -9,6 +9,7 @@ from sqlalchemy import JSON, Column
 from sqlmodel import Field, SQLModel
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
+from lucy.media import suffix_of
 from lucy.messages import Address
 
 CONVERSATION_KINDS = ("message", "call", "result")
@@ -16,6 +17,7 @@ ARCHIVE_KINDS = ("note", "document", "fact")
 DIGEST = "digest"  # a kind that is found by its dates, and is in no index
 IN_USE = ("candidate", "trusted")  # the states of a lesson that is shown to the model
 WEB = "a stranger on the web"  # the source of a result that quotes a page or a search
+RECEIVED = "received/"  # how the source of a file that came in a message begins
 PAST = "past_"  # before an archive kind: retired, and so out of the index
 # A guest knows the template's record n as INHERITED + n, which is never an id of its own.
 INHERITED = 1_000_000_000
@@ -108,11 +110,27 @@ class FileRow(Row, table=True):
     time: datetime
     quoted: bool = False
     # new, then: read (a document), heard (a voice note), shown and later described (a picture), or
-    # kept (none of these, because of the problem). The agent's own are sent.
+    # kept (none of these, because of the problem); and forgotten. The agent's own are sent.
     state: str = "new"
     problem: str | None = None
     width: int = 0  # of a picture, as it is shown
     height: int = 0
+
+    @property
+    def source(self) -> str:
+        """Of its records. It is no path on disk."""
+        return f"{RECEIVED}{self.id}/{self.name}"
+
+    @property
+    def path(self) -> str:
+        """Of its copy in the workspace. Its id has a fixed width, so no path begins another."""
+        return f"{RECEIVED}{self.id:06}{suffix_of(self.name, self.media_type)}"
+
+    @property
+    def text_path(self) -> str | None:
+        """Of its text, for a document that is not plain text itself."""
+        is_plain = self.media_type.startswith("text/") or self.media_type.endswith("json")
+        return f"{self.path}.txt" if self.state == "read" and not is_plain else None
 
 
 class Blob(Row, table=True):

@@ -135,7 +135,7 @@ async def test_the_reply_to_a_client_that_left_waits_for_the_owner(lucy, client,
         ([], "must be the user's"),
         (history("Hi.", "Hello."), "must be the user's"),
         (history(" "), "blank"),
-        (history([{"type": "image_url", "image_url": {"url": "data:,"}}]), "only text"),
+        (history([{"type": "image_url", "image_url": {"url": "data:,"}}]), "as a data URL"),
         ([{"content": "Hi."}], "messages.0.role"),
     ],
 )
@@ -271,3 +271,24 @@ async def test_a_front_ends_history_does_not_bring_back_what_was_forgotten(lucy,
         await ask(client, chat)
     await ask(client, chat + history("Bye."))
     assert (await said(lucy))[::2] == ["Well?", "Bye."]
+
+
+async def test_files_come_in_inline_and_go_back_so_and_no_address_is_fetched(
+    lucy, client, provider
+):
+    remote = {"type": "image_url", "image_url": {"url": f"{provider.url}/cat.png"}}
+    with pytest.raises(openai.BadRequestError, match="fetches no address"):
+        await ask(client, history([remote]))
+
+    inline = {"filename": "notes", "file_data": "data:text/plain;base64,UXVpbmNlIGplbGx5Lg=="}
+    picture = {"type": "image_url", "image_url": {"url": "data:image/gif;base64,R0lGODlh"}}
+    provider.script(call("use_tool", name="send_file", arguments={"path": "received/000001.txt"}))
+    messages = history([{"type": "file", "file": inline}, picture])
+    answer = await client.chat.completions.create(model="main", messages=messages)
+    said = answer.choices[0].message
+    assert "Quince jelly." in provider.turns[0].last and "kept picture.gif" in said.content
+    assert said.files == [inline | {"filename": "notes.txt"}]
+
+    later = [*messages, {"role": "assistant", "content": said.content}, *history("Thanks.")]
+    assert await ask(client, later) == "OK."
+    assert len((await lucy.agent()).store.files.received()) == 2

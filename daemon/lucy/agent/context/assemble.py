@@ -1,12 +1,12 @@
 """Context assembly: a pure function from what is stored to a request that fits the budget."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.budget import TokenBudget
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.context.tool_listing import ToolListing
-from lucy.model.messages import Message, Request
+from lucy.model.messages import Message, Picture, Request
 from lucy.model.tokens import both_ends, clip, count, within
 from lucy.store.rows import Block, Entry
 from lucy.toolbox.toolbox import unwrapped
@@ -17,6 +17,7 @@ class Parts:
     blocks: Sequence[Block]
     summary: str
     entries: Sequence[Entry]
+    pictures: Mapping[int, Picture | None] = field(default_factory=dict)  # None is not shown
     guidelines: Sequence[str] = ()
     listing: ToolListing | None = None
     asking: int | None = None  # the record of the message being answered
@@ -161,12 +162,32 @@ def _show(parts: Parts, budget: TokenBudget) -> list[_Shown]:
     missing = budget.prompts("results/interrupted")
     shown = []
     for exchange in exchanges(_with_whole_request(parts)):
-        messages = exchange.messages(missing)
-        if is_request := parts.asking is not None and exchange.first.record_id == parts.asking:
+        messages, first = exchange.messages(missing), exchange.first
+        if is_request := parts.asking is not None and first.record_id == parts.asking:
             messages = [*parts.example, _introduced(parts.preamble, messages[0].text)]
+        if parts.pictures and (is_request or first.file_id):
+            ids = [e.file_id for e in parts.entries if e.event_id == first.event_id]
+            ids = ids if is_request else [first.file_id]
+            own = [parts.pictures[id] for id in ids if id and id in parts.pictures]
+            messages[-1] = _with_pictures(messages[-1], own, budget)
         cost = sum(map(budget.dialect.cost, messages))
         shown.append(_Shown(exchange, messages, cost, is_request))
     return shown
+
+
+def _with_pictures(
+    message: Message, pictures: Sequence[Picture | None], budget: TokenBudget
+) -> Message:
+    note = "" if all(pictures) else f"\n{budget.prompts('files/unseen')}"
+    return replace(message, text=message.text + note, pictures=tuple(filter(None, pictures)))
+
+
+def _pictures_within(asked: _Shown, budget: TokenBudget, room: int) -> list[Picture | None]:
+    pictures: list[Picture | None] = []
+    for picture in asked.messages[-1].pictures:
+        room -= budget.dialect.cost(Message("user", "", pictures=(picture,)))
+        pictures.append(picture if room >= 0 else None)
+    return pictures
 
 
 def _with_whole_request(parts: Parts) -> list[Entry]:
@@ -184,7 +205,7 @@ def _with_whole_request(parts: Parts) -> list[Entry]:
 
 def _continues(request: Entry, entry: Entry) -> bool:
     is_said = entry.role == "user" and bool(entry.record_id or entry.id is None)  # not a notice
-    return is_said and entry.event_id == request.event_id
+    return (is_said or bool(entry.file_id)) and entry.event_id == request.event_id
 
 
 def _introduced(preamble: str, text: str) -> Message:
@@ -198,9 +219,11 @@ def _squeeze(
     request = asked.exchange.first
     records = {id: e.record_id for id, e in step.exchange.results.items()} if step else {}
     limit, steps = room, step.messages if step else []
+    pictures = _pictures_within(asked, budget, room // 2)
     while True:
         text = budget.excerpt(request.text, max(limit, room // 3), request.record_id)
         messages = [_introduced(clip(preamble, min(limit, room // 4)), text)]
+        messages[0] = _with_pictures(messages[0], pictures, budget)
         for message in steps:
             calls = tuple(
                 call if count(call.arguments) <= limit else replace(call, arguments="{}")

@@ -57,11 +57,15 @@ class ToolListing:
         return replace(self, hinted=tools, cost=cost + count(self.index))
 
     def for_task(self, budget: TokenBudget) -> "ToolListing":
-        """With task_update, and with the workspace's tools if there is room."""
+        """With task_update, and with the tools that work in the workspace if there is room."""
         if budget.small:
             return self
         added = [tool for tool in self.unlisted_tools if tool.name == "task_update"]
-        files = [tool for tool in self.unlisted_tools if tool.origin == "workspace"]
+        files = [
+            tool
+            for tool in self.unlisted_tools
+            if tool.origin == "workspace" and tool.name != "send_file"
+        ]
         if self.cost + _cost(budget, [*added, *files]) <= budget.tool_share:
             added += files
         return replace(

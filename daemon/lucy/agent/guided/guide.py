@@ -14,7 +14,16 @@ from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange
 from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided import browsing, choices, errors, heartbeat, reading, recounting, wording
+from lucy.agent.guided import (
+    browsing,
+    choices,
+    errors,
+    files,
+    heartbeat,
+    reading,
+    recounting,
+    wording,
+)
 from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.grounding import (
     absent,
@@ -74,8 +83,8 @@ class Guide:
         steps = self._journal.steps()
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
-        if not steps and (first := await self._without_choosing()):
-            return first
+        if not steps and (ready := await self._without_choosing()):
+            return ready
         if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
             return browsed
         if steps or self._turn.message.kind == "heartbeat":
@@ -112,9 +121,14 @@ class Guide:
             return browsing.look(deps, turn, self._message) if self._is_conditional() else None
         if turn.message.kind != "message":
             return None
-        if answer := about_tasks(deps, turn, self._message):
+        has_files = turn.message.files_digest and deps.store.files.informed(turn.id)
+        if not has_files and (answer := about_tasks(deps, turn, self._message)):
             return answer
-        is_task = (await self._shortlist())[0] is choices.TASK and not deps.is_guests
+        likeliest = (await self._shortlist())[0]
+        if of_file := await files.answer(deps, turn, self._message, likeliest):
+            answer, self._preamble.recalled = of_file
+            return answer
+        is_task = likeliest is choices.TASK and not deps.is_guests
         return await self._take(choices.TASK, {}) if is_task else None
 
     def _is_conditional(self) -> bool:

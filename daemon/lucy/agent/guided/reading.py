@@ -86,11 +86,7 @@ async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | N
     sources = "\n".join([asked.memory, *lines])
     said = without_added_names(output.text.strip(), f"{sources}\n{question}")
     doubt = dict(output.openers).get("Not", 0)
-    if (
-        not said
-        or doubt >= DOUBT * (2 if asks_for_a_list(question) else 1)
-        or _GIVES_UP.search(fold(said))
-    ):
+    if not said or doubt >= DOUBT * (2 if asks_for_a_list(question) else 1) or gives_up(said):
         return None
     if "how old" in fold(question) and not _TELLS_AGE.search(sources):
         return None  # it takes any number of years for an age
@@ -107,6 +103,10 @@ async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | N
     if len(absent(claimed, sources)) > len(claimed) / 2:
         return None
     return _tidied(said, question)
+
+
+def gives_up(said: str) -> bool:
+    return bool(_GIVES_UP.search(fold(said)))
 
 
 def _tidied(said: str, question: str) -> str:

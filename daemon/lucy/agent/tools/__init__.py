@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from lucy.agent.tools import finding, guests, messaging, skills, tasks
+from lucy.agent.tools import finding, guests, messaging, sending, skills, tasks
 from lucy.model.messages import ToolSpec
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
@@ -34,6 +34,7 @@ def built_in_tools() -> tuple[BoundTool, ...]:
         bind_tool(skills.skill_view, "finding", "with_others"),
         bind_tool(skills.skill_manage, "skills", "on_demand"),
         *(bind_tool(tool, "workspace", "on_demand") for tool in tools_in(workspace)),
+        bind_tool(sending.send_file, "workspace", "on_demand"),
         bind_tool(messaging.message_agent, "agents"),
     )
 

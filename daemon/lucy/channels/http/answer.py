@@ -4,7 +4,9 @@ A stream cannot take text back. So the start of each reply is held for a moment,
 void, and the whole of it is held if a fallback model could still replace it.
 """
 
+import base64
 import math
+from collections.abc import Sequence
 
 import anyio
 from pydantic_core import to_json
@@ -12,7 +14,7 @@ from pydantic_core import to_json
 from lucy.channels.http.responses import Outlet, problem
 from lucy.errors import LucyError, QueuedError
 from lucy.events import Delta, Event, Reply, Retract, Step
-from lucy.messages import Incoming
+from lucy.messages import Incoming, StoredFile
 from lucy.model.messages import Json
 from lucy.model.tokens import count
 
@@ -37,8 +39,8 @@ class Answer:
         self._from_the_start = False  # a repeated request may join in the middle of a reply
         self._streamed: list[str] = []
 
-    async def whole(self, replies: list[str]) -> None:
-        message = {"role": "assistant", "content": BETWEEN_REPLIES.join(replies)}
+    async def whole(self, replies: list[str], files: Sequence[StoredFile] = ()) -> None:
+        message = {"role": "assistant", "content": BETWEEN_REPLIES.join(replies)} | _inline(files)
         choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
         body = {"object": "chat.completion", "choices": choices, "usage": self._usage(replies)}
         await self._outlet.write(to_json(self._head | body))
@@ -58,12 +60,12 @@ class Answer:
         for text in held:
             await self._extend(text)
 
-    async def finish(self, replies: list[str]) -> None:
+    async def finish(self, replies: list[str], files: Sequence[StoredFile] = ()) -> None:
         """A request that repeats an earlier one has missed some replies, or all."""
         for reply in replies:
             if reply not in self._streamed:
                 await self._complete(reply)
-        await self._delta({}, "stop")
+        await self._delta(_inline(files), "stop")
         if self._with_usage:
             await self._chunk(choices=[], usage=self._usage(replies))
         await self._outlet.write(b"data: [DONE]\n\n")
@@ -116,3 +118,13 @@ class Answer:
         """Of the words exchanged. What the agent's own model was sent is in `lucy usage`."""
         asked, said = count(self._question), sum(map(count, replies))
         return {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said}
+
+
+def _inline(files: Sequence[StoredFile]) -> Json:
+    """OpenAI's answers have no place for files, so each is written as in a request."""
+
+    def written(file: StoredFile) -> Json:
+        data = base64.b64encode(file.read().data).decode()
+        return {"filename": file.name, "file_data": f"data:{file.media_type};base64,{data}"}
+
+    return {"files": [*map(written, files)]} if files else {}

@@ -4,6 +4,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 
 import anyio
+from anyio.to_thread import run_sync
 from pydantic import ValidationError
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -14,10 +15,10 @@ from lucy.channels.http.chat_request import Chat
 from lucy.channels.http.responses import Outlet, Written
 from lucy.errors import InvalidInputError, LucyError
 from lucy.home import DEFAULT_AGENT
-from lucy.messages import Incoming
+from lucy.messages import Incoming, Text
 from lucy.model.messages import Json
 from lucy.service.daemon import Daemon
-from lucy.service.history import new_message
+from lucy.service.history import Said, new_message
 from lucy.service.methods.table import bad_parameter
 
 
@@ -51,7 +52,11 @@ async def complete(daemon: Daemon, request: Request) -> Response:
 
 
 async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: Outlet) -> None:
-    said = [one.said for one in chat.messages if not one.is_instruction]
+    def read() -> list[Said]:
+        return [one.said for one in chat.messages if not one.is_instruction]
+
+    has_parts = any(isinstance(one.content, list) for one in chat.messages)
+    said = await run_sync(read) if has_parts else read()
     async with daemon.agent(name, create=True) as agent:
         message = new_message(agent, daemon.delivery, said, retried=retried)
         replaceable = bool(agent.deps.model.fallbacks)
@@ -60,14 +65,14 @@ async def _answer(daemon: Daemon, name: str, chat: Chat, retried: bool, outlet: 
             await _stream(daemon, name, message, answer)
         else:
             async with daemon.intake.send_and_wait(name, message) as answered:
-                await answer.whole(answered.replies)
+                await answer.whole(answered.replies, answered.files)
 
 
 async def _answer_aside(daemon: Daemon, name: str, chat: Chat, outlet: Outlet) -> None:
     async with daemon.agent(name) as agent:
         model, prompts, limit = agent.deps.model, agent.deps.prompts, agent.deps.request_limit
     reply = await answer_aside(model, prompts("aside"), chat.messages, limit)
-    unsaved = Incoming(parts=chat.messages[-1].said.parts, time=daemon.clock())
+    unsaved = Incoming(parts=(Text(chat.messages[-1].text),), time=daemon.clock())
     answer = Answer(name, unsaved, outlet, with_usage=chat.wants_usage, replaceable=False)
     await (answer.finish if chat.stream else answer.whole)([reply])
 
@@ -94,7 +99,7 @@ async def _stream(daemon: Daemon, name: str, message: Incoming, answer: Answer) 
                 async with daemon.intake.send_and_wait(name, message) as answered:
                     listening.close()
                     await followed.wait()
-                    await answer.finish(answered.replies)
+                    await answer.finish(answered.replies, answered.files)
             except LucyError as error:
                 listening.close()
                 await followed.wait()

@@ -16,7 +16,7 @@ from lucy.channels.http import calls, completions, monitoring, pages, webhook
 from lucy.channels.http.guard import SameSite, TokenRequired
 from lucy.channels.http.responses import on_error
 from lucy.channels.http.tokens import Tokens
-from lucy.channels.rpc import LONGEST_REQUEST
+from lucy.channels.rpc import LONGEST_REQUEST, LONGEST_WITH_FILES
 from lucy.errors import LucyError
 from lucy.service.daemon import Daemon
 
@@ -30,7 +30,12 @@ def application(daemon: Daemon, tokens: Tokens) -> Starlette:
         routes=[
             Route("/v1/models", partial(completions.list_models, daemon)),
             Route("/v1/models/{agent}", partial(completions.show_model, daemon)),
-            Route("/v1/chat/completions", partial(completions.complete, daemon), methods=["POST"]),
+            Route(
+                "/v1/chat/completions",
+                partial(completions.complete, daemon),
+                methods=["POST"],
+                max_body_size=LONGEST_WITH_FILES,
+            ),
             Route("/webhook/{agent}", partial(webhook.receive, daemon), methods=["POST"]),
             Route("/rpc", partial(calls.answer, daemon), methods=["POST"]),
             Route("/health", partial(monitoring.health, daemon)),

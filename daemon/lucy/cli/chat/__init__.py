@@ -10,6 +10,7 @@ from lucy.cli.connection import (
     announce_if_new,
     connect_to_send,
 )
+from lucy.cli.files import path_and_text, saved
 from lucy.cli.forget import Forgetting
 from lucy.cli.lessons import receipt
 from lucy.cli.options import decode
@@ -61,8 +62,15 @@ def _chat_on_pipe(client: Client, status: Json, *, thoughts: bool) -> bool:
                 if first:
                     announce_if_new(client.agent, status)
                     first = False
-                for reply in client.send(text, alone=True):
+                paths = []
+                if command.lower() == "/file":
+                    path, text = path_and_text(argument.strip())
+                    paths = [path]
+                replies = client.send(text, alone=True, files=paths)
+                for reply in replies:
                     output.result(reply)
+                for said in saved(client, {"files": replies.files}):
+                    output.note(said)
             except NoDaemonError as error:
                 raise NoDaemonError(f"Line {number}: {error}") from None
             except LucyError as error:

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from lucy.cli.chat.phrases import describe
 from lucy.cli.chat.screen import Screen
+from lucy.cli.files import saved
 from lucy.cli.forget import Forgetting
 from lucy.client import Client, Json
 from lucy.errors import LucyError, NoDaemonError
@@ -37,12 +38,12 @@ class Conversation:
     def busy(self) -> bool:
         return self._turn is not None
 
-    def say(self, text: str) -> None:
+    def say(self, text: str, files: Json | None = None, typed: str = "") -> None:
         """It is sent at once, so that the daemon can read those that pile up together."""
         id = secrets.token_hex(8)
-        self.screen.waiting.append(text)
+        self.screen.waiting.append(typed or text)
         self._shown[id] = 0
-        self._sent.put_nowait((id, asyncio.create_task(self._send(text, id))))
+        self._sent.put_nowait((id, asyncio.create_task(self._send(text, id, files or {}))))
 
     def leave(self) -> None:
         """After whatever has been typed is answered."""
@@ -73,16 +74,23 @@ class Conversation:
     async def listen(self, events: Iterator[Json]) -> None:
         while event := await in_thread(lambda: next(events, None)):
             self._hear(event)
+            await self.save_files(event)
+
+    async def save_files(self, answer: Json) -> None:
+        for line in (
+            await in_thread(lambda: saved(self.client, answer)) if "files" in answer else ()
+        ):
+            self.screen.report(line)
 
     def _acknowledge(self, ids: list[int]) -> None:
         for id in ids:
             self.client.acknowledge(id)
 
-    async def _send(self, text: str, id: str) -> Json:
+    async def _send(self, text: str, id: str, files: Json) -> Json:
         async with self._sending:
             if len(self._shown) > 1:
                 await asyncio.sleep(HEAD_START)
-        return await in_thread(lambda: self.client.call("send", text=text, id=id))
+        return await in_thread(lambda: self.client.call("send", text=text, id=id, **files))
 
     def _show_waiting(self) -> None:
         while self.screen.waiting:
@@ -104,6 +112,7 @@ class Conversation:
         else:
             if answer.get("read_with") not in self._answered:
                 await self._finish(id, answer["replies"])
+                await self.save_files(answer)
             self._answered.add(id)
         finally:
             if not self._shown.pop(id):

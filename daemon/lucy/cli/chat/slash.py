@@ -10,11 +10,13 @@ from prompt_toolkit.history import InMemoryHistory
 
 from lucy.cli.approvals import describe
 from lucy.cli.chat.conversation import Conversation, in_thread
+from lucy.cli.files import path_and_text
 from lucy.cli.handovers import NONE_OPEN, confirmation, describe_handovers, target
 from lucy.cli.inspection import context_table
 from lucy.cli.lessons import receipt
 from lucy.cli.output import plain
 from lucy.cli.tasks import NO_TASKS, describe_tasks
+from lucy.client import uploads
 from lucy.errors import LucyError
 from lucy.home import DEFAULT_AGENT
 
@@ -32,6 +34,12 @@ async def _help(chat: Conversation, _: str) -> None:
     rows = {name: command.__doc__ for name, command in COMMANDS.items()} | _KEYS
     lines = (f"{name:<12}{click.style(text, fg='bright_black')}" for name, text in rows.items())
     chat.screen.report("\n".join(lines))
+
+
+async def _file(chat: Conversation, argument: str) -> None:
+    """Send a document, picture or voice note: /file PATH [TEXT]."""
+    path, text = path_and_text(argument)
+    chat.say(text, await in_thread(lambda: uploads([path])), f"/file {argument}")
 
 
 async def _context(chat: Conversation, _: str) -> None:
@@ -87,6 +95,7 @@ async def _answer(chat: Conversation, verb: str, id: str, **options: bool) -> No
     answered = await in_thread(lambda: chat.client.call(f"approvals.{verb}", id=int(id), **options))
     for reply in answered["replies"]:
         chat.screen.agent(reply)
+    await chat.save_files(answered)
     if not answered["replies"]:
         chat.screen.note("done", last=True)
 
@@ -124,6 +133,7 @@ async def _quit(chat: Conversation, _: str) -> None:
 
 COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
     "/help": _help,
+    "/file": _file,
     "/context": _context,
     "/forget": _forget,
     "/good": _good,
@@ -141,12 +151,13 @@ COMMANDS: dict[str, Callable[[Conversation, str], Awaitable[None]]] = {
 
 def is_command(text: str) -> bool:
     """A path, such as /etc/hosts, begins an ordinary message."""
-    return bool(re.fullmatch(r"/[A-Za-z]+( .*)?|(?is:/reply .*)", text))
+    return bool(re.fullmatch(r"/[A-Za-z]+( .*)?|(?is:/(?:reply|file) .*)", text))
 
 
 async def run(chat: Conversation, text: str) -> None:
-    chat.screen.you(text)
     name, _, argument = text.partition(" ")
+    if name.lower() != "/file":  # which is shown as any message is, when its turn comes
+        chat.screen.you(text)
     if command := COMMANDS.get(name.lower()):
         try:
             await command(chat, argument.strip())

@@ -89,12 +89,14 @@ def plan_events(erasure: Erasure, target: Target, cuts: Cuts, turns: Collection[
             plan.unanswered += event.state != "done"
             event.state = "done"
         if (opening := cuts.rows.get(event.record_id or 0)) or left != event.text:
-            said = opening.text if opening else event.text
+            said = event.files_digest or (opening.text if opening else event.text)
             if event.source in ("queue", "webhook"):
                 plan.tombstones.add(delivery_key(event.key.partition(REUSED)[0], said))
             elif event.receipt:
                 plan.tombstones.add(history_key(event.receipt))
             event.receipt = None
+            if event.state == "done":
+                event.files_digest = None
         if event.state == "done" or (matcher and matcher(event.error or "")):
             event.error = None
         event.text, event.last_calls = "" if event.state == "done" else left, None

@@ -10,6 +10,7 @@ from typing import Any
 
 from lucy.errors import StorageError
 from lucy.memory.agent_memory import CHAT_THREAD, AgentMemory
+from lucy.memory.forgetting.files import erase_files
 from lucy.memory.forgetting.plan import Plan
 from lucy.memory.forgetting.tasks import erase_tasks
 from lucy.memory.forgetting.tombstones import SOMEONE
@@ -31,6 +32,7 @@ def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
         store.window.remove([id for id, left in plan.entries.items() if not left])
         for entry in filter(None, plan.entries.values()):
             store.erasure.rewrite_entry(entry)
+        erase_files(store, plan.files)
         store.window.drop_reasoning()  # encrypted, it could hold anything that the model had read
         store.schedules.remove([one.id for one in plan.schedules if not one.text])
         for schedule in plan.schedules:

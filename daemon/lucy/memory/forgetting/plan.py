@@ -9,6 +9,7 @@ from lucy.memory.clauses import without_all
 from lucy.memory.forgetting.context import plan_entries, plan_events
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Redact, Sentences, redact_arguments, said_in
 from lucy.memory.forgetting.derived import Derivation
+from lucy.memory.forgetting.files import FilePlan, cut_whole_files, plan_files
 from lucy.memory.forgetting.learned import plan_experience, plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tasks import plan_tasks
@@ -42,6 +43,7 @@ class Plan:
     entries: dict[int, Entry | None]
     events: list[InboxRow]
     unanswered: int
+    files: FilePlan
     blocks: list[Block]
     versions: list[Change]
     schedules: list[Schedule]  # one with no text goes
@@ -60,7 +62,7 @@ class Plan:
         said = (self.found.cuts.rows, self.found.labels, self.entries, self.events, self.summary)
         learned = (self.skills, self.pins, self.episodes, self.lessons, self.progress)
         planned = (self.schedules, self.tasks, self.approvals)
-        return any((*said, *learned, *planned, self.blocks, self.versions))
+        return any((*said, *learned, *planned, self.blocks, self.versions, self.files.all))
 
 
 def plan(store: AgentStore, target: Target) -> Plan:
@@ -68,6 +70,7 @@ def plan(store: AgentStore, target: Target) -> Plan:
     erasure, matcher = store.erasure, target.matcher
     holds: Callable[[str], bool] = matcher or (lambda _: False)
     found = match(store, target)
+    whole_files = cut_whole_files(store, target, found)
     derived = Derivation(store, target, found)
     cuts, turns, written = found.cuts, derived.turns, derived.written
 
@@ -112,6 +115,8 @@ def plan(store: AgentStore, target: Target) -> Plan:
         change.reason = IMPORTED
     shown = store.window.entries() + store.window.entries(evicted=True)
     inbox = plan_events(erasure, target, cuts, turns)
+    files = plan_files(store, target, cuts, whole_files, inbox.events)
+    in_view = {entry.file_id for entry in shown}
     halted = {*turns, *(row.event_id for row in cuts.rows.values() if row.kind == "call")}
     summary, blocks = store.state().summary, store.blocks.all()
     for block in blocks:
@@ -134,6 +139,7 @@ def plan(store: AgentStore, target: Target) -> Plan:
         ),
         events=inbox.events,
         unanswered=inbox.unanswered,
+        files=files,
         blocks=[block for block in blocks if _redact(block, from_blocks)],
         versions=[
             change for change in history if _redact(change, from_blocks) or change in unsourced
@@ -153,7 +159,12 @@ def plan(store: AgentStore, target: Target) -> Plan:
         lessons=[lesson.id for lesson in lessons],
         progress=bool(matcher and erasure.progress_holding(matcher)),
         # A summary may put it in other words, so one that has read it goes whole.
-        summary=bool(summary) and (holds(summary) or _summarised(cuts.rows.values(), shown)),
+        summary=bool(summary)
+        and (
+            holds(summary)
+            or _summarised(cuts.rows.values(), shown)
+            or any(one.state != "new" and one.id not in in_view for one in files.received)
+        ),
         redigested=[
             digest
             for digest, _ in derived.digests.values()

@@ -1,12 +1,22 @@
 """Tools for small models: a call is one JSON object, held to a schema."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
 from lucy.model.dialects.stray_calls import before_any_call, recover_calls, unfinished_json
-from lucy.model.messages import SPEAK, Completion, Json, Message, Request, ToolCall, ToolSpec
+from lucy.model.messages import (
+    SPEAK,
+    Completion,
+    Json,
+    Message,
+    Picture,
+    Request,
+    ToolCall,
+    ToolSpec,
+    content,
+)
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 from lucy.prompts import Prompts
 
@@ -14,9 +24,12 @@ WAIT = ToolSpec("wait", "", {"type": "object", "properties": {}})
 
 
 class Guided:
-    def __init__(self, prompts: Prompts, *, schema_is_read: bool) -> None:
+    def __init__(
+        self, prompts: Prompts, picture_cost: Callable[[Picture], int], *, schema_is_read: bool
+    ) -> None:
         """llama.cpp compiles the schema to a grammar; other providers may charge for it."""
         self._prompts = prompts
+        self._picture_cost = picture_cost
         self._schema_is_read = schema_is_read
 
     def encode(self, request: Request) -> Json:
@@ -62,7 +75,8 @@ class Guided:
         return cost + (count(json.dumps(_schema([*tools, WAIT]))) if self._schema_is_read else 0)
 
     def cost(self, message: Message) -> int:
-        return MESSAGE_OVERHEAD + count(_defused(self._as_text(message).text))
+        pictures = sum(map(self._picture_cost, message.pictures))
+        return MESSAGE_OVERHEAD + pictures + count(_defused(self._as_text(message).text))
 
     def _guide(self, tools: Sequence[ToolSpec]) -> str:
         """A tool with no description is one that the instructions describe."""
@@ -103,10 +117,13 @@ def _schema(tools: Sequence[ToolSpec], blocks: Sequence[str] = ()) -> Json:
 
 def _alternate(turns: Sequence[Message]) -> list[Json]:
     """Many small models' chat templates refuse two turns in a row from one role."""
-    return [
-        {"role": role, "content": _defused("\n\n".join(turn.text for turn in run))}
-        for role, run in groupby(turns, key=lambda turn: turn.role)
-    ]
+    runs = ((role, [*run]) for role, run in groupby(turns, key=lambda turn: turn.role))
+    return [{"role": role, "content": _as_one(run)} for role, run in runs]
+
+
+def _as_one(run: Sequence[Message]) -> str | list[Json]:
+    text = _defused("\n\n".join(turn.text for turn in run))
+    return content(text, [picture for turn in run for picture in turn.pictures])
 
 
 def _defused(text: str) -> str:

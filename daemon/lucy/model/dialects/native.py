@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
@@ -12,16 +12,19 @@ from lucy.model.messages import (
     Completion,
     Json,
     Message,
+    Picture,
     ReasoningState,
     Request,
     ToolCall,
     ToolSpec,
+    content,
 )
 from lucy.model.tokens import MESSAGE_OVERHEAD, count
 
 
 class Native:
-    def __init__(self, *, cache_hints: bool) -> None:
+    def __init__(self, picture_cost: Callable[[Picture], int], *, cache_hints: bool) -> None:
+        self._picture_cost = picture_cost
         self._cache_hints = cache_hints
         self._last_costed: tuple[list[ToolSpec], int] = [], 0  # most requests offer the same tools
 
@@ -53,6 +56,8 @@ class Native:
 
     def cost(self, message: Message) -> int:
         cost = MESSAGE_OVERHEAD + count(message.text)
+        if message.pictures:
+            cost += sum(map(self._picture_cost, message.pictures))
         if message.reasoning_state:
             cost += message.reasoning_state.tokens
         for call in message.calls:
@@ -75,7 +80,7 @@ def _message(message: Message) -> Json:
         return step | deepcopy(state.fields)  # litellm edits what it is given
     if message.role == "tool":
         return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    return {"role": message.role, "content": message.text} | state.fields
+    return {"role": message.role, "content": content(message.text, message.pictures)} | state.fields
 
 
 def _call(call: ToolCall) -> Json:
@@ -92,6 +97,6 @@ def _mark_cacheable(messages: list[Json]) -> None:
     """The head, what precedes the event (its recalled notes go after the turn), and the end."""
     event = max((at for at, m in enumerate(messages) if m["role"] == "user"), default=1)
     for at in {0, event - 1, len(messages) - 1}:
-        if text := messages[at]["content"]:
-            block = {"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}
-            messages[at]["content"] = [block]
+        if said := messages[at]["content"]:
+            *rest, last = [{"type": "text", "text": said}] if isinstance(said, str) else said
+            messages[at]["content"] = [*rest, last | {"cache_control": {"type": "ephemeral"}}]

@@ -4,6 +4,7 @@ from lucy.service.methods import (  # noqa: F401
     agents,
     conversation,
     curation,
+    files,
     forgetting,
     handovers,
     importing,

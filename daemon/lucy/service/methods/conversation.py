@@ -4,31 +4,42 @@ import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from typing import Annotated
 
 import anyio
-from pydantic import StrictInt
+from anyio.to_thread import run_sync
+from pydantic import Field, StrictInt
 
 from lucy.agent.agent import Agent
-from lucy.errors import LucyError
+from lucy.errors import InvalidInputError, LucyError
 from lucy.events import Unprompted
 from lucy.messages import Incoming, Text
 from lucy.model.messages import Json
-from lucy.service.methods.table import Call, Id, Label, Prose, agent_method, method
+from lucy.service.intake import LONGEST_TEXT
+from lucy.service.methods.files import Upload
+from lucy.service.methods.table import Call, Id, Label, agent_method, method
 
 
 @method("send")
 async def send(
-    call: Call, text: Prose, id: Label | StrictInt | None = None, alone: bool = False
+    call: Call,
+    text: Annotated[str, Field(max_length=LONGEST_TEXT)] = "",
+    id: Label | StrictInt | None = None,
+    alone: bool = False,
+    files: list[Upload] | None = None,
 ) -> Json:
+    if not (files or text.strip()):
+        raise InvalidInputError("Bad parameter text: It is blank. Give some text, or files.")
+    attached = await run_sync(lambda: [one.file() for one in files]) if files else []
     message = Incoming(
         key=secrets.token_hex(8) if id is None else str(id),
-        parts=(Text(text),),
+        parts=(Text(text), *attached),
         time=call.daemon.clock(),
         conversation=secrets.token_hex(8) if alone else "",
     )
     sending = call.daemon.intake.send_and_wait(call.name, message, create=True)
     answer = await call.until_answered.enter_async_context(sending)
-    return asdict(answer) if answer.read_with else {"replies": answer.replies}
+    return answer.result
 
 
 @agent_method("cancel")

@@ -218,6 +218,7 @@ def _describe(planned: Plan) -> Json:
             for row in rows[:MOST_LISTED]
             for left in [cuts.left[row.id]]
         ],
+        "files": [file.name for file in planned.files.all],
         "labels": len(planned.found.labels),
         "blocks": [block.name for block in planned.blocks],
         "versions": len(planned.versions),

@@ -71,7 +71,7 @@ async def _answer(call: Call, id: int, answer: str, *, for_task: bool = False) -
         if message.reply_to or message.task_id:
             return {"replies": []}
         sending = call.daemon.intake.send_and_wait(agent.name, message)
-        return {"replies": (await call.until_answered.enter_async_context(sending)).replies}
+        return (await call.until_answered.enter_async_context(sending)).result
 
 
 def _describe(agent: Agent, approval: Approval) -> Json:

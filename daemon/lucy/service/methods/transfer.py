@@ -11,6 +11,7 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.errors import InvalidInputError, LucyError
+from lucy.memory.received import write_all_copies
 from lucy.memory.restoring import ExportLine, add_lines, adopt_draft, holds_lines, open_draft
 from lucy.model.messages import Json
 from lucy.service.methods.importing import in_commits
@@ -94,6 +95,7 @@ async def finish(agent: Agent, draft: DraftId, keep: bool = True) -> Json:
                 await memory.store.database.alone(lambda: adopt_draft(memory, draft))
                 memory.index.wake()
                 memory.skills.sync()
+                await run_sync(write_all_copies, memory.store)
     finally:
         shutil.rmtree(memory.drafts / draft, ignore_errors=True)
     return memory.sizes()

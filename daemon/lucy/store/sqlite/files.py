@@ -2,24 +2,36 @@
 commit, and whatever copies or erases the database does the same to them."""
 
 import hashlib
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
-from sqlmodel import col, delete, func, select
+from sqlalchemy import text
+from sqlmodel import col, delete, exists, func, select
 
 from lucy.errors import LucyError
 from lucy.media import MIB, media_type_of, plain_name
 from lucy.messages import File, StoredFile, attachment
-from lucy.store.rows import Blob, FileRow, InboxRow
+from lucy.store.rows import Blob, Entry, FileRow, InboxRow, OutboxRow, Record
 from lucy.store.sqlite.statements import param
 from lucy.store.sqlite.table import Table
 
 PIECE = MIB // 2  # each is one line of an export
+KEPT_AFTER_SENDING = timedelta(days=7)  # for a client that fetches it later
 
 _IN_ORDER = select(FileRow).order_by(col(FileRow.id))
 _RECEIVED = _IN_ORDER.where(col(FileRow.sent_with).is_(None))
 _OF_EVENT = _RECEIVED.where(FileRow.event_id == param("id"))
 _SENT_WITH = _IN_ORDER.where(FileRow.sent_with == param("id"))
+_SENT = _IN_ORDER.where(col(FileRow.sent_with).is_not(None))
+_UNDESCRIBED = _IN_ORDER.where(text("state = 'shown'"))  # spelled as in the partial index
+_LATEST_READ = (
+    select(FileRow).where(FileRow.state == "read").order_by(col(FileRow.id).desc())
+).limit(param("limit"))
+_PASSAGES = (
+    (select(Record).where(Record.thread == param("source"), Record.kind == "document"))
+    .order_by(col(Record.id))
+    .limit(param("limit"))
+)
 _OF_FILE = (col(Blob.file_id) == param("id"), col(Blob.scaled) == param("scaled"))
 _PIECES = select(Blob.data).where(*_OF_FILE).order_by(col(Blob.number))
 
@@ -59,6 +71,44 @@ class Files(Table[FileRow]):
     def of_event(self, id: int) -> list[FileRow]:
         """Those that came with the message."""
         return self._db.all(_OF_EVENT, id=id)
+
+    def received(self) -> list[FileRow]:
+        return self._db.all(_RECEIVED.where(FileRow.state != "forgotten"))
+
+    def sent(self) -> list[FileRow]:
+        return self._db.all(_SENT)
+
+    def undescribed(self) -> list[FileRow]:
+        return self._db.all(_UNDESCRIBED)
+
+    def latest_read(self, limit: int) -> list[FileRow]:
+        return self._db.all(_LATEST_READ, limit=limit)
+
+    def passages(self, file: FileRow, limit: int = -1) -> list[Record]:
+        return self._db.all(_PASSAGES, source=file.source, limit=limit)
+
+    def informed(self, event_id: int) -> bool:
+        """Whether that turn was shown a file, whose words are not its sender's."""
+        return any(file.state in ("read", "shown") for file in self.of_event(event_id))
+
+    def empty(self, file: FileRow, *, whole: bool) -> None:
+        """Its bytes and its entry go. With `whole` its name goes too, as its passages have."""
+        is_waiting = file.state == "new"  # then its turn will say why it is missing
+        state = "new" if is_waiting else "forgotten" if whole else "kept"
+        name = "file" if whole else file.name
+        left = {"size": 0, "digest": "", "problem": "it was forgotten."}
+        with self._db.transaction():
+            self._db.update(FileRow, file.id, name=name, state=state, **left)
+            self._db.write(delete(Blob).where(col(Blob.file_id) == file.id))
+            self._db.write(delete(Entry).where(col(Entry.file_id) == file.id))
+
+    def remove_delivered(self, before: datetime | None = None) -> None:
+        """The copies of what the agent sent, once they have arrived."""
+        waits = exists().where(
+            col(OutboxRow.record_id) == FileRow.sent_with, ~col(OutboxRow.delivered)
+        )
+        gone = delete(FileRow).where(col(FileRow.sent_with).is_not(None), ~waits)
+        self._db.write(gone.where(col(FileRow.time) < before) if before else gone)
 
     def sent_with(self, record_id: int) -> tuple[StoredFile, ...]:
         return tuple(map(self.stored, self._db.all(_SENT_WITH, id=record_id)))

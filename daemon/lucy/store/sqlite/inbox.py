@@ -65,6 +65,10 @@ class Inbox(Queries):
             progress["text"] = ""
         self._db.update(InboxRow, turn.id, **progress)
 
+    def set_text(self, id: int, text: str) -> None:
+        """Once a voice note has been heard, and before the turn opens."""
+        self._db.update(InboxRow, id, text=text)
+
     def set_attempts(self, id: int, attempts: int) -> None:
         self._db.update(InboxRow, id, attempts=attempts)
 

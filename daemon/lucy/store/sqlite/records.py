@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Field, col, exists, select, update
 
-from lucy.store.rows import PAST, Change, Recalled, Record, Row
+from lucy.store.rows import PAST, RECEIVED, Change, Recalled, Record, Row
 from lucy.store.sqlite.chunks import Chunks, Piece
 from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import LARGEST_ID, Table
@@ -29,13 +29,20 @@ _OF_THREAD = _IN_THREAD.where(param("before") > _ID).order_by(_ID.desc()).limit(
 _NEXT_IN_THREAD = _IN_THREAD.where(param("after") < _ID).order_by(_ID).limit(1)
 
 # A guest may see what the owner put in a template's archive. A fact, or a note that a model or the
-# daemon wrote, may quote the conversation.
+# daemon wrote, may quote the conversation, and a file that came in a message is part of it.
 SHARED_KINDS = ("note", "document")
 _PRIVATE_NOTE = (col(Record.kind) == "note") & ~exists().where(
     col(Change.record_id) == _ID, col(Change.action) == "add", col(Change.author) == "owner"
 )
 _PRIVATE_NOTES = select(Record.id).where(_PRIVATE_NOTE)
-_SHARED = select(Record).where(param("id") == _ID, among(Record.kind, SHARED_KINDS), ~_PRIVATE_NOTE)
+_IS_RECEIVED = col(Record.thread).between(RECEIVED, f"{RECEIVED}~")
+_RECEIVED = select(Record.id).where(_IS_RECEIVED)
+_SHARED = select(Record).where(
+    param("id") == _ID,
+    among(Record.kind, SHARED_KINDS),
+    ~_PRIVATE_NOTE,
+    col(Record.thread).is_(None) | ~_IS_RECEIVED,
+)
 
 
 class Records(Table[Record]):
@@ -59,8 +66,9 @@ class Records(Table[Record]):
     def shared(self, id: int) -> Record | None:
         return self._db.first(_SHARED, id=id)
 
-    def private_notes(self) -> list[int]:
-        return self._db.all(_PRIVATE_NOTES)
+    def private(self) -> list[int]:
+        """Of the kinds that are otherwise shared."""
+        return self._db.all(_PRIVATE_NOTES) + self._db.all(_RECEIVED)
 
     def known(self, fingerprints: Collection[str]) -> set[str | None]:
         return set(self._db.all(_KNOWN, fingerprints=fingerprints))

@@ -13,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from sqlmodel import SQLModel, col, delete, exists, literal, select
 
 from lucy.errors import InvalidInputError
+from lucy.media import plain_name
 from lucy.store import rows
 from lucy.store.sqlite.chunks import ChunkRow
 from lucy.store.sqlite.database import Database
@@ -151,6 +152,8 @@ def validate(name: str, row: Mapping[str, Any]) -> SQLModel:
         valid = model.model_validate(row)
         if isinstance(valid, rows.Digest | rows.Undigested):
             _Stretch.model_validate(valid, from_attributes=True)
+        if isinstance(valid, rows.FileRow):
+            valid.name = plain_name(valid.name)
         if isinstance(valid, rows.Lesson) and (shape := _DETAILS.get(valid.kind)):
             name += ".details"
             shape.model_validate_json(json.dumps(valid.details), strict=True)

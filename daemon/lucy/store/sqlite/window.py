@@ -54,6 +54,9 @@ class Window(Table[Entry]):
         """It serves only the turn that is running."""
         self._db.write(_DROP_REASONING)
 
+    def reword_file(self, file_id: int, text: str) -> None:
+        self._db.write(update(Entry).where(col(Entry.file_id) == file_id).values(text=text))
+
     def park_entries(self, ids: Collection[int]) -> None:
         self._db.write(update(Entry).where(among(Entry.id, ids)).values(parked=True))
 

@@ -13,7 +13,7 @@ from urllib.parse import quote, urljoin
 from selectolax.lexbor import LexborHTMLParser
 
 from lucy.importers.contents import File, UnreadableError, decode
-from lucy.importers.documents import without_data
+from lucy.importers.documents import visible, without_data
 from lucy.importers.html import declared_encoding, html_paragraphs
 
 LONGEST_TEXT = 1_000_000
@@ -24,11 +24,6 @@ MOST_CPU_SECONDS = 60  # should the daemon be killed while it waits
 _UNSEEN = (
     '[hidden]:not([hidden="until-found"]), [style*="display:none"], [style*="display: none"], '
     '[style*="visibility:hidden"], [style*="visibility: hidden"]'
-)
-# Control codes, and characters that show nothing to a person but can spell words to a model.
-_INVISIBLE = re.compile(
-    "[\0-\x08\x0b-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff"
-    "\U000e0000-\U000e01ef]"
 )
 _LOOKS_LIKE_HTML = re.compile(rb"\s*<(?:!doctype html|html|head|body)", re.IGNORECASE)
 _NOT_TEXT = "it is not a page, text, JSON or a PDF."
@@ -46,7 +41,7 @@ def read(data: bytes, url: str, media_type: str, charset: str, links: bool) -> s
         text = _decoded(data, charset)
         if "json" in media_type:
             text = _unescaped(text)
-    text = _INVISIBLE.sub("", without_data(text)).strip()
+    text = visible(without_data(text)).strip()
     if len(text) > LONGEST_TEXT:
         return f"{text[:LONGEST_TEXT]}\n(The rest is left out, as it is too long.)"
     return text

@@ -1,0 +1,1 @@
+"""Files that come with a message: reading them, showing them to the model, and pictures."""
