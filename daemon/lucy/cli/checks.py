@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal
 
 import anyio
@@ -143,6 +144,17 @@ async def _check_language_models(home: Home, settings: Settings) -> AsyncIterato
                 _announce(gateway.profile.name)
                 probe = ModelRouter("", gateway, (), None).probe(prompts("probe"))
                 yield await _trying(gateway.profile.name, probe)
+
+
+async def try_model(settings: Settings) -> None:
+    """Sends it one tiny request, from a home that is thrown away."""
+    configure_logging("critical")
+    with TemporaryDirectory() as folder, _caps(home := Home(Path(folder)), settings) as caps:
+        prompts = Prompts(home.prompts)
+        async with anyio.create_task_group() as tasks:
+            models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
+        if not models.gateway().profile.embedded:
+            await ModelRouter("", models.gateway(), (), None).probe(prompts("probe"))
 
 
 async def _check_embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:

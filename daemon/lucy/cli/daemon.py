@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 import click
 
@@ -13,13 +14,21 @@ from lucy.home import Home, shipped
 
 @click.command()
 def init() -> None:
-    """Write the commented config.toml, and print its path.
+    """Set Lucy up: a model, a chat service and systemd.
 
-    A file that is already there is left as it is.
+    On a terminal it asks, tries each key, and then writes config.toml. To a file that is already
+    there it only adds a chat. Without a terminal, as in the second example, it writes the commented
+    file if there is none, and prints its path.
 
+    $ lucy init
     $ $EDITOR "$(lucy init)"
     """
     home = Home.locate()
+    if all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout)):
+        from lucy.cli.setup import set_up
+
+        set_up(home)
+        return
     template = shipped("config", "config.toml").read_bytes()
     home.create()
     try:
