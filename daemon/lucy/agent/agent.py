@@ -27,6 +27,7 @@ from lucy.store.rows import Task
 # Called before each piece of work. An open agent may become a guest's, or get a template.
 Refit = Callable[[AgentDeps], Awaitable[AgentDeps]]
 TEMPLATE_RETRY = timedelta(minutes=5)
+NOTICEABLE = 8  # seconds until the next try, from which the owner is told in a chat why they wait
 
 
 @dataclass(frozen=True)
@@ -231,6 +232,8 @@ class Agent:
         if isinstance(error, OutageError):
             with suppress(StorageError):
                 self.deps.reminders.tell_of_delays(self.stall.until)
+                if seconds >= NOTICEABLE:
+                    self.deps.outbox.explain_delay("notices/stalled", only_owner=True, reason=error)
         return self.stall.until
 
     def _work_with(self, deps: AgentDeps) -> None:

@@ -212,6 +212,8 @@ class Journal:
             if message.kind == "schedule":  # no sender waits to be told
                 text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
                 self._news.append(deps.outbox.to_owner(self._notice(text), message))
+            elif message.rights == "owner" and message.reply_to:  # nor does one in a chat
+                self._send(self._notice(deps.prompts("notices/parked", text="", agent=deps.name)))
             if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
                 deps.handovers.raise_in(
                     self._turn, deps.prompts("notices/unanswered", agent=deps.name)

@@ -108,13 +108,14 @@ class Outbox:
         heard = store.inbox.last_heard(of_guests) or longest
         return store.outbox.nudges(max(longest, min(heard, shortest)))
 
-    def explain_delay(self, template: str, **values: object) -> None:
-        """Tell each sender on a queue, once, why they wait. A socket's sender gets an error."""
+    def explain_delay(self, template: str, *, only_owner: bool = False, **values: object) -> None:
+        """Tell each sender on a channel, once, why they wait. A socket's sender gets an error."""
         memory, text = self.memory, self.word(template, **values)
         with memory.store.transaction():
             told = [
                 self.reply(turn, memory.keep("notice", text, event_id=turn.id), interim=True)
                 for turn in memory.store.inbox.uninformed()
+                if turn.message.rights == "owner" or not only_owner
             ]
         for reply in told:
             self.publish(reply)

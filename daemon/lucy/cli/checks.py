@@ -268,9 +268,24 @@ async def _check_chats(home: Home, settings: Settings) -> AsyncIterator[Verdict]
         from lucy.channels.chats.turned_down import lately_turned_down
 
         for chat in settings.chats:
-            yield await _trying(chat.label, check(chat, home))
+            try:
+                yield "ok", f"{chat.label} is logged in as {await check(chat, home)}."
+            except LucyError as error:
+                yield "failed", f"{chat.label}: {error}"
             for refusal in lately_turned_down(home.chat(chat.label)):
                 yield "note", f"{chat.label}: {refusal}"
+
+
+async def _check_notify(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    if settings.notify.urls:
+        from lucy.service.notifier import check_url
+
+        for number, url in enumerate(settings.notify.urls, 1):
+            try:
+                await check_url(url)
+                yield "ok", f"URL {number} is well formed. Nothing was sent to it."
+            except LucyError as error:
+                yield "failed", f"URL {number}: {error}"
 
 
 OF_FILES: dict[str, Callable[[Home], AsyncIterator[Verdict]]] = {
@@ -287,6 +302,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "search": _check_search,
     "queue": _check_queues,
     "chat": _check_chats,
+    "notify": _check_notify,
     "template": _check_templates,
 }
 

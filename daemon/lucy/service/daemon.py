@@ -48,7 +48,7 @@ from lucy.service.chats.status import ChatStatus
 from lucy.service.delivery import Delivery
 from lucy.service.handovers import HandoverNotices
 from lucy.service.intake import Intake
-from lucy.service.notify_command import NotifyCommand
+from lucy.service.notifier import Notifier
 from lucy.service.pool import Pool
 from lucy.service.subscribers import Subscribers
 from lucy.service.templates import Templates
@@ -126,8 +126,8 @@ class Daemon:
         self.handovers = HandoverNotices(home, self.agent, prompts, tasks)
         self.intake = Intake(self.agent, self.pool.wake, self.delivery)
         self._agent_calls = AgentCalls(self.intake)
-        if command := settings.notify.command:
-            self.delivery.notify = NotifyCommand(command, self.delivery, tasks)
+        if settings.notify.command or settings.notify.urls:
+            self.delivery.notify = Notifier(settings.notify, self.delivery, tasks)
 
     def agent(self, name: str, *, create: bool = False) -> AbstractAsyncContextManager[Agent]:
         if not create:

@@ -2,7 +2,7 @@
 
 to a sender who is waiting   once the response is written
 to a channel, such as a queue   once the channel has sent it
-to the owner otherwise       once a subscriber has taken it; meanwhile notify.command gets a copy
+to the owner otherwise       once a subscriber has taken it; meanwhile the notifier gets a copy
 
 What the owner did not just ask for is sent on to the chat in which they last spoke. If they have
 spoken at the terminal since, it goes there only when no subscriber takes it.
@@ -92,7 +92,7 @@ class Delivery:
         return agents
 
     def is_owed(self, store: AgentStore) -> bool:
-        """Whether something waits for a channel, or for the notify command."""
+        """Whether something waits for a channel, or for the notifier."""
         is_sent_on = self.notify or self.places.latest_chat()
         return bool(store.outbox.channels() or (is_sent_on and store.outbox.unnotified()))
 

@@ -168,6 +168,7 @@ class LearningSettings(Section):
 
 class NotifySettings(Section):
     command: str | None = None
+    urls: Annotated[tuple[SecretStr, ...], Listed] = ()
 
 
 class LogSettings(Section):
@@ -179,6 +180,15 @@ def _distinct(entries: tuple[Any, ...], info: ValidationInfo) -> tuple[Any, ...]
     if twice := next((label for label in labels if labels.count(label) > 1), None):
         raise ValueError(f"two are called {twice}; give one another `name`")
     return entries
+
+
+def _apart(chats: tuple[ChatSettings, ...], info: ValidationInfo) -> tuple[ChatSettings, ...]:
+    """Or a queue's publisher could name the agent of a chat's guest."""
+    for prefix in filter(None, (queue.agent_prefix for queue in info.data.get("queues", ()))):
+        for own in (f"{chat.label}-" for chat in chats):
+            if own.startswith(prefix) or prefix.startswith(own):
+                raise ValueError(f"the agent_prefix {prefix} covers {own}…; give it another `name`")
+    return chats
 
 
 class Settings(Section):
@@ -205,7 +215,7 @@ class Settings(Section):
     log: LogSettings = LogSettings()
     permissions: tuple[Rule, ...] = ()
     queues: Annotated[tuple[QueueSettings, ...], AfterValidator(_distinct)] = ()
-    chats: Annotated[tuple[AnyChat, ...], AfterValidator(_distinct)] = ()
+    chats: Annotated[tuple[AnyChat, ...], AfterValidator(_distinct), AfterValidator(_apart)] = ()
 
     @property
     def channels(self) -> tuple[QueueSettings | ChatSettings, ...]:

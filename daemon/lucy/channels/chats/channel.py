@@ -47,7 +47,9 @@ class ChatChannel(ChatIntake):
     def __init__(self, daemon: Daemon, chat: ChatSettings) -> None:
         super().__init__(daemon, chat)
         self._status = daemon.chats[chat.label]
+        self._outlet = ChatOutlet(daemon, chat.label, self._send)
         self._pause = FIRST_PAUSE
+        self._under_way = 0  # posts
         self._sent: set[str] = set()  # the posts of replies that have not gone out whole
         self._typing: dict[tuple[str, str | None], tuple[str, str]] = {}  # an agent and a key
         self._answering: dict[str, anyio.Lock] = {}  # by room
@@ -84,10 +86,19 @@ class ChatChannel(ChatIntake):
                 self._connection, self._tasks = chat, tasks
                 log.info("chat.connected", chat=self._label)
                 self._status.account, self._status.problem = chat.account, None
-                tasks.start_soon(chat.listen, self)
-                tasks.start_soon(ChatOutlet(self._daemon, self._label, self._send).run)
+                tasks.start_soon(self._listen)
+                tasks.start_soon(self._outlet.run)
                 await anyio.sleep(STEADY_AFTER)
                 self._pause = FIRST_PAUSE
+
+    async def _listen(self) -> None:
+        try:
+            await self._connection.listen(self)
+        except Exception:
+            with anyio.move_on_after(STEADY_AFTER):  # a post that is cut off may arrive twice
+                while self._under_way:
+                    await anyio.sleep(0.01)
+            raise
 
     async def _send(self, agent: str, message: Outgoing, files: list[File]) -> None:
         # A notice may quote a call's arguments or a guest, and must show every sign of them.
@@ -142,6 +153,7 @@ class ChatChannel(ChatIntake):
     async def _post(self, posts: list[Post]) -> None:
         """A second try goes on where the first stopped."""
         for post in (one for one in posts if one.id not in self._sent):
+            self._under_way += 1
             try:
                 with anyio.fail_after(PATIENCE * (5 if post.files else 1)):
                     await self._connection.send(post)
@@ -154,6 +166,8 @@ class ChatChannel(ChatIntake):
                     log.warning("chat.unsent", chat=self._label, reason=problem)
                 self._status.sending_problem = problem
                 raise
+            finally:
+                self._under_way -= 1
             self._status.sending_problem = None
             self._sent.add(post.id)
         self._sent -= {post.id for post in posts}

@@ -17,6 +17,8 @@ _SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 
 async def health(daemon: Daemon, _: Request) -> Response:
     problems = {f"queue {name}": why for name, why in daemon.queue_problems.items() if why}
+    chats = (status.describe() for status in daemon.chats.values())
+    problems |= {f"chat {chat['name']}": why for chat in chats if (why := chat["problem"])}
     problems |= {f"agent {a.name}": a.stall.reason for a in daemon.pool.agents() if a.stall}
     if outage := daemon.model.outage:
         problems["model"] = str(outage)
@@ -53,7 +55,10 @@ class Metrics(Collector):
         queues = GaugeMetricFamily("lucy_queue_up", "1 while attached.", labels=["queue"])
         for name, problem in daemon.queue_problems.items():
             queues.add_metric([name], not problem)
-        yield from (inbox, queues)
+        chats = GaugeMetricFamily("lucy_chat_up", "1 while connected.", labels=["chat"])
+        for name, status in daemon.chats.items():
+            chats.add_metric([name], not status.problem)
+        yield from (inbox, queues, chats)
 
     def _spend(self) -> Iterator[Metric]:
         """Not from the ledger, where a call's worst case is corrected: a counter never falls."""

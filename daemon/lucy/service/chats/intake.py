@@ -1,6 +1,7 @@
 """A chat's message becomes a turn of its sender's agent, a command, a pairing, or nothing."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
@@ -77,6 +78,9 @@ class ChatIntake:
         key = received.key(self._label)
         if self._rows.was_handled(key):
             return Taken()
+        # JSON can hold half of a character, which SQLite cannot.
+        text, name = (s.encode(errors="replace").decode() for s in (received.text, received.name))
+        received = replace(received, text=text, name=name)
         try:
             taken = await self._route(received, key)
         except InvalidInputError as error:
@@ -98,8 +102,10 @@ class ChatIntake:
     def is_answering(self, agent: str, key: str) -> bool:
         """Whether that message's turn is running, or soon will be."""
         opened = next((one for one in self._daemon.pool.agents() if one.name == agent), None)
-        turn = opened.store.inbox.find(key) if opened and not opened.stall else None
-        return bool(turn and turn.state == "pending")
+        with suppress(StorageError):
+            turn = opened.store.inbox.find(key) if opened and not opened.stall else None
+            return bool(turn and turn.state == "pending")
+        return False
 
     async def _route(self, received: Received, key: str) -> Taken:
         role, command = self.role(received.sender), command_in(received.text)

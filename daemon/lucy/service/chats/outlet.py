@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import datetime
 
 import anyio
 from anyio.to_thread import run_sync
@@ -48,6 +49,8 @@ class ChatOutlet:
         self._send = send
         self._news: dict[str, anyio.Event] = {}  # by the agent that is being drained
         self._resting: dict[str | None, _Rest] = {}  # by room
+        # Sent, but not yet marked so. While a disk is full, they must not go out again and again.
+        self._unmarked: set[tuple[str, int, datetime]] = set()
         self._slots = anyio.Semaphore(MOST_AT_ONCE)
 
     async def run(self) -> None:
@@ -90,12 +93,14 @@ class ChatOutlet:
             if not (message := next((one for one in heads if self._due(one) <= now), None)):
                 return min(map(self._due, heads), default=math.inf)
             files = [await run_sync(file.read) for file in message.files]
-        address = message.reply_to or Address()
+        address, identity = message.reply_to or Address(), (name, message.id, message.time)
         is_refused = False
         try:
-            if not self._daemon.people.may_get(self._chat, address, is_owners=message.is_owners):
-                raise RejectedError("Its recipient is no longer let in.")
-            await self._send(name, message, files)
+            if identity not in self._unmarked:
+                if not self._daemon.people.may_get(self._chat, address, message.is_owners):
+                    raise RejectedError("Its recipient is no longer let in.")
+                await self._send(name, message, files)
+                self._unmarked.add(identity)
         except RejectedError as error:
             log.warning("chat.undelivered", chat=self._chat, agent=name, reason=str(error))
             if isinstance(error, UnreachableError) and address.person:
@@ -112,6 +117,7 @@ class ChatOutlet:
                 self._daemon.delivery.dispatch(name, agent.store)
             else:  # a guest who has left is owed nothing, and it stays in their conversation
                 agent.store.outbox.mark_delivered([message.id])
+                self._unmarked.discard(identity)
         return now
 
     def _due(self, message: Outgoing) -> float:

@@ -42,7 +42,7 @@ class ChatPeople:
         pairing = self._rows.pairing(chat, id)
         return pairing.role if pairing else None
 
-    def may_get(self, chat: str, address: Address, *, is_owners: bool) -> bool:
+    def may_get(self, chat: str, address: Address, is_owners: bool) -> bool:
         """Asked as each message is sent, since its recipient may have been shut out by then."""
         if is_owners:
             return bool(address.reply_to) and self.role(chat, address.person) == "owner"

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from sqlalchemy import null, text
-from sqlmodel import col, func, select, update
+from sqlmodel import col, func, or_, select, update
 
 from lucy.messages import Address, Outgoing
 from lucy.store.rows import InboxRow, OutboxRow, Record, address_in
@@ -22,6 +22,9 @@ _SAID = (
 _OF_TURN = _SAID.where(OutboxRow.event_id == param("id"))
 _FOR_OWNER = _SAID.where(_UNDELIVERED, col(OutboxRow.queue).is_(None), ~col(OutboxRow.held))
 _UNNOTIFIED = _FOR_OWNER.where(~col(OutboxRow.notified))
+_RECENT_OR_BACK = _UNNOTIFIED.where(
+    or_(Record.time > param("since"), col(OutboxRow.route).is_not(None))
+)
 _NEXT_FOR = _SAID.where(_UNDELIVERED, OutboxRow.queue == param("channel")).limit(1)
 _FOR_CHANNELS = (_UNDELIVERED, col(OutboxRow.queue).is_not(None))
 _CHANNELS = select(OutboxRow.queue).where(*_FOR_CHANNELS, ~col(OutboxRow.held)).distinct()
@@ -77,13 +80,14 @@ class OutboxRows(Queries):
         """What waits for the owner and can go to that address in a chat: not an answer to what
         they said at the terminal, and not what has come back from there."""
 
-        def can_go(row: OutboxRow, record: Record, asked: InboxRow | None) -> bool:
+        def can_go(row: OutboxRow, asked: InboxRow | None) -> bool:
             if row.route:
                 return bool(row.route.get("reply_to") != address.reply_to)
-            is_answer = row.in_reply_to and asked and asked.source == "owner"
-            return record.time > since and not is_answer
+            is_theirs = asked and (asked.source, asked.kind) == ("owner", "message")
+            return not (row.in_reply_to and is_theirs)
 
-        return [found[0].id for found in self._db.all(_UNNOTIFIED) if can_go(*found)]
+        found = self._db.all(_RECENT_OR_BACK, since=since)
+        return [row.id for row, _, asked in found if can_go(row, asked)]
 
     def channels(self) -> set[str]:
         """Those that messages are waiting for."""
