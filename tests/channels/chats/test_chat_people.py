@@ -70,6 +70,7 @@ async def test_a_code_lets_one_person_in_until_they_are_revoked(chat, start, pro
         )
         assert "paired" in await chat.ask("10", f"/start {mine}", name="Me")
         assert "paired" in await chat.ask("20", f"Here: {theirs.lower()}")
+        assert "already" in await chat.ask("10", await code(role="guest"))
         chat.write("66", shown, group="-5")
         for guess in (mine, old, shown, "lucy-22222-22222", "lucy-22222-22223", kept):
             chat.write("66", guess)

@@ -27,6 +27,7 @@ async def set_in_chat(chat, provider, sender="1", **where):
     assert await chat.ask(sender, "Remind me.", **where) == "Set."
 
 
+@pytest.mark.slow
 async def test_a_reminder_follows_the_owner_but_never_into_a_group(
     chat, start, provider, ring, monkeypatch, tmp_path
 ):

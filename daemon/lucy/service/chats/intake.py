@@ -23,6 +23,7 @@ from lucy.settings.chats.entry import ChatSettings
 MOST_PENDING = 1000  # of one guest's messages. Further ones are parked, and so hold up nobody
 MOST_TRIES = 5  # at taking one message, which the others wait behind
 DOWNLOAD_PATIENCE = 120  # seconds
+SLOW = 15  # seconds, after which a download that fails is not tried again
 OLDEST = timedelta(days=30)  # a message that claims to be older is dated now
 _WELCOME = {
     "owner": "We are paired. I have the same memory here as everywhere else. /help lists commands.",
@@ -151,6 +152,10 @@ class ChatIntake:
 
     async def _pair(self, received: Received, code: str) -> Taken:
         await self._database.writable()
+        if self.role(received.sender) == "owner":  # a guest's code must not demote them
+            self._people.withdraw(self._label, code)
+            self._daemon.places.note(self._label, received.address)
+            return Taken("We are paired already. That code is now used up.")
         role = self._people.redeem(self._label, code, received.sender, received.name)
         if role == "owner":
             self._daemon.places.note(self._label, received.address)
@@ -195,11 +200,14 @@ class ChatIntake:
     async def _fetch(self, file: Download, key: str) -> File:
         if problem := too_large(file.size or 0):
             return left_out(file.name, problem)
+        began = anyio.current_time()
         try:
             with anyio.fail_after(DOWNLOAD_PATIENCE):
                 return attachment(file.name, await file.fetch(), quoted=file.quoted)
         except Exception as error:
-            if isinstance(error, InvalidInputError) or self._failures[key] >= MOST_TRIES - 2:
+            is_last_try = self._failures[key] >= MOST_TRIES - 2
+            was_slow = anyio.current_time() - began > SLOW
+            if isinstance(error, InvalidInputError) or is_last_try or was_slow:
                 return left_out(file.name, "it could not be downloaded.")
             raise
 
