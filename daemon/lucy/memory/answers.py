@@ -28,6 +28,8 @@ _OFFER = re.compile(
 
 def asked_in(text: str) -> str:
     """The last question in a message that asks for information, or nothing."""
+    if not any(mark in text for mark in "?？؟"):
+        return ""
     found = (one.strip() for one in reversed(QUESTION.findall(text[-2 * LONGEST_QUESTION :])))
     return next((one for one in found if not _OFFER.search(one)), "")[-LONGEST_QUESTION:]
 

@@ -192,7 +192,7 @@ def _style(query: Query, pool: Pool) -> Signals:
 
 def _rare_names(pool: Pool) -> Values:
     """A name that is all over the pool is that of someone in the chat, or of its subject."""
-    names = [names_in(chunk.text, sure=True) for chunk in pool.chunks]
+    names = [names_in(chunk.text, sure=True) if chunk.names else [] for chunk in pool.chunks]
     uses = Counter(chain(*names))
     uses.update(dict.fromkeys((chunk.speaker or "" for chunk in pool.chunks), _COMMON))
     return np.array([any(uses[name] < _COMMON for name in some) for some in names], float)

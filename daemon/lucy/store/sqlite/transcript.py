@@ -3,22 +3,18 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlmodel import case, col, exists, func, insert, select
+from sqlmodel import case, col, exists, func, select
 
 from lucy.store.rows import INHERITED, Episode, InboxRow, OutboxRow, Recalled, Record
-from lucy.store.sqlite.statements import among, param
+from lucy.store.sqlite.statements import among
 from lucy.store.sqlite.table import LARGEST_ID, Queries
 
-_NOTE_RECALLED = (
-    insert(Recalled)
-    .prefix_with("OR IGNORE")
-    .from_select(
-        ["asking_id", "record_id", "score"],
-        select(param("asking"), param("id"), param("score")).where(
-            (param("id") > INHERITED) | exists().where(col(Record.id) == param("id"))
-        ),
-    )
-)
+_NOTE_RECALLED = f"""
+    INSERT OR IGNORE INTO recalled (asking_id, record_id, score)
+    SELECT :asking, json_extract(value, '$[0]') AS found, json_extract(value, '$[1]')
+    FROM json_each(:pairs)
+    WHERE found > {INHERITED} OR EXISTS (SELECT 1 FROM record WHERE record.id = found)
+"""
 
 
 class Line(NamedTuple):
@@ -61,8 +57,8 @@ class Transcript(Queries):
     def note_recalled(self, asking_id: int, scores: Mapping[int, float]) -> None:
         """Records that have been removed meanwhile are passed over."""
         with self._db.transaction():
-            for id, score in scores.items() if self._db.get(Record, asking_id) else ():
-                self._db.write(_NOTE_RECALLED, asking=asking_id, id=id, score=score)
+            if self._db.get(Record, asking_id):
+                self._db.write(_NOTE_RECALLED, asking=asking_id, pairs=scores.items())
 
     def recalled(self, event_id: int) -> dict[int, float]:
         """Records and their scores, best first."""
