@@ -125,6 +125,7 @@ async def test_limits_outages_and_the_backlog(telegram, start, provider):
     assert len(provider.turns) == before[0] + 1
 
 
+@pytest.mark.slow
 async def test_files_come_in(telegram, start, provider):
     async with start() as lucy:
         note = telegram.file(b"The boiler code is 4417.", file_name="boiler.txt")
@@ -132,13 +133,25 @@ async def test_files_come_in(telegram, start, provider):
         assert "Keep this." in provider.turns[-1].text
         small, large = (telegram.file(data, width=1, height=1) for data in (b"s", b"large"))
         await ask(telegram, 1, photo=[small, large])
-        await ask(telegram, 1, voice=telegram.file(b"OggS\0", duration=1))
+        # Real sound would have Whisper downloaded.
+        await ask(telegram, 1, voice=telegram.file(b"no sound", duration=1))
         await ask(telegram, 1, document=telegram.file(b"x") | {"file_size": 30 << 20})
         await ask(telegram, 1, document=telegram.file(b""))
         assert len(telegram.called("getFile")) == 4
         store = (await lucy.agent()).store
         names = store.database.all("SELECT name FROM file ORDER BY id")
         assert names[:3] == ["boiler.txt", "photo.jpg", "voice.ogg"]
+
+
+async def test_the_agent_sends_a_file(telegram, start, provider):
+    async with start() as lucy:
+        ((await lucy.agent()).deps.workspace / "list.txt").write_text("Eggs.")
+        provider.script(call("send_file", path="list.txt"), "There it is.")
+        telegram.write(1, "Send me the list.")
+        await until(lambda: "There it is." in telegram.texts(1), patience=60)
+        assert [one["document"] for one in telegram.sent[1] if "document" in one] == [
+            ("list.txt", b"Eggs.")
+        ]
 
 
 async def test_files_go_out_once_each_and_refusals_are_told_apart(telegram, tmp_path):
