@@ -4,7 +4,6 @@ import os
 import shutil
 import sys
 import time
-import tomllib
 from datetime import datetime
 
 import click
@@ -27,16 +26,15 @@ CONNECTING = 30  # seconds to wait for a chat before its pairing code is shown
 
 def set_up(home: Home) -> None:
     home.require_whole()
-    before = config_file.read(home)
+    before, taken = config_file.read(home), set[str]()
     if is_new := config_file.is_untouched(before) and not home.config.is_symlink():
         output.note("Enter takes the answer in brackets. Ctrl-C leaves with nothing changed.")
         _note_overrides()
         text = config_file.filled(model=models.choose(), user=_zone())
     else:
         output.note(f"{home.config} already exists, and its settings are left as they are.")
-        check_settings(read_raw(home))
+        taken = {one.label for one in check_settings(read_raw(home)).channels}
         text = (before or b"").decode()
-    taken = {one.label for one in check_settings(tomllib.loads(text.lstrip("\ufeff"))).channels}
     # A link may lead into a repository of dotfiles, which is no place for a password.
     chat = None if home.config.is_symlink() else chats.choose(home, taken)
     wants_unit = _has_systemd() and click.confirm("\nKeep Lucy running with systemd?")

@@ -45,7 +45,7 @@ def with_chat(text: str, entry: Answers) -> str:
     added = added if text.endswith("\n") else f"\n{added}"
     text += added.replace("\n", "\r\n") if "\r\n" in text else added
     try:
-        tomllib.loads(text.lstrip("\ufeff"))
+        tomllib.loads(text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
     except ValueError:  # it has `chats = [...]`, which no entry can follow
         raise LucyError(
             "The chat was not added. In config.toml, list chats as [[chats]]."

@@ -124,11 +124,13 @@ def _runs(lines: list[str]) -> list[tuple[bool, list[str]]]:
     ]
     runs: list[tuple[bool, list[str]]] = []
     is_introduced = False
+    has_words = (not quoted and without_signature("\n".join(run)) for quoted, run in groups)
+    last_own = max((number for number, words in enumerate(has_words) if words), default=-1)
     for number, (is_quote, run) in enumerate(groups):
         if is_quote:
             # Without an introduction, a > may be the sender's own: a shell prompt, or a citation.
             is_introduced = is_introduced or number == 0 or _introduction(run[:2]) > 0
-            is_quote = is_introduced or not _has_words(groups[number + 1 :])
+            is_quote = is_introduced or number > last_own
         else:
             if number + 1 < len(groups) and (length := _introduction(run)):
                 run, is_introduced = run[:-length], True
@@ -140,10 +142,6 @@ def _runs(lines: list[str]) -> list[tuple[bool, list[str]]]:
         else:
             runs.append((is_quote, run))
     return runs
-
-
-def _has_words(groups: list[tuple[bool, list[str]]]) -> bool:
-    return any(without_signature("\n".join(run)) for is_quote, run in groups if not is_quote)
 
 
 def _introduction(run: list[str]) -> int:
