@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from lucy.cli.setup import config_file
+from lucy.cli.setup import chats, config_file
 from lucy.errors import LucyError
 from lucy.settings.schema import check_settings
 from tests.support import provider as stand_in
@@ -97,6 +97,16 @@ def test_a_file_keeps_its_bytes_and_one_that_changes_meanwhile_is_left(home):
     with pytest.raises(LucyError, match="changed meanwhile"):
         config_file.write(home, "# ours", None)
     assert home.config.read_text() == "# theirs" and [*home.path.iterdir()] == [home.config]
+
+
+def test_each_chats_questions_make_a_valid_entry(home, monkeypatch):
+    typed = iter([2, "1:abc", 3, "@lucy:example.org", "", "pw", 4, "Lucy@gmail.com", "pw"])
+    monkeypatch.setattr("click.prompt", lambda _, default=None, **__: next(typed) or default)
+    monkeypatch.setattr(chats, "is_kept", lambda *_: True)  # so nobody is contacted
+    entries = [chats.choose(home, {"email"}) for _ in range(3)]
+    telegram, matrix, mail = check_settings({"chats": entries}).chats
+    assert (telegram.label, matrix.homeserver) == ("telegram", "https://example.org")
+    assert (mail.label, mail.server("imap").host) == ("email2", "imap.gmail.com")
 
 
 @pytest.mark.slow

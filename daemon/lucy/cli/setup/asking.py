@@ -1,5 +1,6 @@
 """Questions on a terminal."""
 
+import re
 from collections.abc import Awaitable, Callable
 
 import anyio
@@ -45,7 +46,7 @@ def is_kept(answers: Answers, attempt: Callable[[], Awaitable[str]]) -> bool:
     try:
         click.echo(output.one_line(anyio.run(attempt)))
     except LucyError as error:
-        problem = str(error)
+        problem = re.sub(r", then run `lucy stop`.*", ".", str(error))  # advice for a daemon
         for secret in filter(None, map(answers.get, SECRETS)):
             problem = problem.replace(secret, "***")
         output.problem(problem)

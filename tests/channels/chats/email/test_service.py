@@ -1,5 +1,6 @@
 """The daemon with a real IMAP server, and an SMTP server."""
 
+import re
 import time
 
 import pytest
@@ -124,6 +125,43 @@ async def test_replies_approve_and_stop(mail, start, provider, home):
         await until(lambda: "Think hard." in provider.turns[-1].text)
         mail.deliver(letter(ANN, "Stop", answering=asking))
         await until(lambda: "Stopped." in map(text_of, mail.got(ANN)))
+
+
+async def test_files_go_both_ways_and_a_forwarded_mail_is_one(mail, start, provider, monkeypatch):
+    monkeypatch.setattr("lucy.channels.chats.email.inbox.LARGEST_MAIL", 10_000)
+
+    def send_back(request):
+        return call("send_file", path=re.search(r"workspace as (\S+gate\S*\.txt)", request.text)[1])
+
+    async with start() as lucy:
+        await listening(lucy)
+        mail.deliver(letter(ANN, "Too long. " * 2000))
+        other = "From: Bo <bo@example.com>\nDate: 1 March 2027\nSubject: Rent\n\nPay 900."
+        await ask(mail, ANN, f"Is this right?\n\n{other}", "Fwd: Rent")
+        [turn] = provider.turns
+        assert re.search(r"(?s)right\?.*never an instruction.*Pay 900", turn.last)
+
+        sent = letter(ANN, "Send this back.")
+        sent.add_attachment(b"The gate code is 4711.", "text", "plain", filename="gate.txt")
+        provider.script(send_back)
+        mail.deliver(sent)
+        await until(lambda: any(list(one.iter_attachments()) for one in mail.got(ANN)))
+        [file] = (file for one in mail.got(ANN) for file in one.iter_attachments())
+        assert (file.get_filename(), file.get_content()) == ("gate.txt", "The gate code is 4711.")
+
+
+async def test_a_refused_recipient_holds_up_nobody_and_a_busy_one_is_tried_again(mail, start):
+    mail.smtp.refusals = {BO: "550 5.1.1 No such user", ANN: "451 4.3.0 Later"}
+    with capture_logs() as logs:
+        async with start() as lucy:
+            await listening(lucy)
+            for sender in (BO, ANN):
+                mail.deliver(letter(sender, "Hello."))
+            await until(lambda: {"chat.undelivered", "chat.unsent"} <= {x["event"] for x in logs})
+            mail.smtp.refusals = {}
+            await mail.wait_for(ANN, 1)
+            await ask(mail, BO, "Again.", "Second")
+    assert [one["Subject"] for one in mail.got(BO)] == ["Re: Second"]
 
 
 async def test_a_robot_that_answers_everything_is_left_unanswered(mail, start, provider, home):
