@@ -131,7 +131,7 @@ async def test_files_go_both_ways_and_a_forwarded_mail_is_one(mail, start, provi
     monkeypatch.setattr("lucy.channels.chats.email.inbox.LARGEST_MAIL", 10_000)
 
     def send_back(request):
-        return call("send_file", path=re.search(r"workspace as (\S+gate\S*\.txt)", request.text)[1])
+        return call("send_file", path=re.findall(r"workspace as (\S+)\. ", request.text)[-1])
 
     async with start() as lucy:
         await listening(lucy)
