@@ -48,3 +48,40 @@ def test_it_is_unloaded_when_idle_and_loaded_again_for_a_message(home):
         while "embedded.unloaded" not in (home.path / "lucy.log").read_text():
             time.sleep(1)
         assert "Biscuit" in " ".join(client.send("What is my cat called?"))
+
+
+LEASE = """# Tenancy agreement
+
+This agreement lets the flat at 4 Harbour Lane to Noor Haddad from 1 March, for two years.
+
+## Rent
+
+The rent is 940 euros a month, due on the third of each month.
+
+## Notice
+
+Either side may end the tenancy with four months' notice in writing.
+
+## Pets
+
+One cat is allowed. Dogs are not.
+"""
+
+
+def test_it_reads_a_file_answers_from_it_later_and_sends_it_back(home):
+    home.create()
+    quiet = {"LUCY_HEARTBEAT__EVERY": "off", "LUCY_BACKGROUND__FACTS": "false"}
+    with serving(home.path, **quiet) as client:
+
+        def ask(text, **options):
+            replies = client.send(text, **options)
+            print(text, replies)
+            return " ".join(replies).lower()
+
+        assert "harbour" in ask("Summarise this.", files=[("lease.md", LEASE.encode())])
+        assert "940" in ask("How much is the rent?")
+        for number in range(5):  # later files, after which the lease is only in the archive
+            client.send(files=[(f"list{number}.txt", b"Buy oats and lemons.")])
+        assert "four months" in ask("How much notice do I have to give on my flat?")
+        sent = client.send("Send me lease.md.")
+        assert [file["name"] for file in sent.files] == ["lease.md"], sent

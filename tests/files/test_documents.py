@@ -178,7 +178,10 @@ async def test_a_small_model_is_handed_the_passages_that_it_needs(start, provide
         assert "940 euros" in provider.requests[-1].last and "only its start" in summary
         provider.aside = "It is 7719."
         assert await lucy.send("What is the gate code?") == ["It is 7719."]
-        assert "7719" in provider.requests[-1].last and provider.turns == []
+        assert "7719" in provider.requests[-1].last
+        answer = await lucy.call("send", text="Could you send me lease.md, please?")
+        assert answer["replies"] == ["Here is lease.md."] and len(answer["files"]) == 1
+        assert provider.turns == []
 
 
 @pytest.mark.slow

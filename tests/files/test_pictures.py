@@ -1,6 +1,7 @@
 """Pictures: what a model is sent, what it costs, and what is left afterwards."""
 
 from io import BytesIO
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -31,6 +32,11 @@ def test_odd_pictures_keep_their_look(mode, colour, format, grey):
     Image.new(mode, (900, 3), colour).save(data := BytesIO(), format)
     copy = Image.open(BytesIO(scaled(data.getvalue(), 500_000)[0]))
     assert abs(copy.getpixel((450, 1))[0] - grey) < 20 and copy.height == 32
+
+
+def test_an_iphones_format_is_read_upright():
+    _, width, height = scaled(Path(__file__).with_name("upright.heic").read_bytes(), 500_000)
+    assert (width, height) == (64, 128)
 
 
 def test_a_torn_picture_is_refused():

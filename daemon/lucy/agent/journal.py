@@ -358,7 +358,8 @@ class Journal:
         deps, turn = self._deps, self._turn
         steps = exchanges(deps.store.window.of_event(turn.id))
         calls = steps[-1].calls if steps else ()
-        has_replied = not turn.failed and bool(calls) and unwrapped(calls[-1]).name == SPEAK
+        last = unwrapped(calls[-1]).name if calls else None
+        has_replied = not turn.failed and last in (SPEAK, "send_file")
         if turn.message.kind in ("heartbeat", "schedule") or self._is_task or has_replied:
             self._finish()
         elif calls:

@@ -3,6 +3,7 @@ after a crash none is read, or paid for, twice."""
 
 import base64
 import json
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -110,10 +111,11 @@ async def _archive(deps: AgentDeps, file: FileRow, texts: Sequence[tuple[str, st
 async def _in_child(data: bytes, **about: object) -> Any:
     command = [sys.executable, "-P", "-m", "lucy.importers.received"]
     given = json.dumps(about).encode() + b"\n" + data
+    environment = os.environ | {"MALLOC_ARENA_MAX": "2"}  # or many cores would use up its memory
     async with _reading:
         with anyio.move_on_after(SECONDS):
             done = await anyio.run_process(
-                command, input=given, check=False, start_new_session=True
+                command, input=given, env=environment, check=False, start_new_session=True
             )
             if done.returncode == 0:
                 answer = json.loads(done.stdout)

@@ -19,6 +19,8 @@ def show_files(
     """Within the caller's commit. Each file gets an entry, after that of the record `asking`."""
     share = GLIMPSE if budget.small else max(GLIMPSE, budget.message // max(1, len(files)) - _FRAME)
     for file in files:
+        if budget.small and file.state == "heard":
+            continue  # it would answer the note, and not the words
         passages = store.files.passages(file, share) if file.state == "read" else []
         texts = list(without_repeats(passages))
         start = within(share, texts) or [clip(text, share) for text in texts[:1]]

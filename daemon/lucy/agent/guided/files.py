@@ -1,5 +1,6 @@
 """A message about a file that was sent. The daemon picks the passages, and the model reads them."""
 
+import json
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -7,7 +8,7 @@ from pathlib import PurePath
 from lucy.agent import promises
 from lucy.agent.context.preamble import Recollection
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided import choices
+from lucy.agent.guided import choices, wording
 from lucy.agent.guided.grounding import absent, subject_words
 from lucy.agent.guided.reading import gives_up
 from lucy.agent.guided.requests import LONGEST_ANSWER, to_talk
@@ -15,13 +16,16 @@ from lucy.memory.received import without_repeats
 from lucy.memory.search.english import asking
 from lucy.memory.search.query import clean, read_query
 from lucy.messages import TurnState
-from lucy.model.messages import Completion, Message, Request, ToolSpec
+from lucy.model.messages import Completion, Message, Request, ToolCall, ToolSpec
 from lucy.model.tokens import clip, count
 from lucy.store.rows import FileRow, Record
 from lucy.store.sqlite.keywords import Shortlist
+from lucy.toolbox.web.addresses import links_in
+from lucy_tools.files import exists, root_of
 
 MOST_READ = 550  # tokens, for a model that reads a dozen a second
 LONGEST_REQUEST = 150
+LONGEST_FOLLOW_UP = 40  # a longer message brings its own text to work on
 STILL_AT_HAND = 4  # turns after the one that a file came with
 MOST_CONSIDERED = 50  # of the latest files
 
@@ -39,7 +43,31 @@ _POINTS = re.compile(r"(?i)\b(?:it|this|that)\b|^\W*(?:please )?\S+(?: please)?\
 _IS_FOR_A_TOOL = re.compile(
     r"(?i)\bremind\w*|\bsend\b|(?:^|and |then |please )(?:move|copy|rename|run|write|append)\b"
 )
+_LACKS = re.compile(r"(?i)(?:n't|\bnot) (?:\w+ )?(?:contain|hold|includ|have|state)")
+_WANTS_ONE = re.compile(
+    r"(?i)(?:(?:hey|ok|please|now|and|(?:can|could|would|will) you)\W+)*"
+    r"(?:(?:send|give) (?:me|us|back)\b|attach\b|send \S+ (?:back|to me)\b)"
+)
 _NEED_NO_FILE = (choices.REMIND, choices.PAUSE, choices.CORRECT)
+
+
+def sending(deps: AgentDeps, turn: TurnState, message: str) -> Completion | None:
+    """The call for "send me report.csv", if there is such a file. It needs no model."""
+    source = turn.message.rights
+    if not _WANTS_ONE.match(message) or not any(
+        tool.name == "send_file" for tool in deps.permitted(source)
+    ):
+        return None
+    typed = (word.rstrip(".?!") for word in re.findall(r"[^\s\"'`,]+", message))
+    paths = [word for word in typed if re.search(r"\w\.\w+$", word)]
+    received = reversed(deps.store.files.received())
+    paths += [
+        one.path for one in received if "." in one.name and one.name.lower() in message.lower()
+    ]
+    for path in paths:
+        if exists(*root_of(deps.workspace, deps.folders(source), path)):
+            return Completion(calls=(ToolCall("", "send_file", json.dumps({"path": path})),))
+    return None
 
 
 async def answer(
@@ -74,6 +102,8 @@ async def _of_earlier_file(
     deps: AgentDeps, turn: TurnState, message: str
 ) -> tuple[Completion, Recollection] | None:
     """Any other question finds a file's passages in the archive, as it would an import's."""
+    if count(message) > LONGEST_FOLLOW_UP or links_in(message):
+        return None
     if not (files := deps.store.files.latest_read(MOST_CONSIDERED)):
         return None
     said, latest, sums_up = message.lower(), files[0], _SUMS_UP.search(message)
@@ -88,11 +118,12 @@ async def _of_earlier_file(
         return await _read(deps, [latest], message)
     if sums_up and _NAMES_ONE.search(message):
         return await _read(deps, [latest], message)
-    if is_at_hand and (asked := subject_words(message)):
+    if is_at_hand and not wording.is_personal(message) and (asked := subject_words(message)):
         best = "\n".join(one.text for one in _chosen(deps, latest, message, MOST_READ))
-        if 2 * len(absent(asked, best)) <= len(asked):
+        if 2 * len(absent(asked, best)) < len(asked):
             found = await _read(deps, [latest], message)
-            return None if gives_up(found[0].text) else found
+            text = found[0].text
+            return None if gives_up(text) or _LACKS.search(text) else found
     return None
 
 

@@ -83,6 +83,8 @@ class Guide:
         steps = self._journal.steps()
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
+        if steps and not self._turn.failed and steps[-1].calls[-1].name == "send_file":
+            return Completion()  # the file was the reply
         if not steps and (ready := await self._without_choosing()):
             return ready
         if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
@@ -121,6 +123,8 @@ class Guide:
             return browsing.look(deps, turn, self._message) if self._is_conditional() else None
         if turn.message.kind != "message":
             return None
+        if call := files.sending(deps, turn, self._message):
+            return call
         has_files = turn.message.files_digest and deps.store.files.informed(turn.id)
         if not has_files and (answer := about_tasks(deps, turn, self._message)):
             return answer
