@@ -44,6 +44,8 @@ class EmbeddedEndpoint:
         self._url: str | None = None
         self._weights = Path()
         self._filled: set[int] = set()  # slots
+        # The server may never get back to a request that found its slot busy.
+        self._slots = {track: anyio.Lock() for track in TRACKS}
         self._failure = ""
         self._unload_after = (
             settings.unload_after.total_seconds() if settings.unload_after else math.inf
@@ -73,13 +75,14 @@ class EmbeddedEndpoint:
             if request.track and track:
                 await self._fill(TRACKS.index(track), request.instructions)
             self.is_cold &= track != "talk"
-            yield {
-                "model": "openai/embedded",
-                "api_base": f"{self._url}/v1",
-                "api_key": self._key,
-                "temperature": 0,
-                "extra_body": {"id_slot": TRACKS.index(track)},
-            } | ({"logprobs": True, "top_logprobs": 5} if track == "read" else {})
+            async with self._slots[track]:
+                yield {
+                    "model": "openai/embedded",
+                    "api_base": f"{self._url}/v1",
+                    "api_key": self._key,
+                    "temperature": 0,
+                    "extra_body": {"id_slot": TRACKS.index(track)},
+                } | ({"logprobs": True, "top_logprobs": 5} if track == "read" else {})
         finally:
             self._count_calls(-1)
 
