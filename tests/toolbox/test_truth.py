@@ -49,7 +49,10 @@ async def test_it_is_told_its_folders_and_what_needs_approval_beside_the_event(
     chat, beat = provider.turns
     assert str(home.agent("main") / "workspace") in chat.last and str(inbox) in chat.last
     assert "approval now: run_command.]" in chat.last
-    assert "approval now: write_file, append_file, move_file, edit_file, run_command.]" in beat.last
+    assert (
+        "approval now: write_file, append_file, move_file, edit_file, run_command, send_file.]"
+        in beat.last
+    )
     assert (chat.system, chat.body["tools"]) == (beat.system, beat.body["tools"])
 
 
