@@ -67,6 +67,27 @@ def test_headers_added_to_a_signed_mail_are_not_read(read):
     assert (replay.text, replay.id) == ("Pay Bo.", read(good).id)
 
 
+def test_a_mail_with_no_id_is_known_again_and_one_with_no_date_is_not_read(read):
+    good = signed(letter(ANN, "Pay Bo.", Message_ID=None), canonicalize=(b"relaxed", b"relaxed"))
+    copies = good, good.replace(b"Pay Bo", b"Pay  Bo"), b"In-Reply-To: <a@example.com>\r\n" + good
+    assert len({read(one).id for one in copies}) == 1
+    with pytest.raises(TurnedDownError, match="no signed date"):
+        read(signed(letter(ANN, "Pay Bo.", Date=None)))
+
+
+def test_a_named_server_does_not_vouch_for_a_signed_mail_that_was_sent_on(read):
+    def stamped(origin, data):
+        verdict = f"spf=pass smtp.mailfrom={origin}; dmarc=pass header.from=example.org"
+        head = f"Authentication-Results: mx.example.net; {verdict}\r\n".encode()
+        return read(head + data, trusted_server="mx.example.net")
+
+    for_bo = signed(letter(ANN, "For Bo.", To="bo@example.com"))
+    with pytest.raises(TurnedDownError, match="signed To"):
+        stamped("bo@example.com", f"To: {LUCY}\r\nSubject: Pay Bo\r\n".encode() + for_bo)
+    as_outlook = signed(letter(ANN, "Hi"), include_headers=[b"from", b"date", b"message-id"])
+    assert stamped(ANN, as_outlook).text == "Hi"
+
+
 def test_a_from_line_must_name_one_address_plainly():
     def sender(line):
         return claimed_sender(message_from_bytes(f"From: {line}\n\n".encode()))

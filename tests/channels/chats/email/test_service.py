@@ -41,6 +41,8 @@ async def test_only_proven_people_are_answered_each_in_their_thread(mail, start,
         async with start() as lucy:
             await listening(lucy)
             mail.deliver(letter(EVE, "A stranger."))
+            mail.deliver(b"From: " + b"(" * 3000 + b"\r\n\r\nToo deep for the parser.")
+            mail.deliver(b"Content-Type: text/plain; charset*=a; charset*0=b\r\n\r\nTwo ways.")
             mail.deliver(letter(ANN, "Moved in from the archive."), arrived=time.time() - 86400)
             mail.deliver(letter(ANN, "I am away.", Auto_Submitted="auto-replied"))
             for name in (ANN, BO):

@@ -1,5 +1,6 @@
 """What Lucy's mail looks like, when it stops writing, and where it connects."""
 
+from copy import deepcopy
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from email import message_from_bytes, policy
@@ -73,6 +74,9 @@ def test_the_brake_warns_then_ends_a_loop_but_not_a_burst():
     brake.wrote(ANN, now, warned=True)
     assert brake.admits(ANN, "Sent before the warning.", now - timedelta(seconds=5))
     assert not brake.admits(ANN, "Ticket opened.", now + timedelta(minutes=5))
+    reminded = deepcopy(brake)
+    reminded.wrote(ANN, now + timedelta(minutes=20), warned=True)
+    assert reminded.admits(ANN, "Half an hour has passed.", now + timedelta(minutes=31))
     assert brake.admits(ANN, "Continue, please.", now) and not brake.warning(ANN)
 
 

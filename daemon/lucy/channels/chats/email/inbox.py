@@ -1,6 +1,7 @@
 """Following the folder: each new mail is taken in, turned down, or looked at again later."""
 
 import hashlib
+import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 from email import message_from_bytes
@@ -26,6 +27,7 @@ from lucy.channels.chats.email.writing import as_command, is_id
 from lucy.channels.chats.turned_down import note_turned_down
 from lucy.clock import system_clock
 from lucy.importers import mime
+from lucy.logs import log
 from lucy.settings.chats.email import EmailSettings
 
 LARGEST_MAIL = 40_000_000  # bytes. Large providers allow 25 MB of files, which encoding swells
@@ -97,12 +99,17 @@ class Inbox:
 
     async def _settle(self, host: Host, uid: int, envelope: Envelope, may_wait: bool) -> bool:
         """False if it must be looked at again. A stranger's mail is not even fetched."""
-        claimed = parseaddr(mime.raw_header(envelope.headers, "from"))[1].lower()
-        role = host.role(claimed_sender(envelope.headers) or claimed)
-        if not (role or (host.is_pairing() and not reading.automatic(envelope.headers, claimed))):
+        try:
+            sender, flaw = self._screen(envelope)
+        except Exception as error:  # anyone can send headers that break the parser
+            log.warning("mail.unreadable", chat=self._settings.label, error=type(error).__name__)
+            return True
+        if not ((role := host.role(sender)) or (host.is_pairing() and not flaw)):
             return True
         try:
-            if received := await self._read(uid, envelope, is_owners=role == "owner"):
+            if flaw:
+                raise TurnedDownError(flaw)
+            if received := await self._read(uid, sender, envelope, is_owners=role == "owner"):
                 await host.take(received)
         except TurnedDownError as error:
             is_put_off = isinstance(error, UndecidedError) and may_wait
@@ -115,15 +122,20 @@ class Inbox:
             return not is_put_off
         return True
 
-    async def _read(self, uid: int, envelope: Envelope, *, is_owners: bool) -> Received | None:
+    def _screen(self, envelope: Envelope) -> tuple[str, str | None]:
+        """Whom it claims to be from, and why it is not worth fetching."""
         if not (sender := claimed_sender(envelope.headers)):
-            raise TurnedDownError("its From line does not name exactly one address")
-        if why := reading.automatic(envelope.headers, sender):
-            raise TurnedDownError(why)
+            likely = parseaddr(mime.raw_header(envelope.headers, "from"))[1].lower()
+            return likely, "its From line does not name exactly one address"
         if sender == self._settings.address:
-            raise TurnedDownError("it is from Lucy's own address")
+            return sender, "it is from Lucy's own address"
         if envelope.size > LARGEST_MAIL:
-            raise TurnedDownError(f"it is larger than {LARGEST_MAIL // 1_000_000} MB")
+            return sender, f"it is larger than {LARGEST_MAIL // 1_000_000} MB"
+        return sender, reading.automatic(envelope.headers, sender)
+
+    async def _read(
+        self, uid: int, sender: str, envelope: Envelope, *, is_owners: bool
+    ) -> Received | None:
         if not (data := await self._folder.whole(uid)):
             return None
         try:
@@ -150,7 +162,9 @@ def read_mail(
     # A signed mail stays signed when whoever got it sends it on.
     if not reading.is_addressed(mail, settings.address):
         raise TurnedDownError(f"{settings.address} is not in a signed To or Cc line")
-    if (sent := mime.time_of(mail)) and arrived - sent > LONGEST_JOURNEY:
+    if not (sent := mime.time_of(mail)):
+        raise TurnedDownError("it has no signed date")
+    if arrived - sent > LONGEST_JOURNEY:
         raise TurnedDownError("it is dated over a week before it arrived")
     found, parents = reading.contents(mail, settings.address), mime.parents_of(mail)
     name = mime.decoded(parseaddr(mime.raw_header(mail, "from"))[0])
@@ -160,8 +174,9 @@ def read_mail(
     elif found.is_new and not text.startswith(("/", "!", found.subject)):
         text = f"{found.subject}\n\n{text}".strip()
     id = mime.raw_header(mail, "message-id").strip("<> ")
-    if not is_id(id):
-        id = hashlib.sha256(repr((sent, found)).encode()).hexdigest()
+    if not is_id(id):  # a signature may allow added spaces and headers, so neither counts
+        words = re.split(rb"\r?\n\r?\n", data, maxsplit=1)[-1].split()
+        id = hashlib.sha256(repr((sent, found.subject, words)).encode()).hexdigest()
     received = Received(
         id=id,
         room=sender,  # never its Reply-To, which proves nothing

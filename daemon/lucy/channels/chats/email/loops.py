@@ -29,7 +29,8 @@ class LoopBrake:
     def admits(self, sender: str, text: str, arrived: datetime) -> bool:
         if not (exchange := self._exchanges.get(sender)):
             return True
-        if arrived - exchange.written > PAUSE or re.match(r"(?i)\W*continue\b", text):
+        is_over = arrived - (exchange.warned or exchange.written) > PAUSE
+        if is_over or re.match(r"(?i)\W*continue\b", text):
             del self._exchanges[sender]
         elif exchange.warned:
             return arrived < exchange.warned.replace(microsecond=0)  # as servers give the time

@@ -76,10 +76,9 @@ def signed_part(data: bytes, sender: str, nameserver: str | None) -> Message:
 
 def vouched_for(message: Message, sender: str, server: str) -> bool:
     """Whether that server's first verdict is a DMARC pass, or that the sender logged in to it."""
-    proofs = {
-        "dmarc": f"header.from={sender.partition('@')[2]}",
-        "auth": f"smtp.auth={sender}",
-    }
+    domain = sender.partition("@")[2]
+    proofs = {"dmarc": f"header.from={domain}", "auth": f"smtp.auth={sender}"}
+    came_directly = {"spf=pass", f"smtp.mailfrom={sender}"}, {"spf=pass", f"smtp.mailfrom={domain}"}
     for value in message.get_all("authentication-results", []):
         # A sender's own words are echoed in quotes and comments, which must not pass for a verdict.
         bare = re.sub(r'\([^()"\\]*\)', " ", str(value).lower())
@@ -89,7 +88,13 @@ def vouched_for(message: Message, sender: str, server: str) -> bool:
         if re.search(r'[()\\]|"[^\w+/=]', re.sub(r'="[\w+/= .@-]*"', "", bare)) or '"@' in bare:
             return False
         if verdicts := [one for one in results if one and one[0].partition("=")[0] in proofs]:
-            return all(
+            # DMARC passes a signed mail too that someone has sent on with headers of their own.
+            is_first_hand = (
+                "dkim-signature" not in message
+                or any(one[0] == "auth=pass" for one in verdicts)
+                or any(signs <= {*one} for one in results for signs in came_directly)
+            )
+            return is_first_hand and all(
                 one[0].endswith("=pass") and proofs[one[0].partition("=")[0]] in one
                 for one in verdicts
             )
