@@ -188,6 +188,18 @@ async def test_files_go_out_once_each_and_refusals_are_told_apart(telegram, tmp_
             assert raised.type is kind
 
 
+async def test_a_server_may_lack_the_rarer_methods(telegram, home, tmp_path):
+    for method in ("getWebhookInfo", "sendPhoto", "sendDocument"):
+        telegram.refusals[method].append(Refusal(404, "Not Found"))
+    assert await check(entry(telegram), home) == NAME
+    about = {"room": "1", "person": "1", "thread": None, "follows": None, "is_answer": False}
+    files = (Upload("a.png", "image/png", b"\x89PNG"),)
+    async with connect(entry(telegram), tmp_path) as chat:
+        with pytest.raises(RejectedError):  # or it would hold up its room for good
+            await chat.send(Post(id="1", is_owners=True, text=render("Hi"), files=files, **about))
+    assert telegram.texts(1) == ["Hi"]
+
+
 async def test_the_doctor_says_what_to_fix_and_never_the_token(telegram, home, tmp_path):
     (file := tmp_path / "token").write_text(telegram.token + "\n")
     assert await check(entry(telegram, token=None, token_file=str(file)), home) == NAME

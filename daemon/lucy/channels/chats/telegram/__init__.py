@@ -23,9 +23,17 @@ async def connect(
     async with await run_sync(httpx.AsyncClient) as client:  # it reads every certificate
         api = BotApi(client, settings.api_base, token)
         me = User.model_validate(await api.call("getMe"))
-        if visiting and (await api.call("getWebhookInfo")).get("url"):
+        if visiting and await _has_webhook(api):
             raise LucyError(
                 "The bot has a webhook, so another program gets its messages. "
                 "Make a bot for Lucy alone."
             )
         yield TelegramChat(api, me)
+
+
+async def _has_webhook(api: BotApi) -> bool:
+    try:
+        found = await api.call("getWebhookInfo")
+    except LucyError:
+        return False
+    return isinstance(found, dict) and bool(found.get("url"))

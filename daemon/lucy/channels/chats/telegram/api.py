@@ -16,6 +16,7 @@ from lucy.errors import InvalidInputError, LucyError
 from lucy.media import LARGEST_FILE
 
 _CHECK_TOKEN = "Copy it again from @BotFather."
+_ESSENTIAL = ("getMe", "getUpdates", "sendMessage")  # another server may lack any other method
 
 
 class RefusedError(LucyError):
@@ -49,7 +50,7 @@ class BotApi:
             body = {"data": rest, "files": files}
         with _plain_errors():
             url = f"{self._base}/bot{self._token}/{method}"
-            return _result(await self._client.post(url, timeout=patience, **body))
+            return _result(method, await self._client.post(url, timeout=patience, **body))
 
     async def download(self, file_id: str) -> bytes:
         """It stops reading once the file has proved too large."""
@@ -73,8 +74,7 @@ class BotApi:
         return bytes(data)
 
 
-def _result(response: httpx.Response) -> Any:
-    status = response.status_code
+def _result(method: str, response: httpx.Response) -> Any:
     try:
         answer = dict(response.json())
     except (ValueError, TypeError):
@@ -83,6 +83,9 @@ def _result(response: httpx.Response) -> Any:
         return answer.get("result")
     if seconds := (answer.get("parameters") or {}).get("retry_after"):
         raise TryLaterError(float(seconds))
+    status = int(answer.get("error_code") or response.status_code)
+    if status in (404, 501) and method not in _ESSENTIAL:
+        raise RefusedError(status, f"there is no method {method}")
     if status == 413 or (answer and status in (400, 403)):
         raise RefusedError(status, str(answer.get("description", "the file is too large")))
     if answer and status in (401, 404):

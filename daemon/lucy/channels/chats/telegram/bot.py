@@ -1,5 +1,6 @@
 """One connection to a bot: polling for its updates, and sending its posts."""
 
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -21,6 +22,7 @@ from lucy.service.chats.commands import COMMANDS
 
 POLL = 25  # seconds for which Telegram holds a call for updates
 SHORTEST_POLL = 0.1  # in case a server holds none
+OFFSET_KEPT = 86400  # seconds
 GAP = 1 / 28  # seconds between two messages; Telegram allows a bot about 30 a second
 COURTESY = 3  # seconds for a call that nothing depends on
 LONGEST_DATA = 64  # bytes, of a button
@@ -45,11 +47,12 @@ class TelegramChat:
         self._with_menu: set[str] = set()
 
     async def listen(self, host: Host) -> None:
-        """Telegram keeps the cursor. An offset is given only to confirm a batch: after a quiet
-        week the numbers start afresh, and an old offset could confirm what was never read."""
-        offset, kinds = None, [*Update.model_fields]
+        """Telegram keeps the cursor. An offset is not kept for long: after a quiet week the
+        numbers start afresh, and an old offset could confirm what was never read."""
+        offset, expires, kinds = None, 0.0, [*Update.model_fields]
         while True:
             soonest = anyio.current_time() + SHORTEST_POLL
+            offset = offset if time.time() < expires else None  # this clock runs during sleep too
             try:
                 batch = await self._api.call(
                     "getUpdates", offset=offset, timeout=POLL, allowed_updates=kinds
@@ -59,8 +62,9 @@ class TelegramChat:
                 continue
             for update in batch:
                 await self._take(host, update)
-            offset = batch[-1]["update_id"] + 1 if batch else None
-            if not batch:
+            if batch:
+                offset, expires = batch[-1]["update_id"] + 1, time.time() + OFFSET_KEPT
+            else:
                 await anyio.sleep_until(soonest)
 
     async def send(self, post: Post) -> None:
