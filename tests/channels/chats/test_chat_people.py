@@ -1,8 +1,12 @@
 """Who gets into a chat, and which agent they reach."""
 
+from datetime import timedelta
+
 import pytest
 
 from lucy.channels.chats.chat import Download
+from lucy.errors import StorageError
+from lucy.service.chats.people import ChatPeople
 from tests.support.daemon import RpcError
 
 pytestmark = pytest.mark.anyio
@@ -91,3 +95,32 @@ async def test_a_code_lets_one_person_in_until_they_are_revoked(chat, start, pro
         assert len(provider.turns) == 2
         with pytest.raises(RpcError, match=r"config\.toml"):
             await lucy.call("pair.revoke", id="1")
+
+
+async def test_the_settings_replace_a_pairing_and_a_name_can_be_forgotten(
+    chat, start, home, monkeypatch
+):
+    def failing(*_):
+        raise StorageError("The file is locked.")
+
+    monkeypatch.setattr("lucy.service.chats.intake.MOST_TRIES", 1)
+    async with start() as lucy:
+        for id, name in (("2", ""), ("10", ""), ("11", "Zelda Quartermain")):
+            await chat.ask(id, (await lucy.call("pair.code"))["code"], name=name)
+        assert not lucy.daemon.store.chats.pairing("telegram", "2")
+        assert (await lucy.call("forget", text="Quartermain", erase=True))["traces"] == []
+
+        elsewhere, _ = await lucy.daemon.people.invite("owner", "matrix", timedelta(minutes=5))
+        chat.write("66", elsewhere, group="-5")
+        monkeypatch.setattr(ChatPeople, "redeem", failing)
+        chat.write("66", "lucy-22222-22222")
+        await chat.taken()
+        await chat.ask("1", "/help")
+        assert not chat.posts["66"] and not lucy.daemon.people.is_pairing("matrix")
+    assert b"Quartermain" not in stored(home)
+
+    home.config.write_text(home.config.read_text().replace('"3"', '"10"'))
+    async with start() as lucy:
+        assert [(one.id, one.role) for one in lucy.daemon.store.chats.pairings()] == [
+            ("11", "owner")
+        ]

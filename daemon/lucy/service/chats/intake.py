@@ -25,6 +25,7 @@ MOST_TRIES = 5  # at taking one message, which the others wait behind
 DOWNLOAD_PATIENCE = 120  # seconds
 SLOW = 15  # seconds, after which a download that fails is not tried again
 OLDEST = timedelta(days=30)  # a message that claims to be older is dated now
+_UNTAKEN = "That message could not be taken in. Please send it again."
 _WELCOME = {
     "owner": "We are paired. I have the same memory here as everywhere else. /help lists commands.",
     "guest": "We are paired. What can I do for you?",
@@ -92,7 +93,8 @@ class ChatIntake:
             if self._failures[key] < MOST_TRIES or (is_mine and isinstance(error, StorageError)):
                 raise
             log.error("chat.untaken", chat=self._label, error=type(error).__name__)
-            taken = Taken("That message could not be taken in. Please send it again.")
+            is_let_in = self.role(received.room if received.is_group else received.sender)
+            taken = Taken(_UNTAKEN if is_let_in else "")
         self._failures.pop(key, None)
         if taken.answer:
             await self._database.writable()
@@ -131,7 +133,7 @@ class ChatIntake:
         room = received.room
         if code := CODE.search(received.text):  # everyone there has seen it
             await self._database.writable()
-            self._people.withdraw(self._label, code[0])
+            self._people.withdraw(code[0])
             return Taken()
         if not (received.is_addressed and await self.let_in(room, received.sender)):
             return Taken()
@@ -153,7 +155,7 @@ class ChatIntake:
     async def _pair(self, received: Received, code: str) -> Taken:
         await self._database.writable()
         if self.role(received.sender) == "owner":  # a guest's code must not demote them
-            self._people.withdraw(self._label, code)
+            self._people.withdraw(code)
             self._daemon.places.note(self._label, received.address)
             return Taken("We are paired already. That code is now used up.")
         role = self._people.redeem(self._label, code, received.sender, received.name)

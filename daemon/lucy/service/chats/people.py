@@ -4,17 +4,20 @@ import hashlib
 import re
 import secrets
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Literal
 
 from lucy.agent.people import one_line
 from lucy.clock import Clock
-from lucy.errors import InvalidInputError
+from lucy.errors import InvalidInputError, StorageError
 from lucy.logs import log
 from lucy.messages import Address
 from lucy.settings.chats.entry import ChatSettings
 from lucy.store.sqlite.chats import Pairing, PairingCode
+from lucy.store.sqlite.erasure import Erasure
 from lucy.store.sqlite.home import HomeStore
 
 Role = Literal["owner", "guest"]
@@ -32,6 +35,11 @@ class ChatPeople:
         self._rows = store.chats
         self._now = clock
         self._guesses: deque[tuple[datetime, str, str]] = deque()
+        # Or taking someone out of the settings would bring back the role that a code once gave.
+        with suppress(StorageError):
+            for one in self._rows.pairings():
+                if self._is_listed(one.chat, one.id):
+                    self._rows.unpair(one.chat, one.id)
 
     def role(self, chat: str, id: str | None) -> str | None:
         """It is "owner", "guest" or "group", or None for a stranger. The settings come first."""
@@ -54,8 +62,7 @@ class ChatPeople:
             for chat, entry in self.chats.items()
             for id in (*entry.owners, *entry.guests)
         ]
-        paired = (one for one in self._rows.pairings() if not self._is_listed(one.chat, one.id))
-        return listed + [one.model_dump() for one in paired]
+        return listed + [one.model_dump() for one in self._rows.pairings()]
 
     async def invite(self, role: Role, chat: str | None, lasts: timedelta) -> tuple[str, datetime]:
         """Only the code's digest is kept."""
@@ -80,11 +87,12 @@ class ChatPeople:
                 guesses.append((now, chat, id))
                 log.warning("pairing.refused", chat=chat)
                 return None
-            self.let_in(chat, id, found.role, name)
+            if not self._is_listed(chat, id):
+                self.let_in(chat, id, found.role, name)
         return self.role(chat, id)
 
-    def withdraw(self, chat: str, code: str) -> None:
-        self._rows.use_code(_digest(code), chat, self._now())
+    def withdraw(self, code: str) -> None:
+        self._rows.drop_code(_digest(code))
 
     def is_pairing(self, chat: str) -> bool:
         return self._rows.has_code(chat, self._now())
@@ -107,6 +115,16 @@ class ChatPeople:
                 self._rows.drop_place(pairing.chat, id)
         await self._database.sync()
         return found
+
+    async def forget_names(self, is_named_in: Callable[[str], bool]) -> None:
+        """Those people stay paired, by their ids."""
+        named = [one for one in self._rows.pairings() if is_named_in(one.name)]
+        if named or self.chats:  # the log may still hold someone who was shut out
+            await self._database.writable()
+            for one in named:
+                one.name = ""
+                self._rows.pair(one)
+            await self._database.alone(partial(Erasure(self._database).empty_log, patience=1))
 
     def _is_listed(self, chat: str, id: str) -> bool:
         entry = self.chats.get(chat)

@@ -72,6 +72,11 @@ async def forget(
         if planned:
             found.append({"agent": name} | await run_sync(_describe, planned))
     left = _left(plans)
+    if erase and text:
+        try:
+            await daemon.people.forget_names(target.is_named_in)
+        except StorageError as error:
+            problems.append(str(error))
 
     if id:
         held = (row.text for planned in plans.values() for row in planned.matched)

@@ -80,8 +80,11 @@ class ChatRows(Queries):
         code = self._db.get(PairingCode, digest)
         if not code or code.chat not in (None, chat) or code.expires <= now:
             return None
-        self._db.remove(PairingCode, [digest])
+        self.drop_code(digest)
         return code
+
+    def drop_code(self, digest: str) -> None:
+        self._db.remove(PairingCode, [digest])
 
     def places(self) -> list[Place]:
         """The latest first."""
