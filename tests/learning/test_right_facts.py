@@ -98,6 +98,19 @@ async def test_ending_one_role_leaves_the_others(talk):
     assert await talk.current() == set()
 
 
+@large
+async def test_leaving_one_employer_for_another_is_one_change(talk):
+    await talk.tell("I work at Acme and I keep bees.", employer="Acme")
+    left = {"attribute": "employer", "value": "Acme", "ended": True}
+    joined = {"attribute": "employer", "value": "Initech", "ended": False}
+    await talk.hear("I've left Acme and started at Initech.", gives=[left, joined])
+    assert await talk.current() == {"user's employer: Initech"}
+    assert 'changed from "Acme" to "Initech"' in await talk.shown_for("Do I keep bees?")
+    change = (await talk.lucy.call("memory.history"))["changes"][0]
+    await talk.lucy.call("memory.undo", change=change["id"])
+    assert await talk.current() == {"user's employer: Acme"}
+
+
 async def test_each_speaker_has_a_sister_of_their_own(talk):
     async def says(speaker, town):
         claim = (

@@ -14,6 +14,7 @@ from lucy.logs import log
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.answers import question_of
 from lucy.memory.cause import Cause
+from lucy.memory.vocabulary import vocabulary
 from lucy.model.failures import ModelError, RefusedError, RejectedError
 from lucy.model.tokens import count
 from lucy.prompts import Prompts
@@ -117,5 +118,18 @@ def _apply(memory: AgentMemory, prompts: Prompts, claim: Claim, decision: Decisi
         question_id=claim.question.id if claim.question else None,
     )
     text = prompts("facts/fact", **fact.model_dump())
-    archive.add_fact(fact, text, message.time, cause, decision.fact)
+    archive.add_fact(fact, text, message.time, cause, decision.fact or _just_ended(memory, claim))
     return True
+
+
+def _just_ended(memory: AgentMemory, claim: Claim) -> Fact | None:
+    """A model gives "I left Acme and joined Beta" as two claims, but it is one change."""
+    if not vocabulary().has_one_value(claim.attribute):
+        return None
+    ended = [
+        fact
+        for fact in memory.store.facts.ended()
+        if (fact.subject, fact.attribute) == (claim.subject, claim.attribute)
+        if fact.until == claim.message.time and not fact.replaced_by
+    ]
+    return ended[0] if len(ended) == 1 else None
