@@ -160,6 +160,16 @@ async def test_what_is_often_asked_for_is_promoted_once_and_kept_current(life):
     assert await life.human() == "User's blood type: O positive"
 
 
+async def test_a_question_without_my_counts_if_the_fact_was_the_answer(life):
+    await life.say("My locker number is 218.", locker_number="218")
+    for answer in ("Which locker?", "It is 218."):
+        assert await life.human() == ""
+        for _ in range(3):
+            life.provider.script(answer)
+            await life.say("What was the locker number again?")
+    assert await life.human() == "User's locker number: 218"
+
+
 async def test_a_promotion_that_is_undone_is_not_made_again(life):
     await life.say("I live in Hull.", home="Hull")
     for _ in range(3):

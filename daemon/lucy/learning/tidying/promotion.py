@@ -78,17 +78,18 @@ def _wanted_by(deps: AgentDeps, question: Record, facts: dict[str, list[Fact]]) 
     """The facts that it names, and the best memory recalled for it if that is plainly the one."""
     store, known, text = deps.store, vocabulary(), question.text
     said, whose = subject_words(text), known.relations_in(text)
+    turn = store.records.of_event(question.event_id or 0)
+    reply = words(" ".join(one.text for one in turn if one.role == "assistant"))
+    is_own = not words(text).isdisjoint(("i", "my", "we", "our"))
     wanted = {
         fact.id
         for attribute, some in facts.items()
         if known.mentions(attribute, text) and len(said - words(attribute)) <= 2
         for fact in some
         if fact.subject in (whose or [USER]) or attribute in whose or fact.subject in said
-        if fact.subject != USER or not words(text).isdisjoint(("i", "my", "we", "our"))
+        if fact.subject != USER or is_own or words(fact.value) <= reply
         if not words(fact.value) <= words(text)
     }
-    turn = store.records.of_event(question.event_id or 0)
-    reply = words(" ".join(one.text for one in turn if one.role == "assistant"))
     best = store.records.get(next(iter(store.transcript.recalled(question.event_id or 0)), None))
     if best and best.kind == "note" and 2 * len(absent(said, best.text)) <= len(said):
         wanted.add(best.id)
