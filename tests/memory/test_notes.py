@@ -32,6 +32,7 @@ async def notes(lucy):
         ("The project uses npm.", "The project uses pnpm instead of npm."),
         ("The project uses npm.", "Correction: the project uses pnpm."),
         ("Dentist on 3 May at 10:00", "Dentist moved to 9 June at 10:00"),
+        ("The repo uses Python 3.11.", "The repo now uses Python 3.13."),
         ("Standup is at 9:30.", "Standup moved from 9:30 to 10:00."),
     ],
 )
@@ -45,6 +46,8 @@ def test_a_correction_is_recognised(old, new):
         ("The project uses Postgres.", "The project now uses pnpm."),
         ("The port for app1 is 80.", "The port for app2 is 80."),
         ("Dentist for Ana on 3 May", "Correction: dentist for Ben on 9 June"),
+        ("The repo uses Python 3.11.", "The repo uses Python 3.13."),
+        ("The repo uses Python 3.11.", "The repo now uses Node 22."),
         ("Tulip bed 1.", "Tulip bed 2."),
         ("User likes tea.", "User now likes jazz."),
         ("Ana is a doctor.", "Ana is now vegan."),
@@ -114,3 +117,8 @@ async def test_a_large_model_judges_the_notes_that_no_rule_settles(start, provid
         await lucy.settle()
         assert await notes(lucy) == said[1:]
         assert len(provider.asides) == 1
+        provider.aside = json.dumps({"corrects": [3]})
+        await lucy.call("memory.add", text="Wir liefern montags aus.", replaces=2)
+        clock.advance(minutes=1)
+        await lucy.settle()
+        assert await notes(lucy) == ["Wir liefern montags aus."]

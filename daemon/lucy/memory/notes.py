@@ -30,6 +30,7 @@ _SOMEONE_ELSE = re.compile(
     r"(?:\w+[,:] )?(?:(?P<he>he|his)|(?P<she>she|her)|(?P<they>they|their))\b"
 )
 _QUALIFIER = re.compile(r" (?:for|of|with|at|on|in) (?:the |my |our )?(\w+)")
+_VERSION = re.compile(r"us(?:es?|ing) \S+(?: v?\d[\d.]*){2}")  # uses Node 20, and then 22
 _KINDS = (re.compile(rf"\b(?:{MONTH}|{WEEKDAY}s?)\b"), re.compile(r"\d"))
 
 
@@ -80,6 +81,8 @@ def _corrects(new: str, old: str) -> bool:
     if _is_qualified(old, before) or _is_qualified(stated, after):
         return False
     link, new_link = _link(old, topic[-1], before[0]), _link(stated, topic[-1], after[0])
+    if not link and _VERSION.fullmatch(" ".join([*topic[-2:], *before, *after])):
+        link = new_link = {"uses"}
     if not link or _GOES_ON.search(old[old.rfind(before[0]) :].strip()):
         return False
     is_same_kind = _kind(before) == _kind(after) and all(map(_kind, (before[:1], after[:1])))

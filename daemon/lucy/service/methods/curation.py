@@ -87,8 +87,9 @@ async def add_note(agent: Agent, text: Prose, replaces: Id | None = None) -> Jso
             raise InvalidInputError(
                 f"#{replaces} is not a current note. Search for the note again."
             )
-        return _changed(agent, archive.rewrite_note(replaces, text, Cause("owner", "updated")))
-    change = archive.add_note(text, Cause("owner", "added"), corrects="any")
+        change = archive.rewrite_note(replaces, text, Cause("owner", "updated"))
+    else:
+        change = archive.add_note(text, Cause("owner", "added"), corrects="any")
     if change.record_id and agent.deps.settings.background.facts and not agent.deps.budget.small:
         agent.store.facts.queue([change.record_id])
         agent.idle.after_a_while()
