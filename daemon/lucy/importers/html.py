@@ -88,13 +88,21 @@ def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
     parts: list[str] = []
     marked: list[int] = []  # where in `parts` each open superscript or the like starts
     blocks, line = [""], 1
+    labels: dict[int, str] = {}  # of the items of numbered lists
+    label = ""  # it waits for its item's first words
     for node, opening in _walk(root, _holds_data):
         tag = node.tag or ""
         if node.is_text_node:
             text = node.text_content or ""
             parts.append(text if blocks[-1] == "pre" else re.sub(r"\s+", " ", text))
         elif _BLOCKS.fullmatch(tag):
-            yield _paragraph("".join(parts), line, blocks[-1])
+            if (text := "".join(parts)).strip():
+                text, label = label + text, ""
+            yield _paragraph(text, line, blocks[-1])
+            if opening and tag == "ol":
+                labels.update(_labels(node))
+            elif tag == "li":
+                label = labels.pop(node.mem_id, "")
             parts, marked = [], [0] * len(marked)
             if opening:
                 blocks.append(tag)
@@ -115,6 +123,17 @@ def _paragraphs(root: LexborNode) -> Iterator[Paragraph]:
         elif opening and tag == "img" and (alt := node.attributes.get("alt")):
             parts.append(f" {alt} ")
     yield _paragraph("".join(parts), line, "")
+
+
+def _labels(numbered: LexborNode) -> Iterator[tuple[int, str]]:
+    """A text refers to its items by number, as in "see clause 4"."""
+    items = [one for one in numbered.iter() if one.tag == "li"]
+    step = -1 if "reversed" in numbered.attributes else 1
+    number = _number(numbered, "start", len(items) if step < 0 else 1)
+    for item in items if numbered.attributes.get("type") in (None, "1") else ():
+        number = _number(item, "value", number)
+        yield item.mem_id, f"{number}. "
+        number += step
 
 
 def _mark(node: LexborNode) -> str | None:

@@ -28,7 +28,9 @@ def word_paragraphs(file: File) -> list[Paragraph]:
             external_file_access=False,
             convert_image=mammoth.images.img_element(lambda _: {}),  # only its description
         )
-    found = enumerate(html_paragraphs(page.value.replace(">↑</a>", "></a>")), 1)
+    # The converter starts each run of a list at 1, and no number is better than a wrong one.
+    text = page.value.replace(">↑</a>", "></a>").replace("ol>", "ul>")
+    found = enumerate(html_paragraphs(text), 1)
     return [replace(one, unit="paragraph", line=number) for number, one in found]
 
 

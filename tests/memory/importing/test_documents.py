@@ -76,6 +76,8 @@ def test_thousands_of_unclosed_tags_are_read(reading, tags):
         ('10<span style="vertical-align: super">6</span>', "10^6"),
         ("H<sub>2</sub>O, 101<sub>2</sub>", "H2O, 101_2"),
         ("1<sup>st</sup> of 9<sup><a>[4]</a></sup>", "1st of 9[4]"),
+        ("<ol start=4><li><p>A<ul><li>B</ul><li><li>C</ol>D", "4. A\n\nB\n\n6. C\n\nD"),
+        ("<ol reversed><li value=9>A<li>B</ol><ol type=a><li>C", "9. A\n\n8. B\n\nC"),
         ("<s>100</s>80", "~~100~~80"),
         ('<title/><script src="x"/>Shown', "Shown"),
         ('<img alt="A <p> tag" src="data:image/png;base64,AAAA">', "A <p> tag"),
