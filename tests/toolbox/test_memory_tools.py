@@ -82,7 +82,7 @@ async def test_notes_are_found_at_once_a_page_at_a_time(lucy, provider, use):
     second = await use("archival_memory_search", query="tulip", page=2)
     assert "More on page 2" in first
     assert "Found 7" in first
-    assert second.endswith("Found 7; these are 6 to 7. That is all.")
+    assert "Found 7; these are 6 to 7. No more match" in second
     assert "last page is 2" in await use("archival_memory_search", query="tulip", page=31)
     assert all((first + second).count(f"Tulip bed {n}.") == 1 for n in range(7))
 
@@ -95,7 +95,9 @@ async def test_a_search_lists_only_good_hits_and_says_when_there_are_none(lucy, 
     await (await lucy.agent()).memory.index.settle()
     found = await use("archival_memory_search", query="books")
     assert all(book in found for book in books)
-    assert found.endswith("Found 2; these are 1 to 2. That is all.")
+    assert found.endswith(
+        "Found 2; these are 1 to 2. No more match, but other words may find more."
+    )
     for tool in ("archival_memory_search", "conversation_search"):
         assert (await use(tool, query="tax on cryptocurrency")).startswith("Nothing found.")
 

@@ -22,4 +22,4 @@ async def archival_memory_search(
         return listing(agent, facts, page, most=len(facts))
     query = " ".join(filter(None, [subject, query]))
     found = await agent.search(query, within="archive", limit=MOST + 1, good_only=True)
-    return listing(agent, found, page)
+    return listing(agent, found, page, by_words=bool(query))

@@ -13,8 +13,11 @@ def heading(memory: Memory) -> str:
     return f"#{memory.id} {memory.time.astimezone():%Y-%m-%d} {origin}"
 
 
-def listing(agent: ToolContext, found: list[Memory], page: int, most: int = MOST) -> str:
-    """`found` holds one more than `most` if there are more than can be listed."""
+def listing(
+    agent: ToolContext, found: list[Memory], page: int, most: int = MOST, *, by_words: bool = False
+) -> str:
+    """`found` holds one more than `most` if there are more than can be listed. A search by words
+    misses what was put another way, so it must not pass for a full count."""
     if not found:
         return "Nothing found. Other words may find something."
     size = min(max(agent.page_tokens // _TOKENS_EACH, FEWEST_A_PAGE), MOST_A_PAGE)
@@ -25,7 +28,8 @@ def listing(agent: ToolContext, found: list[Memory], page: int, most: int = MOST
         return f"Found {total}, and the last page is {pages}."
     room = max(12, agent.page_tokens // len(shown) - _LINE_OVERHEAD)
     lines = [_line(agent, memory, room) for memory in shown]
-    end = "Narrow the search to see the rest." if len(found) > most else "That is all."
+    end = "No more match, but other words may find more." if by_words else "That is all."
+    end = "Narrow the search to see the rest." if len(found) > most else end
     end = f"More on page {page + 1} of {pages}." if page < pages else end
     return "\n".join(
         [*lines, f"Found {total}; these are {start + 1} to {start + len(shown)}. {end}"]

@@ -25,7 +25,7 @@ async def conversation_search(
     found = await agent.search(
         query, within="conversation", since=since, until=until, limit=MOST + 1, good_only=True
     )
-    return listing(agent, found, page)
+    return listing(agent, found, page, by_words=bool(query))
 
 
 @tool(repeatable=True)
