@@ -232,6 +232,11 @@ def test_the_tuning_wordings_fall_due_at_the_right_times(request_):
     assert [case for case in cases("tuning") if judge(case, request_)[0] != "right"] == []
 
 
+@pytest.mark.parametrize("request_", [None, *REQUESTS])
+def test_the_blind_wordings_fall_due_at_the_right_times(request_):
+    assert [case for case in cases("blind") if judge(case, request_)[0] != "right"] == []
+
+
 def test_what_is_ambiguous_gets_a_question_that_names_the_choices():
     assert [case for case in cases("ambiguous") if judge(case, REQUESTS[0])[0] != "right"] == []
 

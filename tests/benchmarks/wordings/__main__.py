@@ -1,6 +1,6 @@
 """Whether reminder wordings fall due at the right times. It needs no model.
 
-python -m tests.benchmarks.wordings tuning|frozen|ambiguous
+python -m tests.benchmarks.wordings tuning|frozen|blind|ambiguous
 
 Each wording is read alone, as a tool call or a command gives it, and then inside a request, as
 guided mode finds it with no help from the model. Tune on the first half only.

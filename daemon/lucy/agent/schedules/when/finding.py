@@ -196,7 +196,9 @@ def _is_a_time(phrase: re.Match[str], before: str, lead: str, joined: bool, peri
             return False
         if re.match(r"\d{3}", phrase[0]) and not goes_on:
             return False
-        if joined and not lead and after.startswith((" to ", ",")):
+        is_last = not after.strip(".!?") and not before.endswith(", ")
+        is_whole = is_last or ("." in phrase[0] and goes_on) or after.startswith((" to ", ","))
+        if joined and not lead and is_whole:
             return True
         if "at " in lead or (joined and before.endswith((" and ", " or "))):
             return goes_on or not _COUNTS_THINGS.match(after)

@@ -73,6 +73,9 @@ def _read(text: str, now: datetime) -> When:
     lasting = clauses["lasting"].slots.get("span", "")
     if main.clocks and not main.slots and lasting.endswith("days"):  # "at 9 for five days"
         main.slots["every"] = "day"
+    has_end = clauses["end"] or lasting.endswith(("weeks", "months"))
+    if has_end and main.slots.get("weekdays", "").count("day") > 1:  # "Monday and Friday until May"
+        main.slots.setdefault("every", "every")
     is_several = len(main.clocks) > 1 or len(main.parts) > 1
     if repeats(main.slots) or ("which" in main.slots and main.slots["weekdays"].count("day") > 1):
         return repeat_meant(clauses, now)
