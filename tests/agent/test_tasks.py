@@ -213,6 +213,28 @@ async def test_cancelling_stops_it_in_mid_turn_and_says_nothing(lucy, provider, 
         await lucy.call("task.cancel", id=2)
 
 
+async def test_the_model_learns_that_the_owner_cancelled_a_task(lucy, provider):
+    provider.script(update(wait_until="in 1 hour"), "No.")
+    await add(lucy)
+    await lucy.call("task.cancel", id=1)
+    await lucy.send("Are you still at it?")
+    assert "The owner cancelled task 1." in provider.turns[-1].text
+
+
+async def test_a_passing_check_does_not_withdraw_a_call_that_waits(start, provider, home):
+    needs.program("bwrap")
+    home.create()
+    (home.path / "config.toml").write_text('[[permissions]]\ntool = "run_command"\naction = "ask"')
+    provider.script([write("a"), call("run_command", command="ls")], "I did without.")
+    async with start() as lucy:
+        await add(lucy, check="ls a")
+        assert (await task(lucy))["waits_for"] == "approval"
+        await lucy.call("approvals.deny", id=1)
+        await lucy.settle()
+        assert "Go on without it" in provider.turns[-1].last
+        assert (await task(lucy))["state"] == "done"
+
+
 async def test_an_approval_can_last_for_the_rest_of_the_task(start, provider, home):
     home.create()
     (home.path / "config.toml").write_text('[[permissions]]\ntool = "write_file"\naction = "ask"')

@@ -141,7 +141,7 @@ class Agent:
         return running
 
     def cancel_task(self, task: Task) -> None:
-        self.deps.tasks.end(task, "cancelled")
+        self.deps.tasks.cancel(task)
         if (running := self._running_task()) and running.has_ended:
             self._scope.cancel()
 

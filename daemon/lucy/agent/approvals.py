@@ -58,9 +58,12 @@ class Approvals:
         `for_task` allows the tool for the rest of the task that asked.
         """
         store = self._store
-        text = self._prompts("notices/answered", answer=answer, tool=approval.tool, id=approval.id)
+        asker = store.inbox.get(approval.event_id).message
+        text = self._prompts(
+            "notices/answered", answer=answer, tool=approval.tool, in_task=bool(asker.task_id)
+        )
         message = replace(
-            store.inbox.get(approval.event_id).message,
+            asker,
             key=f"approval-{secrets.token_hex(8)}",
             kind="allowed" if answer == "allowed" else "denied",
             parts=(Text(text),),

@@ -22,7 +22,7 @@ from lucy.messages import Incoming, Text, TurnState
 from lucy.model.tokens import both_ends
 from lucy.prompts import Prompts
 from lucy.settings.quiet import QuietHours
-from lucy.store.rows import Approval, Task
+from lucy.store.rows import Approval, Entry, Task
 from lucy.tool_api import ToolError
 
 MOST_UNENDED = 50
@@ -148,6 +148,13 @@ class Tasks:
                 self.wake(parent, self._prompts("tasks/handed_back", task=task))
                 if self._side_work(parent):
                     self.wait(parent, "side work")
+
+    def cancel(self, task: Task) -> None:
+        """For the owner. The model is told, or it would take the task to be running still."""
+        with self._store.transaction():
+            self.end(task, "cancelled")
+            notice = self._prompts("tasks/cancelled", id=task.id)
+            self._store.window.save(Entry(role="user", text=notice))
 
     def approvals(self, task: Task) -> list[Approval]:
         pending, inbox = self._store.approvals.pending(), self._store.inbox

@@ -102,6 +102,8 @@ class Progress:
         """Decides what follows the turn. Returns anything that its conversation is to be told."""
         if not (task := self._tasks.of(turn)):
             return ""
+        if verdict and verdict.passed and self._tasks.approvals(task):
+            verdict = None  # the owner has been asked, so their answer comes first
         if verdict and verdict.passed and task.state not in ("done", "cancelled"):
             task.report = last_words or (task.report if task.state == "open" else "")
             task.owes_report = True
