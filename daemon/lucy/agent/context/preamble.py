@@ -27,7 +27,7 @@ from lucy.messages import TurnState
 from lucy.model.messages import Message, ToolCall
 from lucy.model.tokens import clip, count, within
 from lucy.prompts import Prompts
-from lucy.store.rows import INHERITED, Lesson
+from lucy.store.rows import INHERITED, Lesson, Record
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.web.addresses import links_in
@@ -117,7 +117,7 @@ async def recollection(deps: AgentDeps, text: str, turn_id: int) -> Recollection
         hit
         for hit in (still_true(hits) if budget.small else hits)
         if hit.record.id not in visible
-        and not (hit.record.kind == "call" and hit.record.event_id == turn_id)
+        and not (hit.record.kind == "call" and _is_in_view(deps, hit.record, turn_id))
         and not (budget.small and hit.record.role == "assistant")
     ]
     if budget.small:
@@ -143,6 +143,17 @@ def _whole(hits: Sequence[Hit], room: int) -> Iterator[Hit]:
             yield replace(hit, excerpt=record.text)
         else:
             yield hit
+
+
+def _is_in_view(deps: AgentDeps, call: Record, turn_id: int) -> bool:
+    """A call has no entry of its own in the context."""
+    shown = (
+        made for entry in deps.store.window.of_event(call.event_id or 0) for made in entry.calls
+    )
+    return call.event_id == turn_id or any(
+        call.text == f"{one.name} {one.arguments}"
+        for one in (unwrapped(ToolCall(**m)) for m in shown)
+    )
 
 
 def lines_for(deps: AgentDeps, hits: Iterable[Hit], room: int) -> Recollection:
