@@ -42,7 +42,7 @@ async def test_a_kill_while_files_are_read_loses_nothing_and_repeats_nothing(hom
         return own, replies
 
     calm, _ = await run("calm")
-    ours = ("receiving.", "journal._open_with_files")
+    ours = ("receiving.", "journal.open")
     commits = [c for c in (calm.path / "commits").read_text().splitlines() if c.startswith(ours)]
     assert len(commits) == 3
     for number, fatal in enumerate((commit, "after") for commit in commits):

@@ -56,5 +56,5 @@ def serve(env, log, commits, fatal):
 def _place():
     frames = [(Path(frame.filename), frame.name) for frame in traceback.extract_stack()]
     ours = [(path, name) for path, name in frames if "lucy" in path.parts[-4:]]
-    path, name = [(p, n) for p, n in ours if "store" not in p.parts[-3:-1] and n != "_commit"][-1]
+    path, name = [(p, n) for p, n in ours if "store" not in p.parts[-3:-1] and n != "commit"][-1]
     return f"{path.stem}.{name}"

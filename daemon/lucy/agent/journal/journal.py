@@ -3,32 +3,26 @@
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, replace
-from datetime import timedelta
-from typing import Any
 
 from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.files.pictures import blame_withheld
-from lucy.agent.files.showing import problems_with, show_files
-from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
+from lucy.agent.journal.ending import report_on_task, set_aside
+from lucy.agent.journal.opening import remember, remember_with_files, take_in_fragments, tell_of
+from lucy.agent.journal.writer import Writer
 from lucy.agent.silence import is_silence
 from lucy.agent.tasks.checks import Verdict
-from lucy.events import Event, Thought, ToolUse
-from lucy.media import plain_name
-from lucy.messages import File, Incoming, Text, TurnState
+from lucy.events import ToolUse
+from lucy.messages import TurnState
 from lucy.model.messages import SPEAK, Completion, ToolCall
-from lucy.store.rows import WEB, Approval, Entry, FileRow, Record
-from lucy.store.sqlite.files import KEPT_AFTER_SENDING
+from lucy.store.rows import WEB, Approval
 from lucy.toolbox.functions import THOUGHT
 from lucy.toolbox.permissions import Doubt
 from lucy.toolbox.toolbox import Result, unwrapped, without_thought
 
-# A message that follows a longer silence is shown with its time.
-_GAP = timedelta(hours=1)
 _MOST_RETRIES = 2  # of output that is cut off
 
 
@@ -36,7 +30,7 @@ class Journal:
     def __init__(self, deps: AgentDeps, turn: TurnState) -> None:
         self._deps = deps
         self._turn = turn
-        self._news: list[Event] = []
+        self._writer = Writer(deps, turn)
         self._is_beat = turn.message.kind == "heartbeat"
         self._is_task = bool(turn.message.task_id)
 
@@ -48,16 +42,17 @@ class Journal:
             if self._deps.memory.template:
                 # Results from a template are not stored, so the same call may be made again.
                 turn.last_calls = None
-        elif turn.message.files_digest:
-            self._open_with_files()
-        else:
-            with self._commit():
-                turn.record_id = self._remember(turn.message).id
+            return
+        with self._writer.commit():
+            if not turn.message.files_digest:
+                turn.record_id = remember(self._writer, turn.message).id
+            elif not remember_with_files(self._writer):
+                self._close()
 
     def give_up_pictures(self) -> None:
         """The model has answered, now that those are left out."""
-        with self._commit():
-            self._tell_of(blame_withheld(self._deps.store, self._turn))
+        with self._writer.commit():
+            tell_of(self._writer, blame_withheld(self._deps.store, self._turn))
 
     def step(self, output: Completion, recalled: Mapping[int, float] | None = None) -> None:
         """Store what the model said and the calls it made, before any of them runs."""
@@ -65,29 +60,31 @@ class Journal:
         text = output.text.strip()
         if text and output.cut_off and not (output.calls or self._is_private(output)):
             text = deps.prompts("notices/unfinished", text=text)
-        with self._commit():
-            self._take_in_fragments()
+        with self._writer.commit():
+            take_in_fragments(self._writer)
             turn.steps += 1
             turn.attempts = 1
             deps.progress.note_step(turn, output.usage)
             if recalled and turn.record_id:
                 deps.store.transcript.note_recalled(turn.record_id, recalled)
-            self._think(output.reasoning)
+            self._writer.think(output.reasoning)
             record = None
             if text:
-                record = self._think(text) if self._is_private(output) else self._say(text)
+                record = (
+                    self._writer.think(text) if self._is_private(output) else self._writer.say(text)
+                )
             calls = self._with_ids(output.calls)
             for call in map(unwrapped, calls):
-                self._think(str((call.parsed() or {}).get(THOUGHT) or ""))
+                self._writer.think(str((call.parsed() or {}).get(THOUGHT) or ""))
                 searchable = deps.toolbox.is_searchable(call.name)
                 written = f"{call.name} {call.arguments}"
                 deps.memory.keep("call", written, searchable=searchable, event_id=turn.id)
             runnable = [] if output.cut_off else calls
             if record or runnable:
-                shown = self._excerpt(record) if record else ""
+                shown = self._writer.excerpt(record) if record else ""
                 made, state = [asdict(call) for call in runnable], output.reasoning_state
                 kept = asdict(state) if state and runnable else None
-                self._show("assistant", shown, record, calls=made, reasoning_state=kept)
+                self._writer.show("assistant", shown, record, calls=made, reasoning_state=kept)
             if text and not calls:
                 self._finish()
                 return
@@ -95,7 +92,7 @@ class Journal:
                 self._after_empty_answer()
                 return
             if output.cut_off:
-                self._show("user", deps.prompts("notices/cut_off"), None)
+                self._writer.show("user", deps.prompts("notices/cut_off"), None)
             self._note_repetition(runnable)
             if output.cut_off and turn.repeats >= _MOST_RETRIES:
                 self.close(deps.prompts("notices/too_long"))
@@ -111,28 +108,28 @@ class Journal:
         )
 
     def intend(self, call: ToolCall) -> None:
-        with self._commit():
+        with self._writer.commit():
             self._turn.running_call, self._turn.acted = call.id, True
             self._use_up_approval()
 
     def ask_owner(self, call: ToolCall, doubt: Doubt | None) -> None:
         deps, turn = self._deps, self._turn
         arguments = json.dumps(call.parsed(), ensure_ascii=False)  # as the tool will read them
-        with self._commit():
+        with self._writer.commit():
             if not (approval := deps.approvals.request(turn, call.name, arguments)):
                 self.result(call, deps.toolbox.failure("too_many_waiting"))
                 return
             about = approval.model_dump() | {"agent": deps.name, "source": turn.message.rights}
             about |= {"task": turn.message.task_id, "doubt": doubt}
-            question = self._notice(deps.prompts("notices/approval", **about))
+            question = self._writer.notice(deps.prompts("notices/approval", **about))
             if turn.message.rights == "owner":
-                self._news.append(deps.outbox.reply(turn, question, approval=approval.id))
+                self._writer.announce(deps.outbox.reply(turn, question, approval=approval.id))
             else:
-                self._news.append(deps.outbox.to_owner(question, approval=approval.id))
+                self._writer.announce(deps.outbox.to_owner(question, approval=approval.id))
             waits = turn.message.reply_to or turn.message.rights == "agent"
             if waits and not self._is_task and turn.message.rights != "owner":
-                delay = self._notice(deps.prompts("notices/awaiting"))
-                self._news.append(deps.outbox.reply(turn, delay, interim=True))
+                delay = self._writer.notice(deps.prompts("notices/awaiting"))
+                self._writer.announce(deps.outbox.reply(turn, delay, interim=True))
             turn.acted = True
             self.result(call, Result(deps.prompts("results/awaiting"), ends_turn=True))
 
@@ -147,13 +144,13 @@ class Journal:
     def result(self, call: ToolCall, result: Result, context: CallContext | None = None) -> None:
         """Store a call's result together with its edits to memory."""
         deps, turn = self._deps, self._turn
-        with self._commit():
+        with self._writer.commit():
             if context and not result.failed:
                 turn.acted |= context.commit(call.name)
                 for text in context.said:
                     self._pass_on(text)
                 for file in context.files:
-                    self._send_file(file)
+                    self._writer.send_file(file)
             deps.progress.note_result(turn, call, result)
             searchable = deps.toolbox.is_searchable(call.name)
             stored = result
@@ -170,9 +167,9 @@ class Journal:
             )
             if stored is not result:
                 turn.borrowed[record.id] = deps.budget.excerpt(result.text, deps.budget.message)
-            self._show("tool", self._excerpt(record), record, call_id=call.id)
+            self._writer.show("tool", self._writer.excerpt(record), record, call_id=call.id)
             arguments = json.dumps(without_thought(call), ensure_ascii=False)
-            self._news.append(ToolUse(call.name, arguments, result.text[:500], result.failed))
+            self._writer.announce(ToolUse(call.name, arguments, result.text[:500], result.failed))
             if tool := deps.toolbox.get(call.name):
                 deps.episodes.note_step(turn, tool, call, stored)
             self._use_up_approval()
@@ -182,47 +179,33 @@ class Journal:
 
     def suspend(self) -> None:
         """A task's turn steps out of the context, and goes on when nothing else is waiting."""
-        with self._commit():
+        with self._writer.commit():
             self._turn.attempts = 0
             self._deps.store.window.park(self._turn.id)
 
     def close(self, explanation: str = "", verdict: Verdict | None = None) -> None:
         """`verdict` is that of the task's check."""
-        with self._commit():
-            self._take_in_fragments()
+        with self._writer.commit():
+            take_in_fragments(self._writer)
             if self._is_task:
-                self._report(verdict)
+                report_on_task(self._writer, verdict)
             elif explanation and not self._is_beat:
-                record = self._notice(explanation)
-                self._send(record)
-                self._show("assistant", explanation, record)
+                record = self._writer.notice(explanation)
+                self._writer.send(record)
+                self._writer.show("assistant", explanation, record)
             self._close()
 
     def park(self) -> None:
-        """Its entries leave the context, where they might spoil every later request too."""
-        deps, message = self._deps, self._turn.message
-        with self._commit():
+        with self._writer.commit():
             if self._is_task:  # `lucy task resume` tries it again
-                self._give_up(deps.prompts("tasks/parked", reason=self._turn.error))
-                return
-            deps.store.window.park(self._turn.id)
-            deps.store.window.drop_reasoning()
-            deps.memory.core.refresh_head()
-            self._turn.state = "parked"
-            if message.kind == "schedule":  # no sender waits to be told
-                text = deps.prompts("notices/parked", text=message.text, agent=deps.name)
-                self._news.append(deps.outbox.to_owner(self._notice(text), message))
-            elif message.rights == "owner" and message.reply_to:  # nor does one in a chat
-                self._send(self._notice(deps.prompts("notices/parked", text="", agent=deps.name)))
-            if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
-                deps.handovers.raise_in(
-                    self._turn, deps.prompts("notices/unanswered", agent=deps.name)
-                )
+                self._give_up(self._deps.prompts("tasks/parked", reason=self._turn.error))
+            else:
+                set_aside(self._writer)
 
     def refuse(self, reason: str) -> None:
         """The provider would refuse every later request that held this turn, so none will."""
         deps, turn = self._deps, self._turn
-        with self._commit():
+        with self._writer.commit():
             if self._is_task:
                 self._give_up(reason)
                 return
@@ -233,54 +216,6 @@ class Journal:
             deps.store.facts.mark_read([one.id for one in deps.store.records.of_event(turn.id)])
             if episode := deps.store.episodes.of_event(turn.id):
                 deps.store.episodes.remove([episode.id])
-
-    def _open_with_files(self) -> None:
-        """A message with no words is remembered as the names of its files."""
-        deps, turn = self._deps, self._turn
-        files, has_words = deps.store.files.of_event(turn.id), bool(turn.message.text.strip())
-        if not has_words:
-            names = "\n".join(file.name for file in files)
-            turn.message = replace(turn.message, parts=(Text(names),))
-        with self._commit():
-            turn.record_id = self._remember(turn.message).id
-            show_files(deps.store, deps.budget, files, turn.record_id)
-            if not has_words:
-                deps.store.facts.mark_read([turn.record_id])
-            told = self._tell_of(files)
-            if told and not (has_words or deps.store.files.informed(turn.id)):
-                self._show("assistant", told.text, told)
-                self._close()
-
-    def _tell_of(self, files: list[FileRow]) -> Record | None:
-        """The daemon says what went wrong with them, since a model may not."""
-        to_owner = self._turn.message.rights == "owner"
-        if not (text := problems_with(self._deps.prompts, files, to_owner=to_owner)):
-            return None
-        self._send(record := self._notice(text))
-        return record
-
-    def _send_file(self, file: File) -> None:
-        files = self._deps.store.files
-        record = self._say(self._deps.prompts("files/sent", name=plain_name(file.name)))
-        files.remove_delivered(before=record.time - KEPT_AFTER_SENDING)
-        files.add(file, self._turn.id, record.time, sent_with=record.id)
-
-    def _report(self, verdict: Verdict | None) -> None:
-        """All that a task's conversation hears of the turn."""
-        deps, turn, window = self._deps, self._turn, self._deps.store.window
-        window.bring_forward(turn.id)
-        last = next(reversed(window.of_event(turn.id)), None)
-        words = last.text if last and last.role == "assistant" and not last.calls else ""
-        tools = (deps.toolbox.get(unwrapped(c).name) for step in self.steps() for c in step.calls)
-        only_looked = all(tool and tool.repeatable for tool in tools)
-        turn.acted = not (only_looked and deps.progress.found_nothing(turn))
-        told = deps.progress.conclude(turn, verdict, "" if is_silence(words) else words)
-        if deps.is_fresh(turn):
-            deps.tasks.put_away(turn)
-        if told:
-            record = self._say(told)
-            text = deps.prompts("tasks/told", text=self._excerpt(record))
-            window.save(Entry(event_id=0, record_id=record.id, role="user", text=text))
 
     def _give_up(self, reason: str) -> None:
         self._deps.store.window.remove_event(self._turn.id)
@@ -307,51 +242,7 @@ class Journal:
         if self._is_task:
             self._deps.progress.note_words(self._turn, text)
         else:
-            self._say(text)
-
-    def _remember(self, message: Incoming) -> Record:
-        """Whoever is not the agent's own user is named, in the context and in recall."""
-        deps, rights = self._deps, self._deps.rights(message.rights)
-        previous = deps.store.records.by_time(["message"], None, None, 1)
-        speaker = speaker_of(message, rights)
-        if rights.source == "owner" and deps.is_on_a_queue:
-            speaker = OWNER
-        about = {"speaker": speaker, "subject": one_line(message.subject or "")}
-        if message.kind == "message":
-            record = deps.memory.keep_message(
-                "user",
-                message.text,
-                speaker=speaker,
-                time=message.time,
-                source_id=message.key,
-                event_id=self._turn.id,
-            )
-            is_person = rights.role != "informant" and rights.source != "agent"
-            deps.tasks.hear(message)
-            if deps.settings.background.facts and is_person:
-                deps.store.facts.queue([record.id])
-            lines = [self._excerpt(record)]
-            if rights.source in ("queue", "webhook"):
-                lines = [without_notes(lines[0])]
-            if (speaker != USER or message.subject) and rights.source != "agent":
-                lines.insert(0, deps.prompts("notices/from", is_informant=not is_person, **about))
-        else:
-            record = self._notice(message.text or deps.prompts("heartbeat"))
-            lines = [self._excerpt(record)]
-            if message.sender and speaker != USER and message.reply_to:
-                lines.insert(0, deps.prompts("notices/for", **about))
-        if previous and record.time - previous[0].time > _GAP:
-            lines.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
-        self._show("user", "\n".join(lines), record)
-        return record
-
-    def _take_in_fragments(self) -> None:
-        """From now on they are part of this turn, and their senders get its replies."""
-        for later in self._turn.fragments:
-            later.record_id = self._remember(later.message).id
-            later.state, later.read_with = "done", self._turn.id
-            self._deps.store.inbox.save(later)
-        self._turn.fragments = []
+            self._writer.say(text)
 
     def _after_empty_answer(self) -> None:
         """It is silence if nobody waits, or if the step before it gave the reply."""
@@ -363,7 +254,7 @@ class Journal:
         if turn.message.kind in ("heartbeat", "schedule") or self._is_task or has_replied:
             self._finish()
         elif calls:
-            self._show("user", deps.prompts("notices/reply_now"), None)
+            self._writer.show("user", deps.prompts("notices/reply_now"), None)
         else:
             self.close(deps.prompts("notices/empty", after_calls=any(s.calls for s in steps)))
 
@@ -414,40 +305,3 @@ class Journal:
     def _use_up_approval(self) -> None:
         if approval := self._approval():
             self._deps.store.approvals.remove([approval.id])
-
-    def _notice(self, text: str) -> Record:
-        return self._deps.memory.keep("notice", text, event_id=self._turn.id)
-
-    def _think(self, text: str) -> Record | None:
-        if not text.strip():
-            return None
-        self._news.append(Thought(text))
-        return self._deps.memory.keep("thought", text, event_id=self._turn.id)
-
-    def _say(self, text: str) -> Record:
-        record = self._deps.memory.keep_message("assistant", text, event_id=self._turn.id)
-        self._turn.acted = True
-        self._send(record)
-        return record
-
-    def _send(self, record: Record) -> None:
-        self._news.append(self._deps.outbox.reply(self._turn, record))
-
-    def _excerpt(self, record: Record) -> str:
-        return self._deps.budget.excerpt(record.text, self._deps.budget.message, record.id)
-
-    def _show(self, role: str, text: str, record: Record | None, **details: Any) -> None:
-        record_id = record.id if record else None
-        entry = Entry(event_id=self._turn.id, record_id=record_id, role=role, text=text, **details)
-        self._deps.store.window.save(entry)
-
-    @contextmanager
-    def _commit(self) -> Iterator[None]:
-        """Subscribers hear of things only once they are committed."""
-        store = self._deps.store
-        nested = store.database.in_transaction
-        with store.transaction():
-            yield
-            store.inbox.save(self._turn)
-        while self._news and not nested:
-            self._deps.publish(self._news.pop(0))
