@@ -46,12 +46,14 @@ async def test_the_summary_replaces_old_messages_and_feeds_the_next_summary(star
         assert "They own a wading bird." in provider.asides[-1].last
 
 
-async def test_a_history_larger_than_the_window_is_summarised_in_pieces(start, provider):
+async def test_a_history_larger_than_the_window_is_summarised_in_pieces(start, provider, clock):
     async with start(window=32000) as lucy:
         for number in range(12):
             await lucy.send(chatter(number, words=900))
     async with start(window=3000) as lucy:
         assert await lucy.send("Still there?") == ["OK."]
+        clock.advance(minutes=1)  # the message may have interrupted idle work that had begun on it
+        await lucy.settle()
     assert not provider.refusals
     assert len(provider.asides) > 2
     summarised = "".join(request.last for request in provider.asides)

@@ -29,7 +29,7 @@ def remind(provider, clock):
 @pytest.fixture
 def notified(tmp_path, configure, monkeypatch):
     """The lines that the command has been given. It fails on those in the file `refused`."""
-    monkeypatch.setattr("lucy.service.notify_command.PAUSES", (0.05,))
+    monkeypatch.setattr("lucy.service.notifier.PAUSES", (0.05,))
     heard, refused = tmp_path / "heard", tmp_path / "refused"
     heard.touch()
     refused.touch()
