@@ -44,7 +44,7 @@ async def main(kills, folder, provider, servers):
     async def retry_parked():
         await status()
         for kind in servers:
-            for id in _query(home, kind, "SELECT id FROM event WHERE state = 'parked'"):
+            for id in query(home, kind, "SELECT id FROM event WHERE state = 'parked'"):
                 parked.append(await lucy.call("inbox.retry", agent=kind, id=id))
 
     for server in servers.values():
@@ -76,7 +76,7 @@ async def main(kills, folder, provider, servers):
         daemon.kill()
         daemon.join()
         busy += any(
-            _query(home, kind, "SELECT 1 FROM event WHERE state = 'pending'") for kind in sent
+            query(home, kind, "SELECT 1 FROM event WHERE state = 'pending'") for kind in sent
         )
         daemon = fork_daemon(home, env)
         if kill % 20 == 0:
@@ -98,8 +98,8 @@ async def main(kills, folder, provider, servers):
 
 
 async def _report(home, kind, words, server):
-    taken = Counter(_query(home, kind, "SELECT text FROM record WHERE role = 'user'"))
-    notes = Counter(_query(home, kind, "SELECT text FROM record WHERE kind = 'note'"))
+    taken = Counter(query(home, kind, "SELECT text FROM record WHERE role = 'user'"))
+    notes = Counter(query(home, kind, "SELECT text FROM record WHERE kind = 'note'"))
     rung, replies = Counter(bells(home)), await server.got("out")
     distinct = {reply["message_id"]: reply["text"] for reply in replies}.values()
     answers = Counter(text.partition(":")[0] for text in distinct)
@@ -120,7 +120,7 @@ async def _report(home, kind, words, server):
     return any(faults.values())
 
 
-def _query(home, agent, sql):
+def query(home, agent, sql):
     with suppress(sqlite3.OperationalError):  # not made yet
         location = f"file:{home.agent(agent)}/agent.db?mode=ro"
         with closing(sqlite3.connect(location, uri=True)) as db:
