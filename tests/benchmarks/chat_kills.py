@@ -221,7 +221,9 @@ async def main(kills, running):
     print(f"{model.calls} requests, {model.mixed} with another party's or a stranger's text")
     print(f"{len(telegram.violations)} calls broke Telegram's rules")
     if _report(home, everyone) or model.mixed or telegram.violations:
-        print(*(line for line in home.log.read_text().splitlines() if '"info"' not in line), sep="\n")
+        print(
+            *(line for line in home.log.read_text().splitlines() if '"info"' not in line), sep="\n"
+        )
         return True
     return False
 
