@@ -50,6 +50,7 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.soak $(DATA)
 	$(BIN)/python -m tests.benchmarks.crowd $(DATA)
 	$(BIN)/python -m tests.benchmarks.kills 100
+	$(BIN)/python -m tests.benchmarks.chat_kills
 	$(BIN)/python -m tests.benchmarks.conversation --impatient
 	$(BIN)/python -m tests.benchmarks.engine
 	$(BIN)/python -m tests.benchmarks.many_skills

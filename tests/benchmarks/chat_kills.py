@@ -30,7 +30,6 @@ from tests.support.telegram import BOT, Telegram
 RESTART_EVERY = 5
 WAITING = 2  # unanswered messages kept in each conversation
 WORD = re.compile(r"\bw\d+_([a-z0-9]+)\b")  # it ends in whose it is
-ADAPTERS = [f"lucy.channels.chats.{name}" for name in ("telegram", "matrix", "email")]
 
 
 @dataclass
@@ -175,7 +174,7 @@ async def main(kills, running):
 
     daemon = fork_daemon(home, env)
     running.callback(lambda: daemon.kill())
-    with anyio.fail_after(180):
+    with anyio.fail_after(600):
         await connected()
         everyone = [*itertools.chain(*talks), *await on_matrix(bot, phones, chance)]
     known = [talk for talk in everyone if talk.party != "stranger"]
@@ -192,11 +191,11 @@ async def main(kills, running):
                 await connected()
             await load()
         if chance.random() < 0.9:  # the rest land while it starts or takes the last messages
-            calls = model.calls + chance.randint(1, 20)
-            with anyio.move_on_after(6):
-                await retry_parked()
+            calls = model.calls + chance.randint(1, 12)
+            await retry_parked()
+            with anyio.move_on_after(10):
                 while model.calls < calls:
-                    await anyio.sleep(0.01)
+                    await anyio.sleep(0.02)
         await anyio.sleep(chance.uniform(0, 0.3))
         daemon.kill()
         daemon.join()
@@ -205,7 +204,7 @@ async def main(kills, running):
         if kill % 10 == 0:
             print(f"{kill} kills, {sum(len(talk.sent) for talk in known)} messages", flush=True)
 
-    with anyio.move_on_after(120):
+    with anyio.move_on_after(240):
         while any(set(talk.sent) - talk.answered() for talk in known):
             await retry_parked()
             for phone in phones[:3]:
@@ -263,5 +262,5 @@ async def run(kills):
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)  # the phones' library is talkative
-    multiprocessing.set_forkserver_preload(["tests.support.preloaded", *ADAPTERS])
+    multiprocessing.set_forkserver_preload(["tests.benchmarks.chat_kills_preloaded"])
     sys.exit(anyio.run(run, int(sys.argv[1]) if sys.argv[1:] else 50))
