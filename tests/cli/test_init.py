@@ -100,7 +100,7 @@ def test_a_file_keeps_its_bytes_and_one_that_changes_meanwhile_is_left(home):
 
 
 def test_each_chats_questions_make_a_valid_entry(home, monkeypatch):
-    typed = iter([2, "1:abc", 3, "@lucy:example.org", "", "pw", 4, "Lucy@gmail.com", "pw"])
+    typed = iter([2, "1:abc", 3, "@lucy:example.org", "", "pw", "Es", 4, "Lucy@gmail.com", "pw"])
     monkeypatch.setattr("click.prompt", lambda _, default=None, **__: next(typed) or default)
     monkeypatch.setattr(chats, "is_kept", lambda *_: True)  # so nobody is contacted
     entries = [chats.choose(home, {"email"}) for _ in range(3)]

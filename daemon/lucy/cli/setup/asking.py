@@ -10,7 +10,7 @@ from lucy.cli import output
 from lucy.errors import LucyError
 
 Answers = dict[str, str]  # settings, by key
-SECRETS = ("api_key", "password", "token")
+SECRETS = ("api_key", "password", "recovery_key", "token")
 
 
 def pick(question: str, options: list[str]) -> int:

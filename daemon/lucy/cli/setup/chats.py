@@ -43,11 +43,14 @@ def _matrix(before: Answers) -> Answers:
     click.echo("Lucy needs a Matrix account of its own.")
     user = ask("Its id, such as @my_lucy:matrix.org", before.get("user"))
     usual = before.get("homeserver", f"https://{user.partition(':')[2]}")
-    return {
+    answers = {
         "user": user,
         "homeserver": ask("Its homeserver", usual, read=web_address),
         "password": ask("Its password", is_secret=True),
     }
+    click.echo("If an app has signed in to that account, Lucy needs its recovery key to encrypt.")
+    key = ask("Its recovery key, or nothing", "", is_secret=True)
+    return answers | ({"recovery_key": key} if key else {})
 
 
 def _email(before: Answers) -> Answers:
