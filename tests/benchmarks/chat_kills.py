@@ -29,7 +29,7 @@ from tests.support.telegram import BOT, Telegram
 
 RESTART_EVERY = 5
 WAITING = 2  # unanswered messages kept in each conversation
-WORD = re.compile(r"\bw\d+_([a-z0-9]+)\b")  # it ends in whose it is
+WORD = re.compile(r"\b[tme]\d+_([a-z0-9]+)\b")  # its service, a number, and whose it is
 
 
 @dataclass
@@ -40,8 +40,15 @@ class Conversation:
     read: Callable  # all that Lucy has said there
     sent: list = field(default_factory=list)
 
+    def answers(self):
+        return [text for text in self.read() if text.startswith("Answer")]
+
     def answered(self):
-        return {found[0] for text in self.read() for found in WORD.finditer(text)}
+        return set(words_in(self.answers()))
+
+
+def words_in(texts):
+    return [found[0] for text in texts for found in WORD.finditer(text)]
 
 
 class Model:
@@ -57,13 +64,18 @@ class Model:
 
     def summarise(self, request):
         self.check(request)
-        return " ".join(["They said", *[one[0] for one in WORD.finditer(request.text)][-3:]])
+        return " ".join(["They said", *words_in([request.text])[-3:]])
 
     def answer(self, request):
         self.check(request)
         said = [m for m in request.messages if m["role"] != "tool" and not m.get("tool_calls")]
         new = itertools.takewhile(lambda message: message["role"] == "user", reversed(said))
-        words = " ".join(re.findall(r"(?m)^Take (\w+)$", "\n".join(map(strict.text_of, new))))
+        seen = re.findall(r"(?m)^Take (\w+)$", "\n".join(map(strict.text_of, reversed([*new]))))
+        # Only an owner's messages are read together. Any other before the last was parked.
+        own = (
+            [word for word in seen if word[0] == seen[-1][0]] if "owner" in seen[-1] else seen[-1:]
+        )
+        words = " ".join(own)
         if request.messages[-1]["role"] == "tool":
             return f"Answer {self.calls}: {words}"
         return call("archival_memory_insert", content=f"Note {words}")
@@ -169,7 +181,7 @@ async def main(kills, running):
             await phone.sync()
         for talk in chance.sample(everyone, len(everyone)):
             if len(set(talk.sent) - talk.answered()) < WAITING:
-                talk.sent.append(f"w{next(numbers)}_{talk.party}")
+                talk.sent.append(f"{talk.service[0]}{next(numbers)}_{talk.party}")
                 await talk.write(f"Take {talk.sent[-1]}")
 
     daemon = fork_daemon(home, env)
@@ -191,7 +203,7 @@ async def main(kills, running):
                 await connected()
             await load()
         if chance.random() < 0.9:  # the rest land while it starts or takes the last messages
-            calls = model.calls + chance.randint(1, 12)
+            calls = model.calls + chance.randint(1, 30)
             await retry_parked()
             with anyio.move_on_after(10):
                 while model.calls < calls:
@@ -230,11 +242,11 @@ async def main(kills, running):
 def _report(home, everyone):
     asked = "SELECT text FROM record WHERE role = 'user'"
     texts = (text for agent in home.agents() for text in query(home, agent, asked))
-    taken = Counter(found[0] for text in texts for found in WORD.finditer(text))
+    taken = Counter(words_in(texts))
     faults, others = defaultdict(Counter), defaultdict(Counter)
     for talk in everyone:
         replies, wrong = talk.read(), faults[talk.service]
-        answers = Counter(found[0] for text in set(replies) for found in WORD.finditer(text))
+        answers = Counter(words_in(set(numbered := talk.answers())))
         if talk.party == "stranger":
             wrong["misdirected"] += len(replies) + sum(taken[word] for word in talk.sent)
             continue
@@ -244,8 +256,11 @@ def _report(home, everyone):
             print(word, f"was taken {taken[word]} times:", [r for r in replies if word in r])
         wrong["lost"] += len(lost)
         wrong["answered by two turns"] += len(twice)
-        wrong["misdirected"] += len(answers.keys() - set(talk.sent))
-        numbered = [text for text in replies if WORD.search(text)]
+        # The owner is told of a guest's parked message, in a notice that quotes it.
+        shown = words_in(numbered if talk.party == "owner" else replies)
+        wrong["misdirected"] += len(set(shown) - set(talk.sent))
+        for notice in set(replies) - set(numbered):
+            print(f"A notice to {talk.party} on {talk.service}: {notice!r}")
         others[talk.service]["messages"] += len(talk.sent)
         others[talk.service]["replies shown again"] += len(numbered) - len(set(numbered))
         others[talk.service]["notices"] += len(replies) - len(numbered)
