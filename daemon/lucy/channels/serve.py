@@ -10,7 +10,6 @@ from pathlib import Path
 
 import anyio
 
-from lucy.channels.chats.channel import ChatChannel
 from lucy.channels.http import HttpServer
 from lucy.channels.queues.channel import QueueChannel
 from lucy.channels.socket import SocketChannel
@@ -41,8 +40,11 @@ def serve(home: Home) -> None:
 async def open_channels(daemon: Daemon, place: Path | socket.socket) -> AsyncIterator[None]:
     daemon.http = http = HttpServer(daemon)
     queues = (QueueChannel(daemon, queue) for queue in daemon.settings.queues)
-    chats = (ChatChannel(daemon, chat) for chat in daemon.settings.chats)
-    channels: list[Channel] = [http, SocketChannel(daemon, place), *queues, *chats]
+    channels: list[Channel] = [http, SocketChannel(daemon, place), *queues]
+    if daemon.settings.chats:  # or their Markdown parser would only take up memory
+        from lucy.channels.chats.channel import ChatChannel
+
+        channels += (ChatChannel(daemon, chat) for chat in daemon.settings.chats)
     async with anyio.create_task_group() as tasks:
         for channel in channels:
             await tasks.start(channel.run)
