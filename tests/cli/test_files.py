@@ -31,3 +31,6 @@ def test_files_go_in_and_one_that_comes_back_replaces_nothing(cli, tmp_path):
     replies = cli.client().send("Again.", files=[("c.txt", b"This is c.")])
     assert cli.client().file(replies.files[0]["id"]) == b"This is b.txt."
     assert "the file a.txt" in cli("forget", "--source", tmp_path / "a.txt", "--yes").stdout
+    assert cli("forget", "--source", "b.txt", "--yes").stdout.count("the file b.txt") == 2
+    cli.client().send("Another.", files=[("c.txt", b"This is not the same.")])
+    assert "one of those paths" in cli.refusal("forget", "--source", "c.txt", "--yes")

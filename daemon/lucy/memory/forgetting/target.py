@@ -107,19 +107,19 @@ def _holding(erasure: Erasure, target: Target, matcher: TextMatcher, loose: Text
 
 
 def _sources_named(store: AgentStore, target: Target) -> list[str]:
-    """A source as stored, everything under a folder, or the one file of that name."""
+    """A source as stored, everything under a folder, or the one file of that name, however often
+    it was sent."""
     if not target.source:
         return []
     of_blocks = filter(None, map(imported_from, store.changes.of_blocks()))
-    of_files = [file.source for file in store.files.received()]
+    of_files = {file.source: file.digest for file in store.files.received()}
     sources = sorted({*store.erasure.sources(), *of_blocks, *of_files})
     if under := [source for source in sources if target.covers(source)]:
         return under
     named = [source for source in sources if PurePath(source).name == target.source]
     if PurePath(target.source).is_absolute():  # a file that was sent brought only its name
         named = [one for one in of_files if PurePath(one).name == PurePath(target.source).name]
-    if len(named) > 1:
-        raise InvalidInputError(
-            f"{target.source} could be {named[0]} or {named[1]}. Give the whole path."
-        )
+    if len({of_files.get(source, source) for source in named}) > 1:
+        listed = " or ".join(named[-MOST_LISTED:])
+        raise InvalidInputError(f"{target.source} could be {listed}. Give one of those paths.")
     return named
