@@ -1,7 +1,9 @@
 """Who gets into a chat, and which agent they reach."""
 
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
+import anyio
 import pytest
 
 from lucy.channels.chats.chat import Download
@@ -51,7 +53,7 @@ async def test_each_reaches_their_own_agent_and_a_stranger_reaches_none(chat, st
         assert "no open tasks" in await chat.ask("1", "!tasks")
         assert "not stored" in await chat.ask("1", "/forget hunter2")
         assert "not stored" in await chat.ask("2", "/forget hunter2")
-        chat.write("1", "/leave", group="-5", is_addressed=True)
+        assert "silent" in await chat.ask("1", "/leave", group="-5")
         chat.write("66", "Still there?", group="-5", is_addressed=True)
         await chat.taken()
         assert len(provider.turns) == turns and not chat.posts["66"]
@@ -124,3 +126,15 @@ async def test_the_settings_replace_a_pairing_and_a_name_can_be_forgotten(
         assert [(one.id, one.role) for one in lucy.daemon.store.chats.pairings()] == [
             ("11", "owner")
         ]
+
+
+async def test_a_code_comes_once_its_chat_has_connected(chat, start):
+    @asynccontextmanager
+    async def slowly(*_):
+        await anyio.sleep(0.3)
+        yield chat
+
+    chat.connect = slowly
+    async with start() as lucy:
+        [status] = (await lucy.call("pair.code"))["chats"]
+        assert (status["account"], status["problem"]) == ("@lucy", None)

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import time
 from datetime import datetime
 
 import click
@@ -20,8 +19,6 @@ from lucy.errors import LucyError
 from lucy.home import Home
 from lucy.settings.schema import check_settings
 from lucy.settings.sources import read_raw
-
-CONNECTING = 30  # seconds to wait for a chat before its pairing code is shown
 
 
 def set_up(home: Home) -> None:
@@ -85,15 +82,7 @@ def _pair(home: Home, chat: str) -> None:
         return
     if is_running:
         background.stop(Client(), home)
-    call("status")
-    deadline = time.monotonic() + CONNECTING  # what is sent before it connects may count as old
-    while _is_connecting(chat) and time.monotonic() < deadline:
-        time.sleep(0.2)
     made = call("pair.code", role="owner", chat=chat)
     click.echo(f"\nYour pairing code is {click.style(made['code'], bold=True)}")
     for line in instructions(made).splitlines():
         output.note(line)
-
-
-def _is_connecting(chat: str) -> bool:
-    return any(one["name"] == chat and one["problem"] for one in Client().status()["chats"])

@@ -143,7 +143,7 @@ class ChatIntake:
             return Taken("Only my owner can use that command.")
         if command and command.name == "leave":
             await self._people.revoke(room, self._label)
-            return Taken()
+            return Taken("I will be silent here until my owner addresses me again.")
         if command and command.name != "stop":
             return Taken("That command works only in our private chat.")
         name = await self._agent_of(f"group-{room}")

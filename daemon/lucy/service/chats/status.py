@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
+UNTRIED = "Not connected yet."
+
 
 @dataclass
 class ChatStatus:
     name: str
     service: str
     account: str | None = None
-    problem: str | None = "Not connected yet."
+    problem: str | None = UNTRIED
     sending_problem: str | None = None  # until the next message goes out
 
     def describe(self) -> dict[str, str | None]:

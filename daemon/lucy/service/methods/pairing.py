@@ -3,12 +3,16 @@
 from datetime import timedelta
 from typing import Annotated
 
+import anyio
 from pydantic import Field
 
 from lucy.errors import InvalidInputError
 from lucy.model.messages import Json
 from lucy.service.chats.people import Role
+from lucy.service.chats.status import UNTRIED
 from lucy.service.methods.table import Call, Label, method
+
+CONNECTING = 20  # seconds
 
 
 @method("pair.code")
@@ -23,8 +27,12 @@ async def make_code(
         raise InvalidInputError("There is no chat to pair with. Add [[chats]] to config.toml.")
     if chat and chat not in chats:
         raise InvalidInputError(f"No chat is called {chat}. There is {', '.join(chats)}.")
+    statuses = [status for name, status in chats.items() if chat in (None, name)]
+    with anyio.move_on_after(CONNECTING):  # a code that is sent before then may count as old
+        while any(status.problem == UNTRIED for status in statuses):
+            await anyio.sleep(0.05)
     code, expires = await call.daemon.people.invite(role, chat, timedelta(minutes=minutes))
-    good_in = [status.describe() for name, status in chats.items() if chat in (None, name)]
+    good_in = [status.describe() for status in statuses]
     return {"code": code, "role": role, "expires": expires, "chats": good_in}
 
 
