@@ -4,6 +4,8 @@ import pytest
 
 from lucy.channels.chats.chat import Download, TryLaterError, UnreachableError
 from lucy.errors import StorageError
+from lucy.service.chats.commands import notice_with_sign
+from lucy.settings.chats.matrix import MatrixSettings
 from lucy.store.sqlite.outbox import OutboxRows
 from lucy.tool_api import tool
 from tests.support.daemon import until
@@ -195,3 +197,11 @@ async def test_a_guest_reads_the_template_and_gets_nothing_once_shut_out(
         outbox = (await lucy.agent("telegram-20")).store.outbox
         await until(lambda: not outbox.channels())
         assert "Too late." not in chat.texts("20") and not outbox.waiting()
+
+
+def test_advice_names_commands_as_they_are_typed_and_a_quoted_call_stays_as_it_is():
+    asked = 'May I run run_command {"command": "rm /stop"}?\n'
+    advice = "Answer with /allow 1 or /deny 1, or `/reply help/1 TEXT`."
+    spelled = "Answer with !allow 1 or !deny 1, or `!reply help/1 TEXT`."
+    assert notice_with_sign(asked + advice, MatrixSettings.command_sign) == asked + spelled
+    assert notice_with_sign("It is in /tasks now.", "!") == "It is in /tasks now."

@@ -26,6 +26,7 @@ from lucy.channels.chats.markdown import render
 from lucy.logs import log
 from lucy.media import media_type_of
 from lucy.messages import Address, File, Outgoing
+from lucy.service.chats.commands import notice_with_sign, with_sign
 from lucy.service.chats.intake import ChatIntake
 from lucy.service.chats.outlet import ChatOutlet
 from lucy.service.daemon import Daemon
@@ -101,8 +102,10 @@ class ChatChannel(ChatIntake):
             raise
 
     async def _send(self, agent: str, message: Outgoing, files: list[File]) -> None:
-        # A notice may quote a call's arguments or a guest, and must show every sign of them.
-        text = Formatted.literal(message.text) if message.is_notice else render(message.text)
+        if message.is_notice:  # it may quote a call's arguments or a guest, and must show all of it
+            text = Formatted.literal(notice_with_sign(message.text, self._chat.command_sign))
+        else:
+            text = render(message.text)
         is_foreign = message.is_owners and agent != self._chat.agent
         if is_foreign:
             text = Formatted.literal(f"[{agent}] ") + text
@@ -121,7 +124,8 @@ class ChatChannel(ChatIntake):
     async def _answer(self, received: Received, text: str) -> None:
         is_owners = not received.is_group and self.role(received.sender) == "owner"
         key, room = received.key(self._label), received.room
-        posts = self._posts(key, received.address, Formatted.literal(text), is_owners)
+        said = Formatted.literal(with_sign(text, self._chat.command_sign))
+        posts = self._posts(key, received.address, said, is_owners)
         turn = self._answering.setdefault(room, anyio.Lock())
         if turn.statistics().tasks_waiting >= MOST_ANSWERS:
             return

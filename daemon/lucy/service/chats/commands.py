@@ -21,6 +21,7 @@ FORGET = "That was not stored. To erase something, run `lucy forget TEXT` where 
 _COMMAND = re.compile(
     rf"[/!]({'|'.join(COMMANDS)}|forget|start|pair|leave)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL
 )
+_NAMED = re.compile(rf"(?<![^\s`])/(?=(?:{'|'.join(COMMANDS)})\b(?!/))")
 _TARGET = re.compile(r"(?:([\w.-]+)/)?([0-9]{1,18})(?:\s+(.*))?", re.DOTALL)
 
 
@@ -33,6 +34,17 @@ class Command:
 def command_in(text: str) -> Command | None:
     found = _COMMAND.fullmatch(text.strip())
     return Command(found[1].lower(), found[2] or "") if found else None
+
+
+def with_sign(text: str, sign: str) -> str:
+    """Lucy's own words, with each command that they name spelled as it is typed in that chat."""
+    return _NAMED.sub(sign, text)
+
+
+def notice_with_sign(text: str, sign: str) -> str:
+    """Only the closing advice changes. What comes before it may quote a call or a guest."""
+    before, newline, last = text.rpartition("\n")
+    return before + newline + with_sign(last, sign) if last.startswith("Answer with ") else text
 
 
 async def run_command(daemon: Daemon, agent: str, command: Command) -> str:

@@ -1,7 +1,7 @@
 """The keys that a `[[chats]]` entry has, whatever its service."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 
@@ -18,6 +18,8 @@ Id = Annotated[
 
 
 class ChatSettings(Section):
+    command_sign: ClassVar[str] = "/"
+
     service: str
     owners: tuple[Id, ...] = ()
     guests: tuple[Id, ...] = ()  # people and groups

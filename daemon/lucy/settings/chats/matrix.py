@@ -1,7 +1,7 @@
 """The keys of a `[[chats]]` entry for Matrix."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, SecretStr, model_validator
 
@@ -12,6 +12,8 @@ _USER = re.compile(r"@[^\s:]+:\S+")
 
 
 class MatrixSettings(ChatSettings):
+    command_sign: ClassVar[str] = "!"  # Element keeps the slash for its own commands
+
     homeserver: Annotated[str, Field(pattern=r"^https?://[^/\s@]+(/\S*)?$")]
     user: str
     password: SecretStr | None = None
