@@ -150,3 +150,11 @@ async def test_a_missing_folder_is_named_and_a_granted_one_is_watched(
         await lucy.call("task.resume", id=1)  # with no new file
         await idle(lucy, clock, seconds=10)
         assert (await task(lucy))["folder"] == str(scans) and not provider.turns
+
+
+@pytest.mark.meaning
+async def test_a_question_about_a_page_is_answered_and_starts_no_task(site, lucy, provider):
+    provider.aside = "It says hello."
+    url = site.serve("/", "<p>Hello.</p>")
+    assert await lucy.send(f"what does {url} say?") == ["It says hello."]
+    assert not (await lucy.call("task.list"))["tasks"]

@@ -1,5 +1,6 @@
 """What a heartbeat is told, and when the agent keeps quiet."""
 
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -128,3 +129,26 @@ async def test_a_reminder_that_is_late_waits_for_the_morning(start, provider, cl
         assert not await told(lucy)
         await idle(lucy, clock, hours=4)
         assert await told(lucy) == ["OK."]
+
+
+async def test_an_idle_week_with_all_background_work_on_asks_once_about_an_event(
+    start, provider, clock
+):
+    def answer(request):
+        if request.is_aside:
+            plan = {"attribute": "plan", "value": "hip surgery tomorrow", "message": 1}
+            return json.dumps([plan | {"subject": "user"}] if "Hip surgery" in request.last else [])
+        is_past = (
+            "Yesterday: user's plan: hip surgery" in request.last or "days ago:" in request.last
+        )
+        return say("How did the surgery go?") if is_past else "OK."
+
+    provider.default = provider.aside = answer
+    on = {f"background__{work}": True for work in ("facts", "learning", "tidy")}
+    async with start(heartbeat__every="15m", **on) as lucy:
+        await lucy.send("Hip surgery tomorrow")
+        await idle(lucy, clock, days=4)
+        assert await told(lucy) == ["How did the surgery go?"]
+        before = len(provider.requests)
+        await idle(lucy, clock, days=7)
+    assert len(provider.requests) - before <= 15

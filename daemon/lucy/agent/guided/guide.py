@@ -37,6 +37,7 @@ from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
 from lucy.agent.guided.requests import to_choose, to_talk
 from lucy.agent.guided.tasks.chat import about_tasks
+from lucy.agent.guided.tasks.orders import Orders
 from lucy.agent.journal import Journal
 from lucy.memory.search.english import asking
 from lucy.messages import TurnState
@@ -128,11 +129,13 @@ class Guide:
         has_files = turn.message.files_digest and deps.store.files.informed(turn.id)
         if not has_files and (answer := about_tasks(deps, turn, self._message)):
             return answer
-        likeliest = (await self._shortlist())[0]
-        if of_file := await files.answer(deps, turn, self._message, likeliest):
+        likely = await self._shortlist()
+        if of_file := await files.answer(deps, turn, self._message, likely[0]):
             answer, self._preamble.recalled = of_file
             return answer
-        is_task = likeliest is choices.TASK and not deps.is_guests
+        orders = Orders(self._message)  # a question about a page sounds like an order to watch it
+        is_clear = orders.watches_page if orders.links else len(likely) == 1
+        is_task = likely[0] is choices.TASK and is_clear and not deps.is_guests
         return await self._take(choices.TASK, {}) if is_task else None
 
     def _is_conditional(self) -> bool:

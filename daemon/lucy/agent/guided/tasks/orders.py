@@ -13,7 +13,8 @@ _LATER = re.compile(
 )
 _AGAIN = re.compile(
     r"\b(?:every|hourly|daily|weekly|nightly|regularly|periodically|now and (?:then|again)|until"
-    r"|watch|monitor|poll|eye on|tabs on|keep (?:\w+ing)|whenever|as soon as|the moment|each time"
+    r"|watch|monitor|poll|eye on|tabs on|keep (?:\w+ing)|whenever"
+    r"|as soon as|the (?:moment|second|minute)|each time"
     r"|(?:when|once|if)\b[^.?!]*\b(?:changes?|back|drops?|goes|opens?|up|appears?|becomes?))\b"
 )
 _FOR_GOOD = re.compile(
