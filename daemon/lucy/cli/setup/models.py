@@ -30,9 +30,13 @@ def _hosted(before: Answers) -> Answers:
     click.echo(
         "Name it as litellm does, such as anthropic/claude-haiku-4-5 or openai/gpt-5.4-mini."
     )
+    name = ask("Model", before.get("name"))
+    # Or a second try would send a private server's key to the provider.
+    known = before.get("api_base", "") if name == before.get("name") else ""
+    question = "Its address" if known else "Its address, or Enter for the provider's own"
     answers = {
-        "name": ask("Model", before.get("name")),
-        "api_base": ask("Its address, or Enter for the provider's own", "", read=web_address),
+        "name": name,
+        "api_base": ask(question, known, read=web_address),
         "api_key": ask("Its key, or Enter if it is in your environment", "", is_secret=True),
     }
     return {key: value for key, value in answers.items() if value}

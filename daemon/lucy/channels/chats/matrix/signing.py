@@ -6,7 +6,6 @@ import hmac
 import json
 import secrets
 from contextlib import suppress
-from typing import cast
 
 from Crypto.Cipher import AES
 from Crypto.Hash import SHA256
@@ -82,7 +81,7 @@ def unseal(recovery_key: str, name: str, sealed: Json) -> bytes | None:
         for letter in "".join(recovery_key.split()):
             number = number * 58 + _BASE58.index(letter)
         key = number.to_bytes(35)[2:34]  # between a prefix and a parity byte
-        keys = cast(bytes, HKDF(key, 64, bytes(32), SHA256, context=name.encode()))
+        keys = HKDF(key, 64, bytes(32), SHA256, context=name.encode())
         cipher_key, mac_key = keys[:32], keys[32:]
         data, start = _decoded(sealed["ciphertext"]), _decoded(sealed["iv"])
         if hmac.compare_digest(hmac.digest(mac_key, data, "sha256"), _decoded(sealed["mac"])):
