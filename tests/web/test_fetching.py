@@ -7,15 +7,21 @@ import shutil
 import ssl
 import subprocess
 import time
+from contextlib import closing
+from functools import partial
 
 import pytest
 
+from lucy.clock import system_clock
 from lucy.importers.contents import UnreadableError
+from lucy.model.failures import CapError
+from lucy.model.spend import SpendCaps
+from lucy.settings.schema import BudgetSettings
 from lucy.settings.web import WebSettings
-from lucy.toolbox.web import WebError, fetching, parser, reading
+from lucy.store.sqlite.home import HomeStore
+from lucy.toolbox.web import WebError, fetching, parser, reading, searching
 from lucy.toolbox.web.addresses import parse
 from lucy.toolbox.web.fetching import Fetched
-from lucy.toolbox.web.searching import search
 from tests.support.site import Site
 
 pytestmark = pytest.mark.anyio
@@ -166,7 +172,15 @@ def test_text_and_json_are_decoded_and_other_files_are_refused():
             text_of(data, media_type)
 
 
-async def test_a_provider_that_litellm_knows_is_asked_with_the_owners_key(site):
+@pytest.fixture
+def ledger(tmp_path):
+    with closing(HomeStore(tmp_path / "home.db")) as store:
+        yield store.ledger
+
+
+async def test_a_provider_that_litellm_knows_is_asked_with_the_owners_key_within_the_cap(site, ledger):
+    caps = SpendCaps(ledger, BudgetSettings(usd_per_day=0.02), system_clock)
+    search = partial(searching.search, caps=caps, agent="main")
     results = [{"url": "https://a.example/", "title": "Otters", "content": "They float."}]
     site.serve("/search", json.dumps({"results": results}), "application/json")
     settings = WebSettings(search="tavily", api_base=site.url(""), api_key="key-4471")
@@ -178,3 +192,12 @@ async def test_a_provider_that_litellm_knows_is_asked_with_the_owners_key(site):
     assert "4471" not in str(failure.value)
     with pytest.raises(WebError, match=r"none of.*tavily"):
         await search(WebSettings(search="tavly"), "otters")
+    assert ledger.total(caps.today(), "main").usd == pytest.approx(0.008)  # the refusal was free
+
+    site.serve("/search", json.dumps({"results": results}), "application/json")
+    await search(settings, "otters")
+    asked = len(site.requests)
+    for name in ("tavily", "exa_ai", "brave"):  # a plain price, one in tiers, and none
+        with pytest.raises(CapError):
+            await search(settings.model_copy(update={"search": name}), "otters")
+    assert len(site.requests) == asked

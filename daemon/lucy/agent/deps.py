@@ -26,6 +26,7 @@ from lucy.memory.search.catalogue import Catalogue
 from lucy.messages import Incoming, TurnState
 from lucy.model.messages import Message
 from lucy.model.router import ModelRouter
+from lucy.model.spend import SpendCaps
 from lucy.model.voice import Transcriber
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
@@ -44,6 +45,7 @@ class AgentDeps:
     name: str
     memory: AgentMemory
     model: ModelRouter
+    caps: SpendCaps
     toolbox: Toolbox
     sandbox: Sandbox
     transcriber: Transcriber

@@ -246,12 +246,13 @@ async def _check_chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict
         yield await _trying("The Chroma server", run_sync(server.request, "GET", ""))
 
 
-async def _check_search(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
+async def _check_search(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
     if name := settings.web.search:
         from lucy.toolbox.web.searching import search
 
         output.note(f"Sending {name} one search.")
-        yield await _trying(name, search(settings.web, "weather"))
+        with _caps(home, settings) as caps:
+            yield await _trying(name, search(settings.web, "weather", caps, ""))
 
 
 async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:

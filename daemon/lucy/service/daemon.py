@@ -210,6 +210,7 @@ class Daemon:
             name=name,
             memory=memory,
             model=model,
+            caps=self.caps,
             toolbox=Toolbox(guests_tools() if for_guests else (), sources, budget.prompts),
             sandbox=self.sandbox,
             transcriber=self._transcriber,

@@ -13,6 +13,7 @@ from lucy.importers.contents import digest
 from lucy.importers.documents import passages, plain_paragraphs
 from lucy.memory.search.query import clean, read_query
 from lucy.model import tokens
+from lucy.model.failures import CapError
 from lucy.settings.web import WebSettings
 from lucy.store.rows import Record
 from lucy.store.sqlite.keywords import Shortlist
@@ -81,7 +82,9 @@ async def web_search(agent: CallContext, query: str) -> str:
         raise ToolError("query is empty.")
     deps = agent.deps
     try:
-        found = await search(deps.settings.web, query)
+        found = await search(deps.settings.web, query, deps.caps, deps.name)
+    except CapError as capped:
+        raise ToolError(f"nothing was searched. {capped}") from None
     except LucyError as error:
         raise BrokenToolError(str(error)) from None
     agent.has_read_web = bool(found)

@@ -18,7 +18,7 @@ from lucy.store.sqlite.ledger import Charge, Ledger
 
 # Heartbeats and background work stop here, leaving the rest of each cap for people.
 BACKGROUND_SHARE = 0.8
-FOR_PEOPLE = ("turn", "probe", "embedding", "voice")
+FOR_PEOPLE = ("turn", "probe", "embedding", "voice", "search")
 HOSTED_TOKENS_PER_DAY = 5_000_000
 
 

@@ -3,13 +3,20 @@
 import anyio
 from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
-from lucy.model.litellm_compat import load_litellm
+from lucy.model.failures import may_be_billed
+from lucy.model.litellm_compat import load_litellm, model_info
+from lucy.model.messages import Usage
+from lucy.model.profile import Prices
+from lucy.model.spend import Pricing, SpendCaps
 from lucy.settings.web import SEARXNG, WebSettings
+from lucy.store.sqlite.ledger import Charge
 from lucy.toolbox.web import WebError
 from lucy.toolbox.web.addresses import parse, port_of
 from lucy.toolbox.web.fetching import SECONDS, fetch
 
 MOST_RESULTS = 8
+UNLISTED_PRICE = 0.015  # dollars a query, which is above every plain search that litellm lists
+_ONE_QUERY = Usage(1, 0)  # the ledger counts tokens, so a query stands for one
 
 
 class Found(BaseModel, from_attributes=True):
@@ -23,10 +30,13 @@ class _Answer(BaseModel, from_attributes=True):
     unresponsive_engines: list[object] = []
 
 
-async def search(settings: WebSettings, query: str) -> list[Found]:
+async def search(settings: WebSettings, query: str, caps: SpendCaps, agent: str) -> list[Found]:
+    """Raises CapError if the query could pass a daily cap."""
     key = settings.api_key.get_secret_value() if settings.api_key else None
-    ask = _ask_searxng if settings.search == SEARXNG else _ask_litellm
-    answer = await ask(settings, key, query)
+    if settings.search == SEARXNG:
+        answer = await _ask_searxng(settings, key, query)
+    else:
+        answer = await _ask_litellm(settings, key, query, caps, agent)
     if answer.unresponsive_engines and not answer.results:
         raise WebError("SearXNG's engines did not answer, so nothing was searched.")
     return [one for one in answer.results if one.url][:MOST_RESULTS]
@@ -49,17 +59,31 @@ async def _ask_searxng(settings: WebSettings, key: str | None, query: str) -> _A
         ) from None
 
 
-async def _ask_litellm(settings: WebSettings, key: str | None, query: str) -> _Answer:
+async def _ask_litellm(
+    settings: WebSettings, key: str | None, query: str, caps: SpendCaps, agent: str
+) -> _Answer:
     litellm, name = await load_litellm(), settings.search
     known = sorted(one.value for one in litellm.types.utils.SearchProviders)
     if name not in known:
         raise WebError(f"web.search is {name}, which is none of: {', '.join(known)}.")
-    try:
-        with anyio.fail_after(SECONDS):
-            answer = await litellm.asearch(
-                query, name, MOST_RESULTS, api_key=key, api_base=settings.api_base, timeout=SECONDS
-            )
-        return _Answer.model_validate(answer)
-    except Exception as error:  # its text may quote the key
-        reason = type(error).__name__
-        raise WebError(f"{name} failed ({reason}). Check web.api_key and web.api_base.") from None
+    async with caps.reserve(agent, "search", _pricing(f"{name}/search"), _ONE_QUERY) as reservation:
+        try:
+            with anyio.fail_after(SECONDS):
+                options = {"api_key": key, "api_base": settings.api_base, "timeout": SECONDS}
+                answer = await litellm.asearch(query, name, MOST_RESULTS, **options)
+            return _Answer.model_validate(answer)
+        except Exception as error:  # its text may quote the key
+            if not may_be_billed(error):
+                reservation.charge = Charge()
+            advice = "Check web.api_key and web.api_base."
+            raise WebError(f"{name} failed ({type(error).__name__}). {advice}") from None
+
+
+def _pricing(name: str) -> Pricing:
+    listed = model_info(name)
+    for tier in listed.get("tiered_pricing", ()):
+        fewest, most = tier["max_results_range"]
+        if fewest <= MOST_RESULTS <= most:
+            listed = tier
+    price = listed.get("input_cost_per_query", UNLISTED_PRICE)
+    return Pricing(name, Prices(price, price, 0), hosted=False)
