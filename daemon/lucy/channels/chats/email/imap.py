@@ -29,6 +29,10 @@ _T = TypeVar("_T")
 logging.getLogger("imapclient").setLevel(logging.ERROR)  # below that, it logs whole mails
 
 
+class UnfetchedError(LucyError):
+    """The server refused one mail, or hung up when asked for it, as Dovecot does."""
+
+
 @dataclass(frozen=True)
 class Envelope:
     arrived: datetime
@@ -98,7 +102,11 @@ class Folder:
         await _blocking(self._client.idle_done)
 
     async def _fetch(self, uid: int, *items: str) -> dict[bytes, Any]:
-        return dict((await _blocking(self._client.fetch, [uid], items)).get(uid, {}))
+        try:
+            return dict((await _blocking(self._client.fetch, [uid], items)).get(uid, {}))
+        except Exception as error:  # its text may quote the mail
+            reason = type(error).__name__
+            raise UnfetchedError(f"The IMAP server did not give a mail ({reason}).") from None
 
 
 @asynccontextmanager

@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from lucy.channels.chats.chat import Download, Host, Received
 from lucy.channels.chats.email import reading
-from lucy.channels.chats.email.imap import Envelope, Folder
+from lucy.channels.chats.email.imap import Envelope, Folder, UnfetchedError
 from lucy.channels.chats.email.loops import LoopBrake
 from lucy.channels.chats.email.proof import (
     TurnedDownError,
@@ -36,6 +36,14 @@ LONGEST_JOURNEY = timedelta(days=7)  # servers give up sooner, so an older mail 
 CLOCK_ERROR = timedelta(hours=1)
 LONGEST_IDLE = 300  # seconds, after which a router may have forgotten the connection
 MOST_SUBJECTS = 1000
+QUICK_TRIES = 3  # at a mail that the server does not give, before those behind it go first
+SHORTEST_REST, LONGEST_REST = timedelta(minutes=1), timedelta(hours=1)  # between later tries
+MOST_TRIES = 175  # which take about a week, and none is made while the server is down
+
+
+class Refusal(BaseModel):
+    tries: int = 0
+    again: datetime | None = None
 
 
 class Cursor(BaseModel):
@@ -47,6 +55,7 @@ class Cursor(BaseModel):
     validity: int | None = None  # the UIDVALIDITY under which the UIDs hold
     last: int = 0
     waiting: dict[int, datetime] = {}  # UIDs up to `last` that are still to do, and since when
+    refused: dict[int, Refusal] = {}  # those of them that the server did not give
 
 
 class Inbox:
@@ -82,20 +91,44 @@ class Inbox:
             start = max(cursor.since, start - CLOCK_ERROR)
             found = [uid for uid in await self._folder.since(start) if uid <= top]
             cursor.validity, cursor.last = validity, top
-            cursor.waiting = dict.fromkeys(found, now)
+            cursor.waiting, cursor.refused = dict.fromkeys(found, now), {}
             await host.save_cursor(cursor.model_dump_json())
         new = await self._folder.between(cursor.last + 1, top) if top > cursor.last else []
         for uid in [*cursor.waiting, *new]:
-            doubted = cursor.waiting.pop(uid, None)
-            envelope = await self._folder.envelope(uid)
-            if envelope and envelope.arrived > cursor.since - CLOCK_ERROR:  # not old mail, moved in
-                may_wait = now - (doubted or now) < LONGEST_DOUBT
-                if not await self._settle(host, uid, envelope, may_wait):
-                    cursor.waiting[uid] = doubted or now
-                cursor.latest = max(cursor.latest, min(envelope.arrived, now))
+            refusal = cursor.refused.get(uid, Refusal())
+            if refusal.again and now < refusal.again <= now + LONGEST_REST:
+                continue
+            cursor.waiting.setdefault(uid, now)
             cursor.last = max(cursor.last, uid)
+            try:
+                await self._look_at(host, cursor, uid, now)
+            except UnfetchedError:
+                self._note_refusal(cursor, uid, now)
+                await host.save_cursor(cursor.model_dump_json())
+                raise  # the connection may be of no more use
             await host.save_cursor(cursor.model_dump_json())
         cursor.last = max(cursor.last, top)
+
+    async def _look_at(self, host: Host, cursor: Cursor, uid: int, now: datetime) -> None:
+        envelope, is_settled = await self._folder.envelope(uid), True
+        if envelope and envelope.arrived > cursor.since - CLOCK_ERROR:  # not old mail, moved in
+            may_wait = now - cursor.waiting[uid] < LONGEST_DOUBT
+            is_settled = await self._settle(host, uid, envelope, may_wait)
+            cursor.latest = max(cursor.latest, min(envelope.arrived, now))
+        cursor.refused.pop(uid, None)
+        if is_settled:
+            del cursor.waiting[uid]
+
+    def _note_refusal(self, cursor: Cursor, uid: int, now: datetime) -> None:
+        refusal = cursor.refused.setdefault(uid, Refusal())
+        refusal.tries += 1
+        if refusal.tries == QUICK_TRIES:
+            log.warning("mail.unfetched", chat=self._settings.label, uid=uid)
+        if refusal.tries >= MOST_TRIES:
+            log.error("mail.given_up", chat=self._settings.label, uid=uid)
+            del cursor.refused[uid], cursor.waiting[uid]
+        elif refusal.tries >= QUICK_TRIES:
+            refusal.again = now + min(max(now - cursor.waiting[uid], SHORTEST_REST), LONGEST_REST)
 
     async def _settle(self, host: Host, uid: int, envelope: Envelope, may_wait: bool) -> bool:
         """False if it must be looked at again. A stranger's mail is not even fetched."""
