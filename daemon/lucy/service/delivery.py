@@ -5,7 +5,8 @@ to a channel, such as a queue   once the channel has sent it
 to the owner otherwise       once a subscriber has taken it; meanwhile the notifier gets a copy
 
 What the owner did not just ask for is sent on to the chat in which they last spoke. If they have
-spoken at the terminal since, it goes there only when no subscriber takes it.
+spoken at the terminal since, it goes there only when no subscriber takes it. If the chat does not
+take it soon, it goes on waiting there, and subscribers and the notifier get a copy.
 """
 
 from collections import Counter
@@ -27,6 +28,7 @@ from lucy.settings.schema import Settings
 from lucy.store.sqlite.agent import AgentStore
 
 GRACE = 5  # seconds that subscribers have to take a message, before the owner is notified
+CHAT_GRACE = 60  # seconds that a chat has to take the owner's news, before others get a copy
 STALE = timedelta(days=2)  # what has waited longer for a terminal is not sent on to a chat
 
 
@@ -49,6 +51,8 @@ class Delivery:
         self._tasks = tasks
         self._now = clock
         self._looking_again: set[str] = set()  # agents
+        # For each agent, the owner's news that waits for a chat, and whether its grace is over.
+        self._is_late: dict[str, dict[int, bool]] = {}
         self._awaited: Counter[tuple[str, str]] = Counter()
         # For each channel, the agents that have messages for it, in the order of their turns.
         self._owing: dict[str, dict[str, None]] = {one.label: {} for one in settings.channels}
@@ -69,14 +73,16 @@ class Delivery:
     def dispatch(self, agent: str, store: AgentStore) -> None:
         """Start whatever nobody is waiting for on its way."""
         if self._subscribers.of_messages(agent):
-            waiting = store.outbox.waiting()
+            waiting = store.outbox.waiting() + self._late(agent, store)
             if self._chats and self.places.is_at_terminal():  # they see it there as well
                 waiting += store.outbox.unasked_in(self._chats)
             self._subscribers.offer(agent, self._unclaimed(agent, waiting))
         self._send_on(agent, store)
         for channel in store.outbox.channels() & self._owing.keys() if self._owing else ():
             self.owe(channel, agent)
-        if self.notify and store.outbox.unnotified():
+        if self._chats:
+            self._start_grace(agent, store)
+        if self.notify and self._unnotified(agent, store):
             self.notify(agent)
 
     def owe(self, channel: str, agent: str) -> None:
@@ -128,7 +134,7 @@ class Delivery:
                 opened.store.outbox.mark_notified(notified[-1])
                 notified.pop()
             for_chat = self._for_chat(opened.store)
-            left = self._unclaimed(agent, opened.store.outbox.unnotified())
+            left = self._unclaimed(agent, self._unnotified(agent, opened.store))
             left = [one for one in left if one.id not in for_chat]
             return {one: self._subscribers.first_offered(agent, one.id) + GRACE for one in left}
 
@@ -184,6 +190,30 @@ class Delivery:
     async def _look_again(self, agent: str) -> None:
         await anyio.sleep(GRACE)
         self._looking_again.remove(agent)
+        await self._dispatch_again(agent)
+
+    def _start_grace(self, agent: str, store: AgentStore) -> None:
+        known = self._is_late.pop(agent, {})
+        if ids := {message.id for message in store.outbox.news_in(self._chats)}:
+            self._is_late[agent] = {id: known.get(id, False) for id in ids}
+        if new := ids - known.keys():
+            self._tasks.start_soon(self._end_grace, agent, new)
+
+    async def _end_grace(self, agent: str, ids: set[int]) -> None:
+        await anyio.sleep(CHAT_GRACE)
+        if left := ids & self._is_late.get(agent, {}).keys():
+            self._is_late[agent] |= dict.fromkeys(left, True)
+            await self._dispatch_again(agent)
+
+    def _late(self, agent: str, store: AgentStore, *, unnotified: bool = False) -> list[Outgoing]:
+        is_late = self._is_late.get(agent, {})
+        news = store.outbox.news_in(self._chats, unnotified=unnotified) if is_late else []
+        return [message for message in news if is_late.get(message.id)]
+
+    def _unnotified(self, agent: str, store: AgentStore) -> list[Outgoing]:
+        return self._late(agent, store, unnotified=True) + store.outbox.unnotified()
+
+    async def _dispatch_again(self, agent: str) -> None:
         with suppress(LucyError):
             async with self._use_agent(agent) as opened:
                 self.dispatch(agent, opened.store)

@@ -75,6 +75,34 @@ async def test_a_reminder_follows_the_owner_but_never_into_a_group(
     assert not (tmp_path / "notified").exists()
 
 
+async def test_news_for_a_chat_that_is_down_is_copied_to_the_terminal_and_the_notifier(
+    chat, start, provider, ring, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("lucy.service.delivery.GRACE", 0.01)
+    monkeypatch.setattr("lucy.service.delivery.CHAT_GRACE", 0.05)
+    monkeypatch.setattr("lucy.service.chats.outlet.FIRST_PAUSE", 0.05)
+    monkeypatch.setattr("lucy.service.chats.outlet.LONGEST_PAUSE", 0.05)
+    heard = tmp_path / "heard"
+    heard.touch()
+    async with start(notify__command=f"cat >> {heard}") as lucy:
+        await lucy.call("schedule.add", when="in 10 minutes", text="Ring.")
+        await set_in_chat(chat, provider)
+        chat.errors = dict.fromkeys("12", ConnectionError())
+        chat.write("2", "A guest's answer is not copied.")
+        await chat.taken()
+        await lucy.settle("telegram-2")
+        await ring(lucy, "Set there.")
+        await ring(lucy, "Sent on.")
+        await until(lambda: heard.read_text() == "Set there.Sent on.")
+        async with lucy.connect() as terminal:
+            await terminal.call("subscribe")
+            assert (await terminal.event("message", 2))["text"] == "Sent on."
+        chat.errors = {}
+        await chat.next_in("1", 2)
+    assert chat.texts("1") == ["Set.", "Set there.", "Sent on."]
+    assert heard.read_text() == "Set there.Sent on."
+
+
 async def test_quiet_hours_hold_a_late_reminder_and_a_hand_over(chat, start, provider, ring, clock):
     async with start(heartbeat__quiet="22:00-07:00", user__zone="UTC") as lucy:
         await set_in_chat(chat, provider)

@@ -36,13 +36,11 @@ _HEADS = (
     .group_by(_ROOM)
 )
 _BY_IDS = _SAID.where(among(OutboxRow.id, param("ids")))
-_UNASKED_IN_CHATS = _SAID.where(
-    _UNDELIVERED,
-    among(OutboxRow.queue, param("chats")),
-    ~col(OutboxRow.held),
-    col(OutboxRow.in_reply_to).is_(None),
-    InboxRow.source == "owner",
-)
+_IN_CHATS = _SAID.where(_UNDELIVERED, among(OutboxRow.queue, param("chats")), ~col(OutboxRow.held))
+_IS_UNASKED = col(OutboxRow.in_reply_to).is_(None) & (col(InboxRow.source) == "owner")
+_UNASKED_IN_CHATS = _IN_CHATS.where(_IS_UNASKED)
+_NEWS_IN_CHATS = _IN_CHATS.where(_IS_UNASKED | col(OutboxRow.route).is_not(None))
+_UNNOTIFIED_IN_CHATS = _NEWS_IN_CHATS.where(~col(OutboxRow.notified))
 _HELD = (_UNDELIVERED, col(OutboxRow.held))
 _ANY_HELD = select(OutboxRow.id).where(*_HELD).limit(1)
 _READ_WITH = select(InboxRow.key).where(InboxRow.read_with == param("id"))
@@ -75,6 +73,11 @@ class OutboxRows(Queries):
     def unasked_in(self, chats: Collection[str]) -> list[Outgoing]:
         """The reminders and reports that wait to go to the owner there."""
         return [*map(self._outgoing, self._db.all(_UNASKED_IN_CHATS, chats=chats))]
+
+    def news_in(self, chats: Collection[str], *, unnotified: bool = False) -> list[Outgoing]:
+        """Those, and whatever else was sent on to the owner there and still waits."""
+        query = _UNNOTIFIED_IN_CHATS if unnotified else _NEWS_IN_CHATS
+        return [*map(self._outgoing, self._db.all(query, chats=chats))]
 
     def to_send_on(self, address: Address, since: datetime) -> list[int]:
         """What waits for the owner and can go to that address in a chat: not an answer to what
