@@ -15,6 +15,7 @@ class FakeChat:
 
     account = "@lucy"
     limit = 500
+    most_spans = None
 
     def __init__(self):
         self.messages = []

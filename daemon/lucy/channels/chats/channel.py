@@ -140,6 +140,7 @@ class ChatChannel(ChatIntake):
                     await anyio.sleep(error.seconds if isinstance(error, TryLaterError) else pause)
 
     def _posts(self, identity: str, to: Address, text: Formatted, is_owners: bool) -> list[Post]:
+        pieces = text.split(self._connection.limit, self._connection.most_spans)
         return [
             Post(
                 id=hashlib.sha256(f"{identity} {number}".encode()).hexdigest()[:32],
@@ -151,7 +152,7 @@ class ChatChannel(ChatIntake):
                 is_owners=is_owners,
                 text=piece,
             )
-            for number, piece in enumerate(text.split(self._connection.limit))
+            for number, piece in enumerate(pieces)
         ]
 
     async def _post(self, posts: list[Post]) -> None:

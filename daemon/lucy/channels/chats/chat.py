@@ -97,6 +97,7 @@ class Chat(Protocol):
 
     account: str  # how people find Lucy there, such as "@lucy_bot"
     limit: int  # of one post's text, in UTF-16 units
+    most_spans: int | None  # of styled text in one post
 
     async def listen(self, host: Host) -> None:
         """Gives the host every message after the cursor, in order, until it is cancelled. Any

@@ -8,7 +8,6 @@ from itertools import groupby
 
 _TAGS = {"quote": "blockquote", "bold": "b", "italic": "i", "struck": "s", "code": "code"}
 STYLES = ("quote", "bold", "italic", "struck", "code", "pre", "link")  # outermost first
-MOST_SPANS = 90  # in one piece; Telegram drops the styles after its hundredth
 _URL = r"https?://[^\s<>\"]*[^\s<>\".,;:!?)\]'*_]"
 # What a service would take for a mention is shown as code, in which it looks for none.
 _SPECIAL = re.compile(rf"(?P<link>{_URL})|(?P<code>(?<![A-Za-z0-9_])@\w(?:[\w.:=-]*\w)?)")
@@ -81,14 +80,14 @@ class Formatted:
             parts.append(f"<blockquote>{inner}</blockquote>" if is_quoted else inner)
         return "".join(parts)
 
-    def split(self, limit: int) -> list["Formatted"]:
+    def split(self, limit: int, most_spans: int | None = None) -> list["Formatted"]:
         """Into pieces of at most `limit`, at the best break in the second half. None is blank."""
         text, pieces, start = self.plain, [], 0
         while start < len(text):
             end = min(start + limit, len(text))
             while (excess := size(text[start:end]) - limit) > 0:
                 end -= (excess + 1) // 2
-            while len(self._slice(start, end).spans()) > MOST_SPANS:
+            while most_spans and len(self._slice(start, end).spans()) > most_spans:
                 end = start + (end - start) * 3 // 4
             if end < len(text):
                 cuts = ((text.rfind(mark, (start + end) // 2, end), mark) for mark in _BREAKS)

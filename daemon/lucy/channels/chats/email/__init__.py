@@ -18,6 +18,7 @@ from lucy.settings.chats.email import EmailSettings
 
 class Mailbox:
     limit = 500_000
+    most_spans: int | None = None
 
     def __init__(
         self, settings: EmailSettings, folder: imap.Folder, tls: ssl.SSLContext, files: Path

@@ -53,6 +53,7 @@ class Visit:
 
 class MatrixChat:
     limit = 4000
+    most_spans: int | None = 250  # their tags count towards an event's 64 KiB
 
     def __init__(self, account: str, api: Api, encryption: Encryption, saved: Saved) -> None:
         self.account = account

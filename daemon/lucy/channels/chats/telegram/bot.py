@@ -36,6 +36,7 @@ _SHOWN_IN_PLACE = {
 
 class TelegramChat:
     limit = 4096
+    most_spans: int | None = 90  # Telegram drops the styles after its hundredth
 
     def __init__(self, api: BotApi, me: User) -> None:
         self.account = f"@{me.username}"
