@@ -4,10 +4,12 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import apprise
 import pytest
 from pydantic import SecretStr
 
 from lucy.errors import LucyError
+from lucy.service.apprise_child import as_text
 from lucy.service.notifier import check_url
 from tests.support.daemon import until
 
@@ -59,3 +61,18 @@ async def test_the_doctor_reads_a_url_and_sends_nothing(server):
     with pytest.raises(LucyError, match="cannot read"):
         await check_url(SecretStr("nonsense://x"))
     assert not server.posts
+
+
+async def test_a_guests_words_neither_ping_nor_format():
+    def shown(text, url):  # nothing is sent
+        return as_text(text, apprise.Apprise.instantiate(url)).replace("\u200b", "^")
+
+    plain, discord = "json://127.0.0.1", f"discord://{'1' * 24}/{'t' * 64}"
+    assert shown("@everyone x@here <@12> @**all** [a](b)", plain) == (
+        "@^everyone x@^here <@^12> @^**all** [a]^(b)"
+    )
+    kept = "ann@example.org at https://a.example/@ann/a_b @ 5"
+    assert shown(kept, plain) == shown(kept, discord) == kept
+    for url in (discord, "mmost://127.0.0.1/token"):
+        assert shown("# *a* ||b||", url) == r"\# \*a\* \|\|b\|\|"
+    assert shown("*a*", f"{discord}?format=markdown") == "*a*"  # Apprise escapes that itself
