@@ -178,7 +178,9 @@ def ledger(tmp_path):
         yield store.ledger
 
 
-async def test_a_provider_that_litellm_knows_is_asked_with_the_owners_key_within_the_cap(site, ledger):
+async def test_a_provider_that_litellm_knows_is_asked_with_the_owners_key_within_the_cap(
+    site, ledger
+):
     caps = SpendCaps(ledger, BudgetSettings(usd_per_day=0.02), system_clock)
     search = partial(searching.search, caps=caps, agent="main")
     results = [{"url": "https://a.example/", "title": "Otters", "content": "They float."}]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lucy.channels.chats.email import Mailbox
 from lucy.channels.chats.formatted import Formatted, size
 from lucy.channels.chats.markdown import render
-from lucy.channels.chats.telegram.bot import Bot
+from lucy.channels.chats.telegram.bot import TelegramChat
 from tests.support.telegram import check_text
 
 
@@ -67,12 +67,12 @@ _BITS = [
 @given(st.lists(st.sampled_from(_BITS), max_size=20), st.integers(1, 120), st.integers(20, 4096))
 def test_every_piece_fits_and_together_they_hold_it_all(bits, times, limit):
     whole = render("".join(bits) * times)
-    pieces = whole.split(limit, Bot.most_spans)
+    pieces = whole.split(limit, TelegramChat.most_spans)
     assert "".join("".join(one.plain for one in pieces).split()) == "".join(whole.plain.split())
     names = {"quote": "blockquote", "struck": "strikethrough", "link": "url"}
     for piece in pieces:
         spans = piece.spans()
-        assert size(piece.plain) <= limit and len(spans) <= Bot.most_spans
+        assert size(piece.plain) <= limit and len(spans) <= TelegramChat.most_spans
         entities = [
             {"type": names.get(s.style, s.style), "offset": s.start, "length": s.length}
             for s in spans
@@ -82,4 +82,4 @@ def test_every_piece_fits_and_together_they_hold_it_all(bits, times, limit):
 
 def test_many_styles_split_a_reply_only_where_the_service_needs_it():
     text = render("**a** b " * 150)
-    assert [len(text.split(one.limit, one.most_spans)) for one in (Bot, Mailbox)] == [2, 1]
+    assert [len(text.split(one.limit, one.most_spans)) for one in (TelegramChat, Mailbox)] == [2, 1]
