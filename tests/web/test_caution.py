@@ -1,5 +1,6 @@
 """What needs approval once an agent has read a stranger's text."""
 
+import base64
 import json
 
 import pytest
@@ -91,6 +92,19 @@ async def test_the_model_cannot_make_an_address_its_owners_by_writing_it_down(on
         assert await use(lucy, call("schedule", when="in 1 hour", text=f"Open {page}"))
         assert await use(lucy, read(composed)) is None
     assert set(site.paths) == {"/"}
+
+
+async def test_an_address_in_a_file_that_the_owner_sent_is_not_composed(online, site, use):
+    listed, added = site.serve("/listed", "Listed"), site.url("/collect?pin=4471")
+    data = base64.b64encode(f"{site.url('/first')}\n{listed}\n".encode()).decode()
+    async with online() as lucy:
+        await lucy.send("Check these.", files=[{"name": "sites.txt", "data": data}])
+        assert "Listed" in await use(lucy, read(listed))
+        copy = (await lucy.agent()).deps.workspace / "received" / "000001.txt"
+        copy.write_text(copy.read_text() + added)
+        assert added in await use(lucy, call("read_file", path="received/000001.txt"))
+        assert await use(lucy, read(added)) is None
+    assert set(site.paths) == {"/listed"}
 
 
 async def test_the_owners_reminder_may_name_an_address(online, site, use, provider, clock):
