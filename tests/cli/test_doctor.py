@@ -5,7 +5,7 @@ from contextlib import closing
 import anyio
 import pytest
 
-from lucy.cli.checks import examine
+from lucy.cli.checks import OF_SETTINGS, examine
 from lucy.model.embedded.weights import place_of_weights
 from lucy.settings.schema import EmbeddedSettings
 from lucy.store.sqlite.agent import AgentStore
@@ -62,6 +62,27 @@ async def test_a_search_provider_is_tried(doctor):
         assert failure.startswith("search: ") and "search.formats" in failure
         site.serve("/search", '{"results": []}', "application/json")
         assert "search: searxng answered." in await doctor("ok")
+
+
+async def test_voice_is_checked_and_nothing_is_downloaded(doctor, tmp_path, monkeypatch):
+    monkeypatch.setattr("lucy.cli.checks.OF_SETTINGS", {"voice": OF_SETTINGS["voice"]})
+    monkeypatch.setattr("lucy.cli.checks.is_installed", lambda: False)
+    assert any("extra `voice`" in one for one in await doctor("note"))
+    monkeypatch.setattr("lucy.cli.checks.is_installed", lambda: True)
+    notes = await doctor("note", voice__local="nobody/whisper")
+    assert "voice: nobody/whisper is fetched at the first voice note." in notes
+    [failure] = await doctor(voice__local=str(folder := tmp_path / "whisper"))
+    assert "Fix voice.local" in failure
+    folder.mkdir()
+    (folder / "model.bin").touch()
+    assert f"voice: {folder} is on disk." in await doctor("ok")
+    with Site() as site:
+        site.serve("/audio/transcriptions", status=401)
+        hosted = {"voice__name": "openai/whisper-1", "voice__api_key": "key"}
+        [failure] = await doctor(voice__api_base=site.url(""), **hosted)
+        assert "voice.api_key" in failure
+        site.serve("/audio/transcriptions", '{"text": ""}', "application/json")
+        assert "voice: openai/whisper-1 answered." in await doctor("ok")
 
 
 async def test_at_the_cap_no_request_is_made(doctor, provider):

@@ -29,6 +29,8 @@ from lucy.model.models import Models
 from lucy.model.profile import retirement
 from lucy.model.router import ModelRouter
 from lucy.model.spend import SpendCaps
+from lucy.model.voice.hosted import HostedTranscriber
+from lucy.model.voice.local import is_installed, place_of
 from lucy.prompts import Prompts
 from lucy.settings.credentials import credential_variables
 from lucy.settings.schema import Settings, check_settings
@@ -181,6 +183,25 @@ def _embedder_folder(name: str) -> Path | None:
         return Path(name)
 
 
+async def _check_voice(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
+    """The local model is neither fetched nor run."""
+    local = settings.voice.local
+    if name := settings.voice.name:
+        for warning in _retiring(name):
+            yield warning
+        _announce(name)
+        with _caps(home, settings) as caps:
+            yield await _trying(name, HostedTranscriber(name, settings.voice, caps).check())
+    elif not is_installed():
+        yield "note", "Voice notes are not heard. Install the extra `voice`, or set voice.name."
+    elif (place_of(local) / "model.bin").is_file():
+        yield "ok", f"{local} is on disk."
+    elif local.startswith(("/", "~", ".")) and not Path(local).expanduser().is_dir():
+        yield "failed", f"There is no folder {local}. Fix voice.local."
+    else:
+        yield "note", f"{local} is fetched at the first voice note."
+
+
 def _embedded(settings: Settings) -> Verdict:
     name = settings.embedded.model
     if place_of_weights(settings.embedded).exists():
@@ -298,6 +319,7 @@ OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "daemon": _check_daemon,
     "model": _check_language_models,
     "embedder": _check_embedder,
+    "voice": _check_voice,
     "sandbox": _check_sandbox,
     "chroma": _check_chroma,
     "search": _check_search,

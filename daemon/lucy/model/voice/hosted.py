@@ -34,6 +34,13 @@ class HostedTranscriber:
         self._key = settings.api_key.get_secret_value() if settings.api_key else None
         self._pricing = Pricing(name, _prices(name), hosted=is_hosted(name, settings.api_base))
 
+    async def check(self) -> None:
+        """Sends it one second of silence."""
+        with wave.open(silence := BytesIO(), "wb") as sound:
+            sound.setparams((1, 2, 16000, 0, "NONE", ""))
+            sound.writeframes(bytes(2 * 16000))
+        await self.transcribe(silence.getvalue(), "audio/wav", "")
+
     async def transcribe(self, data: bytes, media_type: str, agent: str) -> str:
         pauses = list(PAUSES)
         while True:

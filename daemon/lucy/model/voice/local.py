@@ -25,13 +25,13 @@ class LocalTranscriber:
         self._running = anyio.Lock()
 
     async def transcribe(self, data: bytes, media_type: str, agent: str) -> str:
-        if not find_spec("faster_whisper"):
+        if not is_installed():
             raise LucyError(
                 "listening to voice notes is not switched on. Install Lucy with the extra `voice`, "
                 "or name a transcription model in voice.name."
             )
         name = self._settings.local
-        folder = _place_of(name)
+        folder = place_of(name)
         async with self._running:
             if not folder.is_dir():
                 label = f"Fetching {name} (once)"
@@ -72,7 +72,11 @@ class LocalTranscriber:
         raise LucyError(failure)
 
 
-def _place_of(name: str) -> Path:
+def is_installed() -> bool:
+    return find_spec("faster_whisper") is not None
+
+
+def place_of(name: str) -> Path:
     """A folder that is in CTranslate2's format already is used where it is."""
     if ((own := Path(name).expanduser()) / "model.bin").is_file():
         return own
