@@ -48,6 +48,21 @@ async def test_a_parked_message_is_listed_then_retried_or_dropped(lucy, provider
     assert (await lucy.status())["undelivered"] == 1
 
 
+async def test_a_retried_turn_is_not_shown_a_later_message_that_was_interrupted(lucy, provider):
+    provider.default = Fail(400, "Not that.")
+    with pytest.raises(RpcError, match="parked"):
+        await lucy.send("The first question.")
+    provider.default = Fail(401)
+    with pytest.raises(RpcError, match="kept"):
+        await lucy.send("The later question.")
+    provider.default, before = "Fine now.", len(provider.turns)
+    await lucy.call("inbox.retry", id=(await lucy.call("inbox.list"))["events"][0]["id"])
+    await lucy.settle()
+    retried, resumed = provider.turns[before:]
+    assert "The later question." not in str(retried.body)
+    assert resumed.last.endswith("The later question.")
+
+
 async def test_a_reminder_reaches_the_notify_command_as_text_and_only_once(
     start, provider, clock, tmp_path
 ):

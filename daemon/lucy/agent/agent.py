@@ -330,7 +330,14 @@ class Agent:
         async with self._attempts.counted(turn):
             await self.store.database.sync()
             await self.store.database.writable()
+            self._hide_unfinished_beside(turn)
             await Turn(self.deps, turn, self._others_wait).run()
+
+    def _hide_unfinished_beside(self, turn: TurnState) -> None:
+        """A turn that is retried cuts in before one that was interrupted, and would answer both."""
+        for id in self.store.inbox.begun():
+            if id != turn.id and self.store.window.of_event(id):
+                self.store.window.park(id)
 
     def _beat_is_pointless(self, turn: TurnState) -> bool:
         others_wait = self.store.inbox.count("pending") > 1

@@ -33,6 +33,9 @@ _FOLLOWING = _PENDING.where(
 ).limit(param("limit"))
 _COUNT = select(func.count()).where(_OPEN, InboxRow.state == param("state"))
 _HAS_PENDING = select(InboxRow.id).where(_OPEN, InboxRow.state == "pending").limit(1)
+_BEGUN = select(InboxRow.id).where(
+    _OPEN, InboxRow.state == "pending", col(InboxRow.record_id).is_not(None)
+)
 _HAS_KEY = select(InboxRow.id).where(InboxRow.key == param("key"))
 _FIRST_TALKER = select(InboxRow.source).where(_IS_TALK).order_by(col(InboxRow.id)).limit(1)
 _REPEATED = _TURNS.where(
@@ -92,6 +95,10 @@ class Inbox(Queries):
 
     def next_beside_tasks(self) -> TurnState | None:
         return next(map(_turn, self._db.all(_NEXT_BESIDE_TASKS)), None)
+
+    def begun(self) -> list[int]:
+        """The turns that have been opened, and have yet to end."""
+        return self._db.all(_BEGUN)
 
     def last_heard(self, from_anyone: bool) -> datetime | None:
         """The time of the owner's latest message, or of anyone's."""
