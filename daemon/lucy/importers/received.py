@@ -1,16 +1,13 @@
 """The process that reads a file which came with a message. It may hang or crash on one."""
 
 import base64
-import json
-import resource
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from io import BytesIO
 
 from lucy.importers import formats
+from lucy.importers.child import answer_parent
 from lucy.importers.contents import File, Json, UnreadableError
 from lucy.importers.documents import Paragraph, passages, plain_paragraphs, visible
 
@@ -67,18 +64,9 @@ def _at_most(paragraphs: Iterable[Paragraph], notes: list[str]) -> Iterator[Para
             return
 
 
-def main() -> None:
-    for limit, most in ((resource.RLIMIT_AS, MOST_MEMORY), (resource.RLIMIT_CPU, MOST_CPU_SECONDS)):
-        with suppress(ValueError, OSError):  # it is lower already, or the system has no such limit
-            resource.setrlimit(limit, (most, most))
-    about = json.loads(sys.stdin.buffer.readline())
-    try:
-        data = sys.stdin.buffer.read()
-        answer = picture(data, **about) if "most_pixels" in about else document(data, **about)
-    except UnreadableError as error:
-        answer = {"problem": str(error)}
-    json.dump(answer, sys.stdout)
+def _answer(data: bytes, about: Json) -> Json:
+    return picture(data, **about) if "most_pixels" in about else document(data, **about)
 
 
 if __name__ == "__main__":
-    main()
+    answer_parent(_answer, memory=MOST_MEMORY, cpu_seconds=MOST_CPU_SECONDS)

@@ -165,8 +165,8 @@ async def test_one_recipient_or_message_holds_up_no_other(chat, start, provider,
     async def broken():
         raise ConnectionError
 
-    monkeypatch.setattr("lucy.channels.chats.channel.LONGEST_PAUSE", 0.01)
-    monkeypatch.setattr("lucy.channels.chats.channel.FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("lucy.channels.connecting.LONGEST_PAUSE", 0.01)
+    monkeypatch.setattr("lucy.channels.connecting.FIRST_PAUSE", 0.01)
     async with start() as lucy:
         chat.errors = {"2": ConnectionError("at /bot1:x/send"), "1": TryLaterError(600)}
         chat.write("2", "First.")

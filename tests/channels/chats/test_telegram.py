@@ -18,7 +18,7 @@ NAME = f"@{BOT['username']}"
 
 @pytest.fixture
 def telegram(home, monkeypatch):
-    monkeypatch.setattr("lucy.channels.chats.channel.LONGEST_PAUSE", 0.25)
+    monkeypatch.setattr("lucy.channels.connecting.LONGEST_PAUSE", 0.25)
     with Telegram() as telegram:
         home.create()
         home.config.write_text(telegram.entry(owners=["1"], guests=["2"]))

@@ -1,7 +1,6 @@
 """One chat, for as long as the daemon runs: messages in, posts out, typing, and reconnecting."""
 
 import hashlib
-import random
 from contextlib import suppress
 from dataclasses import replace
 
@@ -23,6 +22,7 @@ from lucy.channels.chats.chat import (
 )
 from lucy.channels.chats.formatted import Formatted
 from lucy.channels.chats.markdown import render
+from lucy.channels.connecting import STEADY_AFTER, Reconnector
 from lucy.logs import log
 from lucy.media import media_type_of
 from lucy.messages import Address, File, Outgoing
@@ -32,8 +32,6 @@ from lucy.service.chats.outlet import ChatOutlet
 from lucy.service.daemon import Daemon
 from lucy.settings.chats.entry import ChatSettings
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
-STEADY_AFTER = 5  # a connection that lasted this many seconds resets the pause
 TYPING_EVERY, LOOK_EVERY = 4.0, 0.2
 ANSWER_PAUSES = (1, 5, 30)  # between tries at an answer that is in no outbox
 MOST_ANSWERS = 20  # of those, on their way to one room
@@ -49,7 +47,7 @@ class ChatChannel(ChatIntake):
         super().__init__(daemon, chat)
         self._status = daemon.chats[chat.label]
         self._outlet = ChatOutlet(daemon, chat.label, self._send)
-        self._pause = FIRST_PAUSE
+        self._reconnector = Reconnector()
         self._under_way = 0  # posts
         self._sent: set[str] = set()  # the posts of replies that have not gone out whole
         self._typing: dict[tuple[str, str | None], tuple[str, str]] = {}  # an agent and a key
@@ -57,16 +55,7 @@ class ChatChannel(ChatIntake):
 
     async def run(self, *, task_status: TaskStatus[None]) -> None:
         task_status.started()  # the daemon waits for no service
-        while True:
-            try:
-                await self._work()
-            except Exception as error:  # each library has errors of its own
-                problem = explain(self._chat, error)
-                if problem != self._status.problem:
-                    log.warning("chat.failed", chat=self._label, reason=problem)
-                self._status.problem = problem
-            await anyio.sleep(self._pause * random.uniform(0.7, 1))
-            self._pause = min(self._pause * 2, LONGEST_PAUSE)
+        await self._reconnector.run(self._work, self._note_failure)
 
     async def take(self, received: Received) -> None:
         taken, place = await self.admit(received), (received.room, received.thread)
@@ -76,6 +65,12 @@ class ChatChannel(ChatIntake):
             if place not in self._typing:
                 self._tasks.start_soon(self._show_typing, *place)
             self._typing[place] = taken.agent, received.key(self._label)
+
+    def _note_failure(self, error: Exception) -> None:
+        problem = explain(self._chat, error)
+        if problem != self._status.problem:
+            log.warning("chat.failed", chat=self._label, reason=problem)
+        self._status.problem = problem
 
     async def _work(self) -> None:
         connect = await run_sync(connector, self._chat)  # a library can take seconds to load
@@ -89,8 +84,7 @@ class ChatChannel(ChatIntake):
                 self._status.account, self._status.problem = chat.account, None
                 tasks.start_soon(self._listen)
                 tasks.start_soon(self._outlet.run)
-                await anyio.sleep(STEADY_AFTER)
-                self._pause = FIRST_PAUSE
+                await self._reconnector.reset_once_steady()
 
     async def _listen(self) -> None:
         try:

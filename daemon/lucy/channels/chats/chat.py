@@ -4,7 +4,6 @@ An adapter is the module that is named after its service. It has one function, `
 translates: who may write, which agent they reach and where a message goes are decided elsewhere.
 """
 
-import importlib
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ import anyio
 from pydantic import SecretStr
 
 from lucy.channels.chats.formatted import Formatted
+from lucy.channels.connecting import load_adapter
 from lucy.errors import LucyError, first_of
 from lucy.home import Home
 from lucy.service.chats.outlet import RejectedError, TryLaterError, UnreachableError
@@ -120,13 +120,8 @@ class Connect(Protocol):
 
 
 def connector(chat: ChatSettings) -> Connect:
-    try:
-        return cast(Connect, importlib.import_module(f"{__package__}.{chat.service}").connect)
-    except ModuleNotFoundError:
-        raise LucyError(
-            f"The chat {chat.label} needs the extra `{chat.service}`. "
-            f"In Lucy's source folder, run: pip install '.[{chat.service}]'"
-        ) from None
+    adapter = load_adapter(f"{__package__}.{chat.service}", f"The chat {chat.label}")
+    return cast(Connect, adapter.connect)
 
 
 def explain(chat: ChatSettings, error: BaseException) -> str:

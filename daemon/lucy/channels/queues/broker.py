@@ -1,7 +1,6 @@
 """What Lucy needs of a broker, and what connecting to any of them takes."""
 
 import hashlib
-import importlib
 import ssl
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
@@ -12,6 +11,7 @@ from urllib.parse import unquote
 import anyio
 from pydantic_core import to_json
 
+from lucy.channels.connecting import load_adapter
 from lucy.errors import LucyError, first_of
 from lucy.model.messages import Json
 from lucy.service.queue_intake import Received
@@ -58,13 +58,8 @@ class Connect(Protocol):
 
 
 def connector(queue: QueueSettings) -> Connect:
-    try:
-        return cast(Connect, importlib.import_module(f"{__package__}.{queue.broker}").connect)
-    except ModuleNotFoundError:
-        raise LucyError(
-            f"The queue {queue.label} needs the extra `{queue.broker}`. "
-            f"In Lucy's source folder, run: pip install '.[{queue.broker}]'"
-        ) from None
+    adapter = load_adapter(f"{__package__}.{queue.broker}", f"The queue {queue.label}")
+    return cast(Connect, adapter.connect)
 
 
 def subscriber(queue: QueueSettings) -> str:

@@ -1,12 +1,12 @@
 """One queue, for as long as the daemon runs: deliveries in, replies out, and reconnecting."""
 
 import hashlib
-import random
 from contextlib import suppress
 
 import anyio
 from anyio.abc import TaskStatus
 
+from lucy.channels.connecting import Reconnector
 from lucy.channels.queues.broker import (
     PATIENCE,
     Broker,
@@ -21,9 +21,6 @@ from lucy.service.daemon import Daemon
 from lucy.service.queue_intake import QueueIntake
 from lucy.settings.queues import QueueSettings
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30.0
-STEADY_AFTER = 5  # a connection that lasted this many seconds resets the pause
-
 
 class QueueChannel:
     _broker: Broker  # while it is connected
@@ -35,20 +32,11 @@ class QueueChannel:
         self._delivery = daemon.delivery
         self._problems = daemon.queue_problems
         self._connect = connector(queue)
-        self._pause = FIRST_PAUSE
+        self._reconnector = Reconnector()
 
     async def run(self, *, task_status: TaskStatus[None]) -> None:
         task_status.started()  # the daemon waits for no broker
-        while True:
-            try:
-                await self._work()
-            except Exception as error:  # each library has errors of its own
-                problem = explain(self._queue, error)
-                if problem != self._problems[self.name]:
-                    log.warning("queue.failed", queue=self.name, reason=problem)
-                self._problems[self.name] = problem
-            await anyio.sleep(self._pause * random.uniform(0.7, 1))
-            self._pause = min(self._pause * 2, LONGEST_PAUSE)
+        await self._reconnector.run(self._work, self._note_failure)
 
     async def send(self, agent: str, message: Outgoing) -> bool:
         """False if its caller has gone, or reply_to has since been taken out of the settings."""
@@ -57,6 +45,12 @@ class QueueChannel:
                 await self._broker.publish(publication)
                 return True
         return False
+
+    def _note_failure(self, error: Exception) -> None:
+        problem = explain(self._queue, error)
+        if problem != self._problems[self.name]:
+            log.warning("queue.failed", queue=self.name, reason=problem)
+        self._problems[self.name] = problem
 
     async def _work(self) -> None:
         with anyio.fail_after(PATIENCE) as connecting:
@@ -67,8 +61,7 @@ class QueueChannel:
                 self._broker, self._problems[self.name] = broker, None
                 tasks.start_soon(self._pull)
                 tasks.start_soon(self._delivery.feed, self)
-                await anyio.sleep(STEADY_AFTER)
-                self._pause = FIRST_PAUSE
+                await self._reconnector.reset_once_steady()
 
     async def _pull(self) -> None:
         while True:

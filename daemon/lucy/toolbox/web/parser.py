@@ -2,8 +2,6 @@
 
 import json
 import re
-import resource
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,7 +10,8 @@ from urllib.parse import quote, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
-from lucy.importers.contents import File, UnreadableError, decode
+from lucy.importers.child import answer_parent
+from lucy.importers.contents import File, Json, UnreadableError, decode
 from lucy.importers.documents import visible, without_data
 from lucy.importers.html import declared_encoding, html_paragraphs
 
@@ -121,17 +120,9 @@ def _lines(html: str) -> Iterator[str]:
         yield f"\n{'#' * max(one.level - 1, 1)} {one.text}" if one.level else one.text
 
 
-def main() -> None:
-    for limit, most in ((resource.RLIMIT_AS, MOST_MEMORY), (resource.RLIMIT_CPU, MOST_CPU_SECONDS)):
-        with suppress(ValueError, OSError):  # it is lower already, or the system has no such limit
-            resource.setrlimit(limit, (most, most))
-    about = json.loads(sys.stdin.buffer.readline())
-    try:
-        answer = {"text": read(sys.stdin.buffer.read(), **about)}
-    except UnreadableError as error:
-        answer = {"problem": str(error)}
-    json.dump(answer, sys.stdout)
+def _answer(data: bytes, about: Json) -> Json:
+    return {"text": read(data, **about)}
 
 
 if __name__ == "__main__":
-    main()
+    answer_parent(_answer, memory=MOST_MEMORY, cpu_seconds=MOST_CPU_SECONDS)
