@@ -101,3 +101,45 @@ async def test_a_name_in_the_best_hit_leads_to_what_else_was_said_of_it(lucy, pr
     await tell(lucy, [*BOOKS, moved, "Ottilie is my sister.", "Gustav has a flat in Graz now."])
     await lucy.send("Where does my sister live?")
     assert moved in provider.turns[-1].last and "Gustav" not in provider.turns[-1].last
+
+
+async def chat(lucy, clock, *threads):
+    """Each thread is a list of a speaker and a text."""
+    time = (clock() - timedelta(days=30)).isoformat()
+    items = [
+        {"fingerprint": f"{t}.{n}", "speaker": who, "text": text, "thread": str(t), "time": time}
+        | ({"role": who} if who == "user" else {})
+        for t, thread in enumerate(threads)
+        for n, (who, text) in enumerate(thread)
+    ]
+    await lucy.call("import", items=items)
+
+
+async def test_a_speakers_name_is_followed_to_news_of_them_and_each_text_is_shown_once(
+    lucy, provider, clock
+):
+    friend, married = "My oldest friend is Ottilie.", "Ottilie has just married Bashir."
+    await chat(
+        lucy,
+        clock,
+        *([("user", book)] for book in BOOKS),
+        [("user", friend), ("Ottilie", "You are my oldest friend too.")],
+        *[[("user", married)]] * 3,
+        [("user", "Safe travels, Ottilie!")],
+    )
+    await lucy.send("What does my oldest friend's husband do?")
+    request = provider.turns[-1].last
+    assert friend in request and "oldest friend too" in request
+    assert request.count(married) == 1 and "Safe travels" not in request
+
+
+async def test_a_list_recalls_no_small_talk_and_no_sentence_twice(lucy, provider, clock):
+    filler = ["Morning!", "ok thanks", "That is all for today.", "Good night!"]
+    books = [f"I finished the book {title}." for title in ("Middlemarch", "Dune", "Beloved")]
+    again = [books[0], books[0].lower(), books[0].replace(".", "!")]
+    texts = (text for one in books + again for text in (filler[0], one, *filler[1:]))
+    await chat(lucy, clock, [("user", text) for text in texts])
+    await lucy.send("List every book I've finished")
+    shown = "\n".join(recalled(provider))
+    assert not [text for text in filler if text in shown]
+    assert [shown.lower().count(book.lower()[:-1]) for book in books] == [1, 1, 1]

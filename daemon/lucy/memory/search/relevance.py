@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lucy.memory.search import english
+from lucy.memory.search.languages import WORD
 from lucy.memory.search.pool import Pool
 from lucy.memory.search.query import Query
 from lucy.memory.search.reach import BRIEF, BROAD, Reach
@@ -40,6 +41,9 @@ def relevant(
     # bears on a question about their life, or a broad one, the scores decide.
     if personal or reach is BROAD:
         good |= telling & _at_least(signals, FAINT)
+    # "ok thanks" scores by the talk around it.
+    for row in np.flatnonzero(good & ~sure):
+        good[row] = not _is_filler(pool.chunks[row].text)
     agents = np.array([chunk.is_agents for chunk in pool.chunks])
     scores = scores - _shares(signals, "role", "echo") - (0 if looks_back else HANDICAP * agents)
     rows = _distinct(sorted(rows, key=lambda row: -scores[row]), good, pool)
@@ -89,11 +93,21 @@ def _telling(signals: Signals, pool: Pool, reach: Reach) -> Mask:
     return np.asarray(telling)
 
 
+def wording(text: str) -> str:
+    """The same for texts that differ only in capitals, spaces or a full stop."""
+    return " ".join(text.casefold().split()).rstrip(".!。")
+
+
+def _is_filler(text: str) -> bool:
+    words = (word[0] for word in WORD.finditer(fold(text)))
+    return all(word in english.SMALL_TALK or word in english.STOP_WORDS for word in words)
+
+
 def _distinct(rows: list[int], good: Mask, pool: Pool) -> list[int]:
     kept: dict[str, int] = {}
     for row in rows:
         if good[row]:
-            kept.setdefault(pool.chunks[row].text, row)
+            kept.setdefault(wording(pool.chunks[row].text), row)
     return list(kept.values())
 
 
