@@ -18,6 +18,7 @@ async def editor(home, *arguments):
         yield mcp
 
 
+@pytest.mark.meaning
 async def test_an_editor_shares_an_agent_s_memory_across_restarts(start, home, provider):
     async with editor(home, "--agent", "work") as mcp:
 
@@ -41,6 +42,7 @@ async def test_an_editor_shares_an_agent_s_memory_across_restarts(start, home, p
             await lucy.call("memory.set", agent="work", block="persona", read_only=True)
         async with start() as lucy:
             assert "We deploy on Tuesdays." in await use("search", query="when do we release?")
+            assert await use("search", query="the boiling point of mercury") == '{"hits":[]}'
             assert "Uses helix." in await use("read_core")
             provider.script("On Tuesdays.")
             assert await use("ask", message="When do we deploy?") == "On Tuesdays."

@@ -32,8 +32,9 @@ class MemoryTools:
 
     def search(self, query: str, limit: Annotated[int, Field(ge=1, le=50)] = 10) -> Json:
         """Search the user's long-term memory (conversations, notes, documents and facts), by
-        words and by meaning. Hits come best first; `remarks` says what in one has since changed."""
-        hits = self._call("search", query=query, limit=limit)["hits"]
+        words and by meaning. Hits come best first; `remarks` says what in one has since changed.
+        There are none if nothing in memory is about the query."""
+        hits = self._call("search", query=query, limit=limit, or_nothing=True)["hits"]
         return {"hits": [hit | {"text": _excerpt(hit["text"])} for hit in hits]}
 
     def remember(self, text: str) -> str:

@@ -60,6 +60,7 @@ class _Request:
     weights: Weights | None = None
     reach: Reach | None = None  # of automatic recall
     good_only: bool = False
+    or_nothing: bool = False
 
 
 async def search(
@@ -74,18 +75,20 @@ async def search(
     exclude: Collection[int] = (),
     weights: Weights | None = None,
     good_only: bool = False,
+    or_nothing: bool = False,
 ) -> list[Hit]:
     """The best records from `since` up to but excluding `until`. Without `good_only`, the best
-    may be weak."""
+    may be weak. With `or_nothing`, weak ones are given only if there is a good one too."""
     scope = Scope(
         KINDS if kinds is None else frozenset(kinds),
         since.timestamp() if since else -np.inf,
         until.timestamp() if until else np.inf,
         frozenset(exclude),
     )
-    return await _find(
-        index, _Request(clean(query), now, scope, limit, weights, good_only=good_only)
+    request = _Request(
+        clean(query), now, scope, limit, weights, good_only=good_only, or_nothing=or_nothing
     )
+    return await _find(index, request)
 
 
 async def recall(
@@ -153,6 +156,8 @@ def _rank(
         rows = relevant(rows, scores, signals, query, pool, reach)
     elif request.good_only:
         rows = matching(rows, scores, signals, query, pool)
+    elif request.or_nothing and not matching(rows, scores, signals, query, pool):
+        return []
     # A chunk may owe its score to its neighbours; the excerpt is the one that matches itself.
     own = 10 * signals["exact"] + signals["keywords"] + signals["meaning"] + signals["vector"]
     excerpts = {pool.chunks[row].record_id: pool.chunks[row] for row in np.argsort(own).tolist()}

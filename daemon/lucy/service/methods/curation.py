@@ -27,9 +27,10 @@ async def search(
     query: Prose,
     limit: Annotated[int, Field(ge=1, le=200)] = 10,
     explain: bool = False,
+    or_nothing: bool = False,
 ) -> Json:
     memory = agent.memory
-    hits = await memory.search(query, limit=limit)
+    hits = await memory.search(query, limit=limit, or_nothing=or_nothing)
     hits = with_updates(memory, hits)[:limit]
     fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
     return {
