@@ -1,7 +1,10 @@
 """In a small model's task, the daemon reads, compares and waits."""
 
+from datetime import datetime, timedelta
+
 import pytest
 
+from lucy.agent.guided.standing_orders import applying
 from tests.agent.test_guided_turns import chosen, offered
 from tests.agent.test_heartbeats import idle
 from tests.agent.test_tasks import add, put, task, told
@@ -158,3 +161,19 @@ async def test_a_question_about_a_page_is_answered_and_starts_no_task(site, lucy
     url = site.serve("/", "<p>Hello.</p>")
     assert await lucy.send(f"what does {url} say?") == ["It says hello."]
     assert not (await lucy.call("task.list"))["tasks"]
+
+
+@pytest.mark.parametrize(
+    ("order", "applies"),
+    [
+        ("If I have been quiet for two days, ask about the thesis.", True),
+        ("If you haven't heard from me in a week, check on me.", False),
+        ("On Sundays, tell me to water the plants.", False),
+        ("On weekday evenings, tell me to stretch.", True),
+        ("Every morning, say hello.", False),
+        ("Cheer me up, except on Sundays.", True),
+    ],
+)
+def test_the_daemon_judges_the_conditions_that_it_can(order, applies):
+    tuesday_evening = datetime(2026, 12, 29, 19).astimezone()
+    assert bool(applying(order, tuesday_evening, timedelta(days=3))) == applies

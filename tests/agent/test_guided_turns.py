@@ -290,9 +290,15 @@ async def test_an_error_that_says_what_to_do_is_acted_on_and_never_read_out(
 
 
 async def test_doing_nothing_is_a_choice_on_a_heartbeat(lucy, provider, clock):
+    clock.advance(minutes=15)
+    await lucy.settle()
+    assert not provider.requests  # it has no orders
+    await lucy.call("memory.set", block="standing_orders", text="Greet me if it snows.")
+    clock.advance(minutes=1)
+    await lucy.settle()
     before = (await lucy.call("context"))["request"]
     provider.script(chosen("wait"))
-    clock.advance(minutes=15)
+    clock.advance(minutes=30)
     await lucy.settle()
     (beat,) = provider.turns
     assert "wait" in offered(beat)

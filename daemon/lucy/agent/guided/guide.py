@@ -119,7 +119,7 @@ class Guide:
     async def _without_choosing(self) -> Completion | None:
         deps, turn = self._deps, self._turn
         if turn.message.kind == "heartbeat":
-            return await heartbeat.speak_or_wait(deps)
+            return await heartbeat.speak_or_wait(deps, has_tools=bool(self._tools))
         if turn.message.kind == "schedule":
             return browsing.look(deps, turn, self._message) if self._is_conditional() else None
         if turn.message.kind != "message":
@@ -215,6 +215,8 @@ class Guide:
         lines = [self._before, self._preamble.tools, *self._preamble.lessons]
         if self._tools and wording.is_about_time(self._message):
             lines.insert(0, self._preamble.situation)
+        if turn.message.kind == "heartbeat":
+            lines += [self._preamble.situation, self._preamble.agenda]
         beside = "\n".join(filter(None, lines))
         shown = deps.context(self._listing, turn, beside, self._preamble.example, alone=True)
         # All are listed whichever may be called, so that the start of the request stays cached.
