@@ -41,6 +41,7 @@ async def test_an_editor_shares_an_agent_s_memory_across_restarts(start, home, p
             await use("edit_core", block="human", old_text="vim", new_text="helix")
             await lucy.call("memory.set", agent="work", block="persona", read_only=True)
         async with start() as lucy:
+            await lucy.call("import", agent="work", items=[])  # answers once the note is embedded
             assert "We deploy on Tuesdays." in await use("search", query="when do we release?")
             assert await use("search", query="the boiling point of mercury") == '{"hits":[]}'
             assert "Uses helix." in await use("read_core")

@@ -116,6 +116,8 @@ async def _find(index: "Index", request: _Request) -> list[Hit]:
     embedding = await index.embed_query(query.text, patience)
     if embedding and embedding.english_only and query.language.english is False:
         embedding = None
+    if request.or_nothing and (not embedding or index.backlog()):  # it cannot tell just now
+        request = replace(request, or_nothing=False)
     hits = await run_sync(_rank, index, request, query, embedding)
     if embedding and index.vectors.state().embedder != embedder:  # the vectors were replaced
         hits = await run_sync(_rank, index, request, query, None)
