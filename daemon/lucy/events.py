@@ -104,5 +104,14 @@ class Progress:
     type: Literal["progress"] = "progress"
 
 
-Event = Delta | Retract | Reply | Unprompted | Thought | ToolUse | Activity | Step | Done | Progress
+@dataclass(frozen=True)
+class Changed:
+    """What was read about these topics is out of date. Sent only to subscribers who ask for it."""
+
+    topics: list[str]
+    type: Literal["changed"] = "changed"
+
+
+Speech = Delta | Retract | Reply | Unprompted
+Event = Speech | Thought | ToolUse | Activity | Step | Done | Progress | Changed
 Publish = Callable[[Event], None]

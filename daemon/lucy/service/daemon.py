@@ -42,10 +42,12 @@ from lucy.model.voice import make_transcriber
 from lucy.prompts import Prompts
 from lucy.service.agent_calls import AgentCalls
 from lucy.service.allocator import give_back_memory, keep_the_heap_small
+from lucy.service.changes import Changes
 from lucy.service.chats.people import ChatPeople
 from lucy.service.chats.places import OwnerPlaces
 from lucy.service.chats.status import ChatStatus
 from lucy.service.delivery import Delivery
+from lucy.service.glance import glance_at
 from lucy.service.handovers import HandoverNotices
 from lucy.service.intake import Intake
 from lucy.service.notifier import Notifier
@@ -119,9 +121,10 @@ class Daemon:
         self.deleting = anyio.Lock()  # there is one place for trash
         tasks.start_soon(self._servers.run)
         self._library = Library(home, settings.skills)
-        self.pool = Pool(
-            self._open_agent, self._is_owed, settings.agents.max_open, store, tasks, clock
-        )
+        glance, room = partial(glance_at, self.delivery), settings.agents.max_open
+        self.pool = Pool(self._open_agent, self._is_owed, glance, room, store, tasks, clock)
+        self.changes = Changes(self.subscribers, self.pool.glances)
+        store.database.on_commit = partial(self.changes.committed, None)
         self.templates = Templates(home, settings.channels, self._embedder, self.pool.wake_to_index)
         self.handovers = HandoverNotices(home, self.agent, prompts, tasks)
         self.intake = Intake(self.agent, self.pool.wake, self.delivery)
@@ -137,11 +140,12 @@ class Daemon:
     async def resume(self) -> None:
         """Set every agent's timer, and load what the first turn would otherwise wait for."""
         self.home.clear_leftovers()
-        wakes = self.store.wakes(self.clock())
+        wakes, seen = self.store.wakes(self.clock()), self.store.glances()
         for name in self.home.agents():
-            # An agent with no time may have been copied in, or closed while heartbeats were off.
-            unknown = name not in wakes or self.settings.heartbeat.every
-            self.pool.timers.set(name, wakes.get(name) or (self.clock() if unknown else None))
+            # One that was never seen may have been copied in, and one with no time may have been
+            # closed while heartbeats were off.
+            unknown = name not in seen or (not wakes[name] and self.settings.heartbeat.every)
+            self.pool.timers.set(name, self.clock() if unknown else wakes[name])
         self.pool.wake(DEFAULT_AGENT)
         async with anyio.create_task_group() as loading:
             loading.start_soon(load_litellm)
@@ -162,6 +166,7 @@ class Daemon:
             give_back_memory()
 
     async def _open_agent(self, name: str) -> Agent:
+        is_new = not self.home.has_agent(name)
         async with self.templates.opening(name):
             store = await run_sync(AgentStore, self.home.agent(name))
         try:
@@ -169,7 +174,11 @@ class Daemon:
             deps = await self._refit(self._assemble(name, memory))
             self.delivery.dispatch(name, store)  # whatever a crash left unsent
             self.templates.note_opened(name)
-            return Agent(deps, CHORES, self._refit)
+            agent = Agent(deps, CHORES, self._refit)
+            store.database.on_commit = partial(self.changes.committed, name)  # opening is no change
+            if is_new:
+                self.changes.note(name, ["agents"])
+            return agent
         except BaseException:
             await store.aclose()
             raise
@@ -241,6 +250,7 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
                 afterwards.callback(daemon.templates.close)
                 tasks.start_soon(daemon.resume)
                 tasks.start_soon(daemon.slim_down)
+                tasks.start_soon(daemon.changes.run)
                 tasks.start_soon(daemon.pool.timers.watch_clock)
                 try:
                     yield daemon

@@ -102,6 +102,10 @@ class Delivery:
         is_sent_on = self.notify or self.places.latest_chat()
         return bool(store.outbox.channels() or (is_sent_on and store.outbox.unnotified()))
 
+    def unread(self, agent: str, store: AgentStore) -> list[Outgoing]:
+        """What waits for the owner, and is not on its way to them."""
+        return self._unclaimed(agent, store.outbox.waiting())
+
     def is_awaited(self, agent: str, *keys: str) -> bool:
         return any((agent, key) in self._awaited for key in keys)
 

@@ -14,6 +14,7 @@ from lucy.agent.agent import Agent
 from lucy.clock import Clock
 from lucy.errors import LucyError, StorageError
 from lucy.logs import log
+from lucy.model.messages import Json
 from lucy.service.timers import Timers
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.home import HomeStore
@@ -27,6 +28,7 @@ class OpenAgent:
     opened: anyio.Event = field(default_factory=anyio.Event)  # or failed to
     users: int = 0
     working: bool = True
+    is_put_away: bool = False  # the home knows all that it must, and its file is closing
     alarm: anyio.Event = field(default_factory=anyio.Event)
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
 
@@ -36,6 +38,7 @@ class Pool:
         self,
         open_agent: Callable[[str], Awaitable[Agent]],
         is_owed: Callable[[AgentStore], bool],
+        glance: Callable[[Agent], Json],
         size: int,
         store: HomeStore,
         tasks: TaskGroup,
@@ -43,6 +46,7 @@ class Pool:
     ) -> None:
         self._load = open_agent
         self._is_owed = is_owed
+        self._glance = glance
         self._size = size
         self._store = store
         self._tasks = tasks
@@ -57,6 +61,14 @@ class Pool:
 
     def agents(self) -> list[Agent]:
         return [entry.agent for entry in self._open_agents.values() if entry.agent]
+
+    def glances(self, name: str | None = None) -> dict[str, Json]:
+        """What waits in each agent, or in that one. None is opened for it."""
+        found = self._store.glances(name)
+        for entry in self._open_agents.values():
+            if entry.agent and not entry.is_put_away and name in (None, entry.name):
+                found[entry.name] = self._glance(entry.agent)
+        return found
 
     def has(self, name: str) -> bool:
         return name in self._open_agents or name in self._kept_closed
@@ -192,7 +204,7 @@ class Pool:
             entry.opened.set()
             if entry.agent:
                 with anyio.CancelScope(shield=True):
-                    await self._close(entry.agent)
+                    await self._close(entry, entry.agent)
             del self._open_agents[entry.name]
             self._announce_change()
 
@@ -203,13 +215,16 @@ class Pool:
         await self._store.database.sync()
         return await self._load(name)
 
-    async def _close(self, agent: Agent) -> None:
+    async def _close(self, entry: OpenAgent, agent: Agent) -> None:
         with suppress(StorageError):
             await agent.store.database.sync()
             await self._store.database.after_upkeep()
             owing = self._is_owed(agent.store)  # the next start sends it
             now = self._clock()
-            self._store.set_wake(agent.name, now if owing else agent.next_wake(), now)
+            with self._store.database.transaction():
+                self._store.set_wake(agent.name, now if owing else agent.next_wake(), now)
+                self._store.set_glance(agent.name, self._glance(agent))
+        entry.is_put_away = True
         with suppress(StorageError):
             await agent.memory.aclose()
 

@@ -34,22 +34,26 @@ class Subscriber:
 class Subscribers:
     def __init__(self) -> None:
         self.observers: list[Publish] = []  # of every agent
+        self.of_changes: dict[Subscriber, str] = {}  # each with its agent
         self._by_agent: defaultdict[str, list[Subscriber]] = defaultdict(list)
         self._written: list[tuple[str, int, Callable[[], bool]]] = []
 
     @contextmanager
     def subscribe(
-        self, agent: str, *, unprompted: bool, thoughts: bool
+        self, agent: str, *, unprompted: bool, thoughts: bool, changes: bool = False
     ) -> Iterator[MemoryObjectReceiveStream[Event]]:
         """The caller closes the stream, which ends after the last event sent within the block."""
         sending, receiving = anyio.create_memory_object_stream[Event](BACKLOG)
         subscriber = Subscriber(sending, unprompted, thoughts)
         self._by_agent[agent].append(subscriber)
+        if changes:
+            self.of_changes[subscriber] = agent
         try:
             with sending:
                 yield receiving
         finally:
             self._by_agent[agent].remove(subscriber)
+            self.of_changes.pop(subscriber, None)
 
     def broadcast(self, event: Event) -> None:
         for subscribers in self._by_agent.values():

@@ -13,6 +13,7 @@ from lucy.memory.cause import Cause
 from lucy.memory.core import Core
 from lucy.memory.forgetting.copies import delete_copies
 from lucy.model.messages import Json
+from lucy.service.glance import UNSEEN
 from lucy.service.methods.table import Call, Label, method
 from lucy.service.transfers import Transfers
 from lucy.store.rows import Block
@@ -20,8 +21,12 @@ from lucy.store.sqlite.agent import AgentStore
 
 
 @method("agents.list")
-async def list_agents(call: Call) -> Json:
-    return {"agents": call.daemon.home.agents()}
+async def list_agents(call: Call, details: bool = False) -> Json:
+    names = call.daemon.home.agents()
+    if not details:
+        return {"agents": names}
+    glances = call.daemon.pool.glances()
+    return {"agents": names, "details": {name: glances.get(name, UNSEEN) for name in names}}
 
 
 @method("agents.create")
@@ -53,6 +58,7 @@ async def create(
     async with daemon.pool.closed(call.name), daemon.templates.opening(call.name):
         await run_sync(write)
     async with call.agent() as agent:
+        daemon.changes.note(agent.name, ["agents"])
         return {"name": agent.name, "model": agent.deps.model.profile.name}
 
 
@@ -75,5 +81,6 @@ async def delete(call: Call) -> Json:
             await run_sync(daemon.chroma.discard, home.agent(name) / "chroma")
         home.agent(name).rename(home.trash)
         await run_sync(shutil.rmtree, home.trash)
+    daemon.changes.note(name, ["agents", "handovers"])
     await daemon.handovers.withdraw(name, deleted=True)
     return {"deleted": call.name}

@@ -49,11 +49,17 @@ async def cancel(agent: Agent) -> Json:
 
 @method("subscribe")
 async def subscribe(
-    call: Call, unprompted: bool = True, thoughts: bool = False, acknowledge: bool = False
+    call: Call,
+    unprompted: bool = True,
+    thoughts: bool = False,
+    acknowledge: bool = False,
+    changes: bool = False,
 ) -> Json:
     daemon, answered = call.daemon, anyio.Event()
     call.until_answered.callback(answered.set)
-    subscription = daemon.subscribers.subscribe(call.name, unprompted=unprompted, thoughts=thoughts)
+    subscription = daemon.subscribers.subscribe(
+        call.name, unprompted=unprompted, thoughts=thoughts, changes=changes
+    )
     events = call.peer.until_finished.enter_context(subscription)
 
     async def forward() -> None:

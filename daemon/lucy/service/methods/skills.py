@@ -3,7 +3,7 @@
 from lucy.agent.agent import Agent
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
-from lucy.service.methods.table import Id, Label, agent_method
+from lucy.service.methods.table import Call, Id, Label, agent_method, method
 
 _SHOWN = {"number", "time", "author", "reason"}
 
@@ -50,6 +50,9 @@ async def revert(agent: Agent, name: Label, version: Id, force: bool = False) ->
     return {"name": name, "version": number}
 
 
-@agent_method("skills.remove")
-async def remove(agent: Agent, name: Label) -> Json:
-    return agent.memory.skills.remove(name).as_json()
+@method("skills.remove")
+async def remove(call: Call, name: Label) -> Json:
+    async with call.agent() as agent:
+        removed = agent.memory.skills.remove(name)
+    call.daemon.changes.note(call.name, ["skills"])  # a person's skill is in no table
+    return removed.as_json()

@@ -30,6 +30,7 @@ R = TypeVar("R", bound=SQLModel)
 class _Transaction(threading.local):
     connection: sqlite3.Connection | None = None
     undo: list[tuple[SQLModel, dict[str, object]]]  # what `save` has noted on rows, as it was
+    written: set[str]  # the tables in which a row has changed
 
 
 class Database:
@@ -43,6 +44,7 @@ class Database:
 
     def __init__(self, path: Path, migrations: Path) -> None:
         self.path = path
+        self.on_commit: Callable[[set[str]], None] | None = None  # given the tables that changed
         self._log = Path(f"{path.resolve()}-wal")
         self._current = _Transaction()
         self._idle: list[sqlite3.Connection] = []  # the last one used has the warmest cache
@@ -89,6 +91,7 @@ class Database:
             return
         connection = self._borrow()
         self._current.connection, self._current.undo = connection, []
+        self._current.written = written = set[str]()
         try:
             with self.plain_errors():
                 yield
@@ -101,6 +104,8 @@ class Database:
         finally:
             self._current.connection, self._current.undo = None, []
             self._give_back(connection)
+        if written and self.on_commit:
+            self.on_commit(written)
 
     @overload
     def all(self, statement: SelectOfScalar[T], /, **values: object) -> list[T]: ...
@@ -125,7 +130,11 @@ class Database:
     def write(self, statement: Statement, /, **values: object) -> sqlite3.Cursor:
         """Like every change, it commits at once unless it is within a transaction."""
         if connection := self._current.connection:
-            return compiled(statement).run(connection, values)
+            query = compiled(statement)
+            cursor = query.run(connection, values)
+            if query.writes and cursor.rowcount:
+                self._current.written.add(query.writes)
+            return cursor
         with self.transaction():
             return self.write(statement, **values)
 

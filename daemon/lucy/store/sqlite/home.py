@@ -3,7 +3,9 @@
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
+from sqlalchemy import JSON, Column
 from sqlmodel import Field, select
 
 from lucy.clock import was_set_back
@@ -18,6 +20,7 @@ class Wake(Row, table=True):
     agent: str = Field(primary_key=True)
     time: datetime | None
     noted: datetime | None = None
+    glance: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
 
 
 class HomeStore:
@@ -34,7 +37,17 @@ class HomeStore:
         return {wake.agent: now if was_set_back(wake.noted, now) else wake.time for wake in wakes}
 
     def set_wake(self, agent: str, time: datetime | None, now: datetime) -> None:
-        self.database.put(Wake(agent=agent, time=time, noted=now))
+        with self.database.transaction():
+            if not self.database.update(Wake, agent, time=time, noted=now):
+                self.database.put(Wake(agent=agent, time=time, noted=now))
+
+    def glances(self, agent: str | None = None) -> dict[str, dict[str, Any]]:
+        """Of each agent, or of that one, as it was last closed."""
+        query = select(Wake).where(Wake.agent == agent) if agent else select(Wake)
+        return {wake.agent: wake.glance for wake in self.database.all(query) if wake.glance}
+
+    def set_glance(self, agent: str, glance: dict[str, Any]) -> None:
+        self.database.update(Wake, agent, glance=glance)
 
     def drop_wake(self, agent: str) -> None:
         self.database.remove(Wake, [agent])

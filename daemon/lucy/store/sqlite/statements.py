@@ -12,7 +12,7 @@ from operator import itemgetter
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import BindParameter, ClauseElement, ColumnElement, Select, bindparam
+from sqlalchemy import BindParameter, ClauseElement, ColumnElement, Select, UpdateBase, bindparam
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.orm import class_mapper
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -51,6 +51,7 @@ class Query:
         self._constants: dict[str, Any] = {}
         self._encoders: dict[str, Convert] = {}
         self._read = _reader(statement) if isinstance(statement, Select) else _plain
+        self.writes = statement.table.description if isinstance(statement, UpdateBase) else None
         if isinstance(statement, str):
             self._sql = statement
             return

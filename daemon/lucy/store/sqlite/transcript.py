@@ -1,6 +1,7 @@
 """The agent's own turns as its owner looks back on them: what was said, done and recalled."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import NamedTuple
 
 from sqlmodel import case, col, exists, func, select
@@ -15,6 +16,9 @@ _NOTE_RECALLED = f"""
     FROM json_each(:pairs)
     WHERE found > {INHERITED} OR EXISTS (SELECT 1 FROM record WHERE record.id = found)
 """
+_LAST_SPOKEN = (
+    select(Record.time).where(Record.kind == "message").order_by(col(Record.time).desc()).limit(1)
+)
 
 
 class Line(NamedTuple):
@@ -41,6 +45,9 @@ class Transcript(Queries):
             .order_by(col(Record.id).desc())
         )
         return [Line(*row) for row in reversed(self._db.all(query.limit(limit)))]
+
+    def last_spoken(self) -> datetime | None:
+        return self._db.first(_LAST_SPOKEN)
 
     def last_answered(self) -> int | None:
         """The event of the latest finished turn that answered a message of the owner's."""

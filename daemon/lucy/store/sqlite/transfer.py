@@ -215,3 +215,5 @@ class Transfer(Queries):
             closing(self._db.connect()) as target,
         ):
             source.backup(target)
+        if self._db.on_commit:
+            self._db.on_commit(set(SQLModel.metadata.tables))
