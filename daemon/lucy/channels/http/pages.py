@@ -1,6 +1,9 @@
 """The web page. Its files hold nobody's data, so they alone need no token; it then brings one."""
 
+import re
+from base64 import b64encode
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 from starlette.requests import Request
@@ -22,10 +25,14 @@ _FILES = {"/": _FOLDER / "index.html"} | {
     for file in _FOLDER.rglob("*")
     if file.suffix in _TYPES
 }
+# An import map can only be inline, so the policy admits that one script by its digest.
+[_IMPORT_MAP] = re.findall(rb'"importmap">(.*?)</script>', _FILES["/"].read_bytes())
 _HEADERS = {
     # With trusted types required and no policy, no script can turn a string into markup.
     "Content-Security-Policy": (
         "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        f"script-src 'self' 'sha256-{b64encode(sha256(_IMPORT_MAP).digest()).decode()}'; "
+        "img-src 'self' blob:; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     ),
     "Cache-Control": "no-cache",

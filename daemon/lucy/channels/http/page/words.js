@@ -20,3 +20,12 @@ export const clipped = (text, most) => (text.length > most ? `${text.slice(0, mo
 
 export const speaker = (item) =>
   ({ user: "You", assistant: "Lucy" })[item.speaker] ?? item.speaker ?? item.kind;
+
+export function size(bytes) {
+  if (bytes < 1000) return counted(bytes, "byte");
+  return bytes < 1e6 ? `${Math.round(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
+}
+
+/** Characters that would hide or reorder text are spelled out, for what the owner must judge. */
+export const revealed = (text) =>
+  text.replace(/(?![\n\t])[\p{C}\p{Zl}\p{Zp}]/gu, (one) => `\\u{${one.codePointAt(0).toString(16)}}`);

@@ -1,0 +1,87 @@
+// The daemon's events, over one connection for each agent that the page listens to.
+//
+//   useEvents((event) => …)            the agent in the address
+//   useEvents((event) => …, "guest")   another
+//
+// The page adds three types: "subscribed" on every (re)connection, "offline" when one is lost, and
+// "refresh" after the user has changed something. A browser opens six connections to an address at
+// most, so listen to few agents at a time, and never wait in a call for a turn to end.
+
+import { Refused, subscribe } from "./api.js";
+import { useLayoutEffect, useRef } from "./html.js";
+import { route } from "./route.js";
+
+const RETRY = 1500;
+const feeds = new Map();
+
+export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+class Feed {
+  listeners = new Set();
+  #closed = false;
+  #connection;
+
+  /** Only the agent in the address is sent messages: those of others wait to be seen. */
+  constructor(agent, unprompted) {
+    this.#run({ agent, unprompted, changes: true });
+  }
+
+  tell(event) {
+    for (const listener of [...this.listeners]) listener(event);
+  }
+
+  close() {
+    this.#closed = true;
+    this.#connection.abort();
+  }
+
+  /** A hidden tab hangs up, so that reminders go to the notify command at once. */
+  async #run(params) {
+    while (!this.#closed) {
+      const connection = (this.#connection = new AbortController());
+      const { signal } = connection;
+      const ended = new Promise((resume) => signal.addEventListener("abort", resume));
+      document.addEventListener("visibilitychange", () => connection.abort(), { signal });
+      if (document.hidden) await ended;
+      else await this.#listen(params, signal);
+      await Promise.race([ended, pause(RETRY)]);
+      connection.abort();
+    }
+  }
+
+  async #listen(params, signal) {
+    let refused = false;
+    try {
+      for await (const event of subscribe(params, signal)) this.tell(event);
+    } catch (error) {
+      refused = error instanceof Refused;
+    }
+    if (!signal.aborted) this.tell({ type: "offline", refused });
+  }
+}
+
+/** Returns the function that stops listening. */
+export function listen(agent, listener) {
+  const isOpen = agent === route().agent;
+  const key = `${agent} ${isOpen}`;
+  if (!feeds.has(key)) feeds.set(key, new Feed(agent, isOpen));
+  const feed = feeds.get(key);
+  feed.listeners.add(listener);
+  return () => {
+    feed.listeners.delete(listener);
+    if (feed.listeners.size) return;
+    feeds.delete(key);
+    feed.close();
+  };
+}
+
+export function useEvents(listener, agent = route().agent) {
+  const latest = useRef();
+  latest.current = listener;
+  useLayoutEffect(() => listen(agent, (event) => latest.current(event)), [agent]);
+}
+
+/** Has everything on the page loaded again. */
+export function refresh() {
+  for (const feed of [...feeds.values()]) feed.tell({ type: "refresh" });
+}

@@ -1,0 +1,14 @@
+// The views, in the order of the navigation. Each is a module in views/ that exports:
+//
+//   id, title, icon   its name in the address, its name on the page, and one from ui/icons.js
+//   View              a component, which is given `route`: the address as an object
+//   badge             optional: from the result of `status`, how many things wait for the owner
+//
+// A view is mounted afresh for another agent, and after anything is erased, so that no forgotten
+// text stays on the page. What must outlive that belongs in the address, a draft or a toast.
+
+import * as chat from "./views/chat.js";
+
+export const VIEWS = [
+  chat,
+];
