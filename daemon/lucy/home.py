@@ -36,6 +36,11 @@ def agent_name_for(id: str, *, distinct: bool = False) -> str:
     return f"{readable}-{hashlib.sha256(id.encode()).hexdigest()[:12]}"
 
 
+def guest_agent_names(id: str) -> list[str]:
+    """The name that a guest's agent gets, and the one that it gets if that is taken."""
+    return [agent_name_for(id), agent_name_for(id, distinct=True)]
+
+
 def shipped(*parts: str) -> Path:
     """A file from the prompts/, config/ or systemd/ folder of this installation."""
     return Path(str(files("lucy_data").joinpath(parts[0]))).joinpath(*parts[1:])

@@ -1,6 +1,9 @@
 """The owner's side of learning: feedback, curation, forgetting, and moving an agent."""
 
 import json
+import shutil
+from functools import partial
+from pathlib import Path
 
 import anyio
 import pytest
@@ -119,6 +122,73 @@ async def test_the_owner_approves_edits_pins_and_retires(lucy, taught, provider)
         deps.store.lessons.save(rule)
     with pytest.raises(RpcError, match="Retire one first"):
         await lucy.call("lessons.approve", id=guideline)
+
+
+async def test_a_retired_skill_returns_as_it_was(lucy, taught, provider):
+    async def names():
+        return [skill["name"] for skill in (await lucy.call("skills.list"))["skills"]]
+
+    async def retire_and_approve():
+        before = await lucy.call("skills.show", name=name)
+        await lucy.call("lessons.retire", id=id)
+        assert await names() == []
+        await lucy.call("lessons.approve", id=id)
+        assert (await names(), await lucy.call("skills.show", name=name)) == ([name], before)
+        return before
+
+    id, name = taught["workflow"]["id"], "save-and-check"
+    manage = partial(call, "skill_manage", name=name)
+    provider.script(manage(action="write_file", file="check.sh", content="true"), "Done.")
+    await lucy.send("Add a script.")
+    await lucy.call("lessons.edit", id=id, text="1. Just write it.")
+    provider.script(manage(action="patch", old_content="Just", content="Now"), "Done.")
+    await lucy.send("Reword it.")
+    await lucy.call("skills.pin", name=name)
+    skill = await retire_and_approve()
+    assert (len(skill["versions"]), skill["files"], skill["pinned"]) == (4, ["check.sh"], True)
+    assert "Now write it" in skill["body"]
+    Path(skill["folder"], "mine.txt").write_text("By hand.")
+    assert "mine.txt" in (await retire_and_approve())["files"]
+
+    await lucy.call("lessons.retire", id=id)
+    provider.script(call("skill_view", name=name), "Gone.")
+    await lucy.send("Read it.")
+    assert "no skill named" in provider.turns[-1].last
+    shutil.copytree(skill["folder"], lucy.home.path / "skills" / name)
+    with pytest.raises(RpcError, match="would hide it"):
+        await lucy.call("lessons.approve", id=id)
+    await lucy.call("skills.remove", name=name)
+    await lucy.call("lessons.approve", id=id)
+
+    await lucy.call("skills.remove", name=name)
+    assert (await lessons(lucy))["workflow"]["state"] == "retired"
+    provider.script(manage(action="create", description="Other.", content="Other."), "Done.")
+    await lucy.send("Take the name.")
+    assert provider.turns[-1].results[-1] == "Saved."
+    await lucy.call("lessons.approve", id=id)
+    assert await names() == [name, f"{name}-{id}"]
+
+    await lucy.call("lessons.retire", id=id)
+    assert (await lucy.call("forget", text=SECRET, erase=True))["traces"] == []
+    assert not (await lucy.call("skills.list"))["retired"]
+    assert f"{name}-{id}" not in await names()
+
+
+async def test_lessons_are_filtered_and_paged(lucy, clock):
+    rows = (await lucy.agent()).store.lessons
+    for number in range(1, 8):
+        state, text = "candidate" if number > 1 else "proposed", ("Tea", "Crème")[number % 2]
+        rows.save(Lesson(kind="insight", title="On", text=text, state=state, time=clock()))
+
+    async def listed(**params):
+        found = await lucy.call("lessons.list", **params)
+        return [one["id"] for one in found["lessons"]], found["total"], found["more"]
+
+    assert await listed(words="CRÈME on", limit=2) == ([7, 5], 4, True)
+    assert await listed(words="CRÈME on", limit=2, before=5) == ([3, 1], 4, False)
+    assert await listed(states=["proposed"], limit=1) == ([1], 1, False)
+    counts = (await lucy.call("lessons.list", states=["retired"], words="crème"))["states"]
+    assert counts == {"proposed": 1, "candidate": 3}
 
 
 async def test_edited_code_is_linted_and_waits_for_approval(lucy, clock):

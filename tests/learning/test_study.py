@@ -206,7 +206,6 @@ async def test_a_recurring_routine_becomes_a_valid_skill_for_as_long_as_it_is_in
         assert pupil.deps.store.lessons.records()[workflow.id].uses == 1
         pupil.deps.memory.lessons.retire(workflow, "tired")
         assert "safe-restart" not in (await pupil.task("auth")).system
-        assert not folder.exists()
         pupil.deps.memory.lessons.move(workflow, "candidate", "approved")
         assert "safe-restart" in (await pupil.task("auth")).system
 

@@ -206,7 +206,8 @@ def _on_disk(home: Home, agent: str) -> "SkillSet":
     if template := template_of(home, agent):
         shared = SkillRoot(home.agent(template) / FOLDER, "template")
         found += shared_skills(shared, SkillState.peek(home.agent(template)))
-    return SkillSet.of(found + library.scan(), own, state.pins)
+    retired = {root / name for name in state.retired}
+    return SkillSet.of(found + library.scan(), own, state.pins, retired)
 
 
 def _title(skill: Json) -> str:

@@ -1,14 +1,16 @@
 """Changing lessons. A lesson's state follows how the tasks that used it went, unless the owner
-has decided otherwise. A workflow is also kept as a skill for as long as it is in use."""
+has decided otherwise. A workflow in use is also a skill, which is kept while it is retired."""
 
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from lucy.clock import Clock
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.skills import Draft, Skills
+from lucy.memory.skills.skill import Skill
 from lucy.store.rows import IN_USE, Episode, Lesson
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.lessons import TrackRecord
@@ -32,7 +34,8 @@ class LessonMemory:
         lesson.time, lesson.since = self._clock(), self._store.episodes.last_id()
         with self._store.transaction():
             self._store.lessons.save(lesson, evidence)
-            self._update_skill(lesson)
+            if lesson.state in IN_USE:
+                self._give_skill(lesson)
 
     def add_episodes(self, episodes: Sequence[Episode]) -> list[int]:
         with self._store.transaction():
@@ -43,12 +46,30 @@ class LessonMemory:
 
     def move(self, lesson: Lesson, state: str, reason: str) -> None:
         """Saves the lesson in that state. One that comes into use starts with a clean record."""
-        if state in IN_USE and lesson.state not in IN_USE:
-            lesson.since = self._store.episodes.last_id()
-        lesson.state, lesson.reason = state, reason
+        with self._store.transaction():
+            if state in IN_USE and lesson.state not in IN_USE:
+                self._give_skill(lesson)
+                lesson.since = self._store.episodes.last_id()
+            lesson.state, lesson.reason = state, reason
+            self._store.lessons.save(lesson)
+
+    def edit(self, lesson: Lesson, text: str) -> None:
+        """The owner's words. A workflow's skill gets them as a new version, and keeps its files."""
+        lesson.text, lesson.edited = text, True
         with self._store.transaction():
             self._store.lessons.save(lesson)
-            self._update_skill(lesson)
+            now = self._skills.own.current(lesson.title) if self._has_skill(lesson) else None
+            if now and (edited := replace(now, body=text).checked()) != now:
+                self._skills.save(edited, Cause("owner", "edited"))
+
+    def remove_skill(self, name: str) -> Skill:
+        """If it was learned, its lesson is retired, and approving that makes the skill anew."""
+        skill = self._skills.remove(name)
+        for lesson in self._store.lessons.all(["workflow"]):
+            if lesson.details.get("skill") == skill.name and not self._has_skill(lesson):
+                lesson.details = {k: v for k, v in lesson.details.items() if k != "skill"}
+                self.move(lesson, "retired", "the owner removed its skill")
+        return skill
 
     def retire(self, lesson: Lesson, reason: str) -> None:
         """Does nothing to a lesson that the owner has edited or pinned."""
@@ -104,25 +125,31 @@ class LessonMemory:
         reasons = (version.reason for version in self._store.skills.versions(name))
         return skill.pinned or not skill.own or any(one.startswith("evolved") for one in reasons)
 
-    def _update_skill(self, lesson: Lesson) -> None:
-        if lesson.kind != "workflow":
-            return
-        skills, name = self._skills, lesson.title
-        details = {key: value for key, value in lesson.details.items() if key != "skill"}
-        has_skill = "skill" in lesson.details
-        if lesson.state in IN_USE:
-            with suppress(InvalidInputError):  # a person's skill has the name
-                draft = Draft(name, lesson.applies, lesson.text).checked()
-                if not has_skill:
-                    created = skills.draft_create(name, draft.description, draft.body)
-                    skills.save(created, Cause("lucy", "learned"))
-                elif lesson.edited and draft != skills.own.current(name):
-                    skills.save(draft, Cause("owner", "edited"))
-                details["skill"] = name
-        elif has_skill and any(skill.name == name and skill.own for skill in skills.all()):
-            self._store.skills.rewrite(name, [])
-        lesson.details = details
-        self._store.lessons.save(lesson)
+    def _give_skill(self, lesson: Lesson) -> None:
+        """To a workflow that comes into use, unless it still has one. It takes a free name."""
+        skills, kept = self._skills, self._has_skill(lesson)
+        if kept and (rival := self._hiding(lesson.title)):
+            raise InvalidInputError(
+                f"The skill in {rival.folder} has the same name, and would hide it. "
+                "Rename or remove that one first."
+            )
+        if lesson.kind == "workflow" and not kept:
+            while skills.is_taken(lesson.title):
+                lesson.title += f"-{lesson.id}"
+            with suppress(InvalidInputError):  # a model's words may make no valid skill
+                skills.save(_draft(lesson), Cause("lucy", "learned"))
+                lesson.details = lesson.details | {"skill": lesson.title}
+            self._store.lessons.save(lesson)
+
+    def _has_skill(self, lesson: Lesson) -> bool:
+        return "skill" in lesson.details and lesson.title in self._store.skills.state().latest
+
+    def _hiding(self, name: str) -> Skill | None:
+        return next((s for s in self._skills.all() if s.name == name and s.origin != "agent"), None)
+
+
+def _draft(workflow: Lesson) -> Draft:
+    return Draft(workflow.title, workflow.applies, workflow.text).checked()
 
 
 def _earned_state(lesson: Lesson, record: TrackRecord, episodes: int) -> tuple[str, str]:

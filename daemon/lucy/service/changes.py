@@ -24,7 +24,7 @@ _TABLES = {
     "tasks": ("task",),
     "approvals": ("approval",),
     "lessons": ("lesson", "link", "episode"),
-    "skills": ("skill_version", "skill_pin"),
+    "skills": ("skill_version", "skill_pin", "lesson"),
     "handovers": ("handover",),
     "spend": ("spend",),
     "pairings": ("pairing",),

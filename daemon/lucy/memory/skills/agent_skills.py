@@ -43,16 +43,19 @@ class Skills:
         found += self._library.scan() if self._library else ()
         found += self.own.failures
         own = self._mirror.untouched(state)
-        if (seen := (found, own, state.pins)) != self._seen:
-            folders = {self._root.path / name for name in own}
-            self._seen, self._skills = seen, SkillSet.of(found, folders, state.pins)
+        if (seen := (found, own, state.pins, state.retired)) != self._seen:
+            folders, retired = (
+                {self._root.path / n for n in some} for some in (own, state.retired)
+            )
+            self._seen, self._skills = seen, SkillSet.of(found, folders, state.pins, retired)
         return self._skills
 
     def all(self) -> tuple[Skill, ...]:
         return self.scan().skills
 
-    def get(self, name: str) -> Skill:
-        skills = {skill.name: skill for skill in self.all()}
+    def get(self, name: str, *, retired_too: bool = False) -> Skill:
+        found = self.scan()
+        skills = {one.name: one for one in (found.retired if retired_too else ()) + found.skills}
         if skill := skills.get(name) or skills.get(well_formed(name[:200])):
             return skill
         nearest = difflib.get_close_matches(name[:80], skills, n=1, cutoff=0)
@@ -61,20 +64,24 @@ class Skills:
 
     def read(self, name: str, file: str | None = None) -> str:
         """The body of its SKILL.md, or the text of another of its files."""
-        folder = self.get(name).folder
+        folder = self.get(name, retired_too=True).folder
         if file := _other(file):
             return files.read_text(folder, file)
         return front_matter.split(files.read_text(folder, main_name(folder)))[1]
 
     def files(self, name: str) -> list[str]:
         """Its first files by path, apart from SKILL.md and hidden ones."""
-        folder, listed = self.get(name).folder, []
+        folder, listed = self.get(name, retired_too=True).folder, []
         with suppress(OSError):
             for path, _ in islice(files.entries(folder), MOST_LISTED + 1):
                 with suppress(InvalidInputError):
                     if _other(path) and files.locate(folder, path).is_file():
                         listed.append(printable(path))
         return listed[:MOST_LISTED]
+
+    def is_taken(self, name: str) -> bool:
+        names = {*self._rows.state().latest, *(skill.name for skill in self.all())}
+        return name in names or os.path.lexists(self._root.path / name)
 
     def draft_create(self, name: str, description: str, body: str) -> Draft:
         draft = Draft(name, description, body).checked()
@@ -83,7 +90,7 @@ class Skills:
         if taken := next((skill for skill in self.all() if skill.name == name), None):
             advice = "Patch it, or choose" if taken.own and not taken.pinned else "Choose"
             raise InvalidInputError(f"A skill named {name} exists. {advice} another name.")
-        if os.path.lexists(self._root.path / name) or name in self._rows.state().pins:
+        if self.is_taken(name) or name in self._rows.state().pins:
             raise InvalidInputError(f"The name {name} is taken. Choose another name.")
         return draft
 
@@ -120,7 +127,7 @@ class Skills:
         return saved
 
     def remove(self, name: str) -> Skill:
-        skill = self.get(name)
+        skill = self.get(name, retired_too=True)
         if skill.origin == "template":
             raise InvalidInputError(f"{skill.name} comes from the template. Remove it there.")
         roots = [self._root, *(self._library.roots if self._library else ())]

@@ -61,7 +61,8 @@ class SkillRoot:
 def shared_skills(root: SkillRoot, state: "SkillState") -> Found:
     """Those in a template's folder that its guests get. One that a model wrote may quote the
     template's conversation, so it is left out until the owner pins it."""
-    private = {root.path / name for name in (state.latest | state.written).keys() - state.pins}
+    names = (state.latest | state.written).keys() - state.pins | state.retired
+    private = {root.path / name for name in names}
     return tuple(one for one in root.scan() if one.folder not in private)
 
 
@@ -122,27 +123,39 @@ class SkillSet:
 
     skills: tuple[Skill, ...] = ()
     unreadable: tuple[Unreadable, ...] = ()
+    retired: tuple[Skill, ...] = ()
 
     @classmethod
-    def of(cls, found: Found, own: Collection[Path] = (), pins: Collection[str] = ()) -> "SkillSet":
+    def of(
+        cls,
+        found: Found,
+        own: Collection[Path] = (),
+        pins: Collection[str] = (),
+        retired: Collection[Path] = (),
+    ) -> "SkillSet":
         """The first skill with a name is chosen, but a person's comes before the agent's own."""
         chosen: dict[str, Skill] = {}
-        skills = (one for one in found if isinstance(one, Skill))
-        for skill in sorted(skills, key=lambda skill: skill.folder in own):
+        skills = [
+            replace(one, own=one.folder in own, pinned=one.name in pins)
+            for one in found
+            if isinstance(one, Skill)
+        ]
+        in_use = (skill for skill in skills if skill.folder not in retired)
+        for skill in sorted(in_use, key=lambda skill: skill.own):
             if not (first := chosen.get(skill.name)):
-                chosen[skill.name] = replace(
-                    skill, own=skill.folder in own, pinned=skill.name in pins
-                )
+                chosen[skill.name] = skill
             elif os.path.realpath(first.folder) != os.path.realpath(skill.folder):
                 clash = f"It hides the skill of the same name in {printable(skill.folder)}."
                 chosen[skill.name] = replace(first, problems=(*first.problems, clash))
         return cls(
             tuple(chosen[name] for name in sorted(chosen)),
             tuple(one for one in found if isinstance(one, Unreadable)),
+            tuple(skill for skill in skills if skill.folder in retired),
         )
 
     def as_json(self) -> dict[str, Any]:
         return {
             "skills": [skill.as_json() for skill in self.skills],
             "unreadable": [one.as_json() for one in self.unreadable],
+            "retired": [skill.as_json() for skill in self.retired],
         }

@@ -11,7 +11,7 @@ import anyio
 from lucy.clock import Clock
 from lucy.errors import StorageError
 from lucy.model.failures import CapError
-from lucy.model.messages import Usage
+from lucy.model.messages import Json, Usage
 from lucy.model.spend.pricing import Pricing
 from lucy.settings.schema import BudgetSettings
 from lucy.store.sqlite.ledger import Charge, Ledger
@@ -52,6 +52,17 @@ class SpendCaps:
 
     def today(self) -> str:
         return self._clock().astimezone().date().isoformat()
+
+    def standing(self, agent: str, *, hosted: bool) -> list[Json]:
+        """Each cap that binds the agent's calls, and how much of it is used today."""
+        return [
+            vars(cap) | {"used": getattr(self._ledger.total(self.today(), cap.agent), cap.unit)}
+            for cap in self._caps(agent, hosted)
+        ]
+
+    def resets(self) -> datetime:
+        tomorrow = self._clock().astimezone().date() + timedelta(days=1)
+        return datetime.combine(tomorrow, time()).astimezone()
 
     @asynccontextmanager
     async def reserve(
@@ -107,10 +118,9 @@ class SpendCaps:
                 )
 
     def _refusal(self, cap: _Cap, spent: float, wanted: float) -> CapError:
-        tomorrow = self._clock().astimezone().date() + timedelta(days=1)
         amount = "${:,.2f}".format if cap.unit == "usd" else "{:,.0f} tokens".format
         return CapError(
             f"The daily cap of {amount(cap.limit)} is reached: {amount(spent)} used, and a call "
             f"may take {amount(wanted)}. It resets at midnight, or raise budget.{cap.setting}.",
-            until=datetime.combine(tomorrow, time()).astimezone(),
+            until=self.resets(),
         )

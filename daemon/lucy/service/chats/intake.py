@@ -9,7 +9,7 @@ import anyio
 
 from lucy.agent.people import is_owners, one_line
 from lucy.errors import InvalidInputError, LucyError, StorageError
-from lucy.home import agent_name_for
+from lucy.home import guest_agent_names
 from lucy.logs import log
 from lucy.media import MOST_FILES, too_large
 from lucy.messages import File, Incoming, Part, Text, attachment, conversation_in, left_out
@@ -168,7 +168,7 @@ class ChatIntake:
     async def _agent_of(self, id: str) -> str:
         """Agents' names ignore case, and an agent of that name may be someone else's."""
         guest, template = f"{self._label}-{id}", self._chat.template
-        names = [agent_name_for(guest), agent_name_for(guest, distinct=True)]
+        names = guest_agent_names(guest)
         for name in reversed(names) if self._daemon.home.has_agent(names[1]) else names:
             async with self._daemon.agent(name, create=True) as agent:
                 store = agent.store

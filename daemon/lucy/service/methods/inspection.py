@@ -10,6 +10,7 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.model.messages import Json
+from lucy.model.spend.caps import BACKGROUND_SHARE
 from lucy.service.daemon import Daemon
 from lucy.service.methods.table import Call, agent_method, method
 from lucy.toolbox.permissions import idle_rules
@@ -120,4 +121,14 @@ async def usage(call: Call, days: Annotated[int, Field(ge=1, le=36500)] = 7) -> 
     today = daemon.caps.today()
     first = date.fromisoformat(today) - timedelta(days=days - 1)
     rows = daemon.ledger.since(first.isoformat())
-    return {"usage": [row.model_dump() for row in rows], "today": today}
+    hosted = daemon.model.profile.hosted
+    if daemon.home.has_agent(call.name):
+        async with call.agent() as agent:
+            hosted = agent.deps.model.main.profile.hosted
+    return {
+        "usage": [row.model_dump() for row in rows],
+        "today": today,
+        "caps": daemon.caps.standing(call.name, hosted=hosted),
+        "background_share": BACKGROUND_SHARE,
+        "resets": daemon.caps.resets(),
+    }

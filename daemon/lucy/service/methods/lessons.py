@@ -1,5 +1,6 @@
 """The owner's say in learning: feedback on episodes, and the state of lessons."""
 
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
@@ -51,12 +52,18 @@ async def list_lessons(
     kinds: tuple[LessonKind, ...] = (),
     states: tuple[State, ...] = (),
     limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
+    words: Annotated[str, Field(max_length=1000)] = "",
+    before: Id | None = None,
 ) -> Json:
-    lessons = agent.store.lessons
-    found, records = lessons.all(kinds, states)[::-1], lessons.records()
+    lessons, wanted = agent.store.lessons, words.casefold().split()
+    matching = [one for one in lessons.all(kinds)[::-1] if _holds(one, wanted)]
+    found = [one for one in matching if not states or one.state in states]
+    left, records = [one for one in found if not before or one.id < before], lessons.records()
     return {
-        "lessons": [_lesson(one, records[one.id]) for one in found[:limit]],
+        "lessons": [_lesson(one, records[one.id]) for one in left[:limit]],
         "total": len(found),
+        "more": len(left) > limit,
+        "states": dict(Counter(one.state for one in matching)),
     }
 
 
@@ -88,8 +95,7 @@ async def edit(
                 f"A guideline has at most {LONGEST_GUIDELINE} tokens, not {count(text)}. "
                 "Shorten it, or put it in core memory."
             )
-        lesson.text, lesson.edited = text.strip(), True
-        agent.memory.lessons.move(lesson, lesson.state, lesson.reason)
+        agent.memory.lessons.edit(lesson, text.strip())
         return _described(agent.store, lesson)
 
 
@@ -110,7 +116,6 @@ async def approve(call: Call, id: Id) -> Json:
 async def retire(call: Call, id: Id) -> Json:
     async with _changing(call) as agent:
         lesson = _get(agent.store, id)
-        lesson.pinned = False
         agent.memory.lessons.move(lesson, "retired", "the owner retired it")
         return _described(agent.store, lesson)
 
@@ -149,6 +154,11 @@ async def _changing(call: Call) -> AsyncIterator[Agent]:
                 agent.memory.skills.sync()
         finally:
             call.daemon.pool.wake(agent.name)
+
+
+def _holds(lesson: Lesson, words: list[str]) -> bool:
+    text = f"{lesson.title} {lesson.applies} {lesson.text}".casefold()
+    return all(word in text for word in words)
 
 
 def _of_turn(agent: Agent, turn: int | None) -> Episode:

@@ -7,6 +7,7 @@ import anyio
 from pydantic import Field
 
 from lucy.errors import InvalidInputError
+from lucy.home import guest_agent_names
 from lucy.model.messages import Json
 from lucy.service.chats.people import Role
 from lucy.service.chats.status import UNTRIED
@@ -38,7 +39,13 @@ async def make_code(
 
 @method("pair.list")
 async def list_people(call: Call) -> Json:
-    return {"people": call.daemon.people.everyone()}
+    def agent_of(one: Json) -> str | None:
+        names = guest_agent_names(f"{one['chat']}-{one['id']}")[::-1]
+        if one["role"] == "owner":
+            return None
+        return next(filter(call.daemon.home.has_agent, names), None)
+
+    return {"people": [one | {"agent": agent_of(one)} for one in call.daemon.people.everyone()]}
 
 
 @method("pair.revoke")

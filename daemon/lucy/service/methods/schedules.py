@@ -6,10 +6,11 @@ from pydantic import Field
 
 from lucy.agent.agent import Agent
 from lucy.agent.schedules.reminders import as_wake_up
+from lucy.agent.schedules.when import describe, read_when
 from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.model.messages import Json
-from lucy.service.methods.table import Id, Label, agent_method
+from lucy.service.methods.table import Call, Id, Label, agent_method, method
 from lucy.store.rows import Schedule
 
 
@@ -23,6 +24,12 @@ async def add(
     schedule = agent.deps.reminders.draft(when, text, zone, Cause("owner", "scheduled"))
     agent.store.schedules.save(schedule)
     return _describe(agent, schedule)
+
+
+@method("schedule.preview")
+async def preview(call: Call, when: Label, zone: Label | None = None) -> Json:
+    read = read_when(when, zone, now := call.daemon.clock())
+    return {"when": describe(read, now), "due": read.due, "zone": read.zone}
 
 
 @agent_method("schedule.list")

@@ -16,7 +16,7 @@ async def list_skills(agent: Agent) -> Json:
 @agent_method("skills.show")
 async def show(agent: Agent, name: Label, version: Id | None = None) -> Json:
     skills, rows = agent.memory.skills, agent.store.skills
-    skill = skills.get(name)
+    skill = skills.get(name, retired_too=True)
     versions = rows.versions(skill.name) if skill.origin == "agent" else []
     if version:
         then = skills.version(skill.name, version)
@@ -53,6 +53,6 @@ async def revert(agent: Agent, name: Label, version: Id, force: bool = False) ->
 @method("skills.remove")
 async def remove(call: Call, name: Label) -> Json:
     async with call.agent() as agent:
-        removed = agent.memory.skills.remove(name)
+        removed = agent.memory.lessons.remove_skill(name)
     call.daemon.changes.note(call.name, ["skills"])  # a person's skill is in no table
     return removed.as_json()

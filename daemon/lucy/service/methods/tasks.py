@@ -28,8 +28,21 @@ async def add(agent: Agent, text: Words, check: Words | None = None, fresh: bool
 
 
 @agent_method("task.list")
-async def list_tasks(agent: Agent) -> Json:
-    return {"tasks": [_describe(agent, task) for task in agent.store.tasks.newest()]}
+async def list_tasks(
+    agent: Agent, ended: Annotated[int, Field(ge=1, le=10_000)] | None = None
+) -> Json:
+    """With `ended`, only so many of those that have ended."""
+    rows, limits = agent.store.tasks, agent.deps.settings.tasks
+    unended = rows.unended()
+    over = [
+        task for task in rows.newest(len(unended) + ended + 1 if ended else -1) if task.has_ended
+    ]
+    listed = sorted([*unended, *over[:ended]], key=lambda task: -task.id)
+    return {
+        "tasks": [_describe(agent, task) for task in listed],
+        "more": len(over[:ended]) < len(over),
+        "budget": {"steps": limits.max_steps, "tokens": limits.max_tokens},
+    }
 
 
 @agent_method("task.cancel", wake=True)

@@ -8,12 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+_RETIRED = """
+    SELECT title FROM lesson
+    WHERE state = 'retired' AND kind = 'workflow' AND json_extract(details, '$.skill') IS NOT NULL
+"""
+
 
 @dataclass(frozen=True)
 class SkillState:
     latest: dict[str, int] = field(default_factory=dict)
     written: dict[str, tuple[int, dict[str, str]]] = field(default_factory=dict)
     pins: frozenset[str] = frozenset()
+    retired: frozenset[str] = frozenset()  # learned ones, which are kept whole but out of use
 
     @classmethod
     def read(cls, rows: Callable[[str], Iterable[Any]]) -> "SkillState":
@@ -22,6 +28,7 @@ class SkillState:
             dict(rows("SELECT name, max(number) FROM skill_version GROUP BY name")),
             {name: (number, json.loads(digests)) for name, number, digests in folders},
             frozenset(rows("SELECT name FROM skill_pin")),
+            frozenset(rows(_RETIRED)),
         )
 
     @classmethod
