@@ -83,6 +83,7 @@ def _preview(outcome: Json) -> list[str]:
             name = f"#{item['id']} {item['speaker'] or item['kind']}"
             lines.append(_line(name if item["whole"] else f"{name}, in part", item["text"]))
         lines += _more(found["items"], found["first_items"])
+        lines += [_line(one["place"], one["text"]) for one in found["lines"]]
         if found["lessons"]:
             lines.append(f"Lessons {', '.join(f'#{id}' for id in found['lessons'])}")
     lines = lines or ["Nothing in memory matches."]

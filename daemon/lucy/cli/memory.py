@@ -23,8 +23,9 @@ _COLOURS = {"+": "green", "-": "red"}
 @click.command()
 @click.argument("words", metavar="QUERY", nargs=-1, required=True)
 @limit_option(default=10, most=200, help="The most hits.")
+@click.option("--why", is_flag=True, help="Say why each hit was found.")
 @json_option
-def search(words: tuple[str, ...], limit: int) -> None:
+def search(words: tuple[str, ...], limit: int, why: bool) -> None:
     """Search the agent's memory, by words and by meaning.
 
     Hits come best first. Long ones are cut short; --json gives them whole.
@@ -34,7 +35,7 @@ def search(words: tuple[str, ...], limit: int) -> None:
     """
     client, _ = connect()
     with watching(client):
-        found = client.call("search", query=" ".join(words), limit=limit)
+        found = client.call("search", query=" ".join(words), limit=limit, explain=why)
     if output.shown_as_json(found):
         return
     if not found["hits"]:
@@ -43,6 +44,8 @@ def search(words: tuple[str, ...], limit: int) -> None:
         time, who = output.local_time(hit["time"]), hit["speaker"] or hit["kind"]
         output.heading(f"#{hit['id']}", time, who, hit["source"])
         output.result(textwrap.indent(f"{_excerpt(hit)}\n{hit['remarks']}".strip(), "  "))
+        if why:
+            output.result(f"  Why: {' '.join(hit['reasons'])}")
 
 
 def _excerpt(hit: Json) -> str:
@@ -141,7 +144,7 @@ def edit(block: str) -> None:
         output.note("Nothing changed.")
         return
     try:
-        _confirm(client.call("memory.set", block=block, text=new, expected=old))
+        _confirm(client.call("memory.set", block=block, text=new, expected=old, merge=True))
     except LucyError as error:
         output.result(new)
         raise LucyError(f"{error} Your text is above.") from None
@@ -156,6 +159,17 @@ def add(words: tuple[str, ...]) -> None:
     """
     client = connect_to_write()
     _confirm(client.call("memory.add", text=" ".join(words)))
+
+
+@memory.command()
+@click.argument("id", type=ID)
+@click.argument("words", metavar="TEXT", nargs=-1, required=True)
+def correct(id: int, words: tuple[str, ...]) -> None:
+    """Give a fact a new value, or a note, passage or digest a new text.
+
+    $ lucy memory correct 128 Braga
+    """
+    _confirm(call("memory.correct", id=id, text=" ".join(words)))
 
 
 @memory.command()
@@ -254,7 +268,10 @@ def _list(kinds: list[str], options: Json) -> None:
     if not found["items"]:
         output.note("None yet.")
     for item in found["items"]:
-        origin = item["source"] or (item.get("message_id") and f"from #{item['message_id']}")
+        said = item.get("message_id")
+        origin = item["source"] or (
+            said and ("from you" if said == item["id"] else f"from #{said}")
+        )
         until = f"until {output.local_time(item['until'])}" if item.get("until") else "removed"
         output.heading(
             f"#{item['id']}", output.local_time(item["time"]), origin, not item["current"] and until

@@ -30,10 +30,10 @@ def read(path: Path, *, encoding: str | None = None, date_order: str | None = No
         if path.is_dir():
             contents = _read_slack(path, file)
         elif path.is_file():
-            contents = _read(file)
+            contents = read_file(file)
         else:  # a pipe can be read only once
             file = file.holding(file.name if file.suffix else "pipe.jsonl", path.read_bytes())
-            contents = _read(file)
+            contents = read_file(file)
         contents.notes += file.notes
         return contents
 
@@ -51,7 +51,7 @@ def naming(path: Path) -> Iterator[None]:
         ) from None
 
 
-def _read(file: File) -> FileContents:
+def read_file(file: File) -> FileContents:
     from lucy.importers import mail
 
     suffix = file.suffix

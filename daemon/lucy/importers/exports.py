@@ -13,7 +13,11 @@ def is_export(path: Path) -> bool:
     if not path.is_file():  # a pipe can be read only once
         return False
     with path.open("rb") as file:
-        start = file.read(1000).lstrip(b"\xef\xbb\xbf \t\r\n")
+        return begins_an_export(file.read(1000))
+
+
+def begins_an_export(data: bytes) -> bool:
+    start = data[:1000].lstrip(b"\xef\xbb\xbf \t\r\n")
     return start.startswith(b"{") and bool(_MARK.search(start.partition(b"\n")[0]))
 
 

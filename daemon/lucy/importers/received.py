@@ -1,17 +1,19 @@
-"""The process that reads a file which came with a message. It may hang or crash on one."""
+"""The process that reads a file from a message or from the page. It may hang or crash on one."""
 
 import base64
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from io import BytesIO
 
-from lucy.importers import formats
+from lucy.importers import formats, read_file
 from lucy.importers.child import answer_parent
 from lucy.importers.contents import File, Json, UnreadableError
 from lucy.importers.documents import Paragraph, passages, plain_paragraphs, visible
+from lucy.importers.exports import begins_an_export
 
 LONGEST_TEXT = 1_000_000
+LONGEST_UPLOAD = 50_000_000  # characters, all of which the daemon holds at once
 MOST_MEMORY = 2 * 2**30
 MOST_CPU_SECONDS = 120  # should the daemon be killed while it waits
 
@@ -30,6 +32,29 @@ def document(data: bytes, name: str, suffix: str) -> Json:
     if not (texts := [(one.place, visible(one.text)) for one in found]):
         raise UnreadableError("it holds no text.")
     return {"passages": texts, "notes": file.notes}
+
+
+def upload(data: bytes, name: str, source: str, time: str) -> Json:
+    """Its `FileContents`, as `lucy import` would read them."""
+    if begins_an_export(data):
+        raise UnreadableError("this is a whole agent's export. Restore it with `lucy import`.")
+    file = File(
+        name=name,
+        size=len(data),
+        open=lambda: BytesIO(data),
+        source=source,
+        time=datetime.fromisoformat(time),
+    )
+    try:
+        contents = read_file(file)
+    except UnreadableError as error:
+        raise UnreadableError(": ".join(filter(None, [error.place, str(error)]))) from None
+    if not (contents.items or contents.blocks):
+        raise UnreadableError("it holds no messages or text.")
+    if sum(len(item["text"]) for item in contents.items) > LONGEST_UPLOAD:
+        raise UnreadableError("it holds too much for one request. Use `lucy import`.")
+    blocks = [asdict(block) for block in contents.blocks]
+    return vars(contents) | {"blocks": blocks, "notes": contents.notes + file.notes}
 
 
 def picture(data: bytes, most_pixels: int) -> Json:
@@ -65,6 +90,8 @@ def _at_most(paragraphs: Iterable[Paragraph], notes: list[str]) -> Iterator[Para
 
 
 def _answer(data: bytes, about: Json) -> Json:
+    if "source" in about:
+        return upload(data, **about)
     return picture(data, **about) if "most_pixels" in about else document(data, **about)
 
 

@@ -1,6 +1,7 @@
 """Changing the archive. Nothing here erases: what is retired stays as history, and can return."""
 
 from datetime import datetime
+from secrets import token_hex
 from typing import Any, Literal
 
 from lucy.clock import Clock
@@ -48,6 +49,20 @@ class Archive:
         with self._store.transaction():
             return self.replace(id, self._new_note(text, cause).record_id or 0, cause)
 
+    def rewrite(self, old: Record, text: str, cause: Cause) -> Change:
+        """A note or a passage. A passage lasts until a new version of its file is imported."""
+        if old.kind == "note":
+            return self.rewrite_note(old.id, text, cause)
+        kept = old.model_dump(include={"kind", "time", "thread", "source", "source_id"})
+        fingerprint = old.fingerprint and f"{old.fingerprint.partition(':')[0]}:{token_hex(8)}"
+        with self._store.transaction():
+            new = self._add(text=text, fingerprint=fingerprint, **kept)
+            return self.replace(old.id, new.id, cause)
+
+    def rewrite_digest(self, digest: Digest, old: Record, text: str, cause: Cause) -> Change:
+        period = digest.model_dump(include={"span", "first", "since", "until"})
+        return self.add_digest(Digest(**period), text, old.time, cause, old)
+
     def replace(self, id: int, by: int, cause: Cause) -> Change:
         with self._store.transaction():
             self._move(id, until=self._clock(), replaced_by=by)
@@ -61,9 +76,10 @@ class Archive:
     def add_fact(
         self, fact: Fact, text: str, said: datetime, cause: Cause, replacing: Fact | None = None
     ) -> Change:
-        """Gives the fact its id."""
+        """Gives the fact its id. One with no message is its own source."""
         with self._store.transaction():
             fact.id = self._add(kind="fact", text=text, time=said).id
+            fact.message_id = fact.message_id or fact.id
             self._store.facts.save(fact)
             if not replacing:
                 return self._log("add", cause, fact.id)
@@ -100,15 +116,33 @@ class Archive:
         return chain
 
     def lineage(self, id: int) -> list[int]:
-        """A record's id; for a fact or a digest, with those of all its other versions."""
+        """A record's id, with those of all its other versions."""
         if digest := self._store.digests.get(id):
             return self._store.digests.versions(digest.span, digest.first)
         if not (fact := self._store.facts.get(id)):
-            return [id]
+            return self._versions(id)
         ids = [self.successors(fact)[-1].id]
         for known in ids:
             ids += [earlier.id for earlier in self._store.facts.replaced_by(known)]
         return ids
+
+    def current_of(self, id: int) -> int | None:
+        """The version of a record that is current, if any is."""
+        versions = filter(None, map(self._store.records.get, self.lineage(id)))
+        return next((one.id for one in versions if not one.kind.startswith(PAST)), None)
+
+    def was_retired(self, record: Record) -> bool:
+        """As against replaced."""
+        changes = self._store.changes.of_records([record.id])
+        return bool(changes) and changes[0].action == "retire"
+
+    def _versions(self, id: int) -> list[int]:
+        ids, new = set[int](), {id}
+        while new:
+            ids |= new
+            changes = self._store.changes.of_records(new)
+            new = {one for c in changes for one in (c.record_id, c.replaced_id) if one} - ids
+        return sorted(ids)
 
     def _new_note(self, text: str, cause: Cause, speaker: str | None = None) -> Change:
         about = {"speaker": speaker, "event_id": cause.event_id}

@@ -10,6 +10,8 @@ from lucy.memory.search.english import SMALL_TALK, STOP_WORDS
 from lucy.memory.vocabulary import CLAUSE_END, clause_with, words
 from lucy.prompts import Prompts
 
+_UPDATES = "It updates another hit."
+
 
 def with_updates(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
     """Notes what has changed in each message, and puts the one that changed it before it."""
@@ -21,7 +23,7 @@ def with_updates(memory: AgentMemory, hits: Sequence[Hit]) -> list[Hit]:
             continue
         for revision in hit.revisions:
             if revision.new and (update := records.get(revision.new.message_id)):
-                found = Hit(update, hit.score, update.text, hit.signals)
+                found = Hit(update, hit.score, update.text, hit.signals, reasons=(_UPDATES,))
                 shown.setdefault(update.id, _revised(memory, [found])[0])
         shown.setdefault(hit.record.id, hit)
     return [with_question(records, hit) for hit in shown.values()]

@@ -8,6 +8,7 @@ from anyio.to_thread import run_sync
 
 from lucy.errors import LucyError
 from lucy.memory.forgetting.target import Target
+from lucy.memory.forgetting.unsaved import EditCut
 
 _PAGE = 200_000  # characters
 _LONGEST_PAUSE = 600  # seconds between two batches of one import
@@ -44,6 +45,7 @@ class Transfers:
         self._exports: set[Export] = set()
         self._reading = anyio.Lock()
         self._forgotten: list[tuple[float, Target]] = []  # never written to disk
+        self._edit_cuts: dict[int, EditCut] = {}  # nor are these, by the number of their erasure
         self._first_batch = self._last_batch = -float("inf")
 
     @contextmanager
@@ -66,6 +68,16 @@ class Transfers:
     def note_forgotten(self, target: Target) -> None:
         self._forgotten.append((anyio.current_time(), target))
 
+    def note_edit_cut(self, erasure: int, cut: EditCut) -> None:
+        self._edit_cuts[erasure] = cut
+
+    def edit_cuts(self, seen: int, latest: int) -> list[EditCut] | None:
+        """Of the erasures after the one that a client has seen. None if any is no longer known."""
+        missed = range(seen + 1, latest + 1)
+        if seen > latest or any(number not in self._edit_cuts for number in missed):
+            return None
+        return [self._edit_cuts[number] for number in missed]
+
     def import_began(self, running_for: float | None) -> float:
         """Where a batch does not say, those that follow one another closely are one import."""
         now = anyio.current_time()
@@ -82,3 +94,4 @@ class Transfers:
         latest = max([self._last_batch, *(then for then, _ in self._forgotten)])
         if anyio.current_time() - latest > 6 * _LONGEST_PAUSE:  # a large file is slow to read
             self._forgotten.clear()
+            self._edit_cuts.clear()

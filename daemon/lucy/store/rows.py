@@ -195,6 +195,14 @@ class Block(Row, table=True):
     read_only: bool = False
 
 
+class UnsavedEdit(Row, table=True):
+    __tablename__ = "unsaved_edit"
+
+    block: str = Field(primary_key=True)
+    text: str
+    base: str  # the block's text when the edit began
+
+
 class Change(Row, table=True):
     id: int = Field(default=None, primary_key=True)
     action: str  # edit or remove a block; add, update, retire or restore a record
@@ -213,7 +221,7 @@ class Fact(Row, table=True):
     subject: str
     attribute: str
     value: str
-    message_id: int
+    message_id: int  # its own id, if the owner wrote it
     until: datetime | None = None
     replaced_by: int | None = None
     ends: datetime | None = None  # an event is past from then on, and stays searchable
@@ -400,6 +408,7 @@ class State(Row, table=True):
     idle_beats: int = 0
     paused_until: datetime | None = None
     scrubbing: bool = False
+    erasures: int = 0
     reflected: int = 0
     digested: int = 0  # the last record whose day is known to be owed a digest
     model: str | None = None

@@ -180,6 +180,21 @@ async def test_a_source_is_followed_into_the_turns_that_were_shown_it(
         assert not provider.refusals
 
 
+async def test_what_later_messages_explain_is_not_doubtful(lucy, provider):
+    turns = {
+        "Hello. My locker code is 48213.": ["Got it, I will keep that in mind."],
+        "I never eat meat or fish.": [remember("Is vegetarian."), "Noted."],
+        "My daughter Bea plays the oboe.": ["How lovely."],
+        "What should I cook?": [remember("Has a daughter, Bea."), "Try a risotto."],
+        "Write down what I said first.": [remember("Has a secret for the gym."), "Done."],
+    }
+    for text, answers in turns.items():
+        provider.script(*answers)
+        await lucy.send(text)
+    left = (await lucy.call("forget", text="48213"))["left"]
+    assert [one["text"] for one in left["first_doubtful"]] == ["Has a secret for the gym."]
+
+
 async def test_doubtful_sentences_go_on_request(lucy, provider, run):
     await lucy.send("My password is swordfish.")
     provider.script(remember("Logs in with the name of a sea creature."), "It is swordfish.")

@@ -75,7 +75,9 @@ async def _read(deps: AgentDeps, file: FileRow, share: int) -> str:
         found = passages(plain_paragraphs(heard), PurePath(file.name).stem)
         await _archive(deps, file, [(one.place, one.text) for one in found])
     else:
-        read = await _in_child(data, name=file.name, suffix=suffix_of(file.name, file.media_type))
+        read = await read_in_child(
+            data, name=file.name, suffix=suffix_of(file.name, file.media_type)
+        )
         await _archive(deps, file, read["passages"])
         file.problem = next(iter(read["notes"]), None)
     return ""
@@ -90,7 +92,7 @@ async def _scale(deps: AgentDeps, file: FileRow, data: bytes, share: int) -> Non
     costs = {size: picture_tokens(profile, Picture(*size)) for size in SIZES}
     # Where a smaller picture costs no less, the larger is shown.
     width, height = next(size for size in SIZES if costs[size] <= max(share, min(costs.values())))
-    scaled = await _in_child(data, most_pixels=width * height)
+    scaled = await read_in_child(data, most_pixels=width * height)
     await deps.store.database.writable()
     deps.store.files.put_data(file.id, base64.b64decode(scaled["jpeg"]), scaled=True)
     file.state, file.width, file.height = "shown", scaled["width"], scaled["height"]
@@ -108,7 +110,7 @@ async def _archive(deps: AgentDeps, file: FileRow, texts: Sequence[tuple[str, st
     file.state = "read"
 
 
-async def _in_child(data: bytes, **about: object) -> Any:
+async def read_in_child(data: bytes, **about: object) -> Any:
     command = [sys.executable, "-P", "-m", "lucy.importers.received"]
     given = json.dumps(about).encode() + b"\n" + data
     environment = os.environ | {"MALLOC_ARENA_MAX": "2"}  # or many cores would use up its memory

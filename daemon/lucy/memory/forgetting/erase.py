@@ -51,13 +51,19 @@ def erase(store: AgentStore, plan: Plan, prompts: Prompts) -> None:
         store.digests.owe((one.span, one.first) for one in plan.redigested)
         for block in plan.blocks:
             store.blocks.save(block)
+        for edit in plan.unsaved:
+            store.blocks.keep_unsaved(edit)
         for version in plan.versions:
             store.changes.save(version)
         store.blocks.show_current()
         if plan.summary:
             _restart_summary(store, prompts)
         store.tombstones.add(plan.tombstones)
-        store.set_state(scrubbing=True)
+        note_erasure(store)
+
+
+def note_erasure(store: AgentStore) -> None:
+    store.set_state(scrubbing=True, erasures=store.state().erasures + 1)
 
 
 def _erase_from_events(store: AgentStore, plan: Plan) -> None:

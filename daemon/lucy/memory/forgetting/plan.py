@@ -14,6 +14,7 @@ from lucy.memory.forgetting.learned import plan_experience, plan_skills
 from lucy.memory.forgetting.target import Matches, Target, match
 from lucy.memory.forgetting.tasks import plan_tasks
 from lucy.memory.forgetting.tombstones import tombstones_for
+from lucy.memory.forgetting.unsaved import EditCut, unless_kept
 from lucy.memory.forgetting.words import lost, sentences
 from lucy.store.rows import (
     DIGEST,
@@ -25,6 +26,7 @@ from lucy.store.rows import (
     Schedule,
     SkillVersion,
     Task,
+    UnsavedEdit,
 )
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Row
@@ -45,6 +47,9 @@ class Plan:
     unanswered: int
     files: FilePlan
     blocks: list[Block]
+    unsaved: list[UnsavedEdit]
+    edit_cut: EditCut
+    lines: list[Leftover]  # that go from blocks, unsaved edits and schedules
     versions: list[Change]
     schedules: list[Schedule]  # one with no text goes
     tasks: list[Task]  # likewise
@@ -61,7 +66,7 @@ class Plan:
     def __bool__(self) -> bool:
         said = (self.found.cuts.rows, self.found.labels, self.entries, self.events, self.summary)
         learned = (self.skills, self.pins, self.episodes, self.lessons, self.progress)
-        planned = (self.schedules, self.tasks, self.approvals)
+        planned = (self.schedules, self.tasks, self.approvals, self.unsaved)
         return any((*said, *learned, *planned, self.blocks, self.versions, self.files.all))
 
 
@@ -125,6 +130,19 @@ def plan(store: AgentStore, target: Target) -> Plan:
     for schedule in schedules:
         if schedule.event_id in turns:
             written[f"schedule {schedule.id}"] = Sentences(sentences(schedule.text))
+    edits, before = store.blocks.unsaved(), _by_place(blocks, schedules)
+    cut_blocks = [block for block in blocks if _redact(block, from_blocks)]
+    cut_schedules = [s for s in schedules if _redact(s, without(written[f"schedule {s.id}"]))]
+    erased = [*in_blocks.texts, *(one for row in derived.matched for one in cuts.lost(row.id))]
+    edit_cut = EditCut(matcher, unless_kept(erased, (b.text for b in blocks)), derived.carried)
+    cut_edits = [(edit, left) for edit in edits if _differs(edit, left := edit_cut.applied(edit))]
+    after = _by_place(blocks, schedules)
+    lines = [Leftover(at, None, one) for at in before for one in lost(before[at], after[at])]
+    lines += (
+        Leftover(f"unsaved edit of {edit.block}", None, one)
+        for edit, left in cut_edits
+        for one in lost(edit.text, f"{left.text}\n{edit.base}")
+    )
     return Plan(
         target=target,
         found=found,
@@ -140,11 +158,14 @@ def plan(store: AgentStore, target: Target) -> Plan:
         events=inbox.events,
         unanswered=inbox.unanswered,
         files=files,
-        blocks=[block for block in blocks if _redact(block, from_blocks)],
+        blocks=cut_blocks,
+        unsaved=[left for _, left in cut_edits],
+        edit_cut=edit_cut,
+        lines=lines,
         versions=[
             change for change in history if _redact(change, from_blocks) or change in unsourced
         ],
-        schedules=[s for s in schedules if _redact(s, without(written[f"schedule {s.id}"]))],
+        schedules=cut_schedules,
         tasks=plan_tasks(
             store, turns, cuts, lambda id: without(written[f"task {id}"], derived.redacted)
         ),
@@ -178,6 +199,15 @@ def _placed(written: defaultdict[str, Sentences], kind: str) -> list[str]:
     return [
         text for place, some in written.items() if place.startswith(kind) for text in some.texts
     ]
+
+
+def _by_place(blocks: list[Block], schedules: list[Schedule]) -> dict[str, str]:
+    texts = {f"block {block.name}": block.text for block in blocks}
+    return texts | {f"schedule {one.id}": one.text for one in schedules}
+
+
+def _differs(edit: UnsavedEdit, other: UnsavedEdit) -> bool:
+    return (edit.text, edit.base) != (other.text, other.base)
 
 
 def _redact(row: Block | Change | Schedule, redact: Redact) -> bool:

@@ -1,6 +1,7 @@
 """Following what is erased into the turns that could have seen it, and into what they wrote."""
 
-from collections import defaultdict
+import re
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -8,9 +9,19 @@ from functools import partial
 from lucy.memory.forgetting.cuts import Cuts, Leftover, Sentences, redact_record
 from lucy.memory.forgetting.repeats import Erased, RepeatDetector, TurnTerms, Verdict, terms
 from lucy.memory.forgetting.words import cut, sentence_spans
+from lucy.memory.search.english import asking
+from lucy.memory.search.languages import language_of
 from lucy.store.sqlite.erasure import Row
 
 _STILL_IN_VIEW = 5  # turns after one that was shown something, in which it is surely in the context
+_POINTS_BACK = re.compile(
+    r"\b(?:that|this|it|those|these|them|all|everything|same|too|above|earlier|before|said|told)\b",
+    re.IGNORECASE,
+)
+_COURTESY = terms(
+    "keep mind note save memory share sharing understood understand let need else glad happy hear "
+    "make done anytime course absolutely certainly welcome problem worries forward future safe"
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,7 @@ class Propagation:
         self._since = min((one.since for one in erased if one.since is not None), default=None)
         self._writes: defaultdict[int | None, list[Written]] = defaultdict(list)
         self._turn = TurnTerms(None)
+        self._lately: deque[set[str]] = deque(maxlen=_STILL_IN_VIEW)  # what people said, and stays
         self._position = 0
         self._turns_since_shown = _STILL_IN_VIEW + 1
         self._own = own
@@ -90,6 +102,23 @@ class Propagation:
             self._turn.asked |= said if row.author == "person" or not self._turn.asked else set()
         if row.author == "person":
             self._repeats.keep(row.id, said)
+            if row.event_id:
+                self._lately.append(said)
+                self._turn.has_news = self._may_have_seen() and self._is_news(text, said)
+
+    def _is_news(self, text: str, said: set[str]) -> bool:
+        """Whether a message tells something of its own, and does not point at earlier ones."""
+        if self._turn.id in self._own or len(said) < 2 or self._repeats.touches(said):
+            return False
+        is_readable = language_of(text).english is not False
+        return is_readable and not _POINTS_BACK.search(text) and asking(text) < 0.5
+
+    def _may_have_seen(self) -> bool:
+        return self._turns_since_shown <= _STILL_IN_VIEW or (
+            self._since is not None
+            and self._since <= self._position
+            and self._repeats.touches(self._turn.asked)
+        )
 
     def _redact(self, row: Row, judge: Callable[[str], Verdict]) -> None:
         def redact(text: str) -> str:
@@ -117,14 +146,10 @@ class Propagation:
         return self._repeats.judge(sentence, self._turn, self._position, is_write=is_write)
 
     def _judge_write(self, sentence: str) -> Verdict:
-        """A paraphrase may share no word, so a write that its turn cannot explain is doubtful."""
-        said, turn = terms(sentence), self._turn
-        in_view = self._turns_since_shown <= _STILL_IN_VIEW or (
-            self._since is not None
-            and self._since <= self._position
-            and self._repeats.touches(turn.asked)
-        )
-        unexplained = in_view and 2 * len(said & turn.given) < len(said)
+        """A paraphrase may share no word, so a write that nothing else explains is doubtful."""
+        said, turn = terms(sentence) - _COURTESY, self._turn
+        explained = max(len(said & source) for source in (turn.given, *self._lately))
+        unexplained = self._may_have_seen() and not turn.has_news and 2 * explained < len(said)
         return max(
             self._judge(sentence, is_write=True),
             Verdict.DOUBTFUL if unexplained else Verdict.UNRELATED,

@@ -72,6 +72,7 @@ class TurnTerms:
     id: int | None
     asked: set[str] = field(default_factory=set)  # the terms of the message that began it
     given: set[str] = field(default_factory=set)  # those, and what its tools have returned
+    has_news: bool = False  # its message tells of something else, which its writes are about
 
 
 class RepeatDetector:

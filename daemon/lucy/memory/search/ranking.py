@@ -13,7 +13,8 @@ from lucy.memory.search.nicknames import with_speakers
 from lucy.memory.search.pool import Gatherer, Pool
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.search.reach import BRIEF, Reach
-from lucy.memory.search.relevance import matching, relevant
+from lucy.memory.search.reasons import attributed, reasons_for
+from lucy.memory.search.relevance import holding_or_matching, matching, relevant
 from lucy.memory.search.signals import Signals, measure
 from lucy.memory.search.weights import BY_KEYWORD, KEYWORDS_BEYOND_ENGLISH, WITHOUT_TOKENS, Weights
 from lucy.model.embeddings import Embedding
@@ -37,6 +38,7 @@ class Hit:
     signals: dict[str, float]
     question: Record | None = None  # that it answers, if it is a short answer
     revisions: tuple["Revision", ...] = ()
+    reasons: tuple[str, ...] = ()  # if they were asked for
 
     @property
     def outdated(self) -> bool:
@@ -61,6 +63,8 @@ class _Request:
     reach: Reach | None = None  # of automatic recall
     good_only: bool = False
     or_nothing: bool = False
+    only_matches: bool = False
+    explain: bool = False
 
 
 async def search(
@@ -76,9 +80,12 @@ async def search(
     weights: Weights | None = None,
     good_only: bool = False,
     or_nothing: bool = False,
+    only_matches: bool = False,
+    explain: bool = False,
 ) -> list[Hit]:
     """The best records from `since` up to but excluding `until`. Without `good_only`, the best
-    may be weak. With `or_nothing`, weak ones are given only if there is a good one too."""
+    may be weak. With `or_nothing`, weak ones are given only if there is a good one too. With
+    `only_matches`, they are given only if they hold one of the query's words."""
     scope = Scope(
         KINDS if kinds is None else frozenset(kinds),
         since.timestamp() if since else -np.inf,
@@ -86,7 +93,7 @@ async def search(
         frozenset(exclude),
     )
     request = _Request(
-        clean(query), now, scope, limit, weights, good_only=good_only, or_nothing=or_nothing
+        clean(query), now, scope, limit, weights, None, good_only, or_nothing, only_matches, explain
     )
     return await _find(index, request)
 
@@ -158,6 +165,8 @@ def _rank(
         rows = relevant(rows, scores, signals, query, pool, reach)
     elif request.good_only:
         rows = matching(rows, scores, signals, query, pool)
+    elif request.only_matches:
+        rows = holding_or_matching(rows, scores, signals, query, pool)
     elif request.or_nothing and not matching(rows, scores, signals, query, pool):
         return []
     # A chunk may owe its score to its neighbours; the excerpt is the one that matches itself.
@@ -167,6 +176,9 @@ def _rank(
     traced = through_facts(index, request.scope, chunks) if by_facts else chunks
     found = [(chunk, row) for chunk, row in zip(traced, rows, strict=True) if chunk]
     hits = _hits(index, found, request.limit, shares)
+    if request.explain:
+        scored = {chunk.record_id: row for chunk, row in reversed(found)}
+        hits = [_explained(hit, scored[hit.record.id], signals, query, pool) for hit in hits]
     if hits and reach and reach is not BRIEF and query.has_subject:
         shown = [excerpts[hit.record.id] for hit in hits]
         named = through_names(index, query, embedding, scope, shown)
@@ -178,6 +190,11 @@ def _rank(
             if chunk.record_id in records
         ]
     return hits[: request.limit]
+
+
+def _explained(hit: Hit, row: int, signals: Signals, query: Query, pool: Pool) -> Hit:
+    shares = attributed(hit.signals, row, signals, pool)
+    return replace(hit, signals=shares, reasons=reasons_for(row, signals, query, pool))
 
 
 def _hits(index: "Index", found: list[tuple[Chunk, int]], limit: int, shares: Signals) -> list[Hit]:

@@ -62,18 +62,18 @@ def _shares(signals: Signals, *names: str) -> Values:
     return np.asarray(sum(getattr(Weights, name) * signals[name] for name in names))
 
 
-def _likeness(signals: Signals) -> Values:
+def likeness(signals: Signals) -> Values:
     return np.maximum(signals["vector"], 0.7 * signals["vector"] + 0.3 * signals["meaning"])
 
 
 def _at_least(signals: Signals, level: float) -> Mask:
-    return (_likeness(signals) >= level) | (signals["keywords"] >= level + 0.05)
+    return (likeness(signals) >= level) | (signals["keywords"] >= level + 0.05)
 
 
 def _bearing(signals: Signals, query: Query, pool: Pool) -> Mask:
     """The chunks that clearly bear on the query themselves."""
     vector, keywords = signals["vector"], signals["keywords"]
-    good = _likeness(signals) >= ALIKE
+    good = likeness(signals) >= ALIKE
     # A long text dilutes its vector, and one not yet embedded has none. In other languages,
     # more of a query's terms are filler, and more are matched in another form.
     good |= (keywords >= 0.6) & (vector >= 0.25)
@@ -122,7 +122,7 @@ def matching(
     rows: list[int], scores: Values, signals: Signals, query: Query, pool: Pool
 ) -> list[int]:
     """Those that a search tool lists. The model asked for them, so the bar is lower."""
-    good = _likeness(signals) >= NEAR
+    good = likeness(signals) >= NEAR
     good |= (signals["keywords"] >= 0.3) | (signals["exact"] >= 0.5)
     if not query.has_subject:
         good |= signals["date"] > 0
@@ -132,6 +132,15 @@ def matching(
     best = max((scores[row] for row in rows if good[row]), default=0)
     good &= (scores >= best - WIDE_MARGIN) | (signals["keywords"] >= 0.6)
     return [row for row in rows if good[row]]
+
+
+def holding_or_matching(
+    rows: list[int], scores: Values, signals: Signals, query: Query, pool: Pool
+) -> list[int]:
+    """Those that a person is shown, who expects to find every word that is there."""
+    good = set(matching(rows, scores, signals, query, pool))
+    holds = (pool.terms == 1).any(axis=1) | pool.literals.any(axis=1)
+    return [row for row in rows if row in good or holds[row]]
 
 
 def _answering(good: Mask, pool: Pool) -> Mask:

@@ -2,6 +2,8 @@
 
 from lucy.service.methods import (  # noqa: F401
     agents,
+    archive,
+    blocks,
     conversation,
     curation,
     files,
@@ -14,9 +16,11 @@ from lucy.service.methods import (  # noqa: F401
     pairing,
     practice,
     schedules,
+    searching,
     skills,
     tasks,
     tools,
     transcript,
     transfer,
+    uploads,
 )

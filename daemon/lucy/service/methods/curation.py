@@ -1,4 +1,4 @@
-"""The owner's view of memory: searching it, its blocks, notes and facts, and their history."""
+"""The owner's view of memory: its notes, facts and digests, and the history of every change."""
 
 from datetime import date, timedelta
 from typing import Annotated, Literal
@@ -10,10 +10,7 @@ from lucy.errors import InvalidInputError
 from lucy.memory.cause import Cause
 from lucy.memory.digests.periods import Stretch, period_in
 from lucy.memory.edits import OwnerEdits
-from lucy.memory.superseded import remarks, with_updates
 from lucy.model.messages import Json
-from lucy.model.tokens import count
-from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.table import Id, Label, Prose, agent_method
 from lucy.store.rows import ARCHIVE_KINDS, DIGEST, PAST, Change, Record
 from lucy.store.sqlite.agent import AgentStore
@@ -21,70 +18,11 @@ from lucy.store.sqlite.agent import AgentStore
 Limit = Annotated[int, Field(ge=1, le=1000)]
 
 
-@agent_method("search")
-async def search(
-    agent: Agent,
-    query: Prose,
-    limit: Annotated[int, Field(ge=1, le=200)] = 10,
-    explain: bool = False,
-    or_nothing: bool = False,
-) -> Json:
-    memory = agent.memory
-    hits = await memory.search(query, limit=limit, or_nothing=or_nothing)
-    hits = with_updates(memory, hits)[:limit]
-    fields = {"id", "source_id", "kind", "text", "speaker", "time", "source"}
-    return {
-        "hits": [
-            hit.record.model_dump(include=fields)
-            | {"score": hit.score, "outdated": hit.outdated}
-            | {"remarks": remarks(agent.deps.prompts, hit)}
-            | ({"signals": hit.signals} if explain else {})
-            for hit in hits
-        ]
-    }
-
-
-@agent_method("memory.blocks")
-async def blocks(agent: Agent) -> Json:
-    inherited = agent.memory.core.inherited()
-    described = [
-        block.model_dump(include={"name", "text", "read_only"})
-        | {"tokens": count(block.text), "limit": agent.deps.budget.block_limit(block)}
-        | {"inherited": block.name in inherited}
-        for block in agent.memory.core.blocks().values()
-    ]
-    return {"blocks": described}
-
-
-@agent_method("memory.set", create=True, wake=True)
-async def set_block(
-    agent: Agent,
-    block: Label,
-    text: Annotated[str, Field(max_length=LONGEST_TEXT)] | None = None,
-    limit: Annotated[int, Field(ge=1, le=LONGEST_TEXT)] | None = None,
-    read_only: bool | None = None,
-    expected: str | None = None,
-    reason: Label = "edited",
-) -> Json:
-    core, budget = agent.memory.core, agent.deps.budget
-    edited = core.block(block)
-    if expected is not None and expected != edited.text:
-        raise InvalidInputError(f"{edited.name} has changed since you read it. Edit it again.")
-    text = edited.text if text is None else text.replace("\r\n", "\n").strip()
-    edited.token_limit = limit or edited.token_limit
-    edited.read_only = edited.read_only if read_only is None else read_only
-    grows = count(text) > count(edited.text)  # an overfull block may still shrink
-    others = core.blocks().values() if grows else ()
-    if (grows or limit) and (misfit := budget.misfit(edited, text, others)):
-        raise InvalidInputError(misfit)
-    return _changed(agent, _edits(agent).write_block(edited, text, reason))
-
-
 @agent_method("memory.add", create=True, wake=True)
 async def add_note(agent: Agent, text: Prose, replaces: Id | None = None) -> Json:
     archive = agent.memory.archive
     if replaces:
-        if _record(agent.store, replaces).kind != "note":
+        if require_record(agent.store, replaces).kind != "note":
             raise InvalidInputError(
                 f"#{replaces} is not a current note. Search for the note again."
             )
@@ -94,24 +32,24 @@ async def add_note(agent: Agent, text: Prose, replaces: Id | None = None) -> Jso
     if change.record_id and agent.deps.settings.background.facts and not agent.deps.budget.small:
         agent.store.facts.queue([change.record_id])
         agent.idle.after_a_while()
-    return _changed(agent, change)
+    return changed(agent, change)
 
 
 @agent_method("memory.remove", wake=True)
 async def remove(agent: Agent, item: Id | Label) -> Json:
     """A block, by name; or a note, fact, passage or digest, by id. It can be undone."""
     if isinstance(item, str):
-        return _changed(agent, _edits(agent).remove_block(_block_name(agent, item)))
-    if _record(agent.store, item).kind not in (*ARCHIVE_KINDS, DIGEST):
+        return changed(agent, owner_edits(agent).remove_block(_block_name(agent, item)))
+    if require_record(agent.store, item).kind not in (*ARCHIVE_KINDS, DIGEST):
         raise InvalidInputError(
             f"#{item} is not in the archive. To erase it, use `lucy forget --id {item}`."
         )
-    return _changed(agent, agent.memory.archive.retire(item, Cause("owner", "removed")))
+    return changed(agent, agent.memory.archive.retire(item, Cause("owner", "removed")))
 
 
 @agent_method("memory.get")
 async def get(agent: Agent, id: Id) -> Json:
-    return _item(agent, agent.memory.record(id) or _record(agent.store, id))
+    return described(agent, agent.memory.record(id) or require_record(agent.store, id))
 
 
 @agent_method("memory.list")
@@ -125,7 +63,9 @@ async def list_items(
     store = agent.store
     wanted = [*kinds, *(PAST + kind for kind in kinds if past)]
     over = [] if past else store.facts.past_events(agent.memory.clock())
-    return {"items": [_item(agent, r) for r in store.records.newest(wanted, before, limit, over)]}
+    return {
+        "items": [described(agent, r) for r in store.records.newest(wanted, before, limit, over)]
+    }
 
 
 @agent_method("memory.digests")
@@ -145,7 +85,7 @@ async def digests(
         first, stop = period.start.date(), period.stop.date()
     found = agent.store.digests.beginning(first, stop)
     wanted = [record for digest, record in reversed(found) if span in (None, digest.span)]
-    return {"items": [_item(agent, record) for record in wanted[:limit]]}
+    return {"items": [described(agent, record) for record in wanted[:limit]]}
 
 
 @agent_method("memory.history")
@@ -154,7 +94,7 @@ async def history(agent: Agent, item: Id | Label | None = None, limit: Limit = 1
     if item is None:
         changes = store.changes.latest(limit)
     elif isinstance(item, int):
-        lineage = agent.memory.archive.lineage(_record(store, item).id)
+        lineage = agent.memory.archive.lineage(require_record(store, item).id)
         changes = store.changes.of_records(lineage)[:limit]
     elif not (changes := store.changes.of_block(item.lower(), limit)):
         _block_name(agent, item)
@@ -163,10 +103,10 @@ async def history(agent: Agent, item: Id | Label | None = None, limit: Limit = 1
 
 @agent_method("memory.undo", wake=True)
 async def undo_change(agent: Agent, change: Id) -> Json:
-    return _changed(agent, _edits(agent).undo(change))
+    return changed(agent, owner_edits(agent).undo(change))
 
 
-def _edits(agent: Agent) -> OwnerEdits:
+def owner_edits(agent: Agent) -> OwnerEdits:
     budget = agent.deps.budget
 
     def notice(name: str, text: str) -> str:
@@ -176,7 +116,7 @@ def _edits(agent: Agent) -> OwnerEdits:
     return OwnerEdits(agent.memory, notice)
 
 
-def _changed(agent: Agent, change: Change) -> Json:
+def changed(agent: Agent, change: Change) -> Json:
     """Idle work rewrites the head of the context, and brings core memory in step."""
     if change.block or agent.deps.settings.background.tidy:
         agent.idle.after_a_while()
@@ -189,13 +129,13 @@ def _block_name(agent: Agent, name: str) -> str:
     return name.lower()
 
 
-def _record(store: AgentStore, id: int) -> Record:
+def require_record(store: AgentStore, id: int) -> Record:
     if record := store.records.get(id):
         return record
     raise InvalidInputError(f"There is no #{id}. `lucy search` shows the ids of what it finds.")
 
 
-def _item(agent: Agent, record: Record) -> Json:
+def described(agent: Agent, record: Record) -> Json:
     fact = agent.store.facts.get(record.id)
     item = (
         record.model_dump(include={"id", "text", "speaker", "time", "source"})
@@ -218,5 +158,5 @@ def _change(store: AgentStore, change: Change) -> Json:
         before, after = new.text if new else "", ""
     else:
         before, after = old.text if old else "", new.text if new else ""
-    described = change.model_dump(include={"id", "action", "time", "author", "reason"})
-    return described | {"item": change.block or change.record_id, "before": before, "after": after}
+    fields = change.model_dump(include={"id", "action", "time", "author", "reason"})
+    return fields | {"item": change.block or change.record_id, "before": before, "after": after}

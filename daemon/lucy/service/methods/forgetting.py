@@ -18,7 +18,7 @@ from lucy.events import Activity
 from lucy.memory.forgetting.copies import copies_of, discard_memory, forget_in_copy
 from lucy.memory.forgetting.cuts import said_in
 from lucy.memory.forgetting.erase import erase as erase_rows
-from lucy.memory.forgetting.erase import scrub
+from lucy.memory.forgetting.erase import note_erasure, scrub
 from lucy.memory.forgetting.plan import Plan, plan
 from lucy.memory.forgetting.repeats import is_identifier, terms
 from lucy.memory.forgetting.target import MOST_LISTED, Target
@@ -45,6 +45,7 @@ async def forget(
     all_agents: bool = False,
     parts: bool = False,
     doubtful: bool = False,
+    listed: Annotated[int, Field(ge=0, le=1000)] = MOST_LISTED,
 ) -> Json:
     if [text, id, source].count(None) != 2:
         raise InvalidInputError("Give exactly one of text, id and source.")
@@ -70,7 +71,7 @@ async def forget(
                 problems.append(str(error))
         plans[home.agent(name)] = planned
         if planned:
-            found.append({"agent": name} | await run_sync(_describe, planned))
+            found.append({"agent": name} | await run_sync(_describe, planned, listed))
     left = _left(plans)
     if erase and text:
         try:
@@ -93,7 +94,7 @@ async def forget(
         else:
             if planned:
                 place = {"agent": folder.name, "folder": str(folder.relative_to(home.path))}
-                copies.append(place | await run_sync(_describe, planned))
+                copies.append(place | await run_sync(_describe, planned, listed))
     if not (found or copies or text):
         raise InvalidInputError(
             f"Nothing in memory has that {'id' if id else 'source'}. Find it with `lucy search`."
@@ -119,7 +120,8 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
         if planned:
             erase_rows(store, planned, agent.deps.prompts)
         else:  # a replaced document, or a heartbeat that was dropped, may have left bytes
-            store.set_state(scrubbing=True)
+            note_erasure(store)
+        transfers.note_edit_cut(store.state().erasures, planned.edit_cut)
 
     async with (
         agent.paused(),
@@ -210,7 +212,7 @@ def _left(plans: dict[Path, Plan]) -> Json:
     }
 
 
-def _describe(planned: Plan) -> Json:
+def _describe(planned: Plan, listed: int) -> Json:
     cuts = planned.found.cuts
     rows = sorted(cuts.rows.values(), key=lambda row: (row.kind in ("call", "result"), row.id))
     return {
@@ -220,8 +222,12 @@ def _describe(planned: Plan) -> Json:
             {"id": row.id, "kind": row.kind, "speaker": row.speaker, "time": row.moment}
             | {"text": (" ".join(cuts.lost(row.id)) if left else row.text)[:_LONGEST_SHOWN]}
             | {"whole": not left}
-            for row in rows[:MOST_LISTED]
+            for row in rows[:listed]
             for left in [cuts.left[row.id]]
+        ],
+        "lines": [
+            {"place": one.place, "text": one.text[:_LONGEST_SHOWN]}
+            for one in planned.lines[:listed]
         ],
         "files": [file.name for file in planned.files.all],
         "labels": len(planned.found.labels),

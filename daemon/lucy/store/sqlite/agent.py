@@ -8,6 +8,7 @@ from lucy.store.rows import State
 from lucy.store.sqlite import MIGRATIONS
 from lucy.store.sqlite.approvals import Approvals
 from lucy.store.sqlite.blocks import Blocks, Changes
+from lucy.store.sqlite.browsing import Browsing
 from lucy.store.sqlite.chunks import Chunks
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.digests import Digests
@@ -42,6 +43,7 @@ class AgentStore:
         self.outbox = OutboxRows(self.database)
         self.files = Files(self.database)
         self.records = Records(self.database)
+        self.browsing = Browsing(self.database)
         self.transcript = Transcript(self.database)
         self.window = Window(self.database)
         self.blocks = Blocks(self.database)

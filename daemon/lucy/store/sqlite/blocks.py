@@ -4,11 +4,12 @@ from collections.abc import Collection
 
 from sqlmodel import col, select, update
 
-from lucy.store.rows import Block, Change
+from lucy.store.rows import Block, Change, UnsavedEdit
 from lucy.store.sqlite.statements import among
 from lucy.store.sqlite.table import Queries, Table
 
 _ALL = select(Block).order_by(col(Block.position))
+_UNSAVED = select(UnsavedEdit)
 _NEWEST_FIRST = select(Change).order_by(col(Change.id).desc())
 _OF_BLOCKS = _NEWEST_FIRST.where(col(Change.block).is_not(None))
 _SHOW_CURRENT = update(Block).where(col(Block.shown) != Block.text).values(shown=Block.text)
@@ -30,6 +31,16 @@ class Blocks(Queries):
         with self._db.transaction():
             self._db.remove(Block, [name])
             return self._db.save(change)
+
+    def unsaved(self) -> list[UnsavedEdit]:
+        return self._db.all(_UNSAVED)
+
+    def keep_unsaved(self, edit: UnsavedEdit) -> None:
+        """One that changes nothing is dropped."""
+        if edit.text.strip() == edit.base.strip():
+            self._db.remove(UnsavedEdit, [edit.block])
+        else:
+            self._db.put(edit)
 
     def show_current(self) -> None:
         self._db.write(_SHOW_CURRENT)

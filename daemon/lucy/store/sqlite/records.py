@@ -26,7 +26,7 @@ _OF_KINDS = select(Record).where(among(Record.kind, param("kinds"))).limit(param
 _LATEST = _OF_KINDS.order_by(_TIME.desc(), _ID.desc())
 _IN_THREAD = select(Record).where(Record.thread == param("thread"))
 _OF_THREAD = _IN_THREAD.where(param("before") > _ID).order_by(_ID.desc()).limit(param("limit"))
-_NEXT_IN_THREAD = _IN_THREAD.where(param("after") < _ID).order_by(_ID).limit(1)
+_LATER_IN_THREAD = _IN_THREAD.where(param("after") < _ID).order_by(_ID).limit(param("limit"))
 
 # A guest may see what the owner put in a template's archive. A fact, or a note that a model or the
 # daemon wrote, may quote the conversation, and a file that came in a message is part of it.
@@ -110,7 +110,10 @@ class Records(Table[Record]):
         return self._db.all(_OF_THREAD, thread=thread, before=before or LARGEST_ID, limit=limit)
 
     def next_in_thread(self, thread: str, after: int) -> Record | None:
-        return self._db.first(_NEXT_IN_THREAD, thread=thread, after=after)
+        return self._db.first(_LATER_IN_THREAD, thread=thread, after=after, limit=1)
+
+    def later_in_thread(self, thread: str, after: int, limit: int) -> list[Record]:
+        return self._db.all(_LATER_IN_THREAD, thread=thread, after=after, limit=limit)
 
     def counts(self) -> dict[str, int]:
         return dict(self._db.all(_COUNTS))

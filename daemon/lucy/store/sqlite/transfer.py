@@ -26,6 +26,7 @@ FORMAT, VERSION = "lucy-export", 1
 EXPORTED: tuple[type[SQLModel], ...] = (
     rows.State,
     rows.Block,
+    rows.UnsavedEdit,
     rows.InboxRow,
     rows.Record,
     rows.FileRow,
@@ -130,6 +131,7 @@ def _exported(row: SQLModel) -> dict[str, Any]:
         del columns["reasoning_state"]
     elif isinstance(row, rows.State):
         columns["scrubbing"] = False
+        del columns["erasures"]
     elif isinstance(row, rows.Blob):
         columns["data"] = base64.b64encode(row.data).decode()
     return columns
