@@ -89,7 +89,7 @@ async def test_an_edit_merges_and_an_unsaved_one_loses_only_what_is_forgotten(lu
 async def test_reasons_are_true_and_every_word_that_is_there_is_found(lucy):
     await lucy.call("memory.add", text="The boilers were serviced by Kumquat.")
     said = ["Where is the spare key?", "Under the pot.", "東京に行きます。"]
-    items = [{"fingerprint": t, "text": t, "thread": "t", "speaker": "Ana"} for t in said]
+    items = [{"fingerprint": t, "text": t, "thread": "t", "speaker": t[0]} for t in said]
     await lucy.call("import", items=items)
 
     async def search(query):
