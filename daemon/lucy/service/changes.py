@@ -7,12 +7,14 @@ from contextlib import suppress
 
 import anyio
 
+from lucy.agent.agent import Agent
 from lucy.errors import StorageError
 from lucy.events import Changed
 from lucy.service.subscribers import Subscribers
 
 GATHER = 0.03  # seconds for which a burst of commits becomes one event
 REST = 0.15  # seconds between events, while commits go on
+LOOK_EVERY = 2  # seconds, in the folders of skills
 
 # Each topic, and the tables that it is read from. No method that only reads may write to these.
 _TABLES = {
@@ -69,6 +71,19 @@ class Changes:
                 if topics := shared | untold.get(agent, set()):
                     subscriber.send(Changed(sorted(topics)))
             await anyio.sleep(REST)
+
+    async def watch_skills(self, open_agents: Callable[[], list[Agent]]) -> None:
+        """A person's skill is a folder, which a command or an editor changes with no commit."""
+        seen: dict[str, object] = {}
+        while True:
+            await anyio.sleep(LOOK_EVERY)
+            heard, before, seen = {*self._subscribers.of_changes.values()}, seen, {}
+            for agent in open_agents():
+                if agent.name in heard and not agent.store.database.is_locked():
+                    with suppress(StorageError):
+                        seen[agent.name] = skills = agent.memory.skills.scan()
+                        if skills != before.get(agent.name, skills):
+                            self.note(agent.name, ["skills"])
 
     def _looks_different(self, name: str) -> bool:
         before = self._glances.get(name)

@@ -251,6 +251,7 @@ async def run_daemon(home: Home, clock: Clock = system_clock) -> AsyncIterator[D
                 tasks.start_soon(daemon.resume)
                 tasks.start_soon(daemon.slim_down)
                 tasks.start_soon(daemon.changes.run)
+                tasks.start_soon(daemon.changes.watch_skills, daemon.pool.agents)
                 tasks.start_soon(daemon.pool.timers.watch_clock)
                 try:
                     yield daemon

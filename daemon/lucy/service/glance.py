@@ -4,7 +4,7 @@ from lucy.agent.agent import Agent
 from lucy.model.messages import Json
 from lucy.service.delivery import Delivery
 
-_COUNTS = ("unread", "approvals", "parked", "blocked", "handovers")
+_COUNTS = ("messages", "unread", "approvals", "parked", "blocked", "handovers")
 UNSEEN: Json = {"guest": False, "last_message": None} | dict.fromkeys(_COUNTS, 0)
 
 
@@ -13,6 +13,7 @@ def glance_at(delivery: Delivery, agent: Agent) -> Json:
     return {
         "guest": agent.deps.is_guests,
         "last_message": spoken and spoken.isoformat(),
+        "messages": store.records.counts().get("message", 0),
         "unread": len(delivery.unread(agent.name, store)),
         "approvals": len(store.approvals.pending()),
         "parked": store.inbox.count("parked"),

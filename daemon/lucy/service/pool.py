@@ -60,15 +60,13 @@ class Pool:
         self.timers = Timers(self.wake, clock)
 
     def agents(self) -> list[Agent]:
-        return [entry.agent for entry in self._open_agents.values() if entry.agent]
+        entries = self._open_agents.values()
+        return [entry.agent for entry in entries if entry.agent and not entry.is_put_away]
 
     def glances(self, name: str | None = None) -> dict[str, Json]:
         """What waits in each agent, or in that one. None is opened for it."""
-        found = self._store.glances(name)
-        for entry in self._open_agents.values():
-            if entry.agent and not entry.is_put_away and name in (None, entry.name):
-                found[entry.name] = self._glance(entry.agent)
-        return found
+        wanted = (agent for agent in self.agents() if name in (None, agent.name))
+        return self._store.glances(name) | {agent.name: self._glance(agent) for agent in wanted}
 
     def has(self, name: str) -> bool:
         return name in self._open_agents or name in self._kept_closed

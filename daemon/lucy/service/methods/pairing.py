@@ -40,9 +40,10 @@ async def make_code(
 @method("pair.list")
 async def list_people(call: Call) -> Json:
     def agent_of(one: Json) -> str | None:
-        names = guest_agent_names(f"{one['chat']}-{one['id']}")[::-1]
         if one["role"] == "owner":
             return None
+        guests = (f"{one['chat']}-{kind}{one['id']}" for kind in ("group-", ""))
+        names = (name for guest in guests for name in reversed(guest_agent_names(guest)))
         return next(filter(call.daemon.home.has_agent, names), None)
 
     return {"people": [one | {"agent": agent_of(one)} for one in call.daemon.people.everyone()]}

@@ -8,7 +8,21 @@
 // text stays on the page. What must outlive that belongs in the address, a draft or a toast.
 
 import * as chat from "./views/chat.js";
+import * as tasks from "./views/tasks.js";
+import * as schedules from "./views/schedules.js";
+import * as people from "./views/people.js";
+import * as skills from "./views/skills.js";
+import * as lessons from "./views/lessons.js";
+import * as spend from "./views/spend.js";
+import * as agents from "./views/agents.js";
 
 export const VIEWS = [
   chat,
+  tasks,
+  schedules,
+  people,
+  skills,
+  lessons,
+  spend,
+  agents,
 ];
