@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import re
 import socket
 import termios
 from collections.abc import AsyncIterator, Iterator
@@ -25,6 +26,7 @@ _TOO_LONG = (
     f"A request may be at most {LONGEST_REQUEST >> 20} MiB, or {LONGEST_WITH_FILES >> 20} MiB "
     f"with files. A file may have {LARGEST_FILE >> 20} MiB."
 )
+_FILES = re.compile(rb'"files"|"import\.file"')
 
 
 class SocketChannel:
@@ -140,7 +142,7 @@ async def _lines(stream: Connection, caller: Caller) -> AsyncIterator[bytes]:
         try:
             line = await incoming.receive_until(b"\n", longest)
         except anyio.DelimiterNotFound:
-            if longest == LONGEST_REQUEST and not oversized and b'"files"' in incoming.buffer:
+            if longest == LONGEST_REQUEST and not oversized and _FILES.search(incoming.buffer):
                 longest = LONGEST_WITH_FILES
                 continue
             if not oversized:

@@ -14,8 +14,8 @@ function unreachable() {
   throw new Unreachable("Lucy cannot be reached. If the daemon was stopped, run `lucy web` again.");
 }
 
-const post = (path, token, body, signal) =>
-  fetch(path, { method: "POST", headers: { Authorization: `Bearer ${token}` }, body, signal })
+const post = (path, token, body, options) =>
+  fetch(path, { method: "POST", headers: { Authorization: `Bearer ${token}` }, body, ...options })
     .catch(unreachable);
 
 /** The token lasts as long as the tab, and is never in the address. */
@@ -32,24 +32,25 @@ export async function redeemTicket() {
   else if (!hasToken()) throw new Refused(answer.error.message);
 }
 
-async function request(method, params, signal) {
+async function request(method, params, options) {
   const asked = { jsonrpc: "2.0", id: 1, method, params: { agent: route().agent, ...params } };
-  const response = await post("rpc", sessionStorage.getItem("token"), JSON.stringify(asked), signal);
+  const response = await post("rpc", sessionStorage.getItem("token"), JSON.stringify(asked), options);
   if (response.status === 401) throw new Refused("That token was refused.");
   if (response.status === 413) throw new Error("That is too large to send.");
   if (!response.ok) throw new Error(`The daemon refused the request (${response.status}).`);
   return response;
 }
 
-export async function call(method, params = {}) {
-  const { result, error } = await (await request(method, params)).json().catch(unreachable);
+/** The options are those of `fetch`. */
+export async function call(method, params = {}, options = {}) {
+  const { result, error } = await (await request(method, params, options)).json().catch(unreachable);
   if (error) throw Object.assign(new Error(error.message), error.data);
   return result;
 }
 
 /** Yields {type: "subscribed"}, then the agent's events until the connection ends. */
 export async function* subscribe(params, signal) {
-  const response = await request("subscribe", params, signal);
+  const response = await request("subscribe", params, { signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = "", read; !(read = await reader.read()).done; ) {
     const lines = (rest + read.value).split("\n");

@@ -8,6 +8,9 @@
 // text stays on the page. What must outlive that belongs in the address, a draft or a toast.
 
 import * as chat from "./views/chat.js";
+import * as search from "./views/search.js";
+import * as memory from "./views/memory.js";
+import * as core from "./views/core.js";
 import * as tasks from "./views/tasks.js";
 import * as schedules from "./views/schedules.js";
 import * as people from "./views/people.js";
@@ -18,6 +21,9 @@ import * as agents from "./views/agents.js";
 
 export const VIEWS = [
   chat,
+  search,
+  memory,
+  core,
   tasks,
   schedules,
   people,

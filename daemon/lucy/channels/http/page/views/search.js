@@ -1,0 +1,103 @@
+// Searching all that Lucy was told, with the reasons for each hit.
+
+import { html } from "../html.js";
+import { useCall } from "../load.js";
+import { Around } from "../memory/around.js";
+import { Forget } from "../memory/forget.js";
+import { Dialogs, useOpen } from "../memory/item.js";
+import { useKept } from "../memory/kept.js";
+import { Marked, fileName, origin, snippet, stated } from "../memory/wording.js";
+import { Disclosure, Empty, List, Loaded, Meta, More, Page } from "../ui/index.js";
+import { counted, when } from "../words.js";
+
+export const id = "search";
+export const title = "Search";
+export const icon = "search";
+
+const PAGE = 20;
+const MOST = 200;
+const LONGEST_SHOWN = 420;
+const OPENS = { document: "Open in its document", note: "Open", fact: "Open its message" };
+
+const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(share).toFixed(1)}`;
+
+const Signals = ({ signals }) => html`
+  <dl class="signals">
+    ${Object.entries(signals).filter(([, share]) => Math.abs(share) >= 0.05).sort(([, a], [, b]) => b - a)
+      .map(([name, share]) => html`<div><dt>${name.replaceAll("_", " ")}</dt><dd>${signed(share)}</dd></div>`)}
+  </dl>`;
+
+/** The part that matches best, which may match by its meaning alone. */
+function shownOf(hit) {
+  const { text, excerpt, marks } = hit;
+  const hasWords = !marks.length || marks.some((mark) => excerpt.includes(mark));
+  const from = text.length > LONGEST_SHOWN && hasWords ? text.indexOf(excerpt) : 0;
+  return from > 0 ? `…${snippet(text.slice(from), marks, LONGEST_SHOWN).replace(/^…/, "")}`
+    : snippet(stated(hit), marks, LONGEST_SHOWN);
+}
+
+function Hit({ hit }) {
+  const open = useOpen();
+  const { id, kind, marks } = hit;
+  const place = kind === "document" && hit.source_id;
+  return html`
+    <${Meta} parts=${[html`<strong>${origin(hit)}</strong>`, fileName(hit.source), place, when(hit.time)]} />
+    <p class="text"><${Marked} text=${shownOf(hit)} marks=${marks} /></p>
+    ${hit.changes.map(({ was, now }) => html`
+      <p class="notice warn">${now ? `“${was}” has since changed to “${now}”.` : `“${was}” is no longer so.`}</p>`)}
+    <p class="meta reasons">${hit.reasons.join(" ")}</p>
+    <div class="actions small">
+      <button type="button" onClick=${() => open(Around, { id, kind, marks })}>
+        ${OPENS[kind] ?? "Open in its conversation"}
+      </button>
+      <button type="button" class="quiet" onClick=${() => open(Forget, { choices: [["It", { id }]] })}>
+        Forget…
+      </button>
+    </div>
+    <${Disclosure} label=${`Score ${hit.score.toFixed(1)}`}><${Signals} signals=${hit.signals} /><//>`;
+}
+
+function Hits({ query }) {
+  const [[asked, wanted], setWanted] = useKept("hits", []);
+  const shown = asked === query ? wanted : PAGE;
+  const limit = Math.min(shown + 1, MOST);
+  const found = useCall("search", { query, limit, explain: true, only_matches: true }, ["archive"]);
+  return html`
+    <${Loaded} from=${found}>${({ hits }) => html`
+      <p class=${hits.length ? "meta" : "unseen"} role="status">
+        ${hits.length > shown || hits.length === MOST
+          ? `The best ${Math.min(shown, MOST)} hits` : counted(hits.length, "hit")}
+      </p>
+      <${List} class="hits" items=${hits.slice(0, shown)} empty=${html`
+        <${Empty} icon="search" title="Nothing matched">
+          Nothing that Lucy was told has those words, or is about them.
+        <//>`}>${(hit) => html`<${Hit} hit=${hit} />`}<//>
+      <${More} pages=${{
+        hasMore: hits.length > shown || found.loading,
+        loading: found.loading,
+        showMore: () => setWanted([query, shown + PAGE]),
+      }} />`}
+    <//>`;
+}
+
+export function View() {
+  const [query, setQuery] = useKept("query", "");
+  function submit(event) {
+    event.preventDefault();
+    setQuery(event.target.query.value.trim());
+  }
+  return html`
+    <${Dialogs}>
+      <${Page} title=${title} about="Every conversation, fact, note and document, by words and by meaning.">
+        <form class="form inline" role="search" onSubmit=${submit}>
+          <input name="query" type="search" aria-label="Search memory" placeholder="Where does Ana live?"
+            defaultValue=${query} autocomplete="off" />
+          <div class="actions"><button class="primary">Search</button></div>
+        </form>
+        ${query ? html`<${Hits} key=${query} query=${query} />` : html`
+          <${Empty} icon="search" title="Search what Lucy was told">
+            Type a word or ask a question. Each hit says why it was found.
+          <//>`}
+      <//>
+    <//>`;
+}
