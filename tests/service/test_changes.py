@@ -68,6 +68,9 @@ async def test_other_agents_are_seen_unopened_and_reading_changes_nothing(start,
             await lucy.call("schedule.add", agent="ann", when="in 2 days", text="Tea.")
             assert await told(reader, "schedules") == {"schedules"}
 
+            await lucy.call("forget", agent="ann", text="Tea", erase=True)
+            await told(page, "handovers")
+            await told(reader, "schedules", "agents")
             await lucy.call("agents.delete", agent="ann")
             await told(reader, "agents")
         assert [*await details()] == ["main"]

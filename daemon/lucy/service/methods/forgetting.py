@@ -135,6 +135,7 @@ async def _erase(daemon: Daemon, agent: Agent, target: Target, problems: list[st
         memory.index.wake()
         if planned := done[0]:
             daemon.last_erasure = daemon.clock()
+            daemon.changes.note(agent.name, ["agents", "handovers"])  # these show it elsewhere
             agent.deps.publish(Activity("erased", len(planned.found.cuts.rows)))
         try:
             await scrub(memory, _PATIENCE)
