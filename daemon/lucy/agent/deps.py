@@ -164,6 +164,12 @@ class AgentDeps:
         skills = self.memory.skills.all() if any(t.name == "skill_view" for t in tools) else ()
         return standing_listing(self.budget, tools, skills, self.settings.tools.always)
 
+    def rules(self) -> str:
+        """Those of the owner's that are always shown."""
+        rules, _ = self.experience.rules(self.budget.rules)
+        template = "guided/rules" if self.budget.small else "rules/standing"
+        return self.prompts(template, rules=rules) if rules else ""
+
     def context(
         self,
         listing: ToolListing | None = None,
@@ -190,6 +196,7 @@ class AgentDeps:
             entries=entries,
             pictures=pictures_in(self.store, entries, turn.withheld if turn else ()),
             guidelines=[text for _, text in self.experience.guidelines()],
+            rules=self.rules(),
             example=example,
             listing=listing or self.listing(),
             asking=turn.record_id if turn else None,

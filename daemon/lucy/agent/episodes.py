@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lucy.agent.fragments import whole_text
 from lucy.memory.experience import Experience
+from lucy.memory.lessons import LessonMemory
 from lucy.messages import TurnState
 from lucy.model.messages import ToolCall
 from lucy.store.rows import Episode, Step, Task
@@ -58,10 +59,26 @@ class EpisodeLog:
                 self._store.episodes.remove([episode.id])
                 continue
             episode.answer, episode.stage = (task.report or task.state)[:LONGEST], "ended"
+            episode.verdict = episode.judge = None  # it may have failed once, and been resumed
             if task.check or task.state == "failed":
                 episode.verdict = "success" if task.state == "done" else "failure"
                 episode.judge = "checker" if task.check else "model"
             self._store.episodes.save(episode)
+
+    def note_failed_check(self, turn: TurnState, note: str) -> None:
+        """What the check said is often all that shows what was wrong."""
+        if self._is_kept(turn):
+            episode = self.episode_of(turn)
+            episode.note = note
+            self._store.episodes.save(episode)
+
+    def note_complaint(self, turn: TurnState, words: str, lessons: LessonMemory) -> None:
+        """As `lucy feedback bad` does. A check's verdict stands, and a task must have ended."""
+        episode = self.episode_of(turn)
+        is_open = turn.message.task_id and episode.stage == "running"
+        if episode.task and episode.judge != "checker" and not is_open:
+            episode.answer = episode.answer or self.answer_of(turn)
+            lessons.give_feedback(episode, "failure", words)
 
     def episode_of(self, turn: TurnState) -> Episode:
         """All the turns of a task make one episode, which is kept under the first."""

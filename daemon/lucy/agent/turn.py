@@ -19,6 +19,7 @@ from lucy.agent.files.receiving import receive
 from lucy.agent.guided.guide import Guide
 from lucy.agent.guided.tasks.guide import TaskGuide
 from lucy.agent.journal import Journal
+from lucy.agent.rules.hearing import Correction, heed
 from lucy.agent.tasks.checks import run_check
 from lucy.agent.tasks.progress import complete_for_task
 from lucy.events import Delta, Retract, Step
@@ -77,13 +78,25 @@ class Turn:
             pass  # a server may fail on a picture without saying so
         await deps.toolbox.refresh()
         state.fragments = fragments.waiting_behind(state, deps.store.inbox, deps.budget)
-        self._preamble = await prepare(deps, state, fragments.whole_text(state, deps.store.records))
+        text = fragments.whole_text(state, deps.store.records)
+        correction = await heed(deps, state, text)
+        self._preamble = await prepare(deps, state, text)
+        if correction:
+            self._acknowledge(correction)
         if deps.budget.small and self._is_task:
             self._guide = TaskGuide(deps, state, self._preamble)
         elif deps.budget.small:
             self._guide = Guide(deps, self._journal, state, self._preamble, self._stream)
         if self._kind == "allowed" and not state.steps:
             self._journal.resume_allowed_call()
+
+    def _acknowledge(self, correction: Correction) -> None:
+        """A small model would take a rule for a fact to save, or a reminder to cancel."""
+        deps = self._deps
+        if not deps.budget.small:
+            self._preamble.lessons.append(deps.prompts("rules/kept", correction=correction))
+        elif not correction.asks_more:
+            self._journal.step(Completion(text=deps.prompts("replies/rule", correction=correction)))
 
     async def _end(self, explanation: str = "") -> None:
         deps, verdict = self._deps, None

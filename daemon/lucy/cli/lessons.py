@@ -23,6 +23,7 @@ from lucy.cli.options import (
 from lucy.client import Json
 from lucy.errors import LucyError
 
+_KINDS = click.Choice([*LESSON_KIND.choices, "rule"])
 _STATES = click.Choice(["proposed", "candidate", "trusted", "retired"])
 
 
@@ -68,7 +69,7 @@ def lessons() -> None:
 
 
 @lessons.command("list")
-@click.option("--kind", "kinds", type=LESSON_KIND, multiple=True, help="May be repeated.")
+@click.option("--kind", "kinds", type=_KINDS, multiple=True, help="May be repeated.")
 @click.option("--state", "states", type=_STATES, multiple=True, help="May be repeated.")
 @limit_option(default=100, most=10_000)
 @json_option
@@ -174,6 +175,8 @@ def export(file: Path, every: bool) -> None:
 
 def _heading(lesson: Json) -> str:
     state = ", ".join([lesson["state"], *(mark for mark in ("pinned", "edited") if lesson[mark])])
+    if lesson["kind"] == "rule":  # it is never on trial
+        return f"#{lesson['id']} rule · {state}"
     record = f"{output.counted(lesson['uses'], 'use')}, {lesson['wins']:g} won, "
     record += f"{lesson['losses']:g} lost"
     return output.one_line(f"#{lesson['id']} {lesson['kind']} · {state} · {record}")

@@ -17,6 +17,7 @@ from lucy.store.sqlite.lessons import TrackRecord
 
 WINS_TO_TRUST = 2
 LOSSES_TO_RETIRE = 3
+LONGEST_RULE = 80  # tokens
 GRACE = 100  # episodes before disuse counts
 # Reasons for retiring that say nothing against a lesson, which may then be learned again.
 UNUSED, REPLACED = BLAMELESS = ("it went unused", "it was replaced")
@@ -76,10 +77,33 @@ class LessonMemory:
         if not (lesson.pinned or lesson.edited or self._is_adopted(lesson.details.get("skill"))):
             self.move(lesson, "retired", reason)
 
+    def keep_rule(self, title: str, text: str, event_id: int, replaced: Sequence[Lesson]) -> None:
+        """What the owner said in that turn. It needs no trial, and only they can end it."""
+        if any(old.details.get("event") == event_id for old in replaced):
+            return  # the turn is being tried again
+        details = {"event": event_id, "replaced": [old.id for old in replaced]}
+        rule = Lesson(kind="rule", title=title, text=text, details=details)
+        rule.state, rule.reason = "trusted", "the owner said so"
+        self.add(rule, [])
+        for old in replaced:
+            old.pinned = False
+            self.move(old, "retired", f"{REPLACED} by rule {rule.id}")
+
+    def withdraw_rule(self, rule: Lesson, *, as_if_unsaid: bool) -> None:
+        """`as_if_unsaid` brings back the rules that it replaced."""
+        rule.pinned = False
+        self.move(rule, "retired", "the owner withdrew it")
+        ids = rule.details.get("replaced", ()) if as_if_unsaid else ()
+        for old in filter(None, map(self._store.lessons.get, ids)):
+            if old.text != rule.text:
+                self.move(old, "trusted", "the owner said so")
+
     def review(self) -> None:
         """Trusts, demotes or retires each lesson in use, according to its record."""
         records, latest = self._store.lessons.records(), self._store.episodes.last_id()
         for lesson in self._store.lessons.all(states=IN_USE):
+            if lesson.kind == "rule":
+                continue
             state, reason = _earned_state(lesson, records[lesson.id], latest - lesson.since)
             if state == "retired":
                 self.retire(lesson, reason)

@@ -380,7 +380,7 @@ class Episode(Row, table=True):
 
 class Lesson(Row, table=True):
     id: int = Field(default=None, primary_key=True)
-    kind: str  # example, insight, reflection, guideline, workflow, code
+    kind: str  # example, insight, reflection, guideline, workflow, code, rule
     title: str  # of a workflow or code, the name that the model knows it by
     applies: str = ""
     text: str

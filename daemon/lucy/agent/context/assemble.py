@@ -19,6 +19,7 @@ class Parts:
     entries: Sequence[Entry]
     pictures: Mapping[int, Picture | None] = field(default_factory=dict)  # None is not shown
     guidelines: Sequence[str] = ()
+    rules: str = ""  # the owner's; a small model follows them only if they come after the message
     listing: ToolListing | None = None
     asking: int | None = None  # the record of the message being answered
     preamble: str = ""  # shown before that message
@@ -145,7 +146,9 @@ def _memory(parts: Parts, budget: TokenBudget, most: int) -> tuple[str, int]:
     summary = clip(parts.summary, budget.summary)
     guidelines = within(budget.lessons // 2, parts.guidelines)
     text = budget.prompts("memory", blocks=blocks, guidelines=guidelines, summary=summary)
-    text = clip(text, most)
+    # Apart from the template, so that they are cut last, and an override of it cannot lose them.
+    rules = "" if budget.small else clip(parts.rules, most // 2)
+    text = f"{clip(text, most - count(rules) - 1)}\n{rules}" if rules else clip(text, most)
     return text, min(count(summary), count(text))
 
 
@@ -164,7 +167,8 @@ def _show(parts: Parts, budget: TokenBudget) -> list[_Shown]:
     for exchange in exchanges(_with_whole_request(parts)):
         messages, first = exchange.messages(missing), exchange.first
         if is_request := parts.asking is not None and first.record_id == parts.asking:
-            messages = [*parts.example, _introduced(parts.preamble, messages[0].text)]
+            rules = f"\n{parts.rules}" if parts.rules and budget.small else ""
+            messages = [*parts.example, _introduced(parts.preamble, messages[0].text + rules)]
         if parts.pictures and (is_request or first.file_id):
             ids = [e.file_id for e in parts.entries if e.event_id == first.event_id]
             ids = ids if is_request else [first.file_id]

@@ -47,6 +47,8 @@ class TokenBudget:
         # For a question. Idle compaction keeps a fifth of the window free, so this evicts nothing.
         self.most_recalled = min(6000, room // 5)
         self.lessons = min(1500, room // 6)  # recalled beside an event; guidelines get half as much
+        # The owner's; the rest are shown where they apply. A small model reads them for each reply.
+        self.rules = min(120 if profile.small else 1500, room // 10)
         self.notes = min(1500, room // 6)  # a task's
         self.agenda = min(400, room // 16)  # each list of what the agent has on
         self.tool_share = room // 4

@@ -226,6 +226,9 @@ async def _add_lessons(deps: AgentDeps, preamble: Preamble, query: Query) -> lis
     for note in notes:
         text = clip(note, budget.lessons // (len(notes) + 1))
         preamble.lessons.append(deps.prompts("learning/note", text=text))
+    rules = await deps.experience.other_rules(query, budget.rules)
+    lines = (deps.prompts("rules/beside", rule=rule) for rule in rules)
+    preamble.lessons += within(budget.lessons // 2, lines)
     room = budget.lessons - sum(count(line) + 1 for line in preamble.lessons)
     for lesson in await deps.experience.closest(query):
         acted = budget.small and lesson.kind == "example" and not lesson.edited

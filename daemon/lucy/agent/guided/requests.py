@@ -61,6 +61,10 @@ def to_talk(deps: AgentDeps, context: Request, *, follows_on: bool = False) -> R
             turns.append([])
         turns[-1].append(message)
     not_told = deps.prompts("replies/not_told")
+    understood = tuple(
+        deps.prompts("replies/rule", correction={"kind": kind, "words": "", "ends": []}).strip("”")
+        for kind in ("rule", "undo")
+    )
     alarm = deps.prompts(
         "schedule", text="\0", due=deps.memory.clock(), late=False, id=0, repeats=False
     )
@@ -69,7 +73,8 @@ def to_talk(deps: AgentDeps, context: Request, *, follows_on: bool = False) -> R
     def is_own(turn: list[Message]) -> bool:
         acted = any(call.name in CONFIRMED for message in turn for call in message.calls)
         rang = turn is not turns[-1] and alarm in turn[0].text
-        return not (acted or rang) and turn[-1].text != not_told
+        ruled = turn[-1].role == "assistant" and turn[-1].text.startswith(understood)
+        return not (acted or rang or ruled) and turn[-1].text != not_told
 
     kept = [
         turn

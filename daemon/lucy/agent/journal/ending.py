@@ -18,6 +18,8 @@ def report_on_task(writer: Writer, verdict: Verdict | None) -> None:
     tools = (deps.toolbox.get(unwrapped(c).name) for step in steps for c in step.calls)
     only_looked = all(tool and tool.repeatable for tool in tools)
     turn.acted = not (only_looked and deps.progress.found_nothing(turn))
+    if verdict and not verdict.passed and deps.tasks.of(turn):
+        deps.episodes.note_failed_check(turn, deps.prompts("tasks/checked", verdict=verdict))
     told = deps.progress.conclude(turn, verdict, "" if is_silence(words) else words)
     if deps.is_fresh(turn):
         deps.tasks.put_away(turn)

@@ -63,6 +63,10 @@ async def task_update(
     if state == "done" and task.check:
         verdict = await run_check(task.check, deps.sandbox, agent.workspace, deps.folders())
         if not verdict.passed:
+            if is_own:
+                note = deps.prompts("tasks/checked", verdict=verdict)
+                await deps.store.database.writable()
+                deps.episodes.note_failed_check(agent.turn, note)
             raise ToolError(deps.prompts("tasks/unchecked", verdict=verdict).strip("[]"))
     is_ending = state in ("done", "failed", "cancelled")
     until = _time(agent, wait_until) if wait_until and not is_ending else None

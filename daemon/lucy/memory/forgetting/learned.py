@@ -22,6 +22,10 @@ def plan_experience(
     events.update(store.tasks.first_turns(events))
     episodes = {episode.id for episode in store.episodes.among(events, "event_id")}
     episodes.update(erasure.episodes_holding(matcher) if matcher else ())
+    # A complaint in chat is copied to the episode that it is about.
+    said = [record.text for record in records if record.author == "person"]
+    notes = store.episodes.owners_notes() if said else []
+    episodes.update(id for id, note in notes if any(_quotes(note, text) for text in said))
     planned = {lesson.id for lesson in lessons.linked_to(episodes, "evidence")}
     planned.update(erasure.lessons_holding(matcher) if matcher else ())
 
@@ -38,7 +42,14 @@ def plan_experience(
                 add_guidelines(lesson, "evidence")
         elif lesson.kind == "guideline" and lesson.id in planned:
             add_guidelines(lesson, "trial")
+        elif lesson.kind == "rule" and lesson.details.get("event") in events:
+            planned.add(lesson.id)
     return sorted(episodes), [lesson for lesson in everything if lesson.id in planned]
+
+
+def _quotes(note: str, message: str) -> bool:
+    """A note is the start of a message, or several messages that were read together."""
+    return message.strip().startswith(note) or f"\n{message.strip()}\n" in f"\n{note}\n"
 
 
 @dataclass

@@ -14,6 +14,7 @@ from lucy.errors import InvalidInputError
 from lucy.learning.code.replay import edit_code
 from lucy.learning.reflection import LONGEST_GUIDELINE, MOST_GUIDELINES
 from lucy.learning.training import samples
+from lucy.memory.lessons import LONGEST_RULE
 from lucy.memory.skills import Draft
 from lucy.model.messages import Json
 from lucy.model.tokens import count
@@ -25,6 +26,7 @@ from lucy.store.sqlite.lessons import TrackRecord
 
 _MOST_SHOWN = 10  # of a lesson's evidence, and of its trials
 _PAGE = 50  # episodes
+_LONGEST = {"guideline": LONGEST_GUIDELINE, "rule": LONGEST_RULE}
 
 State = Literal["proposed", "candidate", "trusted", "retired"]
 
@@ -49,7 +51,7 @@ async def feedback(
 @agent_method("lessons.list")
 async def list_lessons(
     agent: Agent,
-    kinds: tuple[LessonKind, ...] = (),
+    kinds: tuple[Literal[LessonKind, "rule"], ...] = (),
     states: tuple[State, ...] = (),
     limit: Annotated[int, Field(ge=1, le=10_000)] = 100,
     words: Annotated[str, Field(max_length=1000)] = "",
@@ -88,11 +90,9 @@ async def edit(
             return _described(agent.store, lesson)
         if lesson.kind == "workflow":
             Draft(lesson.title, lesson.applies, text).checked()
-        elif (
-            lesson.kind == "guideline" and count(text := " ".join(text.split())) > LONGEST_GUIDELINE
-        ):
+        elif (most := _LONGEST.get(lesson.kind)) and count(text := " ".join(text.split())) > most:
             raise InvalidInputError(
-                f"A guideline has at most {LONGEST_GUIDELINE} tokens, not {count(text)}. "
+                f"A {lesson.kind} has at most {most} tokens, not {count(text)}. "
                 "Shorten it, or put it in core memory."
             )
         agent.memory.lessons.edit(lesson, text.strip())
@@ -108,7 +108,8 @@ async def approve(call: Call, id: Id) -> Json:
                 raise InvalidInputError(
                     f"{len(standing)} guidelines are in use, which is the most. Retire one first."
                 )
-            agent.memory.lessons.move(lesson, "candidate", "the owner approved it")
+            state = "trusted" if lesson.kind == "rule" else "candidate"
+            agent.memory.lessons.move(lesson, state, "the owner approved it")
         return _described(agent.store, lesson)
 
 

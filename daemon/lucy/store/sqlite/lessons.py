@@ -108,6 +108,10 @@ class Episodes(Table[Episode]):
     def among(self, ids: Collection[int], column: str = "id") -> list[Episode]:
         return self._db.all(_EPISODES.where(among(getattr(Episode, column), ids)))
 
+    def owners_notes(self) -> list[tuple[int, str]]:
+        noted = select(Episode.id, Episode.note).where(Episode.judge == "owner", Episode.note != "")
+        return self._db.all(noted)
+
     def after(self, id: int, limit: int) -> list[Episode]:
         return self._db.all(_EPISODES.where(Episode.id > id).limit(limit))
 

@@ -49,7 +49,7 @@ class TaskGuide:
             for spec in (*listing.tools, *listing.hinted)
             if self._tools.get(spec.name) in ("plug-in", "mcp", "code")
         ]
-        self._worker = Worker(deps, preamble.question, self._places, [*self._tools], others)
+        self._worker = Worker(deps, preamble, self._places, [*self._tools], others)
 
     async def step(self) -> Completion:
         if not (task := self._deps.tasks.of(self._turn)):

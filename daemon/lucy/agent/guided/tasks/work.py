@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 
+from lucy.agent.context.preamble import Preamble
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices
 from lucy.agent.guided.tasks.orders import Orders
@@ -20,28 +21,31 @@ class Worker:
     def __init__(
         self,
         deps: AgentDeps,
-        text: str,
+        preamble: Preamble,
         places: Places,
         tools: Sequence[str],
         others: Sequence[ToolSpec],
     ) -> None:
         """`tools` are those that are not denied, and `others` the plug-ins that may help."""
         self._deps = deps
-        self._text = both_ends(text, deps.budget.message)
-        self._orders = Orders(text)
+        self._text = both_ends(preamble.question, deps.budget.message)
+        self._orders = Orders(preamble.question)
+        self._preamble = preamble
         self._places = places
         self._tools = tools
         self._others = others
 
     async def is_for_later(self) -> bool:
         asked = Message("user", self._deps.prompts("guided/tasks/when", text=self._text))
-        output = await self._ask([asked], [choices.START_NOW, choices.WAIT_FOR_FILE])
+        request = self._request([asked], [choices.START_NOW, choices.WAIT_FOR_FILE])
+        output = await complete_for_task(self._deps.model, request)
         return any(call.name == choices.WAIT_FOR_FILE.name for call in output.calls)
 
     async def step(self, item: Sequence[Step], *, may_pass: bool, must_stop: bool) -> Completion:
         """`may_pass`: what the task waits for may not have come. `must_stop`: it is repeating."""
         prompts = self._deps.prompts
-        messages = [Message("user", prompts("guided/tasks/task", text=self._text))]
+        task = prompts("guided/tasks/task", text=self._text)
+        messages = [Message("user", f"{task}\n{self._deps.rules()}".strip())]
         for step in item:
             if step.tool:
                 call = ToolCall("", step.tool, json.dumps(step.arguments, ensure_ascii=False))
@@ -104,18 +108,25 @@ class Worker:
         return Completion(calls=(ToolCall("", choices.GIVE_UP, json.dumps({"message": message})),))
 
     async def _ask(self, messages: list[Message], allowed: Sequence[ToolSpec]) -> Completion:
-        """What does not fit is taken out of `messages`."""
-        deps = self._deps
-        request = Request(
-            instructions=deps.prompts("guided/tasks/work"),
+        """Lessons are shown if they fit. What else does not fit is taken out of `messages`."""
+        deps, preamble = self._deps, self._preamble
+        request = self._request(messages, allowed)
+        task = Message("user", "\n".join([*preamble.lessons, messages[0].text]))
+        taught = replace(request, messages=[*preamble.example, task, *messages[1:]])
+        if deps.model.main.cost(taught) <= deps.request_limit:
+            request = taught
+        while deps.model.main.cost(request) > deps.request_limit and len(messages) > 2:
+            del messages[1]
+        return await complete_for_task(deps.model, request)
+
+    def _request(self, messages: list[Message], allowed: Sequence[ToolSpec]) -> Request:
+        return Request(
+            instructions=self._deps.prompts("guided/tasks/work"),
             messages=messages,
             tools=[*allowed, *(spec for spec in self._others if spec not in allowed)],
             allowed=frozenset(spec.name for spec in allowed),
             track="task",
         )
-        while deps.model.main.cost(request) > deps.request_limit and len(messages) > 2:
-            del messages[1]
-        return await complete_for_task(deps.model, request)
 
 
 def _only_on(paths: list[str], spec: ToolSpec) -> ToolSpec:
