@@ -30,7 +30,7 @@ async def upload(lucy, name, text, **params):
     return await lucy.call("import.file", name=name, data=base64.b64encode(text).decode(), **params)
 
 
-async def test_the_archive_is_paged_filtered_corrected_and_brought_back(lucy, clock):
+async def test_the_archive_is_paged_filtered_corrected_and_brought_back(lucy, clock, provider):
     people = [(name, "home", "São Paulo") for name in ("zoe", "ana", "vera", "bob")]
     await tell(lucy, "They all live in São Paulo.", *people)
     home, _ = await tell(lucy, "I live in Lisbon.", ("user", "home", "Lisbon"), ("user", "a", "*"))
@@ -49,6 +49,8 @@ async def test_the_archive_is_paged_filtered_corrected_and_brought_back(lucy, cl
     hits = (await lucy.call("search", query="live in Lisbon", explain=True))["hits"]
     old = next(hit for hit in hits if hit["text"] == "I live in Lisbon.")
     assert old["changes"] == [{"was": "Lisbon", "now": "Braga"}]
+    await lucy.send("Do I still live in Lisbon?")
+    assert "Braga" in provider.turns[-1].text
     assert await listed(lucy, "fact", group="user", retired=True) == ["user's home: Lisbon"]
     await lucy.call("memory.restore", id=home)
     assert await listed(lucy, "fact", retired=True) == ["user's home: Braga"]
@@ -130,5 +132,7 @@ async def test_an_uploaded_file_replaces_another_only_on_request(lucy):
     await upload(lucy, "talk.jsonl", b'{"speaker": "Ana", "text": "Hello."}')
     groups = (await lucy.call("memory.groups", kind="document"))["groups"]
     assert [one["name"][9:] for one in groups] == ["bread (2).md", "bread.md", "talk.jsonl"]
+    agent = b'{"core_memory": [{"label": "human", "value": "Keeps bees."}], "messages": []}'
+    assert (await upload(lucy, "old.af", agent))["blocks"] == 1
     with pytest.raises(RpcError, match=r"bad.jsonl: line 2: not JSON .* Nothing was stored"):
         await upload(lucy, "bad.jsonl", b'{"speaker": "Ana", "text": "Hi."}\n{')

@@ -9,6 +9,9 @@ async def tell(lucy, text, *facts, replacing=None, ends=None):
     for subject, attribute, value in facts:
         fact = Fact(subject=subject, attribute=attribute, value=value, message_id=message.id)
         fact.ends, old = ends, memory.store.facts.get(replacing)
-        said, cause = f"{subject}'s {attribute}: {value}", Cause("lucy", "new")
+        said, cause = (
+            f"{subject}'s {attribute}: {value}",
+            Cause("lucy", f"new (message {message.id})"),
+        )
         ids.append(memory.archive.add_fact(fact, said, message.time, cause, old).record_id)
     return ids

@@ -49,7 +49,7 @@ async def test_facts_are_traced_corrected_retired_and_forgotten(page, lucy, prov
     subjects = page.locator(".subjects h2")
     await expect(subjects).to_have_text(["You3 facts", "Sister2 facts", "Website1 fact"])
     await expect(row(page, "Tag:")).to_contain_text(MARKUP)
-    await press(page, row(page, "We finally moved").locator("summary"))
+    await press(page, row(page, "We finally moved").get_by_role("button", name="History"))
     await expect(page.locator("del")).to_have_text("Your home: Lisbon")
     await audit(page, "memory-facts")
 
@@ -106,7 +106,7 @@ async def test_files_are_dropped_or_picked_and_each_says_how_it_went(page, lucy)
         [{"name": n, "mimeType": "text/plain", "buffer": t.encode()} for n, t in files.items()]
     )
     await expect(jobs).to_contain_text(["", "Added 150 messages", "Save it as .docx", "different"])
-    await page.get_by_text("Read the passages").click()
+    await row(page, "boiler.md").get_by_role("button", name="Read").click()
     await expect(row(page, "Rui Costa")).to_be_visible()
     await audit(page, "memory-documents")
     await page.get_by_role("button", name="Keep both").click()
@@ -124,7 +124,7 @@ async def test_files_are_dropped_or_picked_and_each_says_how_it_went(page, lucy)
         150
     )
     await page.get_by_role("button", name="Erase for good").click()
-    await expect(page.locator(".file h2")).to_have_text(["boiler.md"])
+    await expect(page.locator(".imported h2")).to_have_text(["boiler.md"])
 
 
 async def test_notes_and_digests_are_paged_and_corrected(page, url, start, clock):
@@ -143,7 +143,7 @@ async def test_notes_and_digests_are_paged_and_corrected(page, url, start, clock
         await expect(page.locator(".item")).to_have_count(25)
 
         await page.get_by_role("link", name="Digests").click()
-        await expect(page.locator(".item").first).to_contain_text("unpacked the kitchen")
+        await expect(page.locator(".item").first).to_contain_text("You: We unpacked the kitchen")
         await audit(page, "memory-digests")
         await page.get_by_role("button", name="Correct").first.click()
         await page.get_by_role("dialog").get_by_role("textbox").fill("A quiet day.")
@@ -174,13 +174,16 @@ async def test_hits_are_marked_open_whole_and_give_true_reasons(page, lucy):
 
     await search("boiler service")
     await expect(hits.first.locator("mark")).to_have_text(["boiler", "serviced"])
-    await hits.first.locator("summary").click()
+    await hits.first.get_by_role("button", name="Score").click()
     await expect(hits.first.locator(".reasons")).to_contain_text("It has “boiler” and “serviced”.")
     await expect(hits.first.locator("dl")).to_contain_text("keywords")
     for untrue in ("around", "said it", "nearby", "passage", "speaker", "role"):
         await expect(hits.first).not_to_contain_text(untrue)
     await search("zebra quantum")
     await expect(page.locator(".empty")).to_contain_text("Nothing matched")
+    await audit(page, "search-nothing")
+    await page.get_by_role("button", name="nearest").click()
+    await expect(hits.first).to_contain_text("loosely related")
 
     await search("late parcel")
     await expect(hits).to_have_count(20)
@@ -189,7 +192,7 @@ async def test_hits_are_marked_open_whole_and_give_true_reasons(page, lucy):
     await expect(hits.locator(".text", has=page.locator("mark"))).to_have_count(25)
     late = hits.filter(has_text=MARKUP)
     await expect(late.locator("mark")).to_have_text(["parcel", "late"])
-    await late.get_by_role("button", name="Open in its conversation").click()
+    await late.get_by_role("button", name="See in context").click()
     around = page.locator(".around .text")
     await expect(around).to_have_text(said[:5])
     await expect(page.locator(".found mark").first).to_be_in_viewport()

@@ -20,8 +20,8 @@ const Side = ({ title, lines }) => html`
 export function Conflict({ name, merge, save, onClose }) {
   const [choices, setChoices] = useState({});
   return html`
-    <${Dialog} title=${`The same lines of ${name} were changed`} onClose=${onClose} wide>
-      <p class="faint">Lucy, or you somewhere else, changed these while you were typing. Nothing is saved yet.
+    <${Dialog} title=${`Two changes to the same lines`} onClose=${onClose} wide>
+      <p class="faint">Lucy, or you somewhere else, changed these lines of “${name}” while you were typing. Nothing is saved yet.
         ${" "}All the other changes of both sides are kept.</p>
       <${Form} run=${() => save(mergedText(merge, choices))} label="Save" keep
         buttons=${html`<button type="button" onClick=${onClose}>Back to my edit</button>`}>

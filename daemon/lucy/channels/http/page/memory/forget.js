@@ -8,6 +8,7 @@ import { counted, number, when } from "../words.js";
 import { capital, origin, stated } from "./wording.js";
 
 const LISTED = 200;
+const LONGEST_SHOWN = 500; // as the daemon cuts a text
 
 const placeOf = (place) => place.startsWith("block ")
   ? `Core memory, ${place.slice(6)}`
@@ -32,12 +33,14 @@ const rest = (found) => [
 
 const Line = ({ about, children }) => html`<li><${Meta} parts=${about} /><p class="text">${children}</p></li>`;
 
+const shown = (text) => ([...text].length < LONGEST_SHOWN ? text : `${text}… and the rest of it`);
+
 function Going({ found }) {
   const others = rest(found);
   return html`
     <ul class="excerpts going" aria-label="What will be erased">
       ${found.first_items.map((item) => html`
-        <${Line} about=${[origin(item), when(item.time), !item.whole && "only this part"]}>${stated(item)}<//>`)}
+        <${Line} about=${[origin(item), when(item.time), !item.whole && "only this part"]}>${shown(stated(item))}<//>`)}
       ${found.lines.map(({ place, text }) => html`<${Line} about=${[placeOf(place)]}>${text}<//>`)}
       ${others.length > 0 && html`<${Line} about=${["With it"]}>${capital(others.join("; "))}.<//>`}
     </ul>`;

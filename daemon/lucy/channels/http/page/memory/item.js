@@ -2,8 +2,8 @@
 
 import { call } from "../api.js";
 import { createContext, html, useContext, useState } from "../html.js";
-import { Action, Actions, Badge, Dialog, Disclosure, Field, Form, Meta, toast } from "../ui/index.js";
-import { clipped } from "../words.js";
+import { Action, Actions, Badge, Dialog, Field, Form, Meta, toast } from "../ui/index.js";
+import { clipped, speaker } from "../words.js";
 import { Around } from "./around.js";
 import { Forget } from "./forget.js";
 import { History } from "./history.js";
@@ -49,7 +49,7 @@ function Correct({ item, onClose }) {
 }
 
 /** A fact that is forgotten alone could still be recalled from its message. */
-function choicesFor({ id, kind, message_id: message, value }) {
+export function choicesFor({ id, kind, message_id: message, value }) {
   if (kind !== "fact") return [["It", { id }]];
   return [
     message !== id && ["The fact, and the message that it came from", { id: message }],
@@ -90,6 +90,12 @@ function period({ span, first, last }) {
   return span === "week" ? `${day(first)} to ${day(last)}` : day(first, { weekday: "long", month: "long" });
 }
 
+/** Each line of a digest begins with its date and its speaker, as the model reads them. */
+const readable = ({ text, span }) => text.replace(/^(\d{4}-\d\d-\d\d)(?: ([^:\n]+))?: /gm, (_, date, name) => {
+  const lead = [span !== "day" && day(date, { year: undefined }), name && speaker({ speaker: name })];
+  return lead.some(Boolean) ? `${lead.filter(Boolean).join(", ")}: ` : "";
+});
+
 function LongText({ text, marks }) {
   const [whole, setWhole] = useState(false);
   return html`
@@ -113,8 +119,16 @@ function Body({ item, retired, marks }) {
   const about = { note: [day(item.time)], document: [item.source_id], message: [origin(item), day(item.time)] };
   return html`
     ${item.kind === "digest" && html`<h2 class="row">${period(item)}<${Badge}>${item.span}<//></h2>`}
-    <${LongText} text=${item.text} marks=${marks} />
+    <${LongText} text=${item.kind === "digest" ? readable(item) : item.text} marks=${marks} />
     ${about[item.kind] && html`<${Meta} parts=${about[item.kind]} />`}`;
+}
+
+/** A disclosure in a grid: its button stays where it is, and what it shows takes a line below. */
+export function Unfolding({ label, children }) {
+  const [open, setOpen] = useState(false);
+  return html`
+    <button type="button" class="quiet unfold" aria-expanded=${open} onClick=${() => setOpen(!open)}>${label}</button>
+    ${open && html`<div class="unfolded">${children}</div>`}`;
 }
 
 /** `onAct` is told before it is retired or brought back. */
@@ -123,5 +137,5 @@ export const Item = ({ item, filter: { retired, matching }, onAct }) => html`
     <div class="said"><${Body} item=${item} retired=${retired} marks=${matching.split(/\s+/)} /></div>
     <${Buttons} item=${item} retired=${retired} onAct=${onAct} />
     ${item.kind !== "message" && html`
-      <${Disclosure} label="History"><${History} item=${item.id} kind=${item.kind} /><//>`}
+      <${Unfolding} label="History"><${History} item=${item.id} kind=${item.kind} /><//>`}
   </div>`;

@@ -3,11 +3,9 @@
 import { call } from "../api.js";
 import { html, useContext, useState } from "../html.js";
 import { usePages } from "../load.js";
-import {
-  Action, Actions, Disclosure, Empty, Form, Icon, List, Loaded, Meta, More, Row,
-} from "../ui/index.js";
+import { Action, Actions, Empty, Form, Icon, List, Loaded, Meta, More, Row } from "../ui/index.js";
 import { Forget } from "./forget.js";
-import { Item, useOpen } from "./item.js";
+import { Item, Unfolding, useOpen } from "./item.js";
 import { capital, day, fileName, tally } from "./wording.js";
 
 const FIRST_FACTS = 5;
@@ -92,7 +90,7 @@ function File({ group: { name: source, count, items: [first] }, filter, gone }) 
   const size = tally(count, matching.trim() ? `matching ${parts}` : parts);
   return html`
     <div class="item">
-      <div class="said file">
+      <div class="said imported">
         <${Icon} name=${isChat ? "chat" : "file"} />
         <div>
           <h2>${fileName(source) || "Without a file"}</h2>
@@ -110,7 +108,7 @@ function File({ group: { name: source, count, items: [first] }, filter, gone }) 
           onClick=${() => open(Forget, { choices: [["It", { source }]] })}>Forget…</button>`}
       <//>
       ${!gone && html`
-        <${Disclosure} label=${`Read the ${parts}s`}>
+        <${Unfolding} label="Read">
           <${Items} kind="document" group=${source} filter=${filter} onAct=${keep} />
         <//>`}
     </div>`;

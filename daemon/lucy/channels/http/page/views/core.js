@@ -60,7 +60,7 @@ function Block({ block, core }) {
   const marks = [block.inherited ? "from the template" : block.read_only && "Lucy cannot change it", block.isGone && "removed"];
   return html`
     <section class="card block" aria-label=${`The block ${name}`}>
-      <div class="row spread wrap">
+      <div class="row spread">
         <div>
           <h2 class="row"><label for=${`block-${name}`}>${name}</label>
             ${marks.filter(Boolean).map((mark) => html`<${Badge}>${mark}<//>`)}
@@ -84,7 +84,7 @@ function Block({ block, core }) {
         <//>`}
       ${isEdited && edit.base.trim() !== current && html`
         <div class="meanwhile" role="status">
-          <p class="meta">This has changed since you began. Saving keeps both that change and yours.</p>
+          <p class="meta">This has changed since you began. Saving merges it with your edit.</p>
           <${Difference} before=${edit.base} after=${current} />
         </div>`}
       ${!block.inherited && html`<${Disclosure} label="History"><${History} item=${name} undoable /><//>`}
@@ -113,7 +113,7 @@ export function View() {
   const [adding, setAdding] = useState(false);
   const core = useLoad(() => delivered().then(() => call("memory.blocks")), [], { topics: ["core", "context"] });
   return html`
-    <${Page} title=${title} about="What Lucy has in mind in every conversation. You can both edit it, and every change can be undone."
+    <${Page} title=${title} about="What Lucy has in mind in every conversation. You and Lucy both edit it."
       tools=${html`<button type="button" onClick=${() => setAdding(true)}><${Icon} name="plus" />New block</button>`}>
       <${Loaded} from=${core}>${(data) => html`<${Blocks} core=${data} />`}<//>
       ${adding && html`<${NewBlock} onClose=${() => setAdding(false)} />`}

@@ -42,7 +42,7 @@ function Archive({ route }) {
   return html`
     <div id="memory" class=${classes(over && "over")} ...${handlers}>
       <${Page} title=${title} tools=${tools}
-        about="What Lucy looks up when it needs to. Correct what is wrong, retire what it should stop using, or have it forget for good.">
+        about="What Lucy looks up. Retiring sets something aside, and forgetting erases it.">
         <${Tabs} label="Kinds of memory" current=${tab.id}
           tabs=${TABS.map((one) => ({ ...one, href: link({ view: id, tab: one.id }) }))} />
         <${Imports} imports=${imports} />

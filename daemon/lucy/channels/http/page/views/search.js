@@ -1,13 +1,14 @@
 // Searching all that Lucy was told, with the reasons for each hit.
 
-import { html } from "../html.js";
-import { useCall } from "../load.js";
+import { call } from "../api.js";
+import { html, useState } from "../html.js";
+import { useCall, useStatus } from "../load.js";
 import { Around } from "../memory/around.js";
 import { Forget } from "../memory/forget.js";
-import { Dialogs, useOpen } from "../memory/item.js";
+import { Dialogs, Unfolding, choicesFor, useOpen } from "../memory/item.js";
 import { useKept } from "../memory/kept.js";
 import { Marked, fileName, origin, snippet, stated } from "../memory/wording.js";
-import { Disclosure, Empty, List, Loaded, Meta, More, Page } from "../ui/index.js";
+import { Empty, List, Loaded, Meta, More, Page, toast } from "../ui/index.js";
 import { counted, when } from "../words.js";
 
 export const id = "search";
@@ -17,7 +18,6 @@ export const icon = "search";
 const PAGE = 20;
 const MOST = 200;
 const LONGEST_SHOWN = 420;
-const OPENS = { document: "Open in its document", note: "Open", fact: "Open its message" };
 
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(share).toFixed(1)}`;
 
@@ -40,6 +40,10 @@ function Hit({ hit }) {
   const open = useOpen();
   const { id, kind, marks } = hit;
   const place = kind === "document" && hit.source_id;
+  function forget() {
+    call("memory.get", { id })
+      .then((item) => open(Forget, { choices: choicesFor(item) }), ({ message }) => toast(message, "bad"));
+  }
   return html`
     <${Meta} parts=${[html`<strong>${origin(hit)}</strong>`, fileName(hit.source), place, when(hit.time)]} />
     <p class="text"><${Marked} text=${shownOf(hit)} marks=${marks} /></p>
@@ -48,30 +52,35 @@ function Hit({ hit }) {
     <p class="meta reasons">${hit.reasons.join(" ")}</p>
     <div class="actions small">
       <button type="button" onClick=${() => open(Around, { id, kind, marks })}>
-        ${OPENS[kind] ?? "Open in its conversation"}
+        ${kind === "note" ? "Open" : "See in context"}
       </button>
-      <button type="button" class="quiet" onClick=${() => open(Forget, { choices: [["It", { id }]] })}>
-        Forget…
-      </button>
+      <button type="button" class="quiet" onClick=${forget}>Forget…</button>
     </div>
-    <${Disclosure} label=${`Score ${hit.score.toFixed(1)}`}><${Signals} signals=${hit.signals} /><//>`;
+    <${Unfolding} label=${`Score ${hit.score.toFixed(1)}`}><${Signals} signals=${hit.signals} /><//>`;
 }
+
+const summary = (count, shown) =>
+  count > shown || count === MOST ? `The best ${Math.min(shown, MOST)} hits` : counted(count, "hit");
 
 function Hits({ query }) {
   const [[asked, wanted], setWanted] = useKept("hits", []);
   const shown = asked === query ? wanted : PAGE;
   const limit = Math.min(shown + 1, MOST);
-  const found = useCall("search", { query, limit, explain: true, only_matches: true }, ["archive"]);
+  const [nearest, setNearest] = useState(false);
+  const found = useCall("search", { query, limit, explain: true, only_matches: !nearest }, ["archive"]);
+  const { unindexed } = useStatus().agent;
   return html`
     <${Loaded} from=${found}>${({ hits }) => html`
       <p class=${hits.length ? "meta" : "unseen"} role="status">
-        ${hits.length > shown || hits.length === MOST
-          ? `The best ${Math.min(shown, MOST)} hits` : counted(hits.length, "hit")}
+        ${nearest ? "Nothing matched, but these come nearest." : summary(hits.length, shown)}
       </p>
       <${List} class="hits" items=${hits.slice(0, shown)} empty=${html`
         <${Empty} icon="search" title="Nothing matched">
-          Nothing that Lucy was told has those words, or is about them.
-        <//>`}>${(hit) => html`<${Hit} hit=${hit} />`}<//>
+          Nothing has those words, or is clearly about them.
+          ${unindexed > 0 && " The newest items can be found only by their words for now."}
+        <//>
+        ${!nearest && html`
+          <button type="button" class="more" onClick=${() => setNearest(true)}>Show what comes nearest</button>`}`}>${(hit) => html`<${Hit} hit=${hit} />`}<//>
       <${More} pages=${{
         hasMore: hits.length > shown || found.loading,
         loading: found.loading,
