@@ -2,6 +2,7 @@
 
 Local time is the owner's. The process takes on `user.zone`, so `moment.astimezone()` is right
 everywhere, in plug-ins and libraries too. For arithmetic across a clock change, use `local_zone()`.
+A sender may say that they are in another zone. Their turn then tells the time by `speakers_zone()`.
 """
 
 import difflib
@@ -9,6 +10,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
@@ -19,6 +21,7 @@ from lucy.errors import InvalidInputError
 Clock = Callable[[], datetime]
 
 _chosen: ZoneInfo | None = None
+_speakers: ContextVar[ZoneInfo | None] = ContextVar("speakers_zone", default=None)
 
 
 def was_set_back(earlier: datetime | None, now: datetime) -> bool:
@@ -35,6 +38,26 @@ def local_zone() -> ZoneInfo:
     import tzlocal
 
     return _chosen or tzlocal.get_localzone()
+
+
+def speakers_zone() -> ZoneInfo:
+    return _speakers.get() or local_zone()
+
+
+def for_speaker(moment: datetime) -> datetime:
+    return moment.astimezone(_speakers.get())
+
+
+@contextmanager
+def speaking_from(name: str | None) -> Iterator[None]:
+    zone = None
+    with suppress(InvalidInputError):  # the message may have come here from another machine
+        zone = zone_named(name) if name else None
+    token = _speakers.set(zone)
+    try:
+        yield
+    finally:
+        _speakers.reset(token)
 
 
 def zone_named(name: str) -> ZoneInfo:

@@ -23,6 +23,17 @@ class Retract:
 
 
 @dataclass(frozen=True)
+class Draft:
+    """A piece of any reply as it streams, whoever waits for it. Sent only to those who ask."""
+
+    text: str
+    turn: str  # its message's key
+    step: int  # how many the turn has committed
+    fresh: bool  # it replaces the pieces before it
+    type: Literal["draft"] = "draft"
+
+
+@dataclass(frozen=True)
 class Reply:
     """A whole reply, committed, to a sender who is waiting for it."""
 
@@ -112,6 +123,6 @@ class Changed:
     type: Literal["changed"] = "changed"
 
 
-Speech = Delta | Retract | Reply | Unprompted
+Speech = Delta | Retract | Draft | Reply | Unprompted
 Event = Speech | Thought | ToolUse | Activity | Step | Done | Progress | Changed
 Publish = Callable[[Event], None]

@@ -62,6 +62,7 @@ class Home:
         self.tools = path / "tools"
         self.mcp_servers = path / "mcp.json"
         self.http_token = path / "http.token"
+        self.http_port = path / "http.port"  # the last one that was picked for the page
         self.trash = path / "deleting"
         self.unwanted_collections = path / "chroma-unwanted"
         self.replaced = path / "replaced"

@@ -76,6 +76,7 @@ class Incoming:
     depth: int = 0  # how many schedules in a row led to it
     origin: int | None = None  # the first of those, or 0 for any heartbeat
     task_id: int | None = None  # the task that its turn works on
+    zone: str | None = None  # the time zone that its sender is in, if they said
     # The intake sets it if there are files. Once they are stored, they are no longer among `parts`.
     files_digest: str | None = None
 
@@ -112,6 +113,8 @@ class TurnState:
     ending: bool = False  # a call of the latest step ends the turn
     acted: bool = False  # the turn spoke, edited memory or had outside effects
     read_with: int | None = None  # the earlier turn that read this message too
+    stopped: bool = False  # by the owner
+    draft: str = ""  # what has streamed of the reply, until its step is committed
     # Later messages of the same chat that this turn is reading. They stay pending until the model
     # has answered, so that each gets a turn of its own if this one fails.
     fragments: list["TurnState"] = field(default_factory=list)

@@ -34,6 +34,16 @@ async def open_view(page, title):
     return page.locator("main")
 
 
+async def say(page, text):
+    await page.get_by_label("Message", exact=True).fill(text)
+    await page.keyboard.press("Enter")
+
+
+def texts(page):
+    """Of the messages in the conversation."""
+    return page.locator(".message > :is(.text, .markdown)")
+
+
 async def remember(lucy, *texts):
     await lucy.call("import", items=[{"fingerprint": t, "text": t, "role": "user"} for t in texts])
 

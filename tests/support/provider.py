@@ -49,6 +49,7 @@ class Reply:
     unanswered: bool = False  # the request is read, and the connection closed without a word
     usage: object = None  # edits the chat format's true usage; returning None leaves it out
     hang: bool = False  # says nothing until `provider.release()`
+    hang_after: str = ""  # the same, once it has sent the piece that holds this
     pause: float = 0  # seconds between pieces
 
     def split(self, text):
@@ -281,7 +282,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._begin(200, format.content_type)
         for piece in format.pieces(reply):
             self._chunk(piece)
-            released.wait(reply.pause)
+            released.wait(600 if reply.hang_after and reply.hang_after in piece else reply.pause)
         if not reply.dropped:
             end = [format.failure(reply.error)] if reply.error else format.ending(reply, *usage)
             for piece in (*end, ""):

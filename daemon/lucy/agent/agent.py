@@ -14,7 +14,7 @@ from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
 from lucy.agent.schedules.heartbeat import beat, next_beat
 from lucy.agent.turn import Turn
-from lucy.clock import was_set_back
+from lucy.clock import speaking_from, was_set_back
 from lucy.errors import LucyError, QueuedError, StorageError, first_of
 from lucy.events import Done
 from lucy.logs import log
@@ -50,6 +50,7 @@ class Agent:
         self._turn: TurnState | None = None  # the one that is running, or ran last
         self._now = deps.memory.clock
         self._scope = anyio.CancelScope()
+        self._is_restarting = False  # the running turn was cancelled only to be tried afresh
         self._progress = anyio.Event()
         self._working = anyio.Lock()
         self._stalls = 0
@@ -124,21 +125,53 @@ class Agent:
 
     def drop(self, turn: TurnState) -> None:
         """Its key stays, so that sending it again starts no second turn."""
-        turn.state, turn.error = "done", None
+        turn.state, turn.error, turn.stopped = "done", None, True
         with self.store.transaction():
             self.store.inbox.save(turn)
             self.store.window.remove_event(turn.id)
             files = self.store.files.of_event(turn.id)
             self.store.files.remove(file.id for file in files if file.state == "new")
 
-    def cancel(self) -> bool:
-        """Stops the running turn. If that is a task's, the task waits to be resumed."""
-        running = self.activity not in (None, "tidying")
-        if running:
-            self._scope.cancel()
-        if (task := self._running_task()) and task.state == "open":
+    @property
+    def running(self) -> TurnState | None:
+        return None if self.activity in (None, "tidying") else self._turn
+
+    def cancel(self, key: str | None = None) -> bool:
+        """Stops the turn of that message, begun or not. With no key it is the running one, or the
+        owner's that waits for the model to come back. A task then waits to be resumed."""
+        running = self.running
+        turn = self.store.inbox.find(key) if key else running or self._owners_stalled_turn()
+        if turn and turn.read_with:
+            turn = self.store.inbox.lookup(turn.read_with)
+        if not turn or turn.state != "pending":
+            return False
+        if (task := self.deps.tasks.of(turn)) and task.state == "open":
             self.deps.tasks.wait(task, "resume")
-        return running
+        if running and running.id == turn.id:
+            self._is_restarting = False
+            self._scope.cancel()
+        elif not task:
+            self._withdraw(turn)
+        return True
+
+    def _owners_stalled_turn(self) -> TurnState | None:
+        turn = self.store.inbox.next_beside_tasks() if self.stall else None
+        is_asked = turn and turn.message.rights == "owner" and turn.message.kind != "schedule"
+        return turn if is_asked else None
+
+    def _withdraw(self, turn: TurnState) -> None:
+        journal, running = Journal(self.deps, turn), self.running
+        if turn.steps and not running:
+            journal.stop()
+        else:
+            journal.withdraw()
+        if running and any(later.id == turn.id for later in running.fragments):
+            running.fragments = [later for later in running.fragments if later.id != turn.id]
+            self._is_restarting = not self._scope.cancel_called  # the model has read it
+            self._scope.cancel()
+        if not self.store.inbox.has_pending():
+            self.stall = None
+        self._tell_waiters()
 
     def cancel_task(self, task: Task) -> None:
         self.deps.tasks.cancel(task)
@@ -307,11 +340,14 @@ class Agent:
         abandon |= self.deps.progress.was_stopped(turn)
         self.stall, self._turn, began = None, turn, anyio.current_time()
         with structlog.contextvars.bound_contextvars(turn=turn.id):
+            stopped = self._is_restarting = False
             try:
-                with self._doing(kind) as scope:
+                with self._doing(kind) as scope, speaking_from(turn.message.zone):
                     if not abandon and await self._attempts.may_try(turn):
                         await self._run(turn)
-                abandon |= scope.cancelled_caught and kind != "task"  # which goes on later
+                if scope.cancelled_caught and kind != "task":  # which goes on later
+                    abandon |= kind == "heartbeat"
+                    stopped = not (abandon or self._is_restarting)
             except (OutageError, StorageError) as error:
                 abandon = kind == "heartbeat"
                 if kind == "task" and isinstance(error, CapError):  # people may still have room
@@ -319,9 +355,12 @@ class Agent:
                 elif not abandon:
                     self.hold(error)
             # What a failed commit changed in memory is not on disk.
+            draft = turn.draft
             turn = replace(self.store.inbox.get(turn.id), fragments=turn.fragments)
             if abandon:
                 Journal(self.deps, turn).close()
+            elif stopped and turn.state == "pending":
+                Journal(self.deps, turn).stop(draft)
             if turn.state != "pending":
                 self.deps.publish(Done(kind, turn.acted, round(anyio.current_time() - began, 3)))
                 self._finished(turn)

@@ -60,7 +60,11 @@ class Approvals:
         store = self._store
         asker = store.inbox.get(approval.event_id).message
         text = self._prompts(
-            "notices/answered", answer=answer, tool=approval.tool, in_task=bool(asker.task_id)
+            "notices/answered",
+            answer=answer,
+            arguments=approval.arguments,
+            in_task=bool(asker.task_id),
+            tool=approval.tool,
         )
         message = replace(
             asker,
@@ -72,6 +76,7 @@ class Approvals:
         )
         with store.transaction():
             turn = store.inbox.add(message)
+            store.calls.answer(approval.id, answer, turn.id)
             if answer == "allowed":
                 approval.answer_id = turn.id
                 store.approvals.save(approval)

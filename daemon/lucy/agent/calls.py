@@ -17,9 +17,9 @@ from lucy.toolbox.toolbox import Result, unwrapped
 async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: ToolCall) -> None:
     toolbox, call = deps.toolbox, unwrapped(made)
     if turn.running_call == call.id:
-        return journal.result(call, Result(deps.prompts("results/interrupted")))
+        return journal.result(call, Result(deps.prompts("results/interrupted")), state="stopped")
     if (task := deps.tasks.of(turn)) and task.has_ended and call.name != SPEAK:
-        return journal.result(call, Result(deps.prompts("results/task_ended")))
+        return journal.result(call, Result(deps.prompts("results/task_ended")), state="skipped")
     if not (tool := toolbox.get(call.name)):
         known = [one.name for one in deps.permitted(turn.message.rights)]
         return journal.result(call, toolbox.unknown(call.name, known))
@@ -38,7 +38,8 @@ async def execute(deps: AgentDeps, journal: Journal, turn: TurnState, made: Tool
 
     if not tool.repeatable:
         if deps.store.approvals.holds_up(turn.id):  # it may build on the call that waits
-            return journal.result(call, Result(deps.prompts("results/held"), ends_turn=True))
+            held = Result(deps.prompts("results/held"), ends_turn=True)
+            return journal.result(call, held, state="skipped")
         journal.intend(call)
         await deps.store.database.sync()
     context = CallContext(deps, turn)

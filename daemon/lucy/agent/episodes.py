@@ -47,7 +47,7 @@ class EpisodeLog:
         """A turn that was cancelled, or that waits for approval, has no outcome to learn from."""
         if not turn.message.task_id and (episode := self._store.episodes.of_event(turn.id)):
             episode.answer, episode.stage = self.answer_of(turn), "ended"
-            if episode.answer and not self._store.approvals.holds_up(turn.id):
+            if episode.answer and not (turn.stopped or self._store.approvals.holds_up(turn.id)):
                 self._store.episodes.save(episode)
             else:
                 self._store.episodes.remove([episode.id])

@@ -22,7 +22,7 @@ from lucy.agent.journal import Journal
 from lucy.agent.rules.hearing import Correction, heed
 from lucy.agent.tasks.checks import run_check
 from lucy.agent.tasks.progress import complete_for_task
-from lucy.events import Delta, Retract, Step
+from lucy.events import Delta, Draft, Retract, Step
 from lucy.messages import TurnState
 from lucy.model.failures import ContextOverflowError, PictureError, RejectedError
 from lucy.model.messages import Completion, Request
@@ -66,6 +66,7 @@ class Turn:
             else:
                 answer = await self._ask()
                 journal.step(answer, self._preamble.recalled.scores)
+                state.draft = ""
 
     async def _begin(self) -> None:
         deps, state = self._deps, self._state
@@ -110,6 +111,7 @@ class Turn:
         deps, preamble = self._deps, self._preamble
         context = await self._make_room()
         deps.publish(Step("task" if self._is_task else self._kind, context.usage, context.budget))
+        self._draft("")
         try:
             if self._guide:
                 answer = await self._guide.step()
@@ -189,3 +191,11 @@ class Turn:
     def _stream(self, text: str) -> None:
         key = self._state.message.key
         self._deps.publish(Delta(text, key) if text else Retract(key))
+        self._draft(text)
+
+    def _draft(self, text: str) -> None:
+        """No text voids the draft. What a reminder's turn writes may yet turn out to be silence."""
+        state = self._state
+        if self._kind in ("message", "allowed", "denied") and not self._is_task:
+            state.draft = state.draft + text if text else ""
+            self._deps.publish(Draft(text, state.message.key, state.steps, fresh=not text))

@@ -18,7 +18,7 @@ LOOK_EVERY = 2  # seconds, in the folders of skills
 
 # Each topic, and the tables that it is read from. No method that only reads may write to these.
 _TABLES = {
-    "conversation": ("record", "event", "outgoing", "file", "recalled"),
+    "conversation": ("record", "event", "outgoing", "file", "recalled", "call"),
     "context": ("entry", "block", "state"),
     "core": ("block", "change"),
     "archive": ("record", "fact", "restatement", "digest", "change"),

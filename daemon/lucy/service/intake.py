@@ -91,6 +91,12 @@ class Intake:
         self._retry_now(agent, even_if_capped=message.rights == "owner")
         return is_new
 
+    async def leave(self, name: str, message: Incoming, *, create: bool = False) -> None:
+        """Returns once it is on disk. Its replies go wherever the owner is."""
+        async with self._use_agent(name, create=create) as agent:
+            await self.accept(agent, message)
+            await agent.store.database.sync()
+
     @asynccontextmanager
     async def send_and_wait(
         self, name: str, message: Incoming, *, create: bool = False

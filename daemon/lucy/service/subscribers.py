@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 
-from lucy.events import Event, Publish, Thought, Unprompted, UnpromptedWithFiles
+from lucy.events import Draft, Event, Publish, Thought, Unprompted, UnpromptedWithFiles
 from lucy.messages import Outgoing
 
 BACKLOG = 10_000  # a subscriber this far behind misses events, rather than holding up the agent
@@ -20,7 +20,13 @@ class Subscriber:
     stream: MemoryObjectSendStream[Event]
     unprompted: bool
     thoughts: bool
+    drafts: bool
     offered: dict[int, float] = field(default_factory=dict)  # when it was sent each message
+
+    def wants(self, event: Event) -> bool:
+        if isinstance(event, Draft):
+            return self.drafts
+        return self.thoughts or not isinstance(event, Thought)
 
     def send(self, event: Event) -> bool:
         """Runs within the agent's turn, so a reader that lags or has left must raise nothing."""
@@ -40,11 +46,17 @@ class Subscribers:
 
     @contextmanager
     def subscribe(
-        self, agent: str, *, unprompted: bool, thoughts: bool, changes: bool = False
+        self,
+        agent: str,
+        *,
+        unprompted: bool,
+        thoughts: bool,
+        changes: bool = False,
+        drafts: bool = False,
     ) -> Iterator[MemoryObjectReceiveStream[Event]]:
         """The caller closes the stream, which ends after the last event sent within the block."""
         sending, receiving = anyio.create_memory_object_stream[Event](BACKLOG)
-        subscriber = Subscriber(sending, unprompted, thoughts)
+        subscriber = Subscriber(sending, unprompted, thoughts, drafts)
         self._by_agent[agent].append(subscriber)
         if changes:
             self.of_changes[subscriber] = agent
@@ -64,7 +76,7 @@ class Subscribers:
         for observe in self.observers:
             observe(event)
         for subscriber in self._by_agent.get(agent, ()):
-            if subscriber.thoughts or not isinstance(event, Thought):
+            if subscriber.wants(event):
                 subscriber.send(event)
 
     def of_messages(self, agent: str) -> list[Subscriber]:

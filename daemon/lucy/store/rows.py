@@ -65,6 +65,7 @@ class InboxRow(Row, table=True):
     origin: int | None = None
     task_id: int | None = None
     files_digest: str | None = None
+    zone: str | None = None
     state: str = "pending"
     attempts: int = 0
     error: str | None = None
@@ -77,6 +78,7 @@ class InboxRow(Row, table=True):
     ending: bool = False
     acted: bool = False
     read_with: int | None = None
+    stopped: bool = False
 
     @property
     def address(self) -> Address | None:
@@ -95,6 +97,19 @@ class Record(Row, table=True):
     source_id: str | None = None  # its id there, or the sender's
     fingerprint: str | None = None  # keeps an import from adding it twice
     event_id: int | None = None
+
+
+class CallRow(Row, table=True):
+    __tablename__ = "call"
+
+    id: int = Field(default=None, primary_key=True)  # its record's
+    event_id: int
+    # running, then: done, failed, stopped or skipped; or waiting, then: allowed, denied or expired.
+    # The record that an allowed call gets from the turn that runs it is marked "again".
+    state: str
+    result_id: int | None = None
+    approval_id: int | None = None
+    doubt: str | None = None  # why the owner was asked, if no rule says so
 
 
 class FileRow(Row, table=True):

@@ -13,6 +13,7 @@ from lucy.agent.context.tool_listing import LIKELY, ToolListing, likely_tools, r
 from lucy.agent.context.tool_notes import tool_notes
 from lucy.agent.deps import AgentDeps
 from lucy.agent.people import USER, without_notes
+from lucy.clock import for_speaker
 from lucy.events import Activity
 from lucy.logs import log
 from lucy.memory.answers import asked_in
@@ -183,7 +184,7 @@ def lines_for(deps: AgentDeps, hits: Iterable[Hit], room: int) -> Recollection:
 def _situation(deps: AgentDeps) -> str:
     budget, memory = deps.budget, deps.memory
     blocks = [(b.name, count(b.text), budget.block_limit(b)) for b in memory.core.blocks().values()]
-    now = memory.clock().astimezone()
+    now = for_speaker(memory.clock())
     sizes = memory.sizes()
     sizes["archived"] += memory.template.archived() if memory.template else 0
     return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **sizes)

@@ -17,6 +17,7 @@ from lucy.agent.guided.wording import unframed
 from lucy.agent.schedules.reminders import as_wake_up, when_of
 from lucy.agent.schedules.when import UnclearTimeError, When, describe_moment, next_due, read_when
 from lucy.agent.schedules.when.moving import moved
+from lucy.clock import for_speaker
 from lucy.memory.search import english
 from lucy.memory.search.dating import with_dates
 from lucy.messages import TurnState
@@ -107,7 +108,7 @@ class Actions:
             values |= self._listing()
         elif call.name == "pause_heartbeats":
             until = store.state().paused_until or self._now
-            values["until"] = describe_moment(until.astimezone(), self._now)
+            values["until"] = describe_moment(for_speaker(until), self._now)
         return self._deps.prompts(f"replies/{template}", **values)
 
     def _remember(self, fact: str) -> Completion:
@@ -196,7 +197,7 @@ class Actions:
 
     @property
     def _now(self) -> datetime:
-        return self._deps.memory.clock().astimezone()
+        return for_speaker(self._deps.memory.clock())
 
 
 def _call(tool: str, /, **arguments: object) -> ToolCall:

@@ -16,6 +16,7 @@ from lucy.agent.schedules.when.hours import length_of
 from lucy.agent.schedules.when.moving import shifted
 from lucy.agent.schedules.when.phrases import phrases, repeats, slots_of
 from lucy.agent.schedules.when.spelling import normalise
+from lucy.clock import for_speaker
 from lucy.memory.search.catalogue import Catalogue
 from lucy.memory.search.query import clean, read_query
 from lucy.tool_api import WakeUp
@@ -59,7 +60,7 @@ def time_asked(message: str, about: str, when: str, now: datetime) -> str | None
         return settled
     words = _time_in(message, about, when, now)
     if words and now.hour < _STILL_UP and "tomorrow" in normalise(words):
-        day = next_due(words, now).astimezone().date()
+        day = for_speaker(next_due(words, now)).date()
         raise either(day_words(day - timedelta(days=1)), day_words(day))
     return words
 
@@ -192,8 +193,8 @@ async def meant(
 def _due_at(reminders: Sequence[WakeUp], when: str, now: datetime) -> list[WakeUp]:
     form = "%H:%M" if "hour" in _slots(when) else "%F"
     with suppress(UnclearTimeError):
-        due = next_due(when, now).astimezone()
-        return [one for one in reminders if f"{one.due.astimezone():{form}}" == f"{due:{form}}"]
+        due = for_speaker(next_due(when, now))
+        return [one for one in reminders if f"{for_speaker(one.due):{form}}" == f"{due:{form}}"]
     return []
 
 

@@ -1,7 +1,8 @@
-"""What is said when a task's turn ends or a turn is parked, within the journal's commit."""
+"""What is said when a task's turn ends, or any is parked or stopped, in the journal's commit."""
 
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.journal.writer import Writer
+from lucy.agent.people import speaker_of
 from lucy.agent.silence import is_silence
 from lucy.agent.tasks.checks import Verdict
 from lucy.store.rows import Entry
@@ -43,3 +44,34 @@ def set_aside(writer: Writer) -> None:
         writer.send(writer.notice(deps.prompts("notices/parked", text="", agent=deps.name)))
     if deps.is_on_a_queue and message.channel:  # nobody watches a guest's inbox
         deps.handovers.raise_in(turn, deps.prompts("notices/unanswered", agent=deps.name))
+
+
+def note_stop(writer: Writer, draft: str) -> None:
+    """The partial reply is sent to nobody. The model is told, or it would finish the job later."""
+    deps, turn = writer.deps, writer.turn
+    turn.stopped = True
+    if draft.strip():
+        record = deps.memory.keep_message("assistant", draft.strip(), event_id=turn.id)
+        writer.show("assistant", writer.excerpt(record), record)
+    writer.show("user", deps.prompts("notices/stopped"), None)
+
+
+def take_back(writer: Writer) -> None:
+    """Another turn may be running, so nothing is added to the context."""
+    deps, turn, message = writer.deps, writer.turn, writer.turn.message
+    store, files = deps.store, deps.store.files.of_event(turn.id)
+    if message.kind == "message" and not turn.record_id:
+        turn.record_id = deps.memory.keep_message(
+            "user",
+            message.text if message.text.strip() else "\n".join(file.name for file in files),
+            speaker=speaker_of(message, deps.rights(message.rights)),
+            time=message.time,
+            source_id=message.key,
+            event_id=turn.id,
+        ).id
+    store.files.remove(file.id for file in files if file.state == "new")
+    store.window.remove_event(turn.id)
+    if turn.steps:  # its edits to core memory were shown only in those entries
+        deps.memory.core.refresh_head()
+    turn.state, turn.error, turn.stopped = "done", None, True
+    deps.episodes.note_end(turn)

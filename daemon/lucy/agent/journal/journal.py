@@ -10,7 +10,7 @@ from lucy.agent.call_context import CallContext
 from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.files.pictures import blame_withheld
-from lucy.agent.journal.ending import report_on_task, set_aside
+from lucy.agent.journal.ending import note_stop, report_on_task, set_aside, take_back
 from lucy.agent.journal.opening import remember, remember_with_files, take_in_fragments, tell_of
 from lucy.agent.journal.writer import Writer
 from lucy.agent.silence import is_silence
@@ -78,7 +78,8 @@ class Journal:
                 self._writer.think(str((call.parsed() or {}).get(THOUGHT) or ""))
                 searchable = deps.toolbox.is_searchable(call.name)
                 written = f"{call.name} {call.arguments}"
-                deps.memory.keep("call", written, searchable=searchable, event_id=turn.id)
+                kept_as = deps.memory.keep("call", written, searchable=searchable, event_id=turn.id)
+                deps.store.calls.begin(kept_as.id, turn.id, runs=not output.cut_off)
             runnable = [] if output.cut_off else calls
             if record or runnable:
                 shown = self._writer.excerpt(record) if record else ""
@@ -131,7 +132,9 @@ class Journal:
                 delay = self._writer.notice(deps.prompts("notices/awaiting"))
                 self._writer.announce(deps.outbox.reply(turn, delay, interim=True))
             turn.acted = True
-            self.result(call, Result(deps.prompts("results/awaiting"), ends_turn=True))
+            deps.store.calls.end(turn.id, "waiting", approval_id=approval.id, doubt=doubt)
+            awaiting = Result(deps.prompts("results/awaiting"), ends_turn=True)
+            self.result(call, awaiting, state="waiting")
 
     def resume_allowed_call(self) -> None:
         if approval := self._approval():
@@ -141,8 +144,11 @@ class Journal:
         approval = self._approval()
         return bool(approval and (approval.tool, approval.arguments) == (call.name, call.arguments))
 
-    def result(self, call: ToolCall, result: Result, context: CallContext | None = None) -> None:
-        """Store a call's result together with its edits to memory."""
+    def result(
+        self, call: ToolCall, result: Result, context: CallContext | None = None, state: str = ""
+    ) -> None:
+        """Store a call's result together with its edits to memory. `state` is for one that has
+        not run to its end."""
         deps, turn = self._deps, self._turn
         with self._writer.commit():
             if context and not result.failed:
@@ -165,6 +171,9 @@ class Journal:
             record = deps.memory.keep(
                 "result", stored.text, searchable=searchable, event_id=turn.id, source=source
             )
+            if state != "waiting":
+                state = state or ("failed" if result.failed else "done")
+                deps.store.calls.end(turn.id, state, result_id=record.id)
             if stored is not result:
                 turn.borrowed[record.id] = deps.budget.excerpt(result.text, deps.budget.message)
             self._writer.show("tool", self._writer.excerpt(record), record, call_id=call.id)
@@ -194,6 +203,22 @@ class Journal:
                 self._writer.send(record)
                 self._writer.show("assistant", explanation, record)
             self._close()
+
+    def stop(self, draft: str = "") -> None:
+        """The owner has stopped the turn that the model was working on. What it had said stays."""
+        if not self._turn.record_id:
+            self.withdraw()
+            return
+        with self._writer.commit():
+            take_in_fragments(self._writer)
+            note_stop(self._writer, draft)
+            self._close()
+
+    def withdraw(self) -> None:
+        """The owner has taken a message back. It stays in recall, and out of the context."""
+        with self._writer.commit():
+            take_back(self._writer)
+            self._use_up_approval()
 
     def park(self) -> None:
         with self._writer.commit():

@@ -6,6 +6,7 @@ from datetime import timedelta
 from lucy.agent.files.showing import problems_with, show_files
 from lucy.agent.journal.writer import Writer
 from lucy.agent.people import OWNER, USER, one_line, speaker_of, without_notes
+from lucy.clock import for_speaker
 from lucy.messages import Incoming, Text
 from lucy.store.rows import FileRow, Record
 
@@ -45,7 +46,7 @@ def remember(writer: Writer, message: Incoming) -> Record:
         if message.sender and speaker != USER and message.reply_to:
             lines.insert(0, deps.prompts("notices/for", **about))
     if previous and record.time - previous[0].time > _GAP:
-        lines.insert(0, deps.prompts("notices/gap", time=record.time.astimezone()))
+        lines.insert(0, deps.prompts("notices/gap", time=for_speaker(record.time)))
     writer.show("user", "\n".join(lines), record)
     return record
 

@@ -96,11 +96,12 @@ class Reminders:
         """It has the rights of the turn that set it, and its reply goes where that turn's went."""
         turn = self._store.inbox.lookup(schedule.event_id)
         parent = turn.message if turn else None
+        zone = schedule.zone if parent and parent.zone else None
         text = self._prompts(
             "schedule",
             id=schedule.id,
             text=schedule.text,
-            due=schedule.due.astimezone(),
+            due=schedule.due.astimezone(zone_named(zone) if zone else None),
             late=late,
             repeats=schedule.repeats,
             again=next_after(when_of(schedule), self._now()) is not None,
@@ -115,6 +116,7 @@ class Reminders:
             sender=parent.sender if parent else None,
             channel=parent.channel if parent else None,
             reply_to=parent.reply_to if parent else None,
+            zone=zone,
         )
         return self._loops.descended(message, schedule, parent)
 

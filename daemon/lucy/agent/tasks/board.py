@@ -246,5 +246,5 @@ class Tasks:
         asker = turn.message
         if asker.kind == "heartbeat":
             asker = replace(asker, depth=FREE_DEPTH, origin=HEARTBEATS)
-        kept = ("sender", "channel", "reply_to", "hops", "depth", "origin")
+        kept = ("sender", "channel", "reply_to", "hops", "depth", "origin", "zone")
         return replace(own, **{name: getattr(asker, name) for name in kept})

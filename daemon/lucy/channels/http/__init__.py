@@ -2,6 +2,8 @@
 
 import os
 import socket
+from contextlib import suppress
+from pathlib import Path
 
 import anyio
 from anyio.abc import TaskGroup, TaskStatus
@@ -29,14 +31,15 @@ class HttpServer:
             await anyio.sleep_forever()
 
     def open(self) -> Tokens:
-        """With no port set, on any free one."""
+        """With no port set, on a free one."""
         if not self._tokens:
             from lucy.channels.http.server import run_server  # slow, and many never need it
 
             settings = self._daemon.settings.http
             tokens = Tokens(settings, self._daemon.home, self._daemon.clock)
-            listener = _listen(settings.host, settings.port or 0)
-            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+            host, memo = settings.host, self._daemon.home.http_port
+            listener = _listen(host, settings.port) if settings.port else _listen_again(host, memo)
+            host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
             self.url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
             self._tokens = tokens
             self._tasks.start_soon(run_server, self._daemon, tokens, listener)
@@ -47,6 +50,17 @@ class HttpServer:
         tokens = self.open()
         page = f"{self.url}/#ticket={tokens.issue_ticket()}"
         return {"url": self.url, "token": tokens.owner, "page": page}
+
+
+def _listen_again(host: str, memo: Path) -> socket.socket:
+    """On last time's port if that is free, so that a page left open finds its way back."""
+    with suppress(OSError, ValueError, OverflowError, LucyError):
+        return _listen(host, int(memo.read_text()))
+    listener = _listen(host, 0)
+    with suppress(OSError):
+        memo.touch(mode=0o600)
+        memo.write_text(f"{listener.getsockname()[1]}\n")
+    return listener
 
 
 def _listen(host: str, port: int) -> socket.socket:

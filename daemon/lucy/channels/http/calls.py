@@ -1,16 +1,19 @@
 """The socket's methods: one JSON-RPC request in, its response and any notifications out."""
 
 import anyio
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
 from lucy.channels.http.responses import Outlet, Written
-from lucy.channels.rpc import Caller
+from lucy.channels.rpc import LONGEST_REQUEST, Caller
 from lucy.service.daemon import Daemon
 
 
 async def answer(daemon: Daemon, request: Request) -> Response:
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
+    if len(body) > LONGEST_REQUEST and b'"files"' not in body:
+        raise HTTPException(413)
 
     async def converse(outlet: Outlet) -> None:
         async def hang_up() -> None:

@@ -37,7 +37,12 @@ def application(daemon: Daemon, tokens: Tokens) -> Starlette:
                 max_body_size=LONGEST_WITH_FILES,
             ),
             Route("/webhook/{agent}", partial(webhook.receive, daemon), methods=["POST"]),
-            Route("/rpc", partial(calls.answer, daemon), methods=["POST"]),
+            Route(
+                "/rpc",
+                partial(calls.answer, daemon),
+                methods=["POST"],
+                max_body_size=LONGEST_WITH_FILES,
+            ),
             Route("/health", partial(monitoring.health, daemon)),
             Route("/metrics", metrics.scrape),
             *pages.routes(tokens),

@@ -11,8 +11,9 @@ from anyio.to_thread import run_sync
 from pydantic import Field, StrictInt
 
 from lucy.agent.agent import Agent
+from lucy.clock import zone_named
 from lucy.errors import InvalidInputError, LucyError
-from lucy.events import Unprompted
+from lucy.events import Draft, Unprompted
 from lucy.messages import Incoming, Text
 from lucy.model.messages import Json
 from lucy.service.intake import LONGEST_TEXT
@@ -27,6 +28,8 @@ async def send(
     id: Label | StrictInt | None = None,
     alone: bool = False,
     files: list[Upload] | None = None,
+    wait: bool = True,
+    zone: Label | None = None,
 ) -> Json:
     if not (files or text.strip()):
         raise InvalidInputError("Bad parameter text: It is blank. Give some text, or files.")
@@ -36,15 +39,19 @@ async def send(
         parts=(Text(text), *attached),
         time=call.daemon.clock(),
         conversation=secrets.token_hex(8) if alone else "",
+        zone=zone and zone_named(zone).key,
     )
+    if not wait:
+        await call.daemon.intake.leave(call.name, message, create=True)
+        return {"id": message.key}
     sending = call.daemon.intake.send_and_wait(call.name, message, create=True)
     answer = await call.until_answered.enter_async_context(sending)
     return answer.result
 
 
-@agent_method("cancel")
-async def cancel(agent: Agent) -> Json:
-    return {"cancelled": agent.cancel()}
+@agent_method("cancel", wake=True)
+async def cancel(agent: Agent, id: Label | StrictInt | None = None) -> Json:
+    return {"cancelled": agent.cancel(None if id is None else str(id))}
 
 
 @method("subscribe")
@@ -54,17 +61,21 @@ async def subscribe(
     thoughts: bool = False,
     acknowledge: bool = False,
     changes: bool = False,
+    drafts: bool = False,
 ) -> Json:
     daemon, answered = call.daemon, anyio.Event()
     call.until_answered.callback(answered.set)
     subscription = daemon.subscribers.subscribe(
-        call.name, unprompted=unprompted, thoughts=thoughts, changes=changes
+        call.name, unprompted=unprompted, thoughts=thoughts, changes=changes, drafts=drafts
     )
     events = call.peer.until_finished.enter_context(subscription)
+    so_far = _draft_so_far(call) if drafts else None
 
     async def forward() -> None:
         with events:
             await answered.wait()
+            if so_far:
+                await call.peer.notify("event", {"agent": call.name} | asdict(so_far))
             async for event in events:
                 await call.peer.notify("event", {"agent": call.name} | asdict(event))
                 if isinstance(event, Unprompted) and call.peer.has_read and not acknowledge:
@@ -77,6 +88,11 @@ async def subscribe(
             agent.prewarm()
             daemon.pool.wake(agent.name)
     return {"subscribed": call.name}
+
+
+def _draft_so_far(call: Call) -> Draft | None:
+    turn = next((one.running for one in call.daemon.pool.agents() if one.name == call.name), None)
+    return Draft(turn.draft, turn.message.key, turn.steps, True) if turn and turn.draft else None
 
 
 @method("acknowledge")

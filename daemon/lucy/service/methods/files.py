@@ -1,6 +1,7 @@
 """Files on the socket. Those that come in are inline, and those that go out are fetched by id."""
 
 import base64
+from functools import partial
 
 from anyio.to_thread import run_sync
 from pydantic import BaseModel, ConfigDict
@@ -26,8 +27,11 @@ class Upload(BaseModel):
 
 
 @agent_method("file.get")
-async def get(agent: Agent, id: Id) -> Json:
+async def get(agent: Agent, id: Id, scaled: bool = False) -> Json:
     if not (row := agent.store.files.get(id)) or not row.size:
         raise InvalidInputError(f"No file {id} is kept. Ask the agent to send it again.")
     stored = agent.store.files.stored(row)
+    if scaled and (jpeg := await run_sync(partial(agent.store.files.data, id, scaled=True))):
+        smaller = {"media_type": "image/jpeg", "size": len(jpeg)}
+        return stored.listed | smaller | {"data": base64.b64encode(jpeg).decode()}
     return stored.listed | {"data": base64.b64encode((await run_sync(stored.read)).data).decode()}

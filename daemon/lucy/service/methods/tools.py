@@ -48,16 +48,16 @@ async def list_approvals(call: Call, all_agents: bool = False) -> Json:
 
 
 @method("approvals.allow")
-async def allow(call: Call, id: Id, task: bool = False) -> Json:
-    return await _answer(call, id, "allowed", for_task=task)
+async def allow(call: Call, id: Id, task: bool = False, wait: bool = True) -> Json:
+    return await _answer(call, id, "allowed", wait, for_task=task)
 
 
 @method("approvals.deny")
-async def deny(call: Call, id: Id) -> Json:
-    return await _answer(call, id, "denied")
+async def deny(call: Call, id: Id, wait: bool = True) -> Json:
+    return await _answer(call, id, "denied", wait)
 
 
-async def _answer(call: Call, id: int, answer: str, *, for_task: bool = False) -> Json:
+async def _answer(call: Call, id: int, answer: str, wait: bool, *, for_task: bool = False) -> Json:
     """A sender on a queue gets the replies. Otherwise the owner does, unless a task asked."""
     async with call.agent() as agent:
         deps = agent.deps
@@ -69,6 +69,9 @@ async def _answer(call: Call, id: int, answer: str, *, for_task: bool = False) -
             raise InvalidInputError(f"Call {id} is not part of a task. Allow it by itself.")
         message = deps.approvals.settle(approval, answer, for_task=for_task)
         if message.reply_to or message.task_id:
+            return {"replies": []}
+        if not wait:
+            await call.daemon.intake.leave(agent.name, message)
             return {"replies": []}
         sending = call.daemon.intake.send_and_wait(agent.name, message)
         return (await call.until_answered.enter_async_context(sending)).result

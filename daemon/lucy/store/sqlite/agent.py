@@ -9,6 +9,7 @@ from lucy.store.sqlite import MIGRATIONS
 from lucy.store.sqlite.approvals import Approvals
 from lucy.store.sqlite.blocks import Blocks, Changes
 from lucy.store.sqlite.browsing import Browsing
+from lucy.store.sqlite.calls import Calls
 from lucy.store.sqlite.chunks import Chunks
 from lucy.store.sqlite.database import Database
 from lucy.store.sqlite.digests import Digests
@@ -44,6 +45,7 @@ class AgentStore:
         self.files = Files(self.database)
         self.records = Records(self.database)
         self.browsing = Browsing(self.database)
+        self.calls = Calls(self.database)
         self.transcript = Transcript(self.database)
         self.window = Window(self.database)
         self.blocks = Blocks(self.database)

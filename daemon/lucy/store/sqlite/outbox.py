@@ -21,6 +21,10 @@ _SAID = (
 )
 _OF_TURN = _SAID.where(OutboxRow.event_id == param("id"))
 _FOR_OWNER = _SAID.where(_UNDELIVERED, col(OutboxRow.queue).is_(None), ~col(OutboxRow.held))
+_UNREAD = select(OutboxRow.id, OutboxRow.record_id).where(
+    _UNDELIVERED, col(OutboxRow.queue).is_(None), ~col(OutboxRow.held)
+)
+_APPROVAL_IN = select(OutboxRow.approval_id).where(OutboxRow.record_id == param("id"))
 _UNNOTIFIED = _FOR_OWNER.where(~col(OutboxRow.notified))
 _RECENT_OR_BACK = _UNNOTIFIED.where(
     or_(Record.time > param("since"), col(OutboxRow.route).is_not(None))
@@ -59,6 +63,14 @@ class OutboxRows(Queries):
     def waiting(self) -> list[Outgoing]:
         """For the owner."""
         return [*map(self._outgoing, self._db.all(_FOR_OWNER))]
+
+    def unread(self) -> list[tuple[int, int]]:
+        """The same, as their ids and their records'."""
+        return self._db.all(_UNREAD)
+
+    def approval_in(self, record_id: int) -> int | None:
+        """That this notice asks about."""
+        return self._db.first(_APPROVAL_IN, id=record_id)
 
     def unnotified(self) -> list[Outgoing]:
         return [*map(self._outgoing, self._db.all(_UNNOTIFIED))]

@@ -29,6 +29,7 @@ EXPORTED: tuple[type[SQLModel], ...] = (
     rows.UnsavedEdit,
     rows.InboxRow,
     rows.Record,
+    rows.CallRow,
     rows.FileRow,
     rows.Blob,
     rows.Recalled,

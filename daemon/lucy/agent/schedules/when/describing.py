@@ -10,7 +10,7 @@ from lucy.agent.schedules.when.doubts import listed
 from lucy.agent.schedules.when.hours import SECONDS, clock_face
 from lucy.agent.schedules.when.rules import LAST_DATE, MIDNIGHT, WORKDAYS, Rule, When
 from lucy.agent.schedules.when.spelling import ordinal
-from lucy.clock import zone_named
+from lucy.clock import for_speaker, zone_named
 from lucy.memory.search.time_words import MONTHS, WEEKDAYS
 
 _LONG_MONTHS = ("January", "March", "May", "July", "August", "October", "December")
@@ -102,7 +102,7 @@ def _day(day: date, now: datetime, zone: tzinfo | None) -> str:
     """ "Tomorrow" is said only where it is the owner's tomorrow too."""
     today = now.astimezone(zone).date()
     near = {0: "today", 1: "tomorrow"}.get((day - today).days)
-    if near and today == now.astimezone().date():
+    if near and today == for_speaker(now).date():
         return f"{near} ({day_words(day, year=False)})"
     return f"on {day_words(day)}"
 

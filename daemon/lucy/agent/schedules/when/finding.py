@@ -9,7 +9,7 @@ from lucy.agent.schedules.when.hours import length_of
 from lucy.agent.schedules.when.phrases import phrases, repeats, slots_of
 from lucy.agent.schedules.when.reading import read_timing
 from lucy.agent.schedules.when.spelling import normalise
-from lucy.clock import local_zone
+from lucy.clock import speakers_zone
 
 _NEARBY = 40
 _READ = "§"  # stands for words that were read as a time
@@ -74,7 +74,7 @@ def sure_when(message: str, now: datetime) -> str | None:
         return None
     words = " ".join([*runs, *unread])
     try:
-        due = read_timing(words, now.astimezone(local_zone())).due
+        due = read_timing(words, now.astimezone(speakers_zone())).due
     except UnclearTimeError as error:
         if len(runs) == 1 or unread or isinstance(error, AmbiguousTimeError):
             raise

@@ -14,7 +14,7 @@ from lucy.agent.schedules.when.repeating import repeat_meant
 from lucy.agent.schedules.when.rules import When, runs_after
 from lucy.agent.schedules.when.spelling import normalise
 from lucy.agent.schedules.when.zones import zone_meant
-from lucy.clock import local_zone, zone_named
+from lucy.clock import speakers_zone, zone_named
 
 _SHORTHANDS = {
     "@hourly": "0 * * * *",
@@ -30,13 +30,13 @@ _LONGEST_TEXT = 300
 
 
 def next_due(words: str, now: datetime) -> datetime:
-    """The time that words such as "in 10 minutes" or "tomorrow at 9" mean, in the owner's zone."""
+    """What words such as "in 10 minutes" or "tomorrow at 9" mean, in the speaker's zone."""
     return read_when(words, None, now).due
 
 
 def read_when(text: str, zone: str | None, now: datetime) -> When:
-    """A zone that the words name comes before `zone`, and that before the owner's."""
-    when = read_timing(text, now.astimezone(zone_named(zone) if zone else local_zone()))
+    """A zone that the words name comes before `zone`, and that before the speaker's."""
+    when = read_timing(text, now.astimezone(zone_named(zone) if zone else speakers_zone()))
     if when.due <= now.astimezone(UTC):
         due = when.due.astimezone(zone_named(when.zone))
         raise UnclearTimeError(f"{due:%Y-%m-%d %H:%M} has already passed. Give a later time.")

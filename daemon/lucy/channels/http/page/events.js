@@ -18,21 +18,29 @@ export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume
 
 class Feed {
   listeners = new Set();
+  drafts = new Map(); // the latest replies as they stream, by turn and step
   #closed = false;
   #connection;
 
   /** Only the agent in the address is sent messages: those of others wait to be seen. */
   constructor(agent, unprompted) {
-    this.#run({ agent, unprompted, changes: true });
+    this.#run({ agent, unprompted, changes: true, drafts: true });
   }
 
   tell(event) {
+    if (event.type === "draft") this.#extend(event);
     for (const listener of [...this.listeners]) listener(event);
   }
 
   close() {
     this.#closed = true;
     this.#connection.abort();
+  }
+
+  #extend({ turn, step, text, fresh }) {
+    const key = `${turn} ${step}`;
+    this.drafts.set(key, (fresh ? "" : (this.drafts.get(key) ?? "")) + text);
+    if (this.drafts.size > 3) this.drafts.delete(this.drafts.keys().next().value);
   }
 
   /** A hidden tab hangs up, so that reminders go to the notify command at once. */
@@ -60,11 +68,16 @@ class Feed {
   }
 }
 
+const keyOf = (agent) => `${agent} ${agent === route().agent}`;
+
+/** What has streamed so far in that step of that turn. */
+export const draftOf = (agent, turn, step) =>
+  feeds.get(keyOf(agent))?.drafts.get(`${turn} ${step}`) ?? "";
+
 /** Returns the function that stops listening. */
 export function listen(agent, listener) {
-  const isOpen = agent === route().agent;
-  const key = `${agent} ${isOpen}`;
-  if (!feeds.has(key)) feeds.set(key, new Feed(agent, isOpen));
+  const key = keyOf(agent);
+  if (!feeds.has(key)) feeds.set(key, new Feed(agent, agent === route().agent));
   const feed = feeds.get(key);
   feed.listeners.add(listener);
   return () => {

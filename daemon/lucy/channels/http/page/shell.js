@@ -1,18 +1,22 @@
 // The frame around every view: the navigation, the agent, and how the daemon is.
 
 import { call } from "./api.js";
+import { sendWaiting } from "./chat/outgoing.js";
 import { useEvents } from "./events.js";
 import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "./html.js";
-import { Status, useLoad } from "./load.js";
+import { Status, useCall, useLoad } from "./load.js";
 import { go, link, useRoute } from "./route.js";
 import { ThemeButton } from "./theme.js";
 import { Count, Empty, Icon, Page, Problem, Toasts } from "./ui/index.js";
 import { VIEWS } from "./views.js";
 import { counted, when } from "./words.js";
 
+const SETTLING = 700;
+const MOST_ELSEWHERE = 6;
 const DOING = {
   message: "Answering",
   allowed: "Answering",
+  denied: "Answering",
   heartbeat: "In a heartbeat",
   schedule: "On a schedule",
   task: "On a task",
@@ -48,6 +52,32 @@ function describe(status, offline, progress) {
   if (status.agent?.parked) return ["bad", `${counted(status.agent.parked, "message")} failed`];
   return ["good", "Ready"];
 }
+
+/** A count that rises is shown a moment late, since a reply that is being watched is read at once. */
+function useSettled(counts) {
+  const [settled, setSettled] = useState(counts);
+  useLayoutEffect(() => {
+    const timer = setTimeout(setSettled, SETTLING, counts);
+    return () => clearTimeout(timer);
+  }, [counts.join()]);
+  return counts.map((count, index) => Math.min(count, settled[index]));
+}
+
+/** The other agents in which something waits for the owner, as [name, how much]. */
+function waitingElsewhere(details = {}, agent) {
+  return Object.entries(details)
+    .map(([name, one]) => [name, Math.max(one.unread, one.approvals) + one.parked])
+    .filter(([name, count]) => count && name !== agent);
+}
+
+const Elsewhere = ({ agents }) => agents.length > 0 && html`
+  <nav aria-label="Other agents">
+    <p class="meta">Waiting for you</p>
+    ${agents.slice(0, MOST_ELSEWHERE).map(([name, count]) => html`
+      <a key=${name} href=${link({ agent: name })}>
+        <${Icon} name="agents" /><span>${name}</span><${Count} of=${count} />
+      </a>`)}
+  </nav>`;
 
 function AgentPicker({ route, agents }) {
   // On a closed list an arrow key would choose at once, and so open every agent on the way.
@@ -95,6 +125,7 @@ export function Shell({ onRefused }) {
   const erasures = useErasures(data);
   useEvents((event) => {
     if (event.refused) onRefused();
+    if (event.type === "subscribed") sendWaiting();
     if (["offline", "subscribed"].includes(event.type)) {
       setOffline(event.type === "offline");
       setProgress(null);
@@ -103,8 +134,10 @@ export function Shell({ onRefused }) {
   });
 
   const view = VIEWS.find(({ id }) => id === route.view) ?? VIEWS[0];
-  const counts = VIEWS.map((one) => (status?.agent && one.badge?.(status)) || 0);
-  const waiting = counts.reduce((sum, count) => sum + count, 0);
+  const counts = useSettled(VIEWS.map((one) => (status?.agent && one.badge?.(status)) || 0));
+  const { data: everyone } = useCall("agents.list", { details: true }, ["agents"]);
+  const elsewhere = waitingElsewhere(everyone?.details, agent);
+  const waiting = [...counts, ...elsewhere.map(([, count]) => count)].reduce((a, b) => a + b, 0);
   const [mood, state] = describe(status, offline, progress);
   const beat = status?.agent?.next_heartbeat;
   useLayoutEffect(() => {
@@ -140,6 +173,7 @@ export function Shell({ onRefused }) {
               <${Icon} name=${icon} /><span>${title}</span><${Count} of=${counts[index]} />
             </a>`)}
         </nav>
+        <${Elsewhere} agents=${elsewhere} />
         <div id="about">
           <p class="meta">
             <span title=${data?.model.name}>${data?.model.name}</span>

@@ -29,3 +29,12 @@ export function size(bytes) {
 /** Characters that would hide or reorder text are spelled out, for what the owner must judge. */
 export const revealed = (text) =>
   text.replace(/(?![\n\t])[\p{C}\p{Zl}\p{Zp}]/gu, (one) => `\\u{${one.codePointAt(0).toString(16)}}`);
+
+export function day(time) {
+  const date = new Date(time);
+  const today = new Date();
+  const ago = Math.round((today.setHours(0, 0, 0, 0) - date.setHours(0, 0, 0, 0)) / 864e5);
+  const year = date.getFullYear() === today.getFullYear() ? undefined : "numeric";
+  return ["Today", "Yesterday"][ago] ??
+    date.toLocaleDateString([], { weekday: "long", day: "numeric", month: "long", year });
+}

@@ -22,6 +22,8 @@ const PATHS = {
   plus: "M12 5v14M5 12h14",
   up: "M12 19v-14M6 11l6-6 6 6",
   down: "M12 5v14M6 13l6 6 6-6",
+  expand: "M6 9.5l6 6 6-6",
+  collapse: "M6 14.5l6-6 6 6",
   back: "M19 12h-14M11 6l-6 6 6 6",
   stop: "M8 7h8a1 1 0 0 1 1 1v8a1 1 0 0 1-1 1h-8a1 1 0 0 1-1-1v-8a1 1 0 0 1 1-1z",
   check: "M5 12.5l4.5 4.5 9.5-10",

@@ -3,19 +3,32 @@
 import { Composer } from "../chat/composer.js";
 import { ContextPanel } from "../chat/context.js";
 import { Conversation } from "../chat/conversation.js";
-import { html } from "../html.js";
+import { useOutgoing } from "../chat/outgoing.js";
+import { classes, html, useState } from "../html.js";
+import { go } from "../route.js";
+import { useDrop } from "../ui/index.js";
 
 export const id = "chat";
 export const title = "Chat";
 export const icon = "chat";
-export const badge = ({ agent }) => agent.approvals + agent.undelivered;
+// A call that waits is asked about in a message, so the two would count it twice.
+export const badge = ({ agent }) => Math.max(agent.approvals, agent.undelivered) + agent.parked;
 
-export const View = ({ route }) => html`
-  <div id="chat">
-    <div id="talk">
-      <h1 class="unseen">Chat</h1>
-      <${Conversation} agent=${route.agent} />
-      <${Composer} />
-    </div>
-    <${ContextPanel} />
-  </div>`;
+export function View({ route: { agent, message } }) {
+  const [files, setFiles] = useState([]);
+  const [unfinished, setUnfinished] = useState([]);
+  const attach = (more) => setFiles((all) => [...all, ...more]);
+  const { over, handlers } = useDrop(attach);
+  const outgoing = useOutgoing(agent);
+  const leaveMessage = () => message && go({ view: id }, { replace: true });
+  return html`
+    <div id="chat">
+      <div id="talk" class=${classes(over && "over")} ...${handlers}>
+        <h1 class="unseen">Chat</h1>
+        <${Conversation} key=${message} agent=${agent} at=${Number(message) || undefined}
+          outgoing=${outgoing} onUnfinished=${setUnfinished} onLatest=${leaveMessage} />
+        <${Composer} ...${{ agent, files, setFiles, attach, unfinished }} />
+      </div>
+      <${ContextPanel} />
+    </div>`;
+}
