@@ -19,10 +19,12 @@ def test_a_block_is_edited_in_an_editor_shown_in_history_and_undone(cli, tmp_pat
 
 def test_notes_are_listed_and_a_removed_one_only_with_all(cli):
     id = cli("memory", "add", "Bins go out on Monday.").stdout.split()[1].strip(".")
+    id = cli("memory", "correct", id, "Bins go out on Friday.").stdout.split()[1].strip(".")
+    assert "Why: It has “Friday”." in cli("search", "--why", "friday").stdout
     assert "Bins go out" in cli("memory", "archive").stdout
     cli("memory", "remove", id)
     assert cli("memory", "archive").stdout == ""
-    (item,) = json.loads(cli("memory", "archive", "--all", "--json").stdout)["items"]
+    item, _ = json.loads(cli("memory", "archive", "--all", "--json").stdout)["items"]
     assert item["current"] is False
 
 

@@ -69,5 +69,4 @@ async def around(agent: Agent, id: Id, earlier: Count = 5, later: Count = 5) -> 
         | ({} if one is record else {"text": one.text[:_LONGEST_NEIGHBOUR]})
         for one in (*reversed(before[:earlier]), record, *after[:later])
     ]
-    more = {"earlier": len(before) > earlier, "later": len(after) > later}
-    return {"items": items, "own": thread == CHAT_THREAD} | more
+    return {"items": items, "earlier": len(before) > earlier, "later": len(after) > later}

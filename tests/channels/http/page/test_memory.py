@@ -57,9 +57,10 @@ async def test_facts_are_traced_corrected_retired_and_forgotten(page, lucy, prov
     dialog = page.get_by_role("dialog")
     await expect(dialog.locator(".found mark")).to_have_text("Braga")
     await expect(dialog).to_contain_text("The boxes are everywhere.")
-    await expect(dialog.get_by_role("link", name="in the chat")).to_be_visible()
     await audit(page, "memory-source")
-    await page.keyboard.press("Escape")
+    await dialog.get_by_role("link", name="in the chat").click()
+    await expect(page.get_by_role("log")).to_contain_text("We finally moved")
+    await page.go_back()
 
     await press(page, row(page, "Home: Porto").get_by_role("button", name="Correct"))
     await expect(dialog.get_by_role("textbox")).to_be_focused()

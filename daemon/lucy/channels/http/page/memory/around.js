@@ -45,14 +45,14 @@ export function Around({ id, kind, marks, onClose }) {
       onClick=${() => setReach({ ...reach, [side]: reach[side] + STEP })}>${label}</button>`;
   return html`
     <${Dialog} title=${titleOf(around.data?.found)} onClose=${onClose} wide>
-      <${Loaded} from=${around}>${({ items, found, own }) => html`
+      <${Loaded} from=${around}>${({ items, found }) => html`
         ${more("earlier", "Show earlier")}
         <ol class="around">
           ${items.map((item) => html`
             <${Neighbour} key=${item.id} item=${item} isFound=${item === found} marks=${marks} />`)}
         </ol>
         ${more("later", "Show later")}
-        ${own && html`<a class="button" href=${messageLink(found.id)}>Go there in the chat</a>`}
+        ${found.kind === "message" && html`<a class="button" href=${messageLink(found.id)}>Go there in the chat</a>`}
         ${found.source && html`<${Meta} parts=${[`From ${found.source}`]} />`}`}
       <//>
     <//>`;
