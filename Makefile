@@ -46,6 +46,7 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.retrieval $(DATA)
 	$(BIN)/python -m tests.benchmarks.scale $(DATA)
 	$(BIN)/python -m tests.benchmarks.speed $(DATA)
+	$(BIN)/python -m tests.benchmarks.page
 	$(BIN)/python -m tests.benchmarks.long_run
 	$(BIN)/python -m tests.benchmarks.soak $(DATA)
 	$(BIN)/python -m tests.benchmarks.crowd $(DATA)

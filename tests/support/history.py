@@ -34,7 +34,7 @@ def fill_conversation(folder, messages, facts=0):
     """Message n has the id n. The facts are about 500 people."""
     AgentStore(folder).close()
     with closing(sqlite3.connect(folder / "agent.db")) as database, database:
-        for statement in _CONVERSATION:
+        for statement in _CONVERSATION if messages else ():
             database.execute(statement, {"count": messages})
         for statement in _FACTS if facts else ():
             database.execute(statement, {"count": facts, "messages": messages})

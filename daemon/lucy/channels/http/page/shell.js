@@ -3,12 +3,12 @@
 import { call } from "./api.js";
 import { sendWaiting } from "./chat/outgoing.js";
 import { useEvents } from "./events.js";
-import { html, useErrorBoundary, useLayoutEffect, useRef, useState } from "./html.js";
+import { classes, html, useErrorBoundary, useLayoutEffect, useRef, useState } from "./html.js";
 import { Status, useCall, useLoad } from "./load.js";
 import { go, link, useRoute } from "./route.js";
 import { ThemeButton } from "./theme.js";
 import { Count, Empty, Icon, Page, Problem, Toasts } from "./ui/index.js";
-import { VIEWS } from "./views.js";
+import { GROUPS, VIEWS } from "./views.js";
 import { counted, when } from "./words.js";
 
 const SETTLING = 700;
@@ -169,7 +169,7 @@ export function Shell({ onRefused }) {
         <nav aria-label="Views">
           ${VIEWS.map(({ id, title, icon }, index) => html`
             <a key=${id} href=${link({ view: id })} aria-current=${id === view.id ? "page" : null}
-              onClick=${closeMenu}>
+              class=${classes(GROUPS.some(([first]) => first.id === id) && "first")} onClick=${closeMenu}>
               <${Icon} name=${icon} /><span>${title}</span><${Count} of=${counts[index]} />
             </a>`)}
         </nav>

@@ -1,4 +1,4 @@
-// The views, in the order of the navigation. Each is a module in views/ that exports:
+// The views, as the navigation groups them. Each is a module in views/ that exports:
 //
 //   id, title, icon   its name in the address, its name on the page, and one from ui/icons.js
 //   View              a component, which is given `route`: the address as an object
@@ -19,16 +19,10 @@ import * as lessons from "./views/lessons.js";
 import * as spend from "./views/spend.js";
 import * as agents from "./views/agents.js";
 
-export const VIEWS = [
-  chat,
-  search,
-  memory,
-  core,
-  tasks,
-  schedules,
-  people,
-  skills,
-  lessons,
-  spend,
-  agents,
+export const GROUPS = [
+  [chat, search],
+  [memory, core, skills, lessons],
+  [tasks, schedules, people],
+  [spend, agents],
 ];
+export const VIEWS = GROUPS.flat();
