@@ -19,10 +19,11 @@ const VERDICTS = { success: "Went well", failure: "Went badly" };
 export const State = ({ of }) => html`<${Badge} tone=${STATES[of][0]}>${STATES[of][1]}<//>`;
 
 /** How it has done, or why it is not in use. */
-export function record({ state, reason, uses, wins, losses }) {
+export function record({ kind, state, reason, uses, wins, losses }) {
   const why = reason.replace(/^the owner/, "you");
   if (state === "proposed") return why && `Needs approval because ${why}`;
   if (state === "retired") return why && `Retired: ${why}`;
+  if (kind === "rule") return "You said so";
   return uses ? `Used ${counted(uses, "time")}: ${wins} won, ${losses} lost` : "Not used yet";
 }
 

@@ -24,6 +24,7 @@ const TABS = {
   all: { title: "All", states: [], none: "No lessons yet" },
 };
 const KINDS = {
+  rule: "Rule",
   guideline: "Guideline",
   insight: "Insight",
   example: "Example",
@@ -49,12 +50,13 @@ function Editor({ lesson, close }) {
 
 function Lesson({ lesson, gone }) {
   const { id, kind, state, pinned, applies } = lesson;
+  const heading = lesson.title !== lesson.text && lesson.title;
   const [editing, setEditing] = useState(false);
   return html`
     <div class="lead">
-      <h2 class="text">${lesson.title || KINDS[kind]}</h2>
+      <h2 class="text">${heading || KINDS[kind]}</h2>
       ${pinned && html`<${Badge}>Pinned<//>`}${!gone && html`<${State} of=${state} />`}
-      <${Meta} parts=${[lesson.title && KINDS[kind], when(lesson.time), !gone && record(lesson),
+      <${Meta} parts=${[heading && KINDS[kind], when(lesson.time), !gone && record(lesson),
         lesson.edited && "Edited by you"]} />
     </div>
     ${applies && html`<p class="text faint">${applies}</p>`}
@@ -63,7 +65,7 @@ function Lesson({ lesson, gone }) {
     <${Actions}>
       <${Approve} lesson=${lesson} />
       <button type="button" onClick=${() => setEditing(true)}>Edit</button>
-      ${IN_USE.includes(state) && html`
+      ${IN_USE.includes(state) && (kind !== "rule" || pinned) && html`
         <${Pin} of="lessons" which=${{ id }} pinned=${pinned} title="Keep it in use, whatever its record" />`}
       <${Retire} lesson=${lesson} />
     <//>
@@ -87,11 +89,11 @@ export function View({ route }) {
   const none = kind || words
     ? html`<${Empty} icon="search" title="Nothing matched">Try other words, or another kind or tab.<//>`
     : html`<${Empty} icon="lessons" title=${TABS[tab].none}>
-        Lessons come from tasks in which Lucy used a tool, and from your feedback.
+        Lessons come from your corrections, and from tasks in which Lucy used a tool.
       <//>`;
   return html`
     <${Page} title=${title}
-      about="What Lucy has learned from its work. A lesson is on trial until it has helped twice, and is retired if it keeps failing.">
+      about="The rules that you have given Lucy, and what it has learned from its work, which is on trial until it has helped twice.">
       <${Tabs} label="States" tabs=${tabs} current=${tab} />
       <div class="row filters" role="search">
         <input type="search" aria-label="Words" placeholder="Filter by words" maxlength="1000"
