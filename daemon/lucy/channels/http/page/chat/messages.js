@@ -15,6 +15,7 @@ const DOING = { schedule: "Seeing to a reminder", task: "Working on a task", hea
 const FAILED = { message: "Not answered", schedule: "A reminder failed", refused: "A delivery was refused" };
 
 function sender({ speaker: name, source, channel }, guest) {
+  if (guest && name === "owner") return "You";
   if (name && name !== "user") return name;
   return SENDERS[source] ?? (guest ? "You" : channel && `You, on ${channel}`);
 }
