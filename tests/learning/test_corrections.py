@@ -43,6 +43,7 @@ def kind_of(message):
         ("rule", "New rule: always answer in Swedish"),
         ("rule", 'Never say "as an AI, I cannot" again.'),
         ("rule", "Réponds toujours en anglais."),
+        ("rule", "I told you, prices in yen"),
         ("once", "no, I meant the other folder"),
         ("other", "no thanks"),
         ("other", "remind me every day to never skip lunch"),

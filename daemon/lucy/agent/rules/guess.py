@@ -1,4 +1,4 @@
-"""Whether a message corrects the agent, told from its words alone in under a millisecond.
+"""Whether a message corrects the agent, told from its words alone.
 
 It is a logistic regression, fitted to config/corrections/, with config/intents/ as ordinary talk.
 It needs no embedder, and so works while one is missing or slow.

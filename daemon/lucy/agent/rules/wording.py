@@ -34,6 +34,8 @@ _SENTENCE_END = re.compile(
 )
 _LEAD_IN = re.compile(r"^(?:(?:no+|nope|nein|non|ugh|actually|ok(?:ay)?|and|also)[,.!]+\s+)+", re.I)
 _SCOPE = re.compile(r"\b(?:for|when(?:ever)?|if|in|on|with|about) ([^,.;]*)")
+_ASKS_A_FAVOUR = re.compile(r"\b(?:can|could|would|will|why do) (?:you|u) \w")
+_SAID_BEFORE = re.compile(r"\bi(?:'ve| have)? (?:already )?(?:told you|keep telling you)\b")
 _PRESSING = {"lasting", "stop", "liking", "please", "complaint", "speech", "habit", "insists"}
 _EMPTY = {"like", "way", "anymore", "instead", "first", "back", "actually", "though", "really"}
 
@@ -87,22 +89,22 @@ def orders(text: str) -> set[str]:
 
 
 def is_plainly_a_rule(text: str) -> bool:
-    """An order with "from now on" or the like, or one that begins with "always" or "never"."""
+    """An order with "from now on", "always" or "never", or a matter of style that is said again."""
     signs, forms = cues(text, "signs"), orders(text)
     if signs & {"timed", "once", "reported", "question", "third"} or len(text.split()) < 3:
         return False
     is_unending = "always" in forms and re.match(r"(?:no\W+|please )*(?:always|never) ", fold(text))
-    return bool(is_unending or ("future" in signs and forms))
+    is_only_style = cues(text, "matters") and not _topic(text, "matters")
+    is_repeated = _SAID_BEFORE.search(fold(text)) and is_only_style
+    return bool(is_unending or is_repeated or ("future" in signs and forms))
 
 
 def cannot_be_a_rule(text: str) -> bool:
-    """It is for one time or for set times, or only asks or tells something, whatever else it resembles."""
+    """It is for one time or for set times, or it only asks or tells something."""
     signs = cues(text, "signs")
     if signs & {"timed", "once", "reported"} and not signs & {"future", "you"}:
         return True
-    if text.endswith("?") and not re.search(
-        r"\b(?:can|could|would|will|why do) (?:you|u) \w", fold(text)
-    ):
+    if text.endswith("?") and not _ASKS_A_FAVOUR.search(fold(text)):
         return True
     if orders(text):
         return False
