@@ -1,5 +1,6 @@
 """What the daemon tells a display about the conversation, and stopping a turn by name."""
 
+import re
 from datetime import timedelta
 
 import pytest
@@ -79,3 +80,8 @@ async def test_calls_have_states_and_the_conversation_is_paged_both_ways(start, 
             assert page["earlier"] and page["later"]
         with pytest.raises(RpcError, match="is no time zone"):
             await lucy.send("Hello.", zone="Mars/Olympus")
+
+        await lucy.call("forget", id=ids[0], erase=True)  # with the turns that went on from it
+        await lucy.send("Hello.")
+        assert not {"a.txt", "b.txt"} & set(re.findall(r"\w\.txt", provider.turns[-1].text))
+        assert not provider.refusals

@@ -30,6 +30,11 @@ class Derivation:
             for turn in set(emptied.values())
             if all(one.id in emptied for one in store.records.of_event(turn) if one.role == "user")
         }
+        following = list(self.turns)
+        while following:  # a turn that asked the owner goes on in another
+            later = set(store.calls.answered_in(following.pop())) - self.turns
+            self.turns |= later
+            following += later
         self.written: defaultdict[str, Sentences] = defaultdict(Sentences)  # that go, by place
         self.redacted = Sentences()  # from records, for repeating what is erased
         self.doubts: list[Leftover] = []
@@ -53,6 +58,9 @@ class Derivation:
             self._redact_reminders()
             self._drop_facts()
             self._drop_digests(found)
+        calls = [row.id for row in self._cuts.rows.values() if row.kind == "call"]
+        for row in self._erasure.rows("id", store.calls.refusals(calls)):
+            self._cuts.leave(row, "")
         self.carried = carried_into_core(store.changes.of_blocks(), self._cuts.rows)
 
     def drop_copies(self, copied: Sentences) -> None:

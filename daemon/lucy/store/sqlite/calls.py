@@ -1,15 +1,23 @@
 """How each tool call fared, for the owner to see. A turn's calls end in order."""
 
+from collections.abc import Collection
+
 from sqlmodel import col, select, update
 
-from lucy.store.rows import CallRow
-from lucy.store.sqlite.statements import param
+from lucy.store.rows import CallRow, InboxRow, Record
+from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Table
 
 _OF_TURN = col(CallRow.event_id) == param("turn")
 _RUNNING = select(CallRow).where(_OF_TURN, CallRow.state == "running").order_by(col(CallRow.id))
 _RESUME = update(CallRow).where(_OF_TURN, col(CallRow.state) == "allowed").values(state="running")
 _ASKING = select(CallRow).where(CallRow.approval_id == param("approval")).order_by(col(CallRow.id))
+_ANSWERED_IN = select(CallRow.event_id).where(
+    Record.event_id == param("turn"), CallRow.id == Record.id, CallRow.event_id != Record.event_id
+)
+_REFUSALS = select(InboxRow.record_id).where(
+    among(CallRow.id, param("calls")), InboxRow.id == CallRow.event_id, InboxRow.kind == "denied"
+)
 
 
 class Calls(Table[CallRow]):
@@ -30,6 +38,14 @@ class Calls(Table[CallRow]):
     def answer(self, approval: int, answer: str, turn: int) -> None:
         for row in self.asking(approval):
             self._db.update(CallRow, row.id, state=answer, event_id=turn)
+
+    def answered_in(self, turn: int) -> list[int]:
+        """The later turns that began with the owner's answer to a call of this one."""
+        return self._db.all(_ANSWERED_IN, turn=turn)
+
+    def refusals(self, calls: Collection[int]) -> list[int]:
+        """The notices that told the model of their refusal, which quote them."""
+        return [id for id in self._db.all(_REFUSALS, calls=calls) if id]
 
     def asking(self, approval: int) -> list[CallRow]:
         return self._db.all(_ASKING, approval=approval)
