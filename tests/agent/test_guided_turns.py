@@ -56,6 +56,11 @@ async def test_a_reminder_is_set_and_confirmed_with_its_time(lucy, provider, clo
     assert f"{due.astimezone():%H:%M}" in reply and "stir the soup" in reply
     assert len(provider.requests) == 1
 
+    provider.script(chosen("set_reminder", about="ring Ana", when="tomorrow at 9am"))
+    (reply,) = await lucy.send("Remind me tomorrow at 9am to ring Ana.", zone="Asia/Tokyo")
+    assert (await schedules(lucy))[-1]["zone"] == "Asia/Tokyo"
+    assert "tomorrow" in reply and "09:00" in reply
+
 
 async def test_a_reminder_with_no_time_is_asked_about_and_then_set(lucy, provider):
     provider.default = chosen("set_reminder", about="ring the vet", when="tomorrow at 9")

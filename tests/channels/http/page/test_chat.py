@@ -34,6 +34,20 @@ async def test_a_reply_streams_with_its_context_and_what_was_recalled(page, lucy
     await until(lambda: not outbox.waiting())
 
 
+async def test_evictions_and_heartbeats_show_as_they_happen(page, url, start, provider, clock):
+    async with start(window=3000, heartbeat__every="1h", memory__auto_recall=False) as lucy:
+        await visit(page, lucy)
+        while not provider.asides:
+            await lucy.send("So many words. " * 60)
+        await expect(page.locator("#happenings")).to_contain_text("out of the context")
+        await expect(page.locator("#bar [data-section=summary]")).to_be_visible()
+        provider.script(call("send_message", message="Time for tea."))
+        clock.advance(hours=1)
+        await lucy.settle()
+        await expect(page.locator("#happenings")).to_contain_text("Heartbeat")
+        await expect(texts(page).last).to_have_text("Time for tea.")
+
+
 async def test_stop_after_a_reload_keeps_the_partial_reply(page, lucy, provider):
     await visit(page, lucy)
     provider.script(Reply("Once upon a time there was a long story.", piece=10, hang_after="Once"))

@@ -93,6 +93,7 @@ async def test_markdown_is_drawn_and_markup_stays_text(new_page, lucy, provider)
     await expect(reply.get_by_role("link")).to_have_text(["the map", "Image: view"])
     await expect(reply).to_contain_text(MARKUP)
     await expect(page.locator(".markdown").last).to_contain_text("deep")
+    await audit(page, "markdown")
     await reply.get_by_role("button", name="Copy").click()
     await expect(reply.get_by_role("button", name="Copied")).to_be_visible()
     assert await page.evaluate("navigator.clipboard.readText()") == 'echo "<b>" &amp;'

@@ -16,7 +16,7 @@ const FAILED = { message: "Not answered", schedule: "A reminder failed", refused
 
 function sender({ speaker: name, source, channel }, guest) {
   if (guest && name === "owner") return "You";
-  if (name && name !== "user") return name;
+  if (name && name !== "user") return name === "owner" ? "You" : name;
   return SENDERS[source] ?? (guest ? "You" : channel && `You, on ${channel}`);
 }
 
@@ -50,7 +50,7 @@ export function Message({ agent, item, guest, marked }) {
   const theirs = item.role === "user" || (item.source === "import" && item.role !== "assistant");
   const text = whole ?? wordsOf(item);
   const showAll = async () => setWhole((await call("memory.get", { agent, id: item.id })).text);
-  const from = theirs ? sender(item, guest) : item.speaker !== "assistant" && item.speaker;
+  const from = theirs ? sender(item, guest) : item.speaker && item.speaker !== "assistant" && sender(item);
   const said = theirs || item.kind === "notice"
     ? text && html`<p class="text">${text}</p>`
     : html`<${Markdown} text=${text} />`;
