@@ -14,7 +14,7 @@ async def test_a_used_link_asks_for_the_token(page, lucy, token):
     assert "ticket" not in page.url
     await page.evaluate("sessionStorage.clear()")
     await page.goto(link)
-    await expect(page.get_by_role("alert")).to_contain_text("has been used")
+    await expect(page.locator("#gate")).to_contain_text("has been used")
     await audit(page, "gate")
     await page.get_by_label("Token").fill(token)
     await page.keyboard.press("Enter")

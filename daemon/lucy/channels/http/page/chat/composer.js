@@ -100,7 +100,7 @@ export function Composer({ agent, files, setFiles, attach, unfinished }) {
   }
   return html`
     <form id="composer" onSubmit=${submit}>
-      <p class="problem" role="alert">${problem}</p>
+      ${problem && html`<p class="problem" role="alert">${problem}</p>`}
       <div class="box">
         <${Attached} files=${files} remove=${(file) => setFiles(files.filter((one) => one !== file))} />
         <div class="row">
