@@ -66,7 +66,7 @@ async def test_an_action_runs_once_and_its_row_stays_with_the_outcome(page, lucy
     rows = page.locator(".list > li")
     await click_twice(page, rows.first.get_by_role("button"))
     await expect(rows).to_have_text(["oneCancelled", "twoCancel"])
-    await page.get_by_label("What").fill("three")
+    await page.get_by_label("What", exact=True).fill("three")
     await click_twice(page, page.get_by_role("button", name="Add"))
     await expect(rows).to_have_text(["oneCancelled", "twoCancel", "threeCancel"])
     assert await scheduled() == ["two", "three"]
