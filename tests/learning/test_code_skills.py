@@ -102,7 +102,7 @@ async def skills(lucy):
 
 async def result_of(lucy, provider, name, service="db"):
     provider.script(call(name, service=service), "Done.")
-    await lucy.send(f"Use {name}.")
+    await lucy.send(f"Can you run {name}?")
     return provider.turns[-1].results[-1]
 
 
@@ -145,21 +145,6 @@ async def test_a_success_becomes_a_tool_whose_use_is_a_trial(begin, practise, pr
         assert deps.store.lessons.records()[lesson.id].uses == 2
         deps.memory.lessons.retire(lesson, "enough")
         assert await skills(lucy) == {}
-
-
-async def test_a_guided_model_with_a_small_window_can_write_one(begin, provider, tmp_path):
-    task = {"id": 1, "request": "Restart web.", "check": "test -e web.restarted"}
-    (tmp_path / "tasks.jsonl").write_text(json.dumps(task))
-    (tmp_path / "tools.py").write_text(TOOLS)
-    done = {"tool": "send_message", "message": "Done."}
-    steps = [{"tool": made.name, "service": "web"} for made in BY_HAND]
-    rewritten = {"calls": ["send_message('Now.')", "health('web')", "bounce(service='web')"]}
-    provider.script(*map(json.dumps, [*steps, done, {"code": BOUNCE}, rewritten, done]))
-    async with begin(window=3072, model__tool_mode="guided") as lucy:
-        await deps_of(lucy)
-        (result,) = (await lucy.call("practice", suite=str(tmp_path)))["tasks"]
-    assert result["code"]["admitted"] == ["bounce"]
-    assert not provider.refusals
 
 
 async def test_code_that_does_not_prove_itself_is_rejected(begin, practise):

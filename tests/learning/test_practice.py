@@ -1,7 +1,6 @@
 """Suites: evaluation, Reflexion and MaTTS."""
 
 import json
-import shutil
 
 import pytest
 
@@ -19,7 +18,8 @@ OPERATIONS = shipped("config", "suites", "operations")
 @pytest.fixture
 def suite(tmp_path):
     def suite(*tasks):
-        shutil.copy(OPERATIONS / "tools.py", tmp_path)
+        few = (OPERATIONS / "tools.py").read_text().partition("@tool\ndef move_booking")[0]
+        (tmp_path / "tools.py").write_text(few)
         lines = [
             task
             if isinstance(task, dict)

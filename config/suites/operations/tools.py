@@ -125,6 +125,8 @@ def hold_room(agent: ToolContext, room: int) -> str:
 @tool
 def find_client(agent: ToolContext, name: str) -> str:
     """Search the client list."""
+    if len(name.split()) != 1:
+        raise ToolError("nothing found.")
     return json.dumps({"client_id": _issue(agent, "C{}", name), "name": name, "terms": 30})
 
 
@@ -194,8 +196,8 @@ def publish(agent: ToolContext, change: str) -> str:
 def write_off(agent: ToolContext, bin: str, count: int, reason: str) -> str:
     """Write off stock in the warehouse."""
     product = _behind(agent, "B{}", bin, "bin")
-    if reason != "DMG":
-        raise ToolError(f"{reason} is not a reason code (DMG, EXP, LOST) that fits.")
+    if reason not in ("DMG", "EXP", "LOST"):
+        raise ToolError(f"{reason} is not a reason code (DMG, EXP, LOST).")
     return _do(agent, f"wrote off {count} {product}")
 
 

@@ -102,7 +102,7 @@ def _cells(task: Json) -> list[object]:
 @click.command(context_settings={"show_default": True})
 @click.argument("suite", type=PATH, required=False)
 @click.option("--retries", metavar="N", type=_FEW, default=2, help="More tries at a failed task.")
-@click.option("--no-reflect", is_flag=True, help="Retry without first writing a new plan.")
+@click.option("--no-reflect", is_flag=True, help="Retry with no new plan and no exploring.")
 @click.option(
     "--parallel", metavar="K", type=click.IntRange(1, 20), default=1, help="Runs to contrast."
 )
@@ -134,7 +134,7 @@ def _report(done: Json) -> str:
     tasks = done["tasks"]
     header = ["task", "result", "tries", "steps", "lessons", ""]
     rows = [
-        [str(t["id"]), _outcome(t), t["tries"], t["steps"], len(t["lessons"]), _why(t)]
+        [str(t["id"]), _outcome(t) + _way(t), t["tries"], t["steps"], len(t["lessons"]), _why(t)]
         for t in tasks
     ]
     code = [output.one_line(line, 240) for task in tasks if "code" in task for line in _code(task)]
@@ -142,9 +142,16 @@ def _report(done: Json) -> str:
     if written := sum(len(task["code"]["admitted"]) for task in tasks if "code" in task):
         learned += f" and {output.counted(written, 'code skill')}"
     total = f"{done['passed']:,} of {len(tasks):,} passed, {learned} in `lucy lessons`"
+    if done["passed"] < len(tasks):
+        total += '\nTo show how a task is done, give its line a "demo", such as ["drain(\'web\')"].'
     if done["proposed"]:
         total += f"\nAwaiting `lucy lessons approve`: {done['proposed']:,}"
     return "\n".join([output.table([header, *rows]), *code, total])
+
+
+def _way(task: Json) -> str:
+    ways = {"explored": ", by exploring", "shown": ", as you showed it"}
+    return ways.get(task["way"], "") if task["passed"] else ""
 
 
 def _code(task: Json) -> Iterator[str]:

@@ -12,7 +12,7 @@ from lucy.agent.background import complete_whole
 from lucy.agent.context.budget import TokenBudget
 from lucy.logs import log
 from lucy.model.failures import ContextOverflowError, RejectedError
-from lucy.model.messages import Completion, Message, Request
+from lucy.model.messages import Completion, Json, Message, Request
 from lucy.model.router import ModelRouter
 from lucy.model.tokens import clip, count
 from lucy.store.rows import Episode
@@ -42,12 +42,21 @@ class Asker:
         Returns None if the answer is unusable. An outage or the spend cap raises, so that the
         work is done later.
         """
-        small, instructions = self.budget.small, self.prompts("learning/system")
+        schema = lean(shape.model_json_schema())
+        with suppress(ValidationError):
+            return shape.model_validate(await self.ask_for(template, schema, "system", **values))
+        log.warning("learning.unreadable", step=template)
+        return None
+
+    async def ask_for(
+        self, template: str, schema: Json, system: str, /, **values: object
+    ) -> Json | None:
+        small, instructions = self.budget.small, self.prompts(f"learning/{system}")
         question = self.prompts(f"learning/{template}", guided=small, **values)
         request = Request(
             instructions=instructions,
             messages=[Message("user", clip(question, self.limit - count(instructions) - 30))],
-            answer_schema=lean(shape.model_json_schema()) if small else None,
+            answer_schema=schema if small else None,
             purpose="learning",
         )
         try:
@@ -56,9 +65,8 @@ class Asker:
             log.warning("learning.rejected", step=template, reason=error.summary)
             return None
         text = "" if output.cut_off else output.text
-        with suppress(ValueError, ValidationError):
-            return shape.model_validate(from_json(text[text.index("{") : text.rindex("}") + 1]))
-        log.warning("learning.unreadable", step=template)
+        with suppress(ValueError):
+            return dict(from_json(text[text.index("{") : text.rindex("}") + 1]))
         return None
 
     def transcript(self, episode: Episode, share: float = 1) -> str:

@@ -24,7 +24,7 @@ class Candidates:
         self, lesson: Lesson, evidence: Sequence[Episode], *, doubtful: bool = False
     ) -> Lesson:
         """Returns the lesson, or an existing one that it repeats, which then gains its evidence."""
-        ids = [episode.id for episode in evidence]
+        ids, lesson.cue = [episode.id for episode in evidence], clean(lesson.cue)
         if existing := await self._duplicate_of(lesson):
             return self._memory.store.lessons.save(existing, ids)
         strangers = any(episode.source not in _TRUSTED_SOURCES for episode in evidence)
@@ -32,7 +32,6 @@ class Candidates:
             lesson.state, lesson.reason = "proposed", "it may come from an untrusted source"
         elif self.need_approval:
             lesson.state, lesson.reason = "proposed", "learning.approval is set"
-        lesson.cue = clean(lesson.cue)
         self._memory.lessons.add(lesson, ids)
         return lesson
 

@@ -1,5 +1,6 @@
 """Judging each episode and learning from it. If interrupted, it resumes at the same episode."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -13,6 +14,7 @@ from lucy.learning.distil import Distiller
 from lucy.learning.reflection import Reflector
 from lucy.learning.transient_failures import disproves, without_transient_failures
 from lucy.store.rows import Episode
+from lucy.toolbox.bound_tool import BoundTool
 
 
 class Judgement(BaseModel):
@@ -33,11 +35,12 @@ async def study(deps: AgentDeps) -> datetime | None:
 
 
 class Learner:
-    def __init__(self, deps: AgentDeps) -> None:
+    def __init__(self, deps: AgentDeps, more_tools: Sequence[BoundTool] = ()) -> None:
+        tools = (*deps.toolbox.tools, *more_tools)
         approval = deps.settings.learning.approval
         self.asker = Asker(deps.model, deps.budget)
         self.candidates = Candidates(deps.memory, deps.catalogue, need_approval=approval)
-        self.distiller = Distiller(self.asker, deps.memory, self.candidates)
+        self.distiller = Distiller(self.asker, deps.memory, self.candidates, tools)
         self.kinds = deps.experience.kinds
         self._store, self._lessons, self._publish = deps.store, deps.memory.lessons, deps.publish
 

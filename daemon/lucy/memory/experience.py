@@ -1,5 +1,6 @@
 """Finding the experience closest to a new task, by how alike the tasks are."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate
@@ -10,12 +11,19 @@ from lucy.model.tokens import count
 from lucy.store.rows import Lesson
 from lucy.store.sqlite.lessons import Lessons
 
-# In the order in which they get room.
-RECALLED = ("example", "insight", "reflection")
-ALIKE = 0.4
+TOOLS_FOLLOW = " Tools: "  # in a cue, which is matched both with and without them
+ALIKE = 0.35
+SAME_TOOL = 0.15  # added if a lesson's task used the tool that the new one is most like
 MOST_COMPARED = 2000  # of each kind, newest first
+MOST_TRIED = 10  # of the nearest tasks
 MOST_OF_A_TASK = 5
 BEARS_ON, MOST_OTHER_RULES = 0.2, 3
+
+
+@dataclass(frozen=True)
+class Tools:
+    all: set[str]  # an example that calls any other is passed over
+    likeliest: str | None = None  # for the task at hand
 
 
 @dataclass(frozen=True)
@@ -47,17 +55,32 @@ class Experience:
         ranked = sorted(zip(await self.catalogue.likeness(query, others), others, strict=True))
         return [text for score, text in ranked[::-1][:MOST_OTHER_RULES] if score >= BEARS_ON]
 
-    async def closest(self, query: Query) -> list[Lesson]:
-        """Lessons of each kind from the single most similar task. Recalling more does harm."""
-        found: list[Lesson] = []
-        for kind in RECALLED if query.has_subject else ():
-            rows = self.lessons.in_use(kind, "cue", MOST_COMPARED) if kind in self.kinds else []
-            if not (cues := tuple(dict.fromkeys(cue for _, cue in rows))):
-                continue
-            likeness = await self.catalogue.likeness(query, cues)
-            if max(likeness) >= ALIKE:
-                nearest = cues[likeness.index(max(likeness))]
-                lessons = filter(None, (self.lessons.get(id) for id, cue in rows if cue == nearest))
-                ranked = sorted(lessons, key=lambda lesson: lesson.state != "trusted")
-                found += ranked[: MOST_OF_A_TASK if kind == "insight" else 1]
-        return found
+    def has_lessons(self) -> bool:
+        return any(self.lessons.in_use(kind, "title", 1) for kind in self.kinds)
+
+    async def closest(self, kind: str, query: Query, tools: Tools) -> list[Lesson]:
+        """Those from the single most similar task. Recalling more does harm."""
+        is_wanted = kind in self.kinds and query.has_subject
+        by_cue = defaultdict(list)
+        for id, cue in self.lessons.in_use(kind, "cue", MOST_COMPARED) if is_wanted else ():
+            by_cue[cue].append(id)
+        texts = tuple(text for cue in by_cue for text in (cue, cue.partition(TOOLS_FOLLOW)[0]))
+        both = await self.catalogue.likeness(query, texts) if texts else []
+        likeness = map(max, both[::2], both[1::2])
+        best, found = ALIKE, []
+        for like, cue in sorted(zip(likeness, by_cue, strict=True), reverse=True)[:MOST_TRIED]:
+            ids = by_cue[cue] if like + SAME_TOOL >= best else []
+            usable = [one for one in map(self.lessons.get, ids) if one and _calls(one) <= tools.all]
+            used = {name for one in usable for name in (*_calls(one), *_routine(one))}
+            if usable and (score := like + SAME_TOOL * (tools.likeliest in used)) > best:
+                best, found = score, usable
+        found.sort(key=lambda lesson: (len(_calls(lesson)), lesson.state != "trusted"))
+        return found[: MOST_OF_A_TASK if kind == "insight" else 1]
+
+
+def _calls(lesson: Lesson) -> set[str]:
+    return set() if lesson.edited else {step["tool"] for step in lesson.details.get("steps", ())}
+
+
+def _routine(lesson: Lesson) -> list[str]:
+    return list(lesson.details.get("routine", ()))

@@ -99,7 +99,7 @@ class PracticeRouter(ModelRouter):
         output = await super().complete(
             replace(request, practice=True, temperature=self._temperature)
         )
-        self.calls += request.purpose == "turn"
+        self.calls += request.purpose in ("turn", "learning")
         self.tokens += output.usage.prompt or self.main.cost(request)
         self.tokens += output.usage.completion or count(output.text)
         return output

@@ -408,6 +408,11 @@ class Lesson(Row, table=True):
     since: int = 0
     time: datetime = Field(default=None)
 
+    @property
+    def task(self) -> str:
+        """That it was learned from."""
+        return str(self.details.get("task", self.cue))
+
 
 class Link(Row, table=True):
     lesson_id: int = Field(primary_key=True)

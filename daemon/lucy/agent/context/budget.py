@@ -49,6 +49,7 @@ class TokenBudget:
         self.lessons = min(1500, room // 6)  # recalled beside an event; guidelines get half as much
         # The owner's; the rest are shown where they apply. A small model reads them for each reply.
         self.rules = min(120 if profile.small else 1500, room // 10)
+        self.example = room // 3  # acted out for a small model, in place of those
         self.notes = min(1500, room // 6)  # a task's
         self.agenda = min(400, room // 16)  # each list of what the agent has on
         self.tool_share = room // 4

@@ -2,39 +2,47 @@
 the time, the agenda, the tools and skills that bear on it, what was recalled for it, and lessons.
 """
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.agenda import agenda
 from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.looking_back import asked_about, recounted
-from lucy.agent.context.tool_listing import LIKELY, ToolListing, likely_tools, ranked, skill_line
+from lucy.agent.context.shown_lessons import ShownLessons, lessons_for
+from lucy.agent.context.tool_listing import (
+    LIKELY,
+    OWNERS,
+    POSSIBLE,
+    ToolListing,
+    likely_tools,
+    ranked,
+    skill_line,
+)
 from lucy.agent.context.tool_notes import tool_notes
 from lucy.agent.deps import AgentDeps
+from lucy.agent.guided.examples import may_order
+from lucy.agent.guided.intents import likely_intents
 from lucy.agent.people import USER, without_notes
 from lucy.clock import for_speaker
 from lucy.events import Activity
 from lucy.logs import log
 from lucy.memory.answers import asked_in
+from lucy.memory.experience import Tools
 from lucy.memory.overruled import not_overruled, owners_clauses
 from lucy.memory.search import Hit
 from lucy.memory.search.dating import with_dates
 from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.search.reach import BRIEF, reach_for
-from lucy.memory.skills import Skill
 from lucy.memory.superseded import cited, in_own_words, remarks, still_true, with_updates
 from lucy.messages import TurnState
 from lucy.model.messages import Message, ToolCall
 from lucy.model.tokens import clip, count, within
-from lucy.prompts import Prompts
 from lucy.store.rows import INHERITED, Lesson, Record
-from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.web.addresses import links_in
 
 # A small model is misled by a crowd of notes, and reads each one slowly.
-MOST_RECALLED_SMALL = 2
+MOST_RECALLED_SMALL = MOST_LIKELY_SMALL = 2
 LIKELY_SMALL = 0.5  # how alike a description must be to be pointed out to a small model
 LONGEST_WHOLE = 900  # tokens of a message that is recalled whole
 LEADING = 3  # hits, among which the agent's own replies are recalled whole too
@@ -57,6 +65,9 @@ class Preamble:
     recalled: Recollection = field(default_factory=Recollection)
     lessons: list[str] = field(default_factory=list)
     example: list[Message] = field(default_factory=list)  # a lesson, acted out for a small model
+    acted: Lesson | None = None  # that lesson
+    likely_tools: list[str] = field(default_factory=list)  # which are offered beside its own
+    withheld: set[str] = field(default_factory=set)  # tools, from a small model
     correction: str = ""  # of a reply that was sent back
 
     @property
@@ -78,11 +89,14 @@ async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
     preamble = Preamble(question, listing, _situation(deps), agenda(deps, turn))
     if turn.message.kind != "heartbeat":
         query = read_query(clean(question), deps.memory.clock(), ())
+        shown = await _lessons(deps, turn, preamble, query)
+        preamble.lessons, preamble.example = shown.lines, shown.example
+        preamble.acted = shown.lessons[0] if shown.example else None
+        deps.episodes.note_lessons(turn, [lesson.id for lesson in shown.lessons])
         if deps.budget.small:
-            await _point_out_tool(deps, preamble, query)
+            await _point_out_tool(deps, preamble, query, shown)
         else:
             await _list_tools(deps, turn, preamble, query)
-        deps.episodes.note_lessons(turn, await _add_lessons(deps, preamble, query))
         preamble.recalled = await recall_for(deps, turn, question)
     elif not deps.budget.small:
         preamble.tools = tool_notes(deps, turn, [one.name for one in listing.tools], of_web=False)
@@ -190,6 +204,25 @@ def _situation(deps: AgentDeps) -> str:
     return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **sizes)
 
 
+async def _lessons(
+    deps: AgentDeps, turn: TurnState, preamble: Preamble, query: Query
+) -> ShownLessons:
+    """A small model needs steps to follow, and follows them whether or not they apply."""
+    budget, message = deps.budget, preamble.question
+    tools = Tools({tool.name for tool in deps.permitted(turn.message.rights)})
+    if not (budget.small and deps.experience.has_lessons()):
+        return await lessons_for(query, deps.experience, budget, tools, lambda _: True)
+    likely = await ranked(deps.catalogue, query, preamble.listing.optional_tools, LIKELY)
+    preamble.likely_tools = [tool.name for tool in likely[:MOST_LIKELY_SMALL]]
+    tools = replace(tools, likeliest=next(iter(preamble.likely_tools), None))
+    intents = await likely_intents(deps.memory.index.embedder, message, guest=deps.is_guests)
+    if not may_order(message, "", intents):  # a code skill always changes something
+        preamble.withheld = {t.name for t in preamble.listing.optional_tools if t.origin == "code"}
+    return await lessons_for(
+        query, deps.experience, budget, tools, lambda one: may_order(message, one.task, intents)
+    )
+
+
 async def _list_tools(deps: AgentDeps, turn: TurnState, preamble: Preamble, query: Query) -> None:
     budget, listing = deps.budget, preamble.listing
     tools = await likely_tools(deps.catalogue, query, budget, listing.unlisted_tools)
@@ -204,51 +237,26 @@ async def _list_tools(deps: AgentDeps, turn: TurnState, preamble: Preamble, quer
     preamble.tools = f"{hints}\n{notes}".strip()
 
 
-async def _point_out_tool(deps: AgentDeps, preamble: Preamble, query: Query) -> None:
+async def _point_out_tool(
+    deps: AgentDeps, preamble: Preamble, query: Query, shown: ShownLessons
+) -> None:
     """A small model overlooks a list, so it is told the one best match, listed or not."""
-    listing = preamble.listing
-    candidates: list[BoundTool | Skill] = [*listing.optional_tools, *listing.skills]
-    best = (await ranked(deps.catalogue, query, candidates, LIKELY_SMALL))[:1]
-    tools = [item.spec for item in best if isinstance(item, BoundTool)]
-    skills = [item.name for item in best if isinstance(item, Skill)]
-    preamble.tools = deps.prompts("guided/hints", tools=tools, skills=skills)
+    listing, catalogue = preamble.listing, deps.catalogue
+    offered = [tool for tool in listing.optional_tools if tool.name not in preamble.withheld]
+    best = (await ranked(catalogue, query, offered, LIKELY_SMALL))[:1]
+    workflows = {name for _, name in deps.experience.lessons.in_use("workflow", "title")}
+    skills = [skill for skill in listing.skills if skill.name not in workflows]  # those are lessons
+    names = [skill.name for skill in await ranked(catalogue, query, skills, LIKELY_SMALL)][:1]
+    # Steps say which tool comes first, and a pointer might say otherwise.
+    tools = [] if shown.has_steps else [tool.spec for tool in best]
+    preamble.tools = deps.prompts("guided/hints", tools=tools, skills=names)
+    listing = replace(listing, likely_skill=next(iter(names), None))
     latest = exchanges(deps.store.window.entries()[-8:])  # a follow-up may resemble no description
-    used = (unwrapped(call) for exchange in latest for call in exchange.calls)
-    wanted = {*(tool.name for tool in tools), *(call.name for call in used)}
-    wanted |= {"read_url"} if links_in(query.text) else set()
-    hinted = [tool.spec for tool in listing.unlisted_tools if tool.name in wanted]
-    listing = replace(listing, likely_skill=next(iter(skills), None))
+    used = (unwrapped(call).name for exchange in latest for call in exchange.calls)
+    named = [*(lesson.text for lesson in shown.lessons), *(tool.name for tool in best), *used]
+    named += ["read_url"] if links_in(query.text) else []
+    hinted = listing.unlisted_in("\n".join(named))
+    if best and best[0].origin in OWNERS:  # its arguments may have to come from other tools
+        others = [tool for tool in listing.unlisted_tools if tool.origin in OWNERS]
+        hinted += [tool.spec for tool in await ranked(catalogue, query, others, POSSIBLE)]
     preamble.listing = listing.hinting(hinted, deps.budget)
-
-
-async def _add_lessons(deps: AgentDeps, preamble: Preamble, query: Query) -> list[int]:
-    """Those that fit their slice of the budget. Returns their ids."""
-    budget, notes, shown = deps.budget, deps.experience.notes, []
-    for note in notes:
-        text = clip(note, budget.lessons // (len(notes) + 1))
-        preamble.lessons.append(deps.prompts("learning/note", text=text))
-    rules = await deps.experience.other_rules(query, budget.rules)
-    lines = (deps.prompts("rules/beside", rule=rule) for rule in rules)
-    preamble.lessons += within(budget.lessons // 2, lines)
-    room = budget.lessons - sum(count(line) + 1 for line in preamble.lessons)
-    for lesson in await deps.experience.closest(query):
-        acted = budget.small and lesson.kind == "example" and not lesson.edited
-        messages = _acted_out(deps.prompts, lesson) if acted else []
-        line = "" if acted else deps.prompts("learning/lesson", guided=budget.small, lesson=lesson)
-        if (cost := count(line) + 1 + sum(map(budget.dialect.cost, messages))) <= room:
-            room -= cost
-            preamble.example += messages
-            preamble.lessons += filter(None, [line])
-            shown.append(lesson.id)
-    if preamble.example:  # it shows which tool comes first, and a pointer might say otherwise
-        preamble.tools = ""
-    return shown
-
-
-def _acted_out(prompts: Prompts, example: Lesson) -> list[Message]:
-    """A small model copies earlier turns far better than it follows a description of them."""
-    messages = [Message("user", prompts("guided/example", task=example.cue))]
-    for step in example.details["steps"]:
-        call = ToolCall("", step["tool"], json.dumps(step["arguments"]))
-        messages += [Message("assistant", "", (call,)), Message("tool", step["result"])]
-    return [*messages, Message("assistant", example.details["answer"])]

@@ -5,6 +5,7 @@ that caches keep hitting, and the most relevant are shown beside each event inst
 """
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -30,8 +31,8 @@ MOST_PARAMETERS = 6  # of such a tool
 
 # How alike a description must be to be shown unasked. Less will do for a tool that the owner added.
 LIKELY, POSSIBLE = 0.25, 0.08
-MOST_HINTED, MOST_IN_FULL = 20, 2
-_OWNERS = ("plug-in", "mcp", "code")
+MOST_HINTED, MOST_HINTED_SMALL, MOST_IN_FULL = 20, 10, 2
+OWNERS = ("plug-in", "mcp", "code")
 
 MOST_LISTED = 100  # beside the core tools; OpenAI refuses a request with over 128
 
@@ -50,11 +51,22 @@ class ToolListing:
     likely_skill: str | None = None  # which the daemon opens for a guided model
 
     def hinting(self, tools: Sequence[ToolSpec], budget: TokenBudget) -> "ToolListing":
-        """A guided model can call only what its schema names."""
-        if not tools:
-            return self
-        cost = budget.dialect.tools_cost([*self.tools, *tools]) - budget.tools_cost
-        return replace(self, hinted=tools, cost=cost + count(self.index))
+        """A guided model can call only what its schema names. The first have precedence."""
+        listing = self
+        for tool in tools:
+            if tool in (*listing.tools, *listing.hinted):
+                continue
+            hinted = [*listing.hinted, tool]
+            cost = budget.dialect.tools_cost([*self.tools, *hinted]) - budget.tools_cost
+            if listing.hinted and (len(hinted) > MOST_HINTED_SMALL or cost > 2 * budget.tool_share):
+                break
+            listing = replace(listing, hinted=hinted, cost=cost + count(self.index))
+        return listing
+
+    def unlisted_in(self, text: str) -> list[ToolSpec]:
+        """The unlisted tools that the text names."""
+        words = set(re.findall(r"[\w-]+", text))
+        return [tool.spec for tool in self.unlisted_tools if tool.name in words]
 
     def for_task(self, budget: TokenBudget) -> "ToolListing":
         """With task_update, and with the tools that work in the workspace if there is room."""
@@ -93,9 +105,12 @@ def standing_listing(
     if not budget.small:  # the guide sees to it that a small model reads an address
         favoured += web
     wanted = [t for t in others if (t.showing == "if_room" and t not in web) or t in favoured]
+    unlearned = [
+        tool for tool in wanted if tool.origin != "code"
+    ]  # learning must not hide the rest
     fitting = (
         some
-        for some in (wanted, favoured)
+        for some in (wanted, unlearned, favoured)
         if len(some) <= MOST_LISTED and _cost(budget, some) <= budget.tool_share
     )
     listed = next(fitting, [])
@@ -104,7 +119,7 @@ def standing_listing(
     finders = {"skill_view"} if skills else set()
     if unlisted_skills:
         finders.add("skill_search")
-    if listed is not wanted or (len(listed) < len(others) and not budget.small):
+    if len(listed) < len(unlearned if budget.small else others):
         finders |= {"tool_search", USE}
     head = [tool.spec for tool in (*core, *(t for t in tools if t.name in finders), *listed)]
     if budget.small:
@@ -147,8 +162,8 @@ async def likely_tools(
     catalogue: Catalogue, query: Query, budget: TokenBudget, tools: Sequence[BoundTool]
 ) -> dict[str, str]:
     """A line for each, by name. People seldom use a description's words, so many are shown."""
-    likeness = await _likeness(catalogue, query, tools)
-    likely = [t for t, like in likeness if like >= (POSSIBLE if t.origin in _OWNERS else LIKELY)]
+    likeness = await likeness_of(catalogue, query, tools)
+    likely = [t for t, like in likeness if like >= (POSSIBLE if t.origin in OWNERS else LIKELY)]
     room, lines = budget.tool_share // 2, dict[str, str]()
     for place, tool in enumerate(likely[:MOST_HINTED]):
         line = tool_line(budget, tool) if place < MOST_IN_FULL else ""
@@ -164,10 +179,10 @@ async def ranked(
     catalogue: Catalogue, query: Query, items: Sequence[Item], floor: float
 ) -> list[Item]:
     """Those whose descriptions are at least that alike to the query, the likeliest first."""
-    return [item for item, like in await _likeness(catalogue, query, items) if like >= floor]
+    return [item for item, like in await likeness_of(catalogue, query, items) if like >= floor]
 
 
-async def _likeness(
+async def likeness_of(
     catalogue: Catalogue, query: Query, items: Sequence[Item]
 ) -> list[tuple[Item, float]]:
     if not items or not query.has_subject:
@@ -191,7 +206,7 @@ def _names(budget: TokenBudget, tools: Sequence[BoundTool], room: int) -> str:
     """A model picks from bare names far better than any ranking does. Failing that, the servers."""
     groups: dict[str, list[str]] = {}
     for tool in tools:
-        if tool.origin in _OWNERS and not budget.small:
+        if tool.origin in OWNERS and not budget.small:
             server, joint, name = tool.name.rpartition("__")
             groups.setdefault(server + joint, []).append(name)
     forms = (budget.prompts("offers/names", groups=groups, is_short=one) for one in (False, True))

@@ -8,6 +8,19 @@ from lucy.model.messages import ToolSpec
 
 MOST_ERRORS = 2  # that are acted on in one turn
 _SAYS_HOW = re.compile(r"\b(?:again|first|must|should|like|instead|expected|required|missing)\b")
+_OPTIONS = re.compile(
+    r"(?:[(:\[]|\b(?:are|of|be|use)) ?((?:['\"]?[\w-]+['\"]?(?:,? or |, | ?\| ?))+['\"]?[\w-]+)"
+)
+
+
+def says_how(error: str) -> bool:
+    return bool(_SAYS_HOW.search(error) or options_in(error))
+
+
+def options_in(error: str) -> list[str]:
+    """The values that it lists, as in "unknown size (S, M, L)"."""
+    listed = _OPTIONS.search(error.removeprefix("Error:")[:1000])
+    return [word for word in re.findall(r"[\w-]+", listed[1]) if word != "or"] if listed else []
 
 
 def unresolved(steps: Sequence[Exchange]) -> dict[str, str]:
@@ -16,13 +29,19 @@ def unresolved(steps: Sequence[Exchange]) -> dict[str, str]:
     return {name: result for name, result in latest.items() if result.startswith("Error")}
 
 
+def instructions(steps: Sequence[Exchange]) -> str:
+    """The results that may name a tool to call: errors, and the text of skills."""
+    results = _results(steps)
+    return "\n".join(t for name, t in results if name == "skill_view" or t.startswith("Error"))
+
+
 def remedies(steps: Sequence[Exchange], tools: Sequence[ToolSpec]) -> list[ToolSpec]:
     """If an error says what to do: the tools that it names, and then the one that failed."""
     results = _results(steps)
     if sum(result.startswith("Error") for _, result in results) > MOST_ERRORS:
         return []
     for failed, error in unresolved(steps).items():
-        if _SAYS_HOW.search(error):
+        if says_how(error):
             untried = set(re.findall(r"\w+", error)) - {name for name, _ in results}
             named = [tool for tool in tools if tool.name in untried]
             return named or [tool for tool in tools if tool.name == failed]

@@ -25,6 +25,7 @@ from lucy.agent.guided import (
     wording,
 )
 from lucy.agent.guided.actions import Actions
+from lucy.agent.guided.examples import out_of_turn
 from lucy.agent.guided.grounding import (
     absent,
     adds_specifics,
@@ -72,13 +73,16 @@ class Guide:
         said = deps.budget.excerpt(preamble.question, deps.budget.message)
         whole = in_context(deps, turn.id, said)
         self._message, self._question, self._before = whole.message, whole.question, whole.before
-        self._listing = listing = preamble.listing
+        self._listing = preamble.listing
         self._show = show
-        self._tools = [
-            tool for tool in (*listing.tools, *listing.hinted) if tool not in deps.budget.tools
-        ]
         self._actions = Actions(deps, turn, self._message, self._before)
         self._was_read = False
+
+    @property
+    def _tools(self) -> list[ToolSpec]:
+        """Those beyond the choices."""
+        every = (*self._listing.tools, *self._listing.hinted)
+        return [tool for tool in every if tool not in self._deps.budget.tools]
 
     async def step(self) -> Completion:
         steps = self._journal.steps()
@@ -195,6 +199,9 @@ class Guide:
         """Go on with other tools, or reply. If a tool's last call failed, the reply must say so."""
         unbacked = promises.unbacked(self._deps.toolbox, steps)
         failed = bool(errors.unresolved(steps))
+        if named := self._listing.unlisted_in(errors.instructions(steps)):
+            hinted = [*named, *self._listing.hinted]
+            self._listing = replace(self._listing, hinted=()).hinting(hinted, self._deps.budget)
         if self._turn.repeats:
             allowed = [choices.REPLY]
         else:
@@ -221,6 +228,7 @@ class Guide:
         shown = deps.context(self._listing, turn, beside, self._preamble.example, alone=True)
         # All are listed whichever may be called, so that the start of the request stays cached.
         names = frozenset(tool.name for tool in tools)
+        names = names - self._withheld() or names
         listed = [*(tool for tool in tools if tool not in self._tools), *self._tools]
         request = replace(
             to_choose(deps, shown.request, self._listing), tools=listed, hinted=(), allowed=names
@@ -233,6 +241,14 @@ class Guide:
         if failed:
             return await deps.model.complete(request)
         return await self._stream(request, unbacked)
+
+    def _withheld(self) -> set[str]:
+        tools, preamble = self._listing.optional_tools, self._preamble
+        if not (example := preamble.acted):
+            return preamble.withheld
+        others = {tool.name for tool in tools} - set(preamble.likely_tools)
+        made = [call.name for step in self._journal.steps() for call in step.calls]
+        return out_of_turn(example, self._message, made, others)
 
     async def _read(self) -> Completion | None:
         self._was_read = True

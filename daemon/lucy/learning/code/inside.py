@@ -20,7 +20,16 @@ _BUILT_IN = """
     Exception IndexError KeyError RuntimeError TypeError ValueError
 """
 GIVEN = {name: getattr(builtins, name) for name in _BUILT_IN.split()}
-GIVEN.update(json=json, math=math, re=re)
+
+
+def value_in(text: str, pattern: str) -> str:
+    """The pattern's group. With none, or a choice of several, it is not for code to guess."""
+    if len(found := set(re.findall(pattern, text))) != 1:
+        raise ValueError(f"expected one value for the next call in this result: {text[:400]}")
+    return str(found.pop())
+
+
+GIVEN.update(json=json, math=math, re=re, value_in=value_in)
 
 
 def _main() -> None:

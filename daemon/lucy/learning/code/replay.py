@@ -1,7 +1,6 @@
 """Trying new or edited code on a task. Its calls are made for the agent, which then finishes."""
 
 import hashlib
-import json
 import os
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,10 +12,10 @@ from anyio.to_thread import run_sync
 from lucy.errors import InvalidInputError
 from lucy.learning.code.source import FlawError, Function, function_in, lint
 from lucy.learning.code.tools import as_tool, by_function
-from lucy.learning.practice.runner import PracticeRunner, Setup
+from lucy.learning.practice.runner import Calls, PracticeRunner, Setup
 from lucy.learning.practice.suite import Task
 from lucy.memory.agent_memory import AgentMemory
-from lucy.model.messages import Json, ToolCall
+from lucy.model.messages import Json
 from lucy.prompts import Prompts
 from lucy.store.rows import Lesson
 from lucy.tool_api import ToolContext
@@ -60,9 +59,6 @@ async def edit_code(
     memory.lessons.move(lesson, "retired" if lesson.state == "retired" else "proposed", UNVERIFIED)
 
 
-Calls = Sequence[tuple[str, Json]]
-
-
 async def replay(
     runner: PracticeRunner,
     task: Task,
@@ -85,9 +81,8 @@ async def replay(
         return replace(skill, call=call) if skill.name in titles else skill
 
     tools = [watched(skill) for skill in runner.code([(None, one.text) for one in functions])]
-    opening = [ToolCall("", name, json.dumps(arguments)) for name, arguments in calls]
-    run = await runner.run(task, Setup(tools=tools, opening=opening, max_steps=max_steps))
-    for step in run.episode.steps[: len(opening)]:
+    run = await runner.run(task, Setup(tools=tools, opening=calls, max_steps=max_steps))
+    for step in run.episode.steps[: len(calls)]:
         if step["failed"]:
             return f"{step['tool']} failed in the replay: {' '.join(step['result'].split())[:300]}"
     if not run.passed:

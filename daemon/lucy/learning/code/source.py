@@ -16,6 +16,7 @@ from lucy.prompts import Prompts
 from lucy.toolbox.functions import CONTINUE, THOUGHT
 
 LONGEST = 6000  # characters
+RESERVED = {"tool", THOUGHT, CONTINUE}  # for parameters
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
 _PLAIN = (str, int, float, bool, list, dict)
 _TYPES = {kind.__name__: kind for kind in _PLAIN} | {"list[str]": list[str], "list[int]": list[int]}
@@ -126,7 +127,7 @@ def _parameters(node: ast.FunctionDef) -> tuple[Parameter, ...]:
     given = node.args
     names = [one.arg for one in given.args]
     odd = given.posonlyargs or given.kwonlyargs or given.vararg or given.kwarg
-    reserved = {"tool", THOUGHT, CONTINUE}.intersection(names) or len(set(names)) < len(names)
+    reserved = RESERVED.intersection(names) or len(set(names)) < len(names)
     if odd or reserved or not all(map(_NAME.fullmatch, names)):
         raise FlawError("parameters", node.name)
     defaults = [Parameter.empty] * (len(names) - len(given.defaults))

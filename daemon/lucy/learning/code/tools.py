@@ -1,5 +1,6 @@
 """Code skills as tools. A skill runs in the sandbox, and the tools that it calls in the daemon."""
 
+import ast
 import inspect
 import json
 import keyword
@@ -15,7 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from lucy.agent.call_context import CallContext
 from lucy.agent.calls import execute_within
 from lucy.learning.code import inside
-from lucy.learning.code.source import FlawError, Function, bind, function_in
+from lucy.learning.code.source import FlawError, Function, bind, function_in, literal, parse
 from lucy.model.messages import Json
 from lucy.settings.schema import Settings
 from lucy.store.sqlite.lessons import Lessons
@@ -52,6 +53,20 @@ def by_function(tools: Iterable[BoundTool]) -> dict[str, BoundTool]:
 def function_name(one: BoundTool) -> str:
     name = one.function if isinstance(one, Composite) else one.name.replace("-", "_")
     return f"{name}_" if keyword.iskeyword(name) or name in inside.GIVEN else name
+
+
+def calls_in(lines: Iterable[str], tools: Mapping[str, BoundTool]) -> list[tuple[BoundTool, Json]]:
+    """Reads calls that are written in Python, with their values spelled out."""
+    calls = []
+    for statement in parse("\n".join(line.strip() for line in lines)):
+        match statement:
+            case ast.Expr(ast.Call(ast.Name(name), given, keywords)) if name in tools:
+                positional = [literal(one, name) for one in given]
+                named = {one.arg or "": literal(one.value, name) for one in keywords}
+                calls.append((tools[name], bind(name, tools[name].spec, positional, named)))
+            case _:
+                raise FlawError("no_call", detail=ast.unparse(statement)[:80])
+    return calls
 
 
 def as_tool(function: Function, lesson: int | None = None, seconds: float = 60) -> Composite:

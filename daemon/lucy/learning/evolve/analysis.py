@@ -1,6 +1,5 @@
 """Turning one run into one small patch. A patch for a failure is kept only if it fixes it."""
 
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -9,14 +8,16 @@ from functools import partial
 from pydantic import BaseModel
 
 from lucy.agent.tools.skills import skill_pages
+from lucy.learning.asking import Asker
+from lucy.learning.evolve.contrast import contrast, find_passing
 from lucy.learning.evolve.edits import Applied, Edit, Patch, Texts, Withheld, apply
 from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.runner import PracticeRunner, Run, Setup
 from lucy.learning.practice.suite import Task
+from lucy.learning.routines.routine import Trace, routine_of, worked
 from lucy.learning.transient_failures import without_transient_failures
 from lucy.memory.skills.files import MAIN
-from lucy.model.messages import ToolCall
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode
 
@@ -38,10 +39,7 @@ class Trial:
         """The run starts with the skill in view, and recalls no lesson that could do its work."""
         asker, name = self.runner.asker, self.frozen.skill.name
         shown = min(len(skill_pages(asker.budget, texts[MAIN].strip())), MOST_PAGES)
-        opening = [
-            ToolCall("", "skill_view", json.dumps({"name": name, "page": page}))
-            for page in range(1, shown + 1)
-        ]
+        opening = [("skill_view", {"name": name, "page": page + 1}) for page in range(shown)]
         async with self.frozen.copy(texts) as copy:
             yield Setup(
                 kinds=[kind for kind in self.runner.learner.kinds if kind in ("workflow", "code")],
@@ -62,6 +60,10 @@ class Fix(BaseModel):
     edits: list[Edit]
 
 
+class Advice(BaseModel):
+    rule: str
+
+
 class Analysis(BaseModel):
     edits: list[Edit] = []
     withheld: list[Withheld] = []
@@ -73,27 +75,35 @@ async def analyse(job: Job, trial: Trial, task: Task, run: Run) -> Analysis:
         return Analysis(discarded="it failed through what looks like an outage")
     if run.passed:
         return await job.once(f"analyse {task.id}", Analysis, partial(_success, trial, episode))
-    return await _failure(job, trial, task, episode)
+    passing = await find_passing(job, trial.runner, task, run, trial.max_steps)
+    return await _failure(job, trial, task, episode, passing)
 
 
 async def _success(trial: Trial, episode: Episode) -> Analysis:
     asker, frozen = trial.runner.asker, trial.frozen
-    transcript = asker.transcript(episode, 0.5)
-    patch = await asker.ask("evolve/success", Patch, skill=trial.excerpt(), episode=transcript)
-    if not patch:
-        return Analysis(discarded="the model's answer was unusable")
-    applied = apply(frozen.texts, patch.edits[:MOST_EDITS])
+    if asker.budget.small:  # asked what it had to find out, it makes something up
+        has_stumbled = any(step["failed"] for step in episode.steps) and worked(episode)
+        edits = [_procedure(asker, episode)] if has_stumbled else []
+    else:
+        transcript = asker.transcript(episode, 0.5)
+        patch = await asker.ask("evolve/success", Patch, skill=trial.excerpt(), episode=transcript)
+        if not patch:
+            return Analysis(discarded="the model's answer was unusable")
+        edits = patch.edits[:MOST_EDITS]
+    applied = apply(frozen.texts, edits)
     if applied.edits and (fault := frozen.fault(applied.texts)):
         return Analysis(withheld=applied.withheld, discarded=fault)
     return Analysis(edits=applied.edits, withheld=applied.withheld)
 
 
-async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Analysis:
+async def _failure(
+    job: Job, trial: Trial, task: Task, episode: Episode, passing: Episode | None
+) -> Analysis:
     """Asks for a fix until one passes. The model is shown the failed fixes and the latest run."""
     frozen = trial.frozen
     tried: list[Applied] = []
     for number in range(MOST_FIXES):
-        guess = partial(_guess, trial, episode, tried)
+        guess = partial(_guess, trial, episode, passing, tried)
         fix = apply(frozen.texts, await job.once(f"fix {number}: {task.id}", list[Edit], guess))
         is_new = all(fix.texts != earlier.texts for earlier in tried)
         tried.append(fix)
@@ -108,11 +118,28 @@ async def _failure(job: Job, trial: Trial, task: Task, episode: Episode) -> Anal
     return Analysis(withheld=[*withheld], discarded=f"none of {MOST_FIXES} fixes made it pass")
 
 
-async def _guess(trial: Trial, episode: Episode, tried: list[Applied]) -> list[Edit]:
+async def _guess(
+    trial: Trial, episode: Episode, passing: Episode | None, tried: list[Applied]
+) -> list[Edit]:
     asker = trial.runner.asker
-    transcript = asker.transcript(episode, 0.45)
-    history = clip(asker.prompts("learning/evolve/tried", tried=tried), asker.limit // 8)
+    parting = contrast(episode, passing) if passing else None
+    if passing and parting and asker.budget.small:
+        # The passing run's steps come first. Each time that is not enough, the model adds a rule.
+        if not tried:
+            return [_procedure(asker, passing)]
+        advice = await asker.ask("evolve/advice", Advice, task=episode.task, contrast=parting)
+        return [*tried[-1].edits, *([Edit(new=advice.rule)] if advice else [])]
     fix = await asker.ask(
-        "evolve/failure", Fix, skill=trial.excerpt(), episode=transcript, tried=history
+        "evolve/failure",
+        Fix,
+        skill=trial.excerpt(),
+        episode=asker.transcript(episode, 0.4),
+        contrast=parting,
+        tried=clip(asker.prompts("learning/evolve/tried", tried=tried), asker.limit // 8),
     )
     return fix.edits[:MOST_EDITS] if fix else []
+
+
+def _procedure(asker: Asker, passing: Episode) -> Edit:
+    routine = routine_of([Trace.of(passing)])
+    return Edit(new=asker.prompts("learning/evolve/procedure", routine=routine))

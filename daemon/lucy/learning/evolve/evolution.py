@@ -18,7 +18,7 @@ from lucy.model.messages import Json
 from lucy.model.tokens import count
 
 LARGEST_BATCH = 32
-MOST_EDITS, MOST_EDITS_SMALL = 12, 4  # a small model's reply is short
+MOST_EDITS = 12
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
@@ -85,8 +85,11 @@ async def _merge_all(
 ) -> Edits:
     """Merges the patches into one, a batch at a time and level by level.
 
-    Patches that are too long to merge, or whose merge is unreadable, are simply concatenated.
+    Patches that are too long to merge, or whose merge is unreadable, are concatenated. So are a
+    small model's, since it would garble the steps in them.
     """
+    if asker.budget.small:
+        return _together(patches)
     for level in itertools.count(1):
         distinct = [*dict.fromkeys(tuple(patch) for patch in patches if patch)]
         batches = _batches(asker, distinct)
@@ -116,10 +119,9 @@ def _batches(asker: Asker, patches: Sequence[Edits]) -> list[list[Edits]]:
 async def _merge(asker: Asker, skill: str, batch: list[Edits]) -> Edits:
     if len(batch) == 1:
         return batch[0]
-    most = MOST_EDITS_SMALL if asker.budget.small else MOST_EDITS
-    merged = await asker.ask("evolve/merge", Patch, skill=skill, patches=batch, most=most)
+    merged = await asker.ask("evolve/merge", Patch, skill=skill, patches=batch, most=MOST_EDITS)
     return tuple(merged.edits) if merged and merged.edits else _together(batch)
 
 
-def _together(patches: Iterable[Edits]) -> Edits:
+def _together(patches: Iterable[Sequence[Edit]]) -> Edits:
     return tuple(dict.fromkeys(edit for patch in patches for edit in patch))

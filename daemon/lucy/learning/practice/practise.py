@@ -1,21 +1,21 @@
 """Learning from a suite, a task at a time, so that each can use what the last one taught."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby
 
 from pydantic import BaseModel
 
+from lucy.errors import InvalidInputError
 from lucy.learning.asking import Asker
 from lucy.learning.code.induce import induce
 from lucy.learning.code.replay import replay_edits
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup
+from lucy.learning.practice.runner import PracticeRunner, Run, Setup, Way, as_calls
 from lucy.learning.practice.suite import Task
+from lucy.learning.practice.trimming import trimmed
 from lucy.learning.transient_failures import without_transient_failures
-from lucy.model.messages import Json, ToolCall
-from lucy.store.rows import Episode
+from lucy.model.messages import Json
 
 NOTES_KEPT = 3
 VARIED = 0.7  # the temperature of every run but the first, which would otherwise only repeat
@@ -24,7 +24,9 @@ VARIED = 0.7  # the temperature of every run but the first, which would otherwis
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     retries: int = 2
-    reflect: bool = True  # before each retry: Reflexion. Without it, a plain retry
+    reflect: bool = (
+        True  # retries follow a plan (Reflexion), or explore. Without it, they are plain
+    )
     parallel: int = 1  # MaTTS: runs to contrast
     rechecks: int = 0  # MaTTS: times that the agent goes over its answer
     max_steps: int | None = None
@@ -32,18 +34,20 @@ class Effort:
 
 class Plan(BaseModel):
     mistake: str
-    calls: str  # asked only for a plan, a small model restates the error
+    calls: str
 
 
 async def practise(job: Job, runner: PracticeRunner, effort: Effort) -> list[Json]:
     results = []
     for done, task in enumerate(runner.suite.tasks):
         job.report("Practising", done, len(runner.suite.tasks))
-        runs = await try_task(job, runner, task, effort, Setup())
+        shown = await watch_demo(job, runner, task)
+        runs = [shown] if shown else await try_task(job, runner, task, effort, Setup())
         passes = [at for at, run in enumerate(runs) if run.passed]
         best = min(passes, key=lambda at: runs[at].steps, default=len(runs) - 1)
-        ids = await job.once(f"keep {task.id}", list[int], partial(_keep, runner, runs, best))
-        learn = partial(_learn, runner, task, ids, best, effort)
+        keep = partial(_keep, runner, task, runs, best)
+        ids = await job.once(f"keep {task.id}", list[int], keep)
+        learn = partial(_learn, runner, task, ids, best, runs[best].way, effort)
         learned = await job.once(f"learn {task.id}", list[int], learn)
         results.append(runs[best].summary() | {"tries": len(runs), "lessons": learned})
         if "code" in runner.learner.kinds:
@@ -53,31 +57,57 @@ async def practise(job: Job, runner: PracticeRunner, effort: Effort) -> list[Jso
     return results
 
 
+async def watch_demo(job: Job, runner: PracticeRunner, task: Task) -> Run | None:
+    """The owner's calls, if the task has any, are made with no model and then checked."""
+    if not (calls := runner.demo_of(task)):
+        return None
+    setup = Setup(kinds=(), opening=calls, way="shown")
+    run = await job.once(f"demo: {task.id}", Run, partial(runner.run, task, setup))
+    steps = run.episode.steps
+    if (failed := next((step for step in steps if step["failed"]), None)) or not run.passed:
+        why = f"{failed['tool']} said: {failed['result']}" if failed else "The check failed."
+        raise InvalidInputError(f"The demo of task {task.id} does not work. {why}")
+    return run
+
+
 async def try_task(
     job: Job, runner: PracticeRunner, task: Task, effort: Effort, base: Setup
 ) -> list[Run]:
     """Makes the parallel runs, and then retries until one passes."""
     base = replace(base, rechecks=effort.rechecks, max_steps=effort.max_steps)
+    varied = replace(base, temperature=VARIED)
 
-    async def attempt(number: int, notes: tuple[str, ...] = ()) -> Run:
-        setup = replace(base, notes=notes, temperature=VARIED if number else None)
+    async def attempt(number: int, setup: Setup) -> Run:
         return await job.once(f"try {number}: {task.id}", Run, partial(runner.run, task, setup))
 
-    runs = await job.each("", [partial(attempt, number) for number in range(effort.parallel)])
+    setups = [base, *[varied] * (effort.parallel - 1)]
+    runs = await job.each("", [partial(attempt, *pair) for pair in enumerate(setups)])
     notes: tuple[str, ...] = ()
-    for number in range(len(runs), len(runs) + effort.retries):
+    for retry in range(effort.retries):
         if any(run.passed for run in runs):
             break
-        if effort.reflect:
+        number, setup = len(runs), varied
+        if effort.reflect and runner.asker.budget.small:
+            setup = exploration(base, runs[-1], retry)
+        elif effort.reflect:
             replan = partial(_replan, runner.asker, runs[-1], notes)
             note = await job.once(f"plan {number}: {task.id}", str, replan)
             notes = (*notes, note)[-NOTES_KEPT:] if note else notes
-        runs.append(await attempt(number, notes))
+            setup = replace(varied, notes=notes)
+        runs.append(await attempt(number, setup))
     return runs
 
 
+def exploration(base: Setup, failed: Run, number: int) -> Setup:
+    """The first starts from the failed run's calls. The rest are shuffled and sampled."""
+    setup = replace(base, way="explored")
+    if number:
+        return replace(setup, temperature=VARIED, seed=number)
+    return replace(setup, opening=as_calls(failed.episode.steps))
+
+
 async def _replan(asker: Asker, failed: Run, notes: tuple[str, ...]) -> str:
-    # Shown a call three times over, a small model plans to make it again.
+    # Shown a call three times over, a model may plan to make it again.
     repeats = groupby(failed.episode.steps, lambda step: (step["tool"], step["arguments"]))
     steps = [next(same) for _, same in repeats]
     episode = asker.transcript(failed.episode.with_steps(steps), 0.7)
@@ -85,24 +115,27 @@ async def _replan(asker: Asker, failed: Run, notes: tuple[str, ...]) -> str:
     return f"{answer.mistake} {answer.calls}".strip() if answer else ""
 
 
-async def _keep(runner: PracticeRunner, runs: list[Run], best: int) -> list[int]:
-    """Only the best run is a trial of its lessons, or one hard task could retire a sound one."""
+async def _keep(runner: PracticeRunner, task: Task, runs: list[Run], best: int) -> list[int]:
+    """Only one run is a trial of its lessons, or one hard task could retire a sound one."""
     episodes = [run.episode for run in runs]
-    for episode in (*episodes[:best], *episodes[best + 1 :]):
+    if (way := runs[best].way) == "explored":
+        episodes[best] = await trimmed(runner, task, episodes[best], anywhere=True)
+    tried = best if way == "alone" else 0
+    for episode in (*episodes[:tried], *episodes[tried + 1 :]):
         episode.shown = []
     return runner.memory.lessons.add_episodes(episodes)
 
 
 async def _learn(
-    runner: PracticeRunner, task: Task, ids: list[int], best: int, effort: Effort
+    runner: PracticeRunner, task: Task, ids: list[int], best: int, way: Way, effort: Effort
 ) -> list[int]:
     learner, store = runner.learner, runner.memory.store
     episodes = store.episodes.among(ids)
     contrasting = effort.parallel > 1 and "insight" in learner.kinds
     if contrasting and (cleaned := [*filter(None, map(without_transient_failures, episodes))]):
         await learner.distiller.contrast(cleaned)
-    trimmed = await _trimmed(runner, task, episodes[best])
-    await learner.learn_from(episodes[best], trimmed=trimmed, skip="insight" if contrasting else "")
+    shorter = await trimmed(runner, task, episodes[best]) if way == "alone" else None
+    await learner.learn_from(episodes[best], trimmed=shorter, skip="insight" if contrasting else "")
     return [lesson.id for lesson in store.lessons.linked_to(ids, "evidence")]
 
 
@@ -110,24 +143,3 @@ async def _write_code(runner: PracticeRunner, task: Task, id: int, max_steps: in
     (episode,) = runner.memory.store.episodes.among([id])
     edits = await replay_edits(runner, task, max_steps)
     return await induce(runner, task, episode, max_steps) | {"edits": edits}
-
-
-async def _trimmed(runner: PracticeRunner, task: Task, episode: Episode) -> Episode:
-    """The episode up to the first point at which a replay, with no model, passes the check.
-
-    A check says that the task was done, not that nothing else was, so the rest is not taught.
-    Only the end is cut: an earlier call may have been needed for what it told the model.
-    """
-    worked = [at for at, step in enumerate(episode.steps) if not step["failed"]]
-    steps = episode.steps
-    for last in reversed(worked[:-1] if episode.verdict == "success" else []):
-        fewer = episode.steps[: last + 1]
-        calls = [ToolCall("", step["tool"], json.dumps(step["arguments"])) for step in fewer]
-        if not (await runner.run(task, Setup(opening=calls, max_steps=1))).passed:
-            break
-        steps = fewer
-    if steps is episode.steps:
-        return episode
-    shorter = episode.with_steps(steps)
-    shorter.answer = steps[-1]["result"]
-    return shorter

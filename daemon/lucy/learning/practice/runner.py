@@ -1,22 +1,33 @@
 """Running one task in a throwaway agent, which has the real one's persona, skills and lessons,
 the suite's tools, and no way to the outside. The real agent's conversation is left alone."""
 
+import json
 import shutil
 import tempfile
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
+from collections.abc import (
+    AsyncIterator,
+    Collection,
+    Iterable,
+    Mapping,
+    Sequence,
+)
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Literal
 
 from anyio.to_thread import run_sync
 from pydantic import BaseModel
 
+from lucy.agent.call_context import CallContext
 from lucy.agent.deps import AgentDeps
 from lucy.agent.journal import Journal
 from lucy.agent.turn import Turn
 from lucy.errors import InvalidInputError
-from lucy.learning.code.tools import SkillSource, usable_skills
+from lucy.learning.code.source import FlawError
+from lucy.learning.code.tools import SkillSource, by_function, calls_in, usable_skills
+from lucy.learning.practice.exploring import Explorer, make_call
 from lucy.learning.practice.suite import Suite, Task
 from lucy.learning.study import Learner
 from lucy.memory.agent_memory import AgentMemory
@@ -25,16 +36,21 @@ from lucy.messages import Incoming, Text, TurnState
 from lucy.model.failures import ModelError, OutageError
 from lucy.model.messages import Completion, Json, ToolCall
 from lucy.model.router import PracticeRouter
-from lucy.store.rows import Episode
+from lucy.store.rows import Episode, Step
 from lucy.store.sqlite.agent import AgentStore
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.plugins import load_file
+from lucy.toolbox.sandbox.process import Outcome
 from lucy.toolbox.toolbox import Toolbox
 
 # Of the real agent's tools, those that cannot reach past the throwaway one.
 _CONTAINED = ("memory", "finding", "skills", "workspace")
 _COULD_NOT_RUN = (126, 127)  # the shell's codes
 LONGEST_ANSWER = 30_000  # characters; a variable's size is limited
+
+# An ordinary turn; the daemon's search, from the opening calls; or those calls and nothing more.
+Way = Literal["alone", "explored", "shown"]
+Calls = Sequence[tuple[str, Json]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +60,9 @@ class Setup:
     kinds: Collection[str] | None = None  # of lessons
     skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves that skill out
     tools: Sequence[BoundTool] = ()  # in place of any with the same name
-    opening: Sequence[ToolCall] = ()  # calls made on the agent's behalf, before its first step
+    opening: Calls = ()  # calls made on the agent's behalf, before its first step
+    way: Way = "alone"
+    seed: int = 0  # varies an exploration
     notes: tuple[str, ...] = ()
     rechecks: int = 0
     temperature: float | None = None
@@ -58,6 +76,7 @@ class Run(BaseModel):
     tokens: int
     answer: str
     check_output: str
+    way: Way = "alone"
     story: Json  # the episode's columns; saved jobs hold them under this name
 
     @property
@@ -74,7 +93,7 @@ class PracticeRunner:
     def __init__(self, deps: AgentDeps, suite: Suite, tools: Sequence[BoundTool]) -> None:
         self.deps = deps
         self.memory = deps.memory
-        self.learner = Learner(deps)
+        self.learner = Learner(deps, tools)
         self.asker = self.learner.asker
         self.suite = suite
         self.tools = tools
@@ -100,24 +119,29 @@ class PracticeRunner:
         )
         if problem:
             raise InvalidInputError(f"Cannot load {suite.tools}: {problem}")
-        return cls(deps, suite, tools)
+        runner = cls(deps, suite, tools)
+        for task in suite.tasks:
+            runner.demo_of(task)
+        return runner
+
+    def demo_of(self, task: Task) -> Calls:
+        try:
+            calls = calls_in(task.demo, by_function(self.plain)) if task.demo else []
+        except FlawError as flaw:
+            reason = flaw.explain(self.deps.prompts)
+            raise InvalidInputError(f"The demo of task {task.id} cannot be run. {reason}") from None
+        return [(tool.name, arguments) for tool, arguments in calls]
 
     async def run(self, task: Task, setup: Setup | None = None) -> Run:
         """An outage or the spend cap raises. Any other error counts as a failed run."""
         setup = setup or Setup()
         async with self._temporary_agent(setup) as (deps, router):
-            first = last = await _turn(deps, task.request, setup.opening)
-            episode, remarks = deps.episodes.episode_of(first), []
-            for _ in range(setup.rechecks):  # sequential MaTTS
-                remarks.append(deps.episodes.answer_of(last))
-                last = await _turn(deps, deps.prompts("learning/recheck"))
-                episode.steps = episode.steps + deps.episodes.episode_of(last).steps
-            replies = deps.store.outbox.of_turn(last.id)
-            answer = replies[-1].text if replies else ""
-            variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
-            workspace = deps.store.folder / "workspace"
-            checked = await self._checker.run(task.check, workspace, env=variables)
-            episode.answer = deps.episodes.answer_of(last)
+            if setup.way == "alone":
+                episode, answer, remarks = await _run_turns(deps, task, setup)
+            else:
+                episode, remarks = await self._run_calls(deps, task, setup), []
+                answer = episode.answer
+            checked = await self._check(deps, task, answer)
         passed, output = checked.code == 0, checked.output.strip()[-2000:]
         episode.source, episode.judge, episode.stage = "practice", "checker", "studied"
         episode.verdict = "success" if passed else "failure"
@@ -132,8 +156,31 @@ class PracticeRunner:
             tokens=router.tokens,
             answer=answer,
             check_output=output,
+            way=setup.way,
             story=episode.model_dump(mode="json", exclude={"id", "event_id"}),
         )
+
+    async def _check(self, deps: AgentDeps, task: Task, answer: str) -> Outcome:
+        variables = {"LUCY_ANSWER": answer[:LONGEST_ANSWER].replace("\0", "")}
+        return await self._checker.run(task.check, deps.workspace, env=variables)
+
+    async def _run_calls(self, deps: AgentDeps, task: Task, setup: Setup) -> Episode:
+        """With no turn of the model's, so the last result stands as the answer."""
+
+        async def is_done(answer: str) -> bool:
+            return (await self._check(deps, task, answer)).code == 0
+
+        turn = _ask(deps, task.request)
+        context, episode = CallContext(deps, turn), deps.episodes.episode_of(turn)
+        if setup.way == "explored":
+            has_files = self.suite.files.is_dir() or not self.tools
+            own = [tool for tool in self.plain if has_files and tool.origin == "workspace"]
+            explorer = Explorer(context, [*self.tools, *own], is_done, setup.seed)
+            episode.steps = await explorer.explore(setup.opening)
+        else:
+            episode.steps = [await make_call(context, *call) for call in setup.opening]
+        episode.answer = episode.steps[-1]["result"] if episode.steps else ""
+        return episode
 
     @asynccontextmanager
     async def _temporary_agent(
@@ -194,12 +241,33 @@ class PracticeRunner:
                 (folder / "skills" / name).symlink_to(place)
 
 
-async def _turn(deps: AgentDeps, text: str, opening: Sequence[ToolCall] = ()) -> TurnState:
-    turn = deps.store.inbox.add(Incoming(parts=(Text(text),), time=deps.memory.clock()))
+def as_calls(steps: Iterable[Step]) -> Calls:
+    return [(step["tool"], step["arguments"]) for step in steps]
+
+
+async def _run_turns(deps: AgentDeps, task: Task, setup: Setup) -> tuple[Episode, str, list[str]]:
+    """The episode, the whole answer, and the answers from before each recheck."""
+    first = last = await _turn(deps, task.request, setup.opening)
+    episode, remarks = deps.episodes.episode_of(first), []
+    for _ in range(setup.rechecks):  # sequential MaTTS
+        remarks.append(deps.episodes.answer_of(last))
+        last = await _turn(deps, deps.prompts("learning/recheck"))
+        episode.steps = episode.steps + deps.episodes.episode_of(last).steps
+    episode.answer, replies = deps.episodes.answer_of(last), deps.store.outbox.of_turn(last.id)
+    return episode, replies[-1].text if replies else "", remarks
+
+
+def _ask(deps: AgentDeps, text: str) -> TurnState:
+    return deps.store.inbox.add(Incoming(parts=(Text(text),), time=deps.memory.clock()))
+
+
+async def _turn(deps: AgentDeps, text: str, opening: Calls = ()) -> TurnState:
+    turn = _ask(deps, text)
     if opening:
         journal = Journal(deps, turn)
         journal.open()
-        journal.step(Completion(calls=tuple(opening)))
+        calls = (ToolCall("", name, json.dumps(arguments)) for name, arguments in opening)
+        journal.step(Completion(calls=tuple(calls)))
     try:
         await Turn(deps, turn).run()
     except OutageError:

@@ -22,6 +22,7 @@ class Task(BaseModel):
     id: Text | int
     request: Text
     check: Text
+    demo: tuple[Text, ...] = ()  # the owner shows how it is done, as calls in Python
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Routines: what successes have in common, worked out from their calls and with no model."""

@@ -1,0 +1,76 @@
+"""Finding an argument's value in a text, and a pattern that picks it out of others like it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+LONGEST = 4000  # characters, as of a task or a result
+WHOLE = r"(?s)^\s*(.*\S)"
+_TOKEN = r"[\w@.:/+#-]*\w"
+_WORDS_BEFORE = re.compile(r"(?:[^\W\d]+\W+)?([^\W\d]+\W+)$")
+
+
+def holds(text: str, value: object) -> bool:
+    """Whether the value stands in the text, in any letter case and perhaps in the plural."""
+    if isinstance(value, list):
+        return bool(value) and all(holds(text, one) for one in value)
+    return _is_short(value) and bool(re.search(_standing(value), text))
+
+
+def without(text: str, values: Iterable[object]) -> str:
+    for value in filter(_is_short, values):
+        text = re.sub(_standing(value), "", text)
+    return " ".join(text.split())
+
+
+def _is_short(value: object) -> bool:
+    return is_plain(value) and 0 < len(as_text(value)) <= LONGEST
+
+
+def _standing(value: object) -> str:
+    return rf"(?i)(?<!\w){re.escape(as_text(value))}(?:e?s)?(?!\w)"
+
+
+def is_plain(value: object) -> bool:
+    return isinstance(value, str | int | float) and not isinstance(value, bool)
+
+
+def as_text(value: object) -> str:
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def pattern_for(results: Sequence[str], values: Sequence[object]) -> str | None:
+    """One that matches each result once, with that result's value as its group."""
+    if not all(map(is_plain, values)):
+        return None
+    pairs = list(zip(results, map(as_text, values), strict=True))
+    return next(
+        (
+            pattern
+            for pattern in _patterns(*pairs[0])
+            if all(set(re.findall(pattern, result)) == {value} for result, value in pairs)
+        ),
+        None,
+    )
+
+
+def _patterns(result: str, value: str) -> Iterator[str]:
+    """Those that lean least on the wording around the value come first."""
+    if not value:
+        return
+    yield WHOLE
+    is_token = re.fullmatch(_TOKEN, value)
+    if is_token and (prefix := re.match(r"[^\W\d]{2,}[-_]?(?=\d)|[^\W\d]+[-_](?=\w*\d)", value)):
+        yield rf"\b({prefix[0]}(?=[\w-]*\d){_TOKEN})"
+    for found in re.finditer(rf"(?<!\w){re.escape(value)}(?!\w)", result):
+        before, after = result[: found.start()], result[found.end() : found.end() + 1]
+        group = f"({_TOKEN})" if is_token else f"(.+?){_literal(after) or '$'}"
+        if words := _WORDS_BEFORE.search(before[-80:]):
+            yield from (rf"\b{_literal(start)}{group}" for start in (words[1], words[0]))
+        if mark := re.search(r"[^\w\s]\s*$", before):
+            yield f"{_literal(mark[0])}{group}"
+        if not before.strip():
+            yield rf"^\s*{group}"
+
+
+def _literal(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")
