@@ -1,6 +1,7 @@
 """JSON-RPC 2.0 over anything that can write lines: the way to the one table of methods."""
 
 import difflib
+import re
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack, suppress
 
@@ -19,6 +20,7 @@ from lucy.service.methods.table import METHODS, Call, bad_parameter, public_meth
 
 LONGEST_REQUEST = 16 * MIB
 LONGEST_WITH_FILES = LONGEST_REQUEST + LARGEST_TOTAL * 4 // 3
+HAS_FILES = re.compile(rb'"files"|"import\.file"')  # what such a request holds
 PARSE_ERROR, INVALID_REQUEST, INTERNAL_ERROR = -32700, -32600, -32603
 GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, ConnectionError)
 

@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import re
 import socket
 import termios
 from collections.abc import AsyncIterator, Iterator
@@ -14,7 +13,7 @@ import anyio
 from anyio.abc import ByteReceiveStream, SocketAttribute, SocketListener, SocketStream, TaskStatus
 from anyio.streams.buffered import BufferedByteReceiveStream
 
-from lucy.channels.rpc import GONE, LONGEST_REQUEST, LONGEST_WITH_FILES, Caller
+from lucy.channels.rpc import GONE, HAS_FILES, LONGEST_REQUEST, LONGEST_WITH_FILES, Caller
 from lucy.errors import LucyError
 from lucy.logs import log
 from lucy.media import LARGEST_FILE
@@ -26,7 +25,6 @@ _TOO_LONG = (
     f"A request may be at most {LONGEST_REQUEST >> 20} MiB, or {LONGEST_WITH_FILES >> 20} MiB "
     f"with files. A file may have {LARGEST_FILE >> 20} MiB."
 )
-_FILES = re.compile(rb'"files"|"import\.file"')
 
 
 class SocketChannel:
@@ -142,7 +140,7 @@ async def _lines(stream: Connection, caller: Caller) -> AsyncIterator[bytes]:
         try:
             line = await incoming.receive_until(b"\n", longest)
         except anyio.DelimiterNotFound:
-            if longest == LONGEST_REQUEST and not oversized and _FILES.search(incoming.buffer):
+            if longest == LONGEST_REQUEST and not oversized and HAS_FILES.search(incoming.buffer):
                 longest = LONGEST_WITH_FILES
                 continue
             if not oversized:

@@ -6,13 +6,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from lucy.channels.http.responses import Outlet, Written
-from lucy.channels.rpc import LONGEST_REQUEST, Caller
+from lucy.channels.rpc import HAS_FILES, LONGEST_REQUEST, Caller
 from lucy.service.daemon import Daemon
 
 
 async def answer(daemon: Daemon, request: Request) -> Response:
     body = (await request.body()).removeprefix(b"\xef\xbb\xbf")
-    if len(body) > LONGEST_REQUEST and b'"files"' not in body:
+    if len(body) > LONGEST_REQUEST and not HAS_FILES.search(body):
         raise HTTPException(413)
 
     async def converse(outlet: Outlet) -> None:
