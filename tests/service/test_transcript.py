@@ -41,6 +41,15 @@ async def test_cancel_stops_only_the_turn_that_it_names(lucy, provider):
     stopped = ["Once upon (stopped)", "Then b.", "Then c. (stopped)"]
     assert await said(lucy) == ["A story.", *stopped, "Then d.", "OK."]
 
+    provider.script(Reply(hang=True))
+    async with agent.paused():
+        for key in "ef":
+            await lucy.call("send", text=f"Then {key}.", id=key, wait=False)
+    await until(lambda: provider.turns[-1].last.endswith("Then e.\nThen f."))
+    await lucy.call("cancel", id="e")
+    await lucy.settle()
+    assert await said(lucy, limit=3) == ["Then e. (stopped)", "Then f.", "OK."]
+
     provider.outage = Fail(401)
     with pytest.raises(RpcError, match="is kept"):
         await lucy.send("Order a piano.")
@@ -85,3 +94,14 @@ async def test_calls_have_states_and_the_conversation_is_paged_both_ways(start, 
         await lucy.send("Hello.")
         assert not {"a.txt", "b.txt"} & set(re.findall(r"\w\.txt", provider.turns[-1].text))
         assert not provider.refusals
+
+        provider.script(call("write_file", path="quince.txt", content="x"))
+        await lucy.send("Write one more.")
+        [asking] = (await lucy.call("conversation"))["asking"]
+        provider.outage = Fail(401)
+        with pytest.raises(RpcError, match="is kept"):
+            await lucy.send("Are you there?")
+        await lucy.call("approvals.deny", id=3, wait=False)  # its turn waits behind that one
+        assert "quince" in str(await lucy.call("inbox.list"))
+        await lucy.call("forget", id=asking, erase=True)
+        assert "quince" not in str(await lucy.call("inbox.list"))

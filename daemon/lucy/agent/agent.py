@@ -148,6 +148,8 @@ class Agent:
         if (task := self.deps.tasks.of(turn)) and task.state == "open":
             self.deps.tasks.wait(task, "resume")
         if running and running.id == turn.id:
+            if key:  # the later messages that it was reading get a turn of their own
+                running.fragments = []
             self._is_restarting = False
             self._scope.cancel()
         elif not task:

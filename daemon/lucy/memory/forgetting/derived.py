@@ -59,7 +59,9 @@ class Derivation:
             self._drop_facts()
             self._drop_digests(found)
         calls = [row.id for row in self._cuts.rows.values() if row.kind == "call"]
-        for row in self._erasure.rows("id", store.calls.refusals(calls)):
+        refusals = store.calls.refusals(calls)
+        self.turns.update(turn for turn, notice in refusals.items() if not notice)
+        for row in self._erasure.rows("id", [*filter(None, refusals.values())]):
             self._cuts.leave(row, "")
         self.carried = carried_into_core(store.changes.of_blocks(), self._cuts.rows)
 

@@ -15,7 +15,7 @@ _ASKING = select(CallRow).where(CallRow.approval_id == param("approval")).order_
 _ANSWERED_IN = select(CallRow.event_id).where(
     Record.event_id == param("turn"), CallRow.id == Record.id, CallRow.event_id != Record.event_id
 )
-_REFUSALS = select(InboxRow.record_id).where(
+_REFUSALS = select(InboxRow.id, InboxRow.record_id).where(
     among(CallRow.id, param("calls")), InboxRow.id == CallRow.event_id, InboxRow.kind == "denied"
 )
 
@@ -43,9 +43,10 @@ class Calls(Table[CallRow]):
         """The later turns that began with the owner's answer to a call of this one."""
         return self._db.all(_ANSWERED_IN, turn=turn)
 
-    def refusals(self, calls: Collection[int]) -> list[int]:
-        """The notices that told the model of their refusal, which quote them."""
-        return [id for id in self._db.all(_REFUSALS, calls=calls) if id]
+    def refusals(self, calls: Collection[int]) -> dict[int, int | None]:
+        """The turns that tell the model of their refusal, and so quote them. Each has its notice,
+        once it has begun."""
+        return dict(self._db.all(_REFUSALS, calls=calls))
 
     def asking(self, approval: int) -> list[CallRow]:
         return self._db.all(_ASKING, approval=approval)
