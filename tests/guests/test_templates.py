@@ -236,3 +236,16 @@ def test_no_prompt_that_a_guests_agent_uses_names_a_command_or_a_setting(tmp_pat
     (tmp_path / "guests" / "replies").mkdir(parents=True)
     (tmp_path / "guests" / "replies" / "not_told.j2").write_text("Keine Ahnung.")
     assert Prompts(tmp_path, for_guests=True)("replies/not_told") == "Keine Ahnung."
+
+
+async def test_correcting_a_note_does_not_change_who_reads_it(lucy, provider, open_shop):
+    await open_shop(lucy, "anna")
+    provider.script(call("archival_memory_insert", content="Our quince margin is 40%."))
+    await lucy.send("Note that down.", agent="shop")
+    await lucy.call("memory.add", agent="shop", text="Jam is sold in jars.")
+    for _ in range(2):
+        for note in (await lucy.call("memory.browse", agent="shop", kind="note"))["items"]:
+            text = note["text"].replace("40", "45").replace("Jam", "Quince jam")
+            await lucy.call("memory.correct", agent="shop", id=note["id"], text=text)
+    found = "".join(await lucy.search("quince", agent="anna"))
+    assert "Quince jam" in found and "margin" not in found

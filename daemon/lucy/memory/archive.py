@@ -1,5 +1,6 @@
 """Changing the archive. Nothing here erases: what is retired stays as history, and can return."""
 
+from dataclasses import replace
 from datetime import datetime
 from secrets import token_hex
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from lucy.memory.index import Index
 from lucy.memory.notes import corrected_by, notes_like, plain
 from lucy.store.rows import DIGEST, PAST, Change, Digest, Fact, Record
 from lucy.store.sqlite.agent import AgentStore
+from lucy.store.sqlite.records import STILL_PRIVATE
 
 Corrects = Literal["none", "agents", "any"]  # whose notes a new one may retire
 
@@ -52,6 +54,8 @@ class Archive:
     def rewrite(self, old: Record, text: str, cause: Cause) -> Change:
         """A note or a passage. A passage lasts until a new version of its file is imported."""
         if old.kind == "note":
+            if not self._store.records.shared(old.id):
+                cause = replace(cause, reason=STILL_PRIVATE)
             return self.rewrite_note(old.id, text, cause)
         kept = old.model_dump(include={"kind", "time", "thread", "source", "source_id"})
         fingerprint = old.fingerprint and f"{old.fingerprint.partition(':')[0]}:{token_hex(8)}"

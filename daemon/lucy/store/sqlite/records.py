@@ -31,8 +31,12 @@ _LATER_IN_THREAD = _IN_THREAD.where(param("after") < _ID).order_by(_ID).limit(pa
 # A guest may see what the owner put in a template's archive. A fact, or a note that a model or the
 # daemon wrote, may quote the conversation, and a file that came in a message is part of it.
 SHARED_KINDS = ("note", "document")
+STILL_PRIVATE = "corrected a note of Lucy's"  # the reason given when the owner edits such a note
 _PRIVATE_NOTE = (col(Record.kind) == "note") & ~exists().where(
-    col(Change.record_id) == _ID, col(Change.action) == "add", col(Change.author) == "owner"
+    col(Change.record_id) == _ID,
+    col(Change.action) == "add",
+    col(Change.author) == "owner",
+    col(Change.reason) != STILL_PRIVATE,
 )
 _PRIVATE_NOTES = select(Record.id).where(_PRIVATE_NOTE)
 _IS_RECEIVED = col(Record.thread).between(RECEIVED, f"{RECEIVED}~")
