@@ -28,6 +28,10 @@ def test_changes_to_different_lines_merge(base, yours, theirs, result):
     assert merged(base, yours, theirs) == list(result)
 
 
+def test_saving_the_same_edit_again_adds_no_blank_line():
+    assert merge("a", "a\n\nb", "a\n\nb") == ["a", "", "b"]
+
+
 def test_one_line_changed_in_two_ways_is_a_conflict():
     assert merged("abc", "AXc", "aYC") == ["A", Conflict(["X"], ["Y"]), "C"]
     assert merged("abc", "ac", "aYc") == ["a", Conflict([], ["Y"]), "c"]

@@ -37,8 +37,10 @@ def merge(base: str, yours: str, theirs: str) -> list[str | Conflict]:
             for side in (True, False)
         )
         changing = {edit.is_yours for edit in group if edit.stop > edit.start}
-        if start == stop:
-            merged += other + [line for line in mine if line not in other or not (other and line)]
+        if mine == other:
+            merged += mine
+        elif start == stop:
+            merged += other + [line for line in mine if not line or line not in other]
         elif len(changing) == 1:
             merged += (line for edit in group for line in edit.lines)
         else:
@@ -83,8 +85,6 @@ def _applied(old: list[str], start: int, stop: int, edits: list[_Edit]) -> list[
 def _reconciled(yours: list[str], theirs: list[str]) -> list[str | Conflict]:
     """Both may have made the same change, and one of them have added lines beside it."""
     shorter, longer = sorted((yours, theirs), key=len)
-    if yours == theirs or (
-        shorter and shorter in (longer[: len(shorter)], longer[-len(shorter) :])
-    ):
+    if shorter and shorter in (longer[: len(shorter)], longer[-len(shorter) :]):
         return [*longer]
     return [Conflict(yours, theirs)]

@@ -105,9 +105,7 @@ def standing_listing(
     if not budget.small:  # the guide sees to it that a small model reads an address
         favoured += web
     wanted = [t for t in others if (t.showing == "if_room" and t not in web) or t in favoured]
-    unlearned = [
-        tool for tool in wanted if tool.origin != "code"
-    ]  # learning must not hide the rest
+    unlearned = [t for t in wanted if t.origin != "code"]  # learning must not hide the rest
     fitting = (
         some
         for some in (wanted, unlearned, favoured)
