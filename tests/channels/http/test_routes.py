@@ -5,6 +5,7 @@ import socket
 import stat
 
 import anyio
+import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -71,6 +72,19 @@ async def test_it_is_off_until_asked_for_and_its_token_is_generated_once(start, 
     assert stat.S_IMODE(home.http_token.stat().st_mode) == 0o600
 
 
+async def test_whoever_takes_a_picked_port_over_gets_a_token_that_has_ended(start):
+    earlier = "none"
+    for _ in range(2):
+        async with start() as lucy, httpx.AsyncClient(trust_env=False, timeout=60) as http:
+            opened = await lucy.call("http.open")
+            http.base_url = opened["url"]
+            assert (await http.get("/health", headers=bearer(earlier))).status_code == 401
+            for secret in (opened["page"].partition("=")[2], opened["token"]):
+                earlier = (await http.post("/page/ticket", headers=bearer(secret))).json()["token"]
+                assert earlier != opened["token"]
+            assert (await http.get("/health", headers=bearer(earlier))).status_code == 200
+
+
 async def test_a_port_that_is_taken_is_named(start):
     with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(LucyError, match="in use"):
         async with start(http__port=other.getsockname()[1]):
@@ -98,6 +112,8 @@ async def test_the_methods_answer_as_on_the_socket(lucy, http):
     assert "Did you mean search?" in (await answer(rpc("serch")))["error"]["message"]
     assert (await http.post("/rpc", content="{")).json()["error"]["code"] == -32700
     assert (await http.post("/rpc", content=b" " * (17 << 20))).status_code == 413
+    large = await answer(rpc("import.file", name="large.txt", data="?" * (17 << 20)))
+    assert "is not base64" in large["error"]["message"]
     exported = (await http.post("/rpc", json=rpc("export"))).text.splitlines()
     assert "I keep bees." in exported[1]
     assert json.loads(exported[-1])["params"] == {"finished": True}

@@ -52,6 +52,7 @@ async def _send(file: Path, _: Request) -> Response:
 
 
 async def _redeem(tokens: Tokens, request: Request) -> Response:
-    if not tokens.redeem(request.headers.get("authorization", "").removeprefix("Bearer ")):
+    offered = request.headers.get("authorization", "").removeprefix("Bearer ")
+    if not (tokens.redeem(offered) or tokens.is_owners(offered)):
         return refusal(401, "That link has been used, or has expired. Run `lucy web` again.")
-    return JSONResponse({"token": tokens.owner}, headers={"Cache-Control": "no-store"})
+    return JSONResponse({"token": tokens.page}, headers={"Cache-Control": "no-store"})

@@ -1,4 +1,4 @@
-"""The secrets that open HTTP: the owner's token, the webhook's, and tickets for the page."""
+"""The secrets that open HTTP: the owner's token, the webhook's, the page's, and its tickets."""
 
 import secrets
 from datetime import datetime, timedelta
@@ -14,12 +14,15 @@ TICKET_LIFE = timedelta(minutes=10)
 class Tokens:
     def __init__(self, settings: HttpSettings, home: Home, clock: Clock) -> None:
         self.owner = settings.token.get_secret_value() if settings.token else _generated(home)
+        # A page left open keeps calling its port, which is anyone's once the daemon has stopped.
+        # So on a port that was merely picked, its token is worth nothing after this run.
+        self.page = self.owner if settings.port else secrets.token_urlsafe(32)
         self._webhook = settings.webhook_token and settings.webhook_token.get_secret_value()
         self._clock = clock
         self._tickets: dict[str, datetime] = {}
 
     def is_owners(self, offered: str) -> bool:
-        return _same(offered, self.owner)
+        return _same(offered, self.owner) or _same(offered, self.page)
 
     def is_webhooks(self, offered: str) -> bool:
         return bool(self._webhook and _same(offered, self._webhook))

@@ -111,7 +111,9 @@ async def test_a_restart_with_no_fixed_port_sends_each_message_once(page, start,
     await expect(page.locator("[data-state=offline]")).to_contain_text("Not sent yet")
     async with start() as lucy:
         await lucy.settle()
-        await lucy.call("http.open")  # as `lucy web` does
+        link = (await lucy.call("http.open"))["page"]
+        await expect(page.locator("#gate")).to_contain_text("Lucy has restarted")
+        await (await page.context.new_page()).goto(link)  # as `lucy web` does
         await expect(texts(page)).to_have_text(["Before.", "OK.", "Meanwhile.", "OK."])
         await expect(page.locator("#banner")).to_be_empty()
         await expect(box).to_have_value("")

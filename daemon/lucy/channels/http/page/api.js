@@ -19,7 +19,25 @@ const post = (path, token, body, options) =>
     .catch(unreachable);
 
 /** The token lasts as long as the tab, and is never in the address. */
-export const keepToken = (token) => sessionStorage.setItem("token", token);
+const keepToken = (token) => sessionStorage.setItem("token", token);
+
+// With no fixed port it also ends with the daemon, so a tab that is let in tells those left open.
+const otherTabs = new BroadcastChannel("token");
+
+export const onNewToken = (listener) =>
+  otherTabs.addEventListener("message", ({ data }) => listener(() => keepToken(data)));
+
+/** Trades a ticket, or the owner's own token, for the page's. Returns any refusal. */
+async function trade(secret) {
+  const { token, error } = await (await post("page/ticket", secret)).json();
+  if (!token) return error;
+  keepToken(token);
+  otherTabs.postMessage(token);
+}
+
+export async function redeemToken(token) {
+  if (await trade(token)) throw new Refused("That token was refused.");
+}
 
 export const hasToken = () => sessionStorage.getItem("token") !== null;
 
@@ -27,14 +45,16 @@ export async function redeemTicket() {
   const { ticket, ...rest } = route();
   if (!ticket) return;
   history.replaceState(null, "", link(rest));
-  const answer = await (await post("page/ticket", ticket)).json();
-  if (answer.token) keepToken(answer.token);
-  else if (!hasToken()) throw new Refused(answer.error.message);
+  const error = await trade(ticket);
+  if (error && !hasToken()) throw new Refused(error.message);
 }
 
 async function request(method, params, options) {
   const asked = { jsonrpc: "2.0", id: 1, method, params: { agent: route().agent, ...params } };
-  const response = await post("rpc", sessionStorage.getItem("token"), JSON.stringify(asked), options);
+  const token = sessionStorage.getItem("token");
+  const response = await post("rpc", token, JSON.stringify(asked), options);
+  const isRenewed = token !== sessionStorage.getItem("token");
+  if (response.status === 401 && isRenewed) return request(method, params, options);
   if (response.status === 401) throw new Refused("That token was refused.");
   if (response.status === 413) throw new Error("That is too large to send.");
   if (!response.ok) throw new Error(`The daemon refused the request (${response.status}).`);

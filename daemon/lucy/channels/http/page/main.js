@@ -1,6 +1,6 @@
 // Starts the page: lets the owner in with a ticket or the token, and shows the shell.
 
-import { Refused, call, hasToken, keepToken, redeemTicket } from "./api.js";
+import { Refused, call, hasToken, onNewToken, redeemTicket, redeemToken } from "./api.js";
 import { html, render, useLayoutEffect, useState } from "./html.js";
 import { route } from "./route.js";
 import { Shell } from "./shell.js";
@@ -8,7 +8,7 @@ import { Shell } from "./shell.js";
 function Gate({ problem, enter }) {
   function submit(event) {
     event.preventDefault();
-    enter(() => keepToken(event.target.token.value.trim()));
+    enter(() => redeemToken(event.target.token.value.trim()));
   }
   return html`
     <main id="gate">
@@ -41,11 +41,12 @@ function App() {
   }
   useLayoutEffect(() => {
     enter(redeemTicket);
+    onNewToken(enter);
     addEventListener("hashchange", () => route().ticket && enter(redeemTicket));
   }, []);
   if (!state) return null;
   if (!state.admitted) return html`<${Gate} problem=${state.problem} enter=${enter} />`;
-  return html`<${Shell} onRefused=${() => setState({ problem: "The token has changed." })} />`;
+  return html`<${Shell} onRefused=${() => setState({ problem: "Lucy has restarted, or its token has changed." })} />`;
 }
 
 document.querySelector("noscript").remove();

@@ -3,7 +3,7 @@
 // They go one at a time, in order. While the daemon is away they wait here, and those without
 // files outlive a reload. One that is refused stays, with the reason, for the owner to take back.
 
-import { Unreachable, call } from "../api.js";
+import { Refused, Unreachable, call } from "../api.js";
 import { refresh } from "../events.js";
 import { useLayoutEffect, useState } from "../html.js";
 import { encoded } from "../ui/index.js";
@@ -51,7 +51,7 @@ export async function sendWaiting() {
       update(next.id, { state: "stored" });
       refresh();
     } catch (error) {
-      if (error instanceof Unreachable) {
+      if (error instanceof Unreachable || error instanceof Refused) {
         set(messages.map((one) => (isDue(one) ? { ...one, state: "offline" } : one)));
         setTimeout(sendWaiting, RETRY);
         break;
