@@ -24,14 +24,8 @@ LEARNED_FROM = 3  # of the tasks of each family
 MAX_STEPS = 9
 LEARNED = "example,code,workflow,insight"
 # The kinds of lesson that each arm may use, of those that one practice drew. None is the default.
-KINDS = {
-    "default": None,
-    "examples": ["example"],
-    "workflows": ["workflow"],
-    "insights": ["insight"],
-}
-ARMS = ["practice", "default", "retry", "examples", "evolve", "workflows", "insights"]
-EVOLVED = 2  # families
+KINDS = {"default": None, "examples": ["example"], "advice": ["workflow", "insight"]}
+ARMS = ["practice", "default", "retry", "examples", "evolve", "advice"]
 SETTINGS = {"LUCY_HEARTBEAT__EVERY": "off", "LUCY_SKILLS__SHARED": "false"}
 
 
@@ -75,8 +69,10 @@ class Benchmark:
             self.once(client, "practice-2", "practice", shown + others)
 
     def evolve(self):
-        """A draft is evolved on a family's seen tasks. Both forms then meet its unseen ones."""
-        for name in [*dict.fromkeys(map(family, self.tasks))][:EVOLVED]:
+        """On the first family that practice had to explore, and solved, a draft is evolved on the
+        seen tasks. Both forms of the skill then meet the unseen ones."""
+        firsts = json.loads((self.folder / "practice-1.json").read_text())["tasks"]
+        for name in [family(t) for t in firsts if t["passed"] and t["way"] == "explored"][:1]:
             seen, unseen = (
                 [t for t in some if family(t) == name] for some in (self.seen, self.unseen)
             )
