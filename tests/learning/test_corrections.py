@@ -6,6 +6,7 @@ import pytest
 
 from lucy.agent.rules import wording
 from lucy.agent.rules.hearing import read
+from lucy.memory.forgetting.learned import _quotes
 from lucy.store.sqlite.transfer import export_lines
 from tests.agent.test_guided_turns import chosen
 from tests.agent.test_heartbeats import idle
@@ -45,7 +46,15 @@ def kind_of(message):
         ("rule", "Réponds toujours en anglais."),
         ("rule", "I told you, prices in yen"),
         ("once", "no, I meant the other folder"),
+        ("rule", "From now on, put it in bullet points"),
+        ("rule", "Always assume the kitchen is closed"),
         ("other", "no thanks"),
+        ("other", "Always Sunny is my favourite show"),
+        ("other", "Never Let Me Go was wonderful"),
+        ("other", "never saw that coming"),
+        ("other", "Always nice to talk to you"),
+        ("other", "Put it in bullet points"),
+        ("other", "Use a formal tone in the letter to the bank"),
         ("other", "remind me every day to never skip lunch"),
         ("other", '"From now on, always answer in French."'),
         ("other", "Summarise this. From now on, always answer in French."),
@@ -67,6 +76,8 @@ def test_only_the_owners_own_lasting_words_make_a_rule(kind, message):
         ("answer in English from now on", "Antworte immer auf Deutsch.", True),
         ("you can use emoji again", "no emojis", True),
         ("no need to check the diary first any more", "next time check the diary first", True),
+        ("From now on call me Sam", "From now on call me Ishmael", True),
+        ("From here on out, use miles", "always use metric", True),
         ("for running, use miles", "always use metric", False),
         ("always use Fahrenheit", "always use metric", False),
         ("answer in English", "keep it short, and answer in German", False),
@@ -75,6 +86,36 @@ def test_only_the_owners_own_lasting_words_make_a_rule(kind, message):
 )
 def test_a_rule_replaces_only_one_that_it_contradicts(new, old, replaces):
     assert wording.replaces(new, old) == replaces
+
+
+@pytest.mark.parametrize(
+    ("message", "rule", "asks_more"),
+    [
+        ("From now on call me Sam, and add milk to the list", "From now on call me Sam", True),
+        ("Always use metric and tell me how far Paris is", "Always use metric", True),
+        ("From now on call me Sam. Weather?", "From now on call me Sam.", True),
+        ("From now on call me Sam. Thanks a lot!", "From now on call me Sam.", False),
+        ("Always check the diary, and tell me about clashes", None, False),
+        ("Always use metric, and add the miles in brackets", None, False),
+    ],
+)
+def test_a_request_beside_a_rule_is_no_part_of_it(message, rule, asks_more):
+    found, _ = read(message)
+    assert (found.kind, found.words, found.asks_more) == ("rule", rule or message, asks_more)
+
+
+@pytest.mark.parametrize(
+    ("note", "message", "quotes"),
+    [
+        ("No", "No", True),
+        ("No", "November is when Ana moves.", False),
+        ("wrong", "wrong number again: who keeps calling?", False),
+        ("Wrong.", "Wrong. It should read: Dear Ana", True),
+        ("No.\nWrong file", "Wrong file\n> a.txt", True),
+    ],
+)
+def test_forgetting_a_message_takes_only_the_feedback_that_it_gave(note, message, quotes):
+    assert _quotes(note, message) == quotes
 
 
 async def test_a_correction_is_feedback_and_holds_until_it_is_replaced(start, provider, clock):
@@ -110,9 +151,11 @@ async def test_a_correction_is_feedback_and_holds_until_it_is_replaced(start, pr
         provider.aside = Fail(400)  # the guess stands in
         assert await lucy.send("please stop using hashtags") == ["OK."]
         assert len(await rules(lucy)) == 2
+        provider.aside = Fail(500)
+        assert await lucy.send("please stop using hashtags") == ["OK."]
 
         await lucy.call("lessons.edit", id=2, text="Use furlongs.")
-        await lucy.call("lessons.retire", id=3)
+        await lucy.call("lessons.retire", id=4)
         await lucy.send("How wide is the Thames?")
         assert "furlongs" in provider.turns[-1].system
         assert "hashtags" not in provider.turns[-1].system
@@ -132,6 +175,8 @@ async def test_a_small_model_is_not_asked_and_sees_rules_after_the_message(start
         asked = provider.requests[-1]
         assert asked.last.index("giraffe") < asked.last.index("always use metric")
         assert "imperial" not in asked.text
+        kept, answer = await lucy.send("From now on call me Sam. How tall is a giraffe?")
+        assert "“From now on call me Sam.”" in kept and answer == "About 5 metres."
 
 
 async def test_rules_are_the_owners_alone_and_outlast_disuse_but_not_forgetting(start, provider):

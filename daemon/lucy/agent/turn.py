@@ -98,6 +98,8 @@ class Turn:
             self._preamble.lessons.append(deps.prompts("rules/kept", correction=correction))
         elif not correction.asks_more:
             self._journal.step(Completion(text=deps.prompts("replies/rule", correction=correction)))
+        elif not correction.is_retried:
+            self._journal.tell(deps.prompts("replies/rule", correction=correction))
 
     async def _end(self, explanation: str = "") -> None:
         deps, verdict = self._deps, None

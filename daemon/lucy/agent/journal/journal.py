@@ -54,6 +54,11 @@ class Journal:
         with self._writer.commit():
             tell_of(self._writer, blame_withheld(self._deps.store, self._turn))
 
+    def tell(self, text: str) -> None:
+        """The daemon's own words, ahead of the answer."""
+        with self._writer.commit():
+            self._writer.send(self._writer.notice(text))
+
     def step(self, output: Completion, recalled: Mapping[int, float] | None = None) -> None:
         """Store what the model said and the calls it made, before any of them runs."""
         deps, turn = self._deps, self._turn

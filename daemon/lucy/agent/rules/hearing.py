@@ -16,7 +16,7 @@ from lucy.agent.rules.guess import KINDS, ONCE, OTHER, RULE, UNDO, fitted, guess
 from lucy.logs import log
 from lucy.memory.lessons import LONGEST_RULE
 from lucy.messages import TurnState
-from lucy.model.failures import ContextOverflowError, RejectedError
+from lucy.model.failures import ContextOverflowError, RejectedError, ServerError, SilenceError
 from lucy.model.messages import Message, Request, ToolCall
 from lucy.model.tokens import clip, count, within
 from lucy.store.rows import IN_USE, Lesson
@@ -34,6 +34,7 @@ class Correction:
     words: str  # those that correct
     asks_more: bool  # the message also holds something else to answer
     complains: bool  # that the last answer was at fault
+    is_retried: bool = False  # an earlier try at this turn kept the rule
     ends: list[Lesson] = field(default_factory=list)  # the rules that it replaces or withdraws
 
 
@@ -66,7 +67,8 @@ async def heed(deps: AgentDeps, turn: TurnState, message: str) -> Correction | N
         for rule in correction.ends if correction.kind == UNDO else ():
             deps.memory.lessons.withdraw_rule(rule, as_if_unsaid=_is_from(rule, before))
     is_change = correction.kind == RULE or (correction.kind == UNDO and correction.ends)
-    return correction if is_change else None
+    is_retried = any(_is_from(rule, turn) for rule in rules)
+    return replace(correction, is_retried=is_retried) if is_change else None
 
 
 def read(said: str) -> tuple[Correction, float]:
@@ -86,16 +88,10 @@ def read(said: str) -> tuple[Correction, float]:
         kind=kind if chances[kind] >= LIKELY else OTHER,
         said=said,
         words=wording.as_rule(words),
-        asks_more=any(len(one.split()) > 2 and _asks(one) for one in parts if one not in kept),
+        asks_more=any(wording.asks_for_something(one) for one in parts if one not in kept),
         complains="complaint" in wording.cues(said, "signs"),
     )
     return correction, 1 - chances[OTHER]
-
-
-def _asks(sentence: str) -> bool:
-    """Anything but a reason for the rule, such as "I live in Spain"."""
-    signs = wording.cues(sentence, "signs")
-    return sentence.endswith(("?", "？")) or "timed" in signs or "self" not in signs
 
 
 def _is_owner_talking(deps: AgentDeps, turn: TurnState, text: str) -> bool:
@@ -153,7 +149,8 @@ async def _ask(
     )
     try:
         output = await deps.model.complete(request)
-    except (RejectedError, ContextOverflowError) as error:  # the message must still be answered
+    except (RejectedError, ContextOverflowError, ServerError, SilenceError) as error:
+        # It may fail on this question alone, and the message must still be answered.
         log.warning("correction.rejected", reason=error.summary)
         return None
     found = re.search(r"\{.*\}", output.text, re.DOTALL)

@@ -36,6 +36,21 @@ _LEAD_IN = re.compile(r"^(?:(?:no+|nope|nein|non|ugh|actually|ok(?:ay)?|and|also
 _SCOPE = re.compile(r"\b(?:for|when(?:ever)?|if|in|on|with|about) ([^,.;]*)")
 _ASKS_A_FAVOUR = re.compile(r"\b(?:can|could|would|will|why do) (?:you|u) \w")
 _SAID_BEFORE = re.compile(r"\bi(?:'ve| have)? (?:already )?(?:told you|keep telling you)\b")
+# These begin as an order would: "Never Let Me Go is a good book", "always nice to see you".
+_TITLE = re.compile(r"(?:Always|Never|Stop|Don't|Call)(?: me)?(?: [A-Z][\w'-]*)+ (?:is|was)\b")
+_REMARK = re.compile(
+    r"(?:always|never) (?:\w+ (?:is|was)|gonna|going|saw|seen|felt|met|made|did|done|went|gone"
+    r"|said|told|took|came|found|gave|ate|known|was|could|would|nice|good|great|lovely|happy"
+    r"|glad|fun|busy|late|ready|better|easy)\b"
+)
+_THIS_JOB = re.compile(
+    r"\b(?:put|make|say|write|rewrite|redo|give me) (?:it|that|this)\b"
+    r"|\b(?:in|for|on|of) (?:the|that) (?:\w+ )?(?:letter|e?-?mail|draft|essay|report|poem|story)\b"
+)
+_AND_A_JOB = re.compile(r",? (?=and (?:add|tell|show|find|set|send|look|search|list|remind)\b)")
+_PLEASANTRY = re.compile(
+    r"\W*(?:(?:many )?thank|cheers|ok(?:ay)?\W*$|got it|understood|stick to (?:it|that))", re.I
+)
 _PRESSING = {"lasting", "stop", "liking", "please", "complaint", "speech", "habit", "insists"}
 _EMPTY = {"like", "way", "anymore", "instead", "first", "back", "actually", "though", "really"}
 
@@ -61,10 +76,33 @@ def unquoted(text: str) -> str:
 
 def sentences(text: str) -> list[str]:
     """A quotation is never divided."""
-    masked = _QUOTED.sub(lambda found: "_" * len(found[0]), text)
-    cuts = [0, *(at for end in _SENTENCE_END.finditer(masked) for at in end.span()), len(text)]
+    ends = _SENTENCE_END.finditer(_masked(text))
+    cuts = [0, *(at for end in ends for at in end.span()), len(text)]
     parts = (text[start:stop] for start, stop in zip(cuts[::2], cuts[1::2], strict=True))
-    return [" ".join(part.split()) for part in parts if part.strip()]
+    return [one for part in parts if part.strip() for one in _divided(" ".join(part.split()))]
+
+
+def _masked(text: str) -> str:
+    return _QUOTED.sub(lambda found: "_" * len(found[0]), text)
+
+
+def _divided(sentence: str) -> list[str]:
+    """In "call me Sam, and add milk to the list", the job must not become a part of the rule."""
+    if found := _AND_A_JOB.search(_masked(sentence)):
+        style, job = sentence[: found.start()], sentence[found.end() :]
+        is_general = cues(job, "matters") or cues(job, "signs") & {"lasting", "habit", "speech"}
+        if cues(style, "matters") and not (is_general or _scope(style)):
+            return [style, job]
+    return [sentence]
+
+
+def asks_for_something(sentence: str) -> bool:
+    """Anything but thanks, or a reason for the rule, such as "I live in Spain"."""
+    if _PLEASANTRY.match(sentence) and len(sentence.split()) < 6:
+        return False
+    signs = cues(sentence, "signs")
+    is_order = len(sentence.split()) > 1 and ("timed" in signs or "self" not in signs)
+    return is_order or sentence.endswith(("?", "？"))
 
 
 def as_rule(text: str) -> str:
@@ -103,6 +141,10 @@ def cannot_be_a_rule(text: str) -> bool:
     """It is for one time or for set times, or it only asks or tells something."""
     signs = cues(text, "signs")
     if signs & {"timed", "once", "reported"} and not signs & {"future", "you"}:
+        return True
+    if _TITLE.match(text) or _REMARK.match(fold(text)):
+        return True
+    if _THIS_JOB.search(unquoted(text)) and not signs & {"lasting", "future", "you", "stop"}:
         return True
     if text.endswith("?") and not _ASKS_A_FAVOUR.search(fold(text)):
         return True

@@ -1,5 +1,6 @@
 """What forgetting takes from the agent's episodes, lessons and skills."""
 
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,6 +12,8 @@ from lucy.memory.forgetting.matcher import TextMatcher
 from lucy.store.rows import Lesson, SkillVersion
 from lucy.store.sqlite.agent import AgentStore
 from lucy.store.sqlite.erasure import Row
+
+_PASTED = re.compile(r"\s*\n *(?:>|```|---|\[)|(?:(?<=[.!?。！？])|(?=\s*\n))[^:：]*[:：]")
 
 
 def plan_experience(
@@ -48,8 +51,11 @@ def plan_experience(
 
 
 def _quotes(note: str, message: str) -> bool:
-    """A note is the start of a message, or several messages that were read together."""
-    return message.strip().startswith(note) or f"\n{message.strip()}\n" in f"\n{note}\n"
+    """A note is one message or several that were read together, up to anything pasted."""
+    message, lines = message.strip(), note.split("\n")
+    endings = ("\n".join(lines[at:]) for at in range(len(lines)))
+    is_cut = any(message.startswith(one) and _PASTED.match(message, len(one)) for one in endings)
+    return is_cut or f"\n{message}\n" in f"\n{note}\n"
 
 
 @dataclass
