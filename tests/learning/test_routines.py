@@ -104,6 +104,37 @@ def test_code_does_not_pick_one_of_several():
         value_in("id=1 or id=2", r"id=(\d)")
 
 
+@pytest.mark.parametrize(
+    ("form", "several"),
+    [
+        ("{} Dune", "41 Dune\n42 Dune Messiah"),
+        ("Found {}.", "Found 41, 42."),
+        ("Found {} (Dune).", "Found 41 (Dune) and 42 (Dune Messiah)."),
+        ('{{"ids": ["{}"]}}', '{"ids": ["41", "42"]}'),
+        ("Title: {} Tales", "Title: 41 Tales\nTitle: 42 Tales"),
+    ],
+)
+def test_a_pattern_from_single_results_stops_at_a_list(form, several):
+    values = ["7 Tales", "9 Tales"] if "Tales" in form else ["7", "9"]
+    pattern = pattern_for([form.format(7), form.format(9)], values)
+    assert value_in(form.format(8), pattern) == values[0].replace("7", "8")
+    with pytest.raises(ValueError, match="expected one value"):
+        value_in(several, pattern)
+
+
+def test_two_values_for_one_tool_are_named_for_their_roles():
+    def link(child, parent, n):
+        return episode(
+            f"Link {child} under {parent}.",
+            step("find", f"M-{n}", name=parent),
+            step("find", f"M-{n + 1}", name=child),
+            step("link", parent_id=f"M-{n}", child_id=f"M-{n + 1}"),
+        )
+
+    _, arguments = function_of(link("Ana", "Bo", 1), link("Cy", "Di", 5))
+    assert arguments[0] == {"parent_name": "Bo", "child_name": "Ana"}
+
+
 def test_a_failed_call_is_mended_where_its_error_points():
     found = [step("find", '{"client": "C7", "name": "Acme"}', name="Acme")]
     failed = step("bill", "Error: unknown client Acme.", client="Acme", amount=40)

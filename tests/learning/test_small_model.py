@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from lucy.home import shipped
+from lucy.store.rows import Lesson
 from tests.support.daemon import RpcError
 from tests.support.needs import program
 
@@ -110,11 +111,63 @@ async def test_the_owner_shows_it_once_with_no_model_and_a_bad_demo_is_named(
         }.items():
             with pytest.raises(RpcError, match=f"demo of task a .*{reason}"):
                 await lucy.call("practice", suite=suite(task | {"demo": [demo]}))
-        demo = ["assign(1)", "drain('web')", "restart(service='web')"]
+        with pytest.raises(RpcError, match=r'line 1: .*Did you mean "demo"'):
+            await lucy.call("practice", suite=suite(task | {"demos": ["drain('web')"]}))
+        demo = "assign(1); drain('web'); restart(service='web')"
+        task["memo"] = "A key of the owner's own."
         (shown,) = (await lucy.call("practice", suite=suite(task | {"demo": demo})))["tasks"]
         (example,) = (await lucy.agent()).deps.store.lessons.all()
     assert (shown["passed"], shown["way"], provider.turns) == (True, "shown", [])
     assert len(example.details["steps"]) == 3  # what the check overlooks is the owner's way too
+
+
+RANDOM_IDS = '''
+import secrets
+from lucy import ToolContext, ToolError, tool
+
+@tool
+def find_client(agent: ToolContext, name: str) -> str:
+    """Find a client."""
+    (agent.workspace / (id := f"C{secrets.randbelow(10**12)}")).touch()
+    return f"{name} is {id}."
+
+@tool
+def block_invoices(name: str) -> str:
+    """Never send a client an invoice."""
+    return "Blocked."
+
+@tool
+def draft_invoice(agent: ToolContext, client_id: str) -> str:
+    """Bill."""
+    if not (agent.workspace / client_id).exists():
+        raise ToolError(f"no client {client_id}")
+    return "Billed."
+'''
+
+
+async def test_needless_calls_are_dropped_though_the_ids_differ_in_each_run(start, suite, tmp_path):
+    task = invoice("Acme", 40, check='[ "$LUCY_ANSWER" = Billed. ]')
+    folder = suite(task)
+    (tmp_path / "tools.py").write_text(RANDOM_IDS)
+    async with start(**GUIDED) as lucy:
+        await lucy.call("practice", suite=folder)
+        (example,) = (await lucy.agent()).deps.store.lessons.all()
+    assert [step["tool"] for step in example.details["steps"]] == ["find_client", "draft_invoice"]
+
+
+async def test_a_workflow_that_was_stored_with_no_cue_is_still_opened(start, provider):
+    provider.default = provider.aside = '{"tool": "send_message", "message": "Over."}'
+    async with start(**GUIDED, learning__kinds="workflow") as lucy:
+        old = Lesson(
+            kind="workflow",
+            title="restart-service",
+            applies="Restart a service.",
+            text="1. Drain it first.",
+            details={"routine": ["drain", "restart"]},
+        )
+        (await lucy.agent()).memory.lessons.add(old, [])
+        await lucy.send("Restart the web service.")
+    assert "Drain it first" in provider.turns[-1].text
 
 
 async def test_a_skill_gains_the_steps_of_a_run_that_passed(start, suite, home):

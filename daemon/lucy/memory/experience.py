@@ -63,7 +63,8 @@ class Experience:
         is_wanted = kind in self.kinds and query.has_subject
         by_cue = defaultdict(list)
         for id, cue in self.lessons.in_use(kind, "cue", MOST_COMPARED) if is_wanted else ():
-            by_cue[cue].append(id)
+            if cue:
+                by_cue[cue].append(id)
         texts = tuple(text for cue in by_cue for text in (cue, cue.partition(TOOLS_FOLLOW)[0]))
         both = await self.catalogue.likeness(query, texts) if texts else []
         likeness = map(max, both[::2], both[1::2])

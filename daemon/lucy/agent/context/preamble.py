@@ -244,7 +244,9 @@ async def _point_out_tool(
     listing, catalogue = preamble.listing, deps.catalogue
     offered = [tool for tool in listing.optional_tools if tool.name not in preamble.withheld]
     best = (await ranked(catalogue, query, offered, LIKELY_SMALL))[:1]
-    workflows = {name for _, name in deps.experience.lessons.in_use("workflow", "title")}
+    lessons = deps.experience.lessons
+    cues = dict(lessons.in_use("workflow", "cue"))  # an old one has none, and is only a skill
+    workflows = {name for id, name in lessons.in_use("workflow", "title") if cues[id]}
     skills = [skill for skill in listing.skills if skill.name not in workflows]  # those are lessons
     names = [skill.name for skill in await ranked(catalogue, query, skills, LIKELY_SMALL)][:1]
     # Steps say which tool comes first, and a pointer might say otherwise.

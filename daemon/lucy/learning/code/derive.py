@@ -33,7 +33,7 @@ def derive(
     names = _Names(taken)
     name = names.new(naming.name, "_in_full")
     names = _Names([name, *(functions[tool] for tool in routine.tools)])
-    parameters = {given: names.new(given) for given in routine.given}
+    parameters = {given: names.new(_by_role(routine, given)) for given in routine.given}
     variables: dict[Found, str] = {}
     results: dict[int, str] = {}
     calls = []
@@ -65,6 +65,19 @@ def derive(
         for at in range(len(routine.traces))
     ]
     return function_in("\n    ".join([*lines, f"return {calls[-1]}"])), arguments
+
+
+def _by_role(routine: Routine, given: str) -> str:
+    """A caller could swap `name` and `name_2`, so each is named for what it is looked up for."""
+    passed = [
+        (at, argument, source)
+        for at, call in enumerate(routine.calls)
+        for argument, source in call.arguments.items()
+    ]
+    first, name = next((at, argument) for at, argument, source in passed if source == Given(given))
+    alike = {one for _, argument, one in passed if argument == name and isinstance(one, Given)}
+    fed = [argument for _, argument, one in passed if isinstance(one, Found) and one.call == first]
+    return f"{fed[0].removesuffix('_id')}_{name}" if len(alike) > 1 and fed else given
 
 
 class _Names:

@@ -20,13 +20,30 @@ _BUILT_IN = """
     Exception IndexError KeyError RuntimeError TypeError ValueError
 """
 GIVEN = {name: getattr(builtins, name) for name in _BUILT_IN.split()}
+_LISTED = re.compile(r"""["']?(?: \([^()]*\))?(?:,? and |,? or |[,;\n])\s*["']?([\w@.:/+#-]*\w)""")
 
 
 def value_in(text: str, pattern: str) -> str:
     """The pattern's group. With none, or a choice of several, it is not for code to guess."""
-    if len(found := set(re.findall(pattern, text))) != 1:
+    if len(found := values_in(text, pattern)) != 1:
         raise ValueError(f"expected one value for the next call in this result: {text[:400]}")
-    return str(found.pop())
+    return found.pop()
+
+
+def values_in(text: str, pattern: str) -> "set[str]":  # quoted for Python 3.8
+    """With any id of the same form that is listed right after one, as in "Found 41, 42"."""
+    values = set()
+    for found in re.finditer(pattern, text):
+        group = min(found.re.groups, 1)
+        values.add(value := found[group] or "")
+        listed = _LISTED.match(text, max(found.end(group), 0))
+        if listed and re.search(r"[\d@]", value) and _form(listed[1]) == _form(value):
+            values.add(listed[1])
+    return values
+
+
+def _form(value: str) -> str:
+    return "@" if "@" in value else re.sub(r"\d\w*", "0", value)
 
 
 GIVEN.update(json=json, math=math, re=re, value_in=value_in)

@@ -29,6 +29,7 @@ from lucy.learning.code.source import FlawError
 from lucy.learning.code.tools import SkillSource, by_function, calls_in, usable_skills
 from lucy.learning.practice.exploring import Explorer, make_call
 from lucy.learning.practice.suite import Suite, Task
+from lucy.learning.routines.values import renewed
 from lucy.learning.study import Learner
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
@@ -61,6 +62,7 @@ class Setup:
     skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves that skill out
     tools: Sequence[BoundTool] = ()  # in place of any with the same name
     opening: Calls = ()  # calls made on the agent's behalf, before its first step
+    recorded: Sequence[str] = ()  # what those gave before, if they are shown again
     way: Way = "alone"
     seed: int = 0  # varies an exploration
     notes: tuple[str, ...] = ()
@@ -178,7 +180,12 @@ class PracticeRunner:
             explorer = Explorer(context, [*self.tools, *own], is_done, setup.seed)
             episode.steps = await explorer.explore(setup.opening)
         else:
-            episode.steps = [await make_call(context, *call) for call in setup.opening]
+            steps: list[Step] = []
+            for name, arguments in setup.opening:
+                results = [step["result"] for step in steps]
+                given = renewed(arguments, task.request, setup.recorded, results)
+                steps.append(await make_call(context, name, given))
+            episode.steps = steps
         episode.answer = episode.steps[-1]["result"] if episode.steps else ""
         return episode
 

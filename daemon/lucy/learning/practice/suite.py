@@ -1,11 +1,13 @@
 """A practice suite: a folder with tasks.jsonl, and perhaps files/, tools.py and target.txt."""
 
 import hashlib
+import json
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from lucy.errors import InvalidInputError
 
@@ -14,6 +16,9 @@ MOST_BYTES = 50_000_000
 LONGEST_TARGET = 100
 
 Text = Annotated[str, Field(pattern=r"\S")]
+Lines = Annotated[
+    tuple[Text, ...], BeforeValidator(lambda given: (given,) if isinstance(given, str) else given)
+]
 
 
 class Task(BaseModel):
@@ -22,7 +27,7 @@ class Task(BaseModel):
     id: Text | int
     request: Text
     check: Text
-    demo: tuple[Text, ...] = ()  # the owner shows how it is done, as calls in Python
+    demo: Lines = ()  # the owner shows how it is done, as calls in Python
 
 
 @dataclass(frozen=True)
@@ -73,7 +78,7 @@ def _target(path: Path) -> str | None:
 
 def _task(line: str, place: str) -> Task:
     try:
-        return Task.model_validate_json(line)
+        task = Task.model_validate_json(line)
     except ValidationError as invalid:
         problem = invalid.errors()[0]
         reason = "it is blank" if problem["type"] == "string_pattern_mismatch" else problem["msg"]
@@ -81,3 +86,13 @@ def _task(line: str, place: str) -> Task:
         raise InvalidInputError(
             f"{place}: {field}{reason}. Each line is a JSON object with id, request and check."
         ) from None
+    # Other keys are the owner's own, and are passed over.
+    if not task.demo and (key := next(filter(_resembles_demo, json.loads(line)), None)):
+        raise InvalidInputError(f'{place}: Lucy does not know "{key}". Did you mean "demo"?')
+    return task
+
+
+def _resembles_demo(key: str) -> bool:
+    word = key.lower()
+    is_close = get_close_matches(word, ["demo", "demonstration"], cutoff=0.8)
+    return key != "demo" and (bool(is_close) or word in ("dmeo", "deom"))

@@ -27,7 +27,9 @@ async def trimmed(
         others = [one for one in needed if one != at]
         later = [steps[one] for one in others if one > at]
         earlier = "\n".join([task.request, *(steps[one]["result"] for one in others if one < at)])
-        replay = Setup(opening=as_calls(steps[one] for one in others), way="shown")
+        again = [steps[one] for one in others]
+        results = [step["result"] for step in again]
+        replay = Setup(opening=as_calls(again), recorded=results, way="shown")
         is_idle = others and not _feeds(steps[at], later, earlier)
         if is_idle and (await runner.run(task, replay)).passed:
             needed = others

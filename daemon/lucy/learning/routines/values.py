@@ -2,6 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from lucy.learning.code.inside import values_in
+from lucy.model.messages import Json
 
 LONGEST = 4000  # characters, as of a task or a result
 WHOLE = r"(?s)^\s*(.*\S)"
@@ -38,6 +42,25 @@ def as_text(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
 
 
+def renewed(arguments: Json, task: str, then: Sequence[str], now: Sequence[str]) -> Json:
+    """For a replay, in which the earlier calls may have given other ids than they did then."""
+    new: dict[str, str] = {}
+    for pair in zip(then, now, strict=False):
+        old, fresh = (re.findall(_TOKEN, result) for result in pair)
+        if len(old) == len(fresh):
+            new |= {one: other for one, other in zip(old, fresh, strict=True) if one != other}
+
+    def renew(value: object) -> object:
+        if isinstance(value, list):
+            return [*map(renew, value)]
+        if isinstance(value, str | int) and as_text(value) in new and not holds(task, value):
+            with suppress(ValueError):  # it is no longer a number
+                return type(value)(new[as_text(value)])
+        return value
+
+    return {name: renew(value) for name, value in arguments.items()}
+
+
 def pattern_for(results: Sequence[str], values: Sequence[object]) -> str | None:
     """One that matches each result once, with that result's value as its group."""
     if not all(map(is_plain, values)):
@@ -47,7 +70,7 @@ def pattern_for(results: Sequence[str], values: Sequence[object]) -> str | None:
         (
             pattern
             for pattern in _patterns(*pairs[0])
-            if all(set(re.findall(pattern, result)) == {value} for result, value in pairs)
+            if all(values_in(result, pattern) == {value} for result, value in pairs)
         ),
         None,
     )
@@ -63,13 +86,14 @@ def _patterns(result: str, value: str) -> Iterator[str]:
         yield rf"\b({prefix[0]}(?=[\w-]*\d){_TOKEN})"
     for found in re.finditer(rf"(?<!\w){re.escape(value)}(?!\w)", result):
         before, after = result[: found.start()], result[found.end() : found.end() + 1]
-        group = f"({_TOKEN})" if is_token else f"(.+?){_literal(after) or '$'}"
+        group = f"({_TOKEN})" if is_token else f"(.+?){_literal(after)}" if after else "(.+)"
         if words := _WORDS_BEFORE.search(before[-80:]):
             yield from (rf"\b{_literal(start)}{group}" for start in (words[1], words[0]))
         if mark := re.search(r"[^\w\s]\s*$", before):
             yield f"{_literal(mark[0])}{group}"
-        if not before.strip():
-            yield rf"^\s*{group}"
+        if not before.strip():  # of any line, since a longer result may be a list
+            digit = r"(?=\S*\d)" if is_token and re.search(r"\d", value) else ""
+            yield rf"(?m)^[ \t]*{digit}{group}"
 
 
 def _literal(text: str) -> str:
