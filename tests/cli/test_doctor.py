@@ -66,9 +66,9 @@ async def test_a_search_provider_is_tried(doctor):
 
 async def test_voice_is_checked_and_nothing_is_downloaded(doctor, tmp_path, monkeypatch):
     monkeypatch.setattr("lucy.cli.checks.OF_SETTINGS", {"voice": OF_SETTINGS["voice"]})
-    monkeypatch.setattr("lucy.cli.checks.is_installed", lambda: False)
+    monkeypatch.setattr("lucy.cli.model_checks.is_installed", lambda: False)
     assert any("extra `voice`" in one for one in await doctor("note"))
-    monkeypatch.setattr("lucy.cli.checks.is_installed", lambda: True)
+    monkeypatch.setattr("lucy.cli.model_checks.is_installed", lambda: True)
     notes = await doctor("note", voice__local="nobody/whisper")
     assert "voice: nobody/whisper is fetched at the first voice note." in notes
     [failure] = await doctor(voice__local=str(folder := tmp_path / "whisper"))

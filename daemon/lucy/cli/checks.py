@@ -4,45 +4,25 @@ import os
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Literal
 
-import anyio
 from anyio.to_thread import run_sync
 
-from lucy.agent.context.budget import TokenBudget
-from lucy.agent.tools import core_specs
 from lucy.cli import output
+from lucy.cli.model_checks import check_embedder, check_language_models, check_voice
+from lucy.cli.verdicts import State, Verdict, spend_caps, trying
 from lucy.client import Client
-from lucy.clock import system_clock
 from lucy.errors import LucyError, NoDaemonError
 from lucy.home import Home
 from lucy.logs import configure_logging
-from lucy.model.embedded.weights import place_of_weights
-from lucy.model.embeddings import make_embedder
-from lucy.model.embeddings.files import TOKENIZER, graph_in, on_disk
-from lucy.model.models import Models
-from lucy.model.profile import retirement
-from lucy.model.router import ModelRouter
-from lucy.model.spend import SpendCaps
-from lucy.model.voice.hosted import HostedTranscriber
-from lucy.model.voice.local import is_installed, place_of
-from lucy.prompts import Prompts
-from lucy.settings.credentials import credential_variables
 from lucy.settings.schema import Settings, check_settings
 from lucy.settings.sources import differences, fingerprints, read_raw
-from lucy.store.sqlite.home import HomeStore
 from lucy.store.sqlite.inspection import databases, verify
 from lucy.store.sqlite.templates import template_of, template_problem
 
 LEAST_FREE, LITTLE_FREE = 16_000_000, 500_000_000
-
-State = Literal["ok", "note", "failed"]
-Verdict = tuple[State, str]
 
 
 @dataclass(frozen=True)
@@ -50,14 +30,6 @@ class Finding:
     check: str
     state: State
     detail: str  # of a failure: what is wrong, and how to fix it
-
-
-async def _trying(subject: str, attempt: Awaitable[object]) -> Verdict:
-    try:
-        await attempt
-    except LucyError as error:
-        return "failed", str(error) if subject in str(error) else f"{subject}: {error}"
-    return "ok", f"{subject} answered."
 
 
 async def _check_home(home: Home) -> AsyncIterator[Verdict]:
@@ -127,107 +99,6 @@ def _readable_by_others(paths: list[Path]) -> Path | None:
     return next((path for path in paths if path.exists() and path.stat().st_mode & 0o044), None)
 
 
-async def _check_language_models(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
-    """A hosted model is sent a tiny request, by the daemon's code. The embedded one is not run."""
-    os.environ.update(credential_variables())
-    model, prompts = settings.model, Prompts(home.prompts)
-    names = [None, *model.fallbacks, *filter(None, [model.background])]
-    with _caps(home, settings) as caps:
-        async with anyio.create_task_group() as tasks:  # only a running embedded model adds to it
-            models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
-        gateways = dict.fromkeys(map(models.gateway, names))
-        TokenBudget(models.gateway(), core_specs(), prompts)  # refuses a window too small
-        for gateway in gateways:
-            if gateway.profile.embedded:
-                yield _embedded(settings)
-            else:
-                for warning in _retiring(gateway.profile.name):
-                    yield warning
-                _announce(gateway.profile.name)
-                probe = ModelRouter("", gateway, (), None).probe(prompts("probe"))
-                yield await _trying(gateway.profile.name, probe)
-
-
-async def try_model(settings: Settings) -> None:
-    """Sends it one tiny request, from a home that is thrown away."""
-    configure_logging("critical")
-    with TemporaryDirectory() as folder, _caps(home := Home(Path(folder)), settings) as caps:
-        prompts = Prompts(home.prompts)
-        async with anyio.create_task_group() as tasks:
-            models = Models(settings, prompts, caps, tasks, lambda _: None, system_clock)
-        if not models.gateway().profile.embedded:
-            await ModelRouter("", models.gateway(), (), None).probe(prompts("probe"))
-
-
-async def _check_embedder(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
-    local = settings.embedding.local
-    if name := settings.embedding.name:
-        for warning in _retiring(name):
-            yield warning
-        _announce(name)
-        with _caps(home, settings) as caps:
-            hosted = make_embedder(settings.embedding, lambda _: None, caps)
-            yield await _trying(name, hosted.embed([Prompts(home.prompts)("probe")]))
-    elif (folder := _embedder_folder(local)) is None:
-        yield "note", f"{local} is downloaded when the daemon starts. Until then search is by word."
-    elif graph_in(folder) and (folder / TOKENIZER).is_file():
-        yield "ok", f"{local} is on disk."
-    else:
-        yield "failed", f"{local} lacks a model or its {TOKENIZER}. Fix embedding.local."
-
-
-def _embedder_folder(name: str) -> Path | None:
-    try:
-        return on_disk(name)
-    except ValueError:  # not a repository's name, so a folder that is missing
-        return Path(name)
-
-
-async def _check_voice(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
-    """The local model is neither fetched nor run."""
-    local = settings.voice.local
-    if name := settings.voice.name:
-        for warning in _retiring(name):
-            yield warning
-        _announce(name)
-        with _caps(home, settings) as caps:
-            yield await _trying(name, HostedTranscriber(name, settings.voice, caps).check())
-    elif not is_installed():
-        yield "note", "Voice notes are not heard. Install the extra `voice`, or set voice.name."
-    elif (place_of(local) / "model.bin").is_file():
-        yield "ok", f"{local} is on disk."
-    elif local.startswith(("/", "~", ".")) and not Path(local).expanduser().is_dir():
-        yield "failed", f"There is no folder {local}. Fix voice.local."
-    else:
-        yield "note", f"{local} is fetched at the first voice note."
-
-
-def _embedded(settings: Settings) -> Verdict:
-    name = settings.embedded.model
-    if place_of_weights(settings.embedded).exists():
-        return "ok", f"The weights of the embedded model, {name}, are on disk."
-    return "note", f"The embedded model, {name}, is downloaded at the first message."
-
-
-def _retiring(name: str) -> Iterator[Verdict]:
-    if day := retirement(name):
-        when = "was retired" if day <= system_clock().date() else "will be retired"
-        yield "note", f"{name} {when} on {day}, by litellm's list. Choose a current model."
-
-
-def _announce(name: str) -> None:
-    output.note(f"Sending {name} one tiny request, which counts against the daily cap.")
-
-
-@contextmanager
-def _caps(home: Home, settings: Settings) -> Iterator[SpendCaps]:
-    home.create()
-    if not home.database.exists():
-        home.database.touch(mode=0o600)
-    with closing(HomeStore(home.database)) as store:
-        yield SpendCaps(store.ledger, settings.budget, system_clock)
-
-
 async def _check_daemon(home: Home, _: Settings) -> AsyncIterator[Verdict]:
     if not home.is_owned():  # asking would start one, under socket activation
         yield "ok", "Not running."
@@ -264,7 +135,7 @@ async def _check_chroma(home: Home, settings: Settings) -> AsyncIterator[Verdict
         server = ChromaServer.named_in(settings.chroma, home)
         assert server
         # Listing collections tries the token too, which the server's heartbeat would not.
-        yield await _trying("The Chroma server", run_sync(server.request, "GET", ""))
+        yield await trying("The Chroma server", run_sync(server.request, "GET", ""))
 
 
 async def _check_search(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
@@ -272,8 +143,8 @@ async def _check_search(home: Home, settings: Settings) -> AsyncIterator[Verdict
         from lucy.toolbox.web.searching import search
 
         output.note(f"Sending {name} one search.")
-        with _caps(home, settings) as caps:
-            yield await _trying(name, search(settings.web, "weather", caps, ""))
+        with spend_caps(home, settings) as caps:
+            yield await trying(name, search(settings.web, "weather", caps, ""))
 
 
 async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
@@ -281,7 +152,7 @@ async def _check_queues(_: Home, settings: Settings) -> AsyncIterator[Verdict]:
         from lucy.channels.queues.broker import check
 
         for queue in settings.queues:
-            yield await _trying(queue.label, check(queue))
+            yield await trying(queue.label, check(queue))
 
 
 async def _check_chats(home: Home, settings: Settings) -> AsyncIterator[Verdict]:
@@ -317,9 +188,9 @@ OF_FILES: dict[str, Callable[[Home], AsyncIterator[Verdict]]] = {
 }
 OF_SETTINGS: dict[str, Callable[[Home, Settings], AsyncIterator[Verdict]]] = {
     "daemon": _check_daemon,
-    "model": _check_language_models,
-    "embedder": _check_embedder,
-    "voice": _check_voice,
+    "model": check_language_models,
+    "embedder": check_embedder,
+    "voice": check_voice,
     "sandbox": _check_sandbox,
     "chroma": _check_chroma,
     "search": _check_search,

@@ -64,7 +64,7 @@ def _ollama() -> Answers:
 
 async def _try(answers: Answers) -> str:
     output.note(f"Sending {answers['name']} one tiny request.")
-    from lucy.cli.checks import try_model
+    from lucy.cli.model_checks import try_model
 
     await try_model(check_settings({"model": answers}))
     return "It answered."
