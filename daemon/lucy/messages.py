@@ -85,6 +85,11 @@ class Incoming:
         return text_of(self.parts)
 
     @property
+    def turn_kind(self) -> str:
+        """An approval's turn is a task's too, if a task asked."""
+        return "task" if self.task_id else self.kind
+
+    @property
     def files(self) -> list[File]:
         return [part for part in self.parts if isinstance(part, File)]
 

@@ -39,7 +39,7 @@ async def test_what_repeats_is_worked_out_again_when_the_clock_comes_back(start,
         await lucy.call("schedule.add", when="0 22 * * *", text="Set meanwhile", zone="UTC")
         await lucy.settle()
         clock.advance(days=-29)
-        await until(lambda: agent.next_beat() == clock.now + timedelta(days=30))
+        await until(lambda: agent.priorities.next_beat() == clock.now + timedelta(days=30))
         assert await dues(lucy) == before | {"Set meanwhile": clock.now.replace(hour=22)}
         clock.now = before["every day at 8:30"]
         await until(lambda: sum("at 8:30" in turn.last for turn in provider.turns) == 2)

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import anyio
@@ -12,7 +12,9 @@ from lucy.agent.attempts import Attempts
 from lucy.agent.deps import AgentDeps
 from lucy.agent.idle import Chore, Idle
 from lucy.agent.journal import Journal
-from lucy.agent.schedules.heartbeat import beat, next_beat
+from lucy.agent.priorities import Priorities
+from lucy.agent.schedules.heartbeat import beat
+from lucy.agent.stalls import Stall, back_off, explain_any_cap, explain_any_outage, stall_for
 from lucy.agent.turn import Turn
 from lucy.clock import speaking_from, was_set_back
 from lucy.errors import LucyError, QueuedError, StorageError, first_of
@@ -21,23 +23,12 @@ from lucy.logs import log
 from lucy.memory.forgetting.erase import scrub
 from lucy.memory.search.query import clean
 from lucy.messages import Incoming, TurnState
-from lucy.model.failures import BusyError, CapError, OutageError, SetupError
+from lucy.model.failures import CapError, OutageError
 from lucy.store.rows import Task
 
 # Called before each piece of work. An open agent may become a guest's, or get a template.
 Refit = Callable[[AgentDeps], Awaitable[AgentDeps]]
 TEMPLATE_RETRY = timedelta(minutes=5)
-NOTICEABLE = 8  # seconds until the next try, from which the owner is told in a chat why they wait
-
-
-@dataclass(frozen=True)
-class Stall:
-    """Why the inbox is not moving, and when it will be tried again."""
-
-    reason: str
-    since: datetime
-    until: datetime
-    capped: bool = False
 
 
 class Agent:
@@ -77,7 +68,7 @@ class Agent:
         if message.rights == "owner":  # they are awake
             self.deps.outbox.release()
         self.interrupt(tasks_too=message.rights == "owner")
-        self._explain_any_cap()
+        explain_any_cap(self.deps, self.stall)
 
     def count(self, state: str) -> int:
         """Of the messages that are "pending" or "parked"."""
@@ -177,7 +168,7 @@ class Agent:
 
     def cancel_task(self, task: Task) -> None:
         self.deps.tasks.cancel(task)
-        if (running := self._running_task()) and running.has_ended:
+        if self.running and (its := self.deps.tasks.of(self.running)) and its.has_ended:
             self._scope.cancel()
 
     def interrupt(self, *, tasks_too: bool = False) -> None:
@@ -193,28 +184,10 @@ class Agent:
     def next_wake(self) -> datetime | None:
         if self.deps.problem or self.store.inbox.has_pending():
             return self._next_try(self.stall) if self.stall else self._now()
-        deps = self.deps
-        times = (
-            *(deps.reminders.next_due(), self.store.approvals.next_expiry()),
-            *(
-                deps.outbox.next_release(),
-                self.deps.tasks.next_due(),
-                self.idle.due,
-                self.next_beat(),
-            ),
-        )
-        return min(filter(None, times), default=None)
-
-    def next_beat(self) -> datetime | None:
-        if self.deps.is_on_a_queue and not self.deps.unprompted_to:
-            return None  # it could tell its guests nothing, and there may be thousands of them
-        return next_beat(self.store.state(), self.deps.settings.heartbeat, self._now())
+        return self.priorities.next_due()
 
     async def work(self, give_way: Callable[[], bool]) -> None:
-        """Do everything that is due: the inbox, then schedules, tasks, tidying and a heartbeat.
-
-        After each turn, `give_way` may put the rest off.
-        """
+        """Do everything that is due. After each turn, `give_way` may put the rest off."""
         handled = False
         async with self._working:
             with suppress(StorageError):  # it stays owed, and holds up no message
@@ -234,54 +207,37 @@ class Agent:
                     return
                 if self.store.database.is_locked():
                     await self.store.database.writable()
-                elif turn := self._next_turn():
+                elif turn := self.priorities.next_turn():
                     await self._handle(turn)
                     handled = True
-                elif self._is_due(self.deps.reminders.next_due()):
-                    self.deps.reminders.fire_soonest()
-                elif self._is_due(self.store.approvals.next_expiry()):
-                    self.deps.approvals.expire()
-                elif self._is_due(self.deps.outbox.next_release()):
-                    self.deps.outbox.release()
-                elif self._is_due(self.deps.tasks.next_due()):
-                    await self.deps.tasks.start_soonest()
-                elif self._is_due(self.idle.due):
+                elif await self.priorities.start_what_is_due():
+                    continue
+                elif self.priorities.is_tidying_due():
                     await self._tidy()
                 else:
                     self.store.inbox.add(beat(due))
 
     def hold(self, error: Exception) -> datetime:
-        """Back off. A wrong key is retried far less eagerly than a server that is down."""
-        first, factor, most = (15, 4, 86400) if isinstance(error, SetupError) else (2, 2, 300)
-        seconds = min(first * factor ** min(self._stalls, 20), most)
-        if isinstance(error, BusyError):
-            seconds = max(seconds, error.retry_after or 0)
+        """Back off, and return the time of the next try."""
+        seconds = back_off(error, self._stalls)
         self._stalls += 1
-        until = self._now() + timedelta(seconds=seconds)
-        if isinstance(error, CapError):
-            self.stall = Stall(str(error), self._now(), error.until, capped=True)
-        else:
-            self.stall = Stall(str(error), self._now(), until)
+        self.stall = stall_for(error, self._now(), seconds)
         self._tell_waiters()
-        self._explain_any_cap()
-        if isinstance(error, OutageError):
-            with suppress(StorageError):
-                self.deps.reminders.tell_of_delays(self.stall.until)
-                if seconds >= NOTICEABLE:
-                    self.deps.outbox.explain_delay("notices/stalled", only_owner=True, reason=error)
+        explain_any_cap(self.deps, self.stall)
+        explain_any_outage(self.deps, self.stall, error, seconds)
         return self.stall.until
 
     def _work_with(self, deps: AgentDeps) -> None:
         self.deps, self.stall = deps, None
         self.idle = Idle(deps, self._chores)
+        self.priorities = Priorities(deps, self.idle)
         self._attempts = Attempts(deps)
 
     async def _tidy(self) -> None:
         """It may take minutes, so it makes way for a reminder or a task that falls due."""
 
         async def make_way() -> None:
-            deps = self.deps
-            while not (self._is_due(deps.reminders.next_due()) or await deps.tasks.find_due()):
+            while not await self.priorities.outranks_tidying():
                 await anyio.sleep(1)
             self._scope.cancel()
 
@@ -294,26 +250,8 @@ class Agent:
         except* LucyError as problems:
             raise first_of(problems) from None
 
-    def _is_due(self, time: datetime | None) -> bool:
-        return time is not None and time <= self._now()
-
-    def _next_turn(self) -> TurnState | None:
-        """A task's turn makes way for every other, and for a reminder that is due."""
-        turn = self.store.inbox.next()
-        if turn and turn.message.task_id and self._is_needed_elsewhere():
-            self.store.window.park(turn.id)
-            return self.store.inbox.next_beside_tasks()
-        return turn
-
-    def _is_needed_elsewhere(self) -> bool:
-        is_reminder_due = self._is_due(self.deps.reminders.next_due())
-        return is_reminder_due or self.store.inbox.next_beside_tasks() is not None
-
     def _others_wait(self) -> bool:
-        return self._is_needed_elsewhere() or self._working.statistics().tasks_waiting > 0
-
-    def _running_task(self) -> Task | None:
-        return self.deps.tasks.of(self._turn) if self._turn and self.activity == "task" else None
+        return self.priorities.outranks_tasks() or self._working.statistics().tasks_waiting > 0
 
     def _next_try(self, stall: Stall) -> datetime:
         """A schedule that falls due is as good a reason to try again as a new message."""
@@ -329,17 +267,8 @@ class Agent:
         self._last_clock_reading = now
         self.deps.reminders.follow_clock()
 
-    def _explain_any_cap(self) -> None:
-        if self.stall and self.stall.capped:
-            with suppress(StorageError):
-                self.deps.outbox.explain_delay(
-                    "notices/capped", until=self.stall.until.astimezone()
-                )
-
     async def _handle(self, turn: TurnState) -> None:
-        kind = "task" if turn.message.task_id else turn.message.kind
-        abandon = kind == "heartbeat" and self._beat_is_pointless(turn)
-        abandon |= self.deps.progress.was_stopped(turn)
+        kind, abandon = turn.message.turn_kind, self.priorities.is_pointless(turn)
         self.stall, self._turn, began = None, turn, anyio.current_time()
         with structlog.contextvars.bound_contextvars(turn=turn.id):
             stopped = self._is_restarting = False
@@ -371,18 +300,8 @@ class Agent:
         async with self._attempts.counted(turn):
             await self.store.database.sync()
             await self.store.database.writable()
-            self._hide_unfinished_beside(turn)
+            Journal(self.deps, turn).park_others()
             await Turn(self.deps, turn, self._others_wait).run()
-
-    def _hide_unfinished_beside(self, turn: TurnState) -> None:
-        """A turn that is retried cuts in before one that was interrupted, and would answer both."""
-        for id in self.store.inbox.begun():
-            if id != turn.id and self.store.window.of_event(id):
-                self.store.window.park(id)
-
-    def _beat_is_pointless(self, turn: TurnState) -> bool:
-        others_wait = self.store.inbox.count("pending") > 1
-        return self.deps.model.refused or turn.attempts > 0 or others_wait
 
     def _finished(self, turn: TurnState) -> None:
         log.info("turn.ended", kind=turn.message.kind, steps=turn.steps, state=turn.state)

@@ -21,7 +21,6 @@ from lucy.agent.guided.tasks.guide import TaskGuide
 from lucy.agent.journal import Journal
 from lucy.agent.rules.hearing import Correction, heed
 from lucy.agent.tasks.checks import run_check
-from lucy.agent.tasks.progress import complete_for_task
 from lucy.events import Delta, Draft, Retract, Step
 from lucy.messages import TurnState
 from lucy.model.failures import ContextOverflowError, PictureError, RejectedError
@@ -112,13 +111,13 @@ class Turn:
     async def _ask(self, shrinks: int = 0) -> Completion:
         deps, preamble = self._deps, self._preamble
         context = await self._make_room()
-        deps.publish(Step("task" if self._is_task else self._kind, context.usage, context.budget))
+        deps.publish(Step(self._state.message.turn_kind, context.usage, context.budget))
         self._draft("")
         try:
             if self._guide:
                 answer = await self._guide.step()
             elif self._is_task:
-                answer = await complete_for_task(deps.model, context.request)
+                answer = await deps.model.complete_for_task(context.request)
             elif self._kind == "heartbeat":
                 answer = await deps.model.complete(replace(context.request, purpose="heartbeat"))
             else:
@@ -164,7 +163,8 @@ class Turn:
         if deps.is_fresh(self._state):  # it loses its oldest steps, and has no summary
             if context.overflow:
                 preamble.agenda = agenda(deps, self._state)
-            return self._context()
+                context = self._context()
+            return context
         if deps.model.main.is_cold and context.older:  # someone is waiting while it reads them
             deps.compactor.evict([entry for one, _ in context.older for entry in one.entries])
             context = self._context()
@@ -198,6 +198,6 @@ class Turn:
     def _draft(self, text: str) -> None:
         """No text voids the draft. What a reminder's turn writes may yet turn out to be silence."""
         state = self._state
-        if self._kind in ("message", "allowed", "denied") and not self._is_task:
+        if state.message.turn_kind in ("message", "allowed", "denied"):
             state.draft = state.draft + text if text else ""
             self._deps.publish(Draft(text, state.message.key, state.steps, fresh=not text))

@@ -12,7 +12,7 @@ from lucy.model.failures import (
     SetupError,
 )
 from lucy.model.gateway import Gateway
-from lucy.model.messages import Completion, Message, Request
+from lucy.model.messages import Completion, Message, Request, Usage
 from lucy.model.tokens import count
 
 _CHORES = ("summary", "facts", "learning", "digest", "aside", "picture")  # for the background model
@@ -62,6 +62,13 @@ class ModelRouter:
         if isinstance(busy := failures[self.main], BusyError) and len(failures) > 1:
             busy.retry_after = None  # its gateway still waits, but another may be back sooner
         raise failures[self.main]
+
+    async def complete_for_task(self, request: Request) -> Completion:
+        """A task's budget must hold with a provider that reports no usage."""
+        output = await self.complete(replace(request, purpose="task"))
+        if output.usage.prompt:
+            return output
+        return replace(output, usage=Usage(self.main.cost(request)))
 
     async def ping(self, instructions: str, text: str) -> None:
         """A request whose only use is to see how it fails."""

@@ -34,6 +34,14 @@ class Journal:
         self._is_beat = turn.message.kind == "heartbeat"
         self._is_task = bool(turn.message.task_id)
 
+    def park_others(self) -> None:
+        """Other unfinished turns leave the context until they go on, or this would answer them."""
+        store = self._deps.store
+        with store.transaction():
+            for id in store.inbox.begun():
+                if id != self._turn.id and store.window.of_event(id):
+                    store.window.park(id)
+
     def open(self) -> None:
         """Move the message into recall and the context, unless that was done before."""
         turn, store = self._turn, self._deps.store
@@ -192,10 +200,9 @@ class Journal:
             turn.ending |= result.ends_turn
 
     def suspend(self) -> None:
-        """A task's turn steps out of the context, and goes on when nothing else is waiting."""
+        """A task's turn makes way, and goes on when nothing else is waiting."""
         with self._writer.commit():
             self._turn.attempts = 0
-            self._deps.store.window.park(self._turn.id)
 
     def close(self, explanation: str = "", verdict: Verdict | None = None) -> None:
         """`verdict` is that of the task's check."""

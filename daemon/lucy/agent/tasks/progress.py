@@ -6,15 +6,13 @@ commits of the journal.
 
 import hashlib
 import json
-from dataclasses import replace
 from datetime import datetime, timedelta
 
 from lucy.agent.tasks.board import Tasks
 from lucy.agent.tasks.checks import Verdict
 from lucy.memory.agent_memory import AgentMemory
 from lucy.messages import TurnState
-from lucy.model.messages import SPEAK, Completion, Request, ToolCall, Usage
-from lucy.model.router import ModelRouter
+from lucy.model.messages import SPEAK, ToolCall, Usage
 from lucy.model.tokens import both_ends
 from lucy.prompts import Prompts
 from lucy.settings.schema import Settings
@@ -149,12 +147,6 @@ class Progress:
         if task.steps >= self._limits.max_steps:
             return "max_steps"
         return "max_tokens" if task.tokens >= self._limits.max_tokens else None
-
-
-async def complete_for_task(model: ModelRouter, request: Request) -> Completion:
-    """The budget must hold with a provider that reports no usage."""
-    output = await model.complete(replace(request, purpose="task"))
-    return output if output.usage.prompt else replace(output, usage=Usage(model.main.cost(request)))
 
 
 def _digest(*texts: str) -> str:

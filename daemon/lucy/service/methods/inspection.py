@@ -71,7 +71,7 @@ def _describe(daemon: Daemon, agent: Agent) -> Json:
         "unsent": store.outbox.count_for_channels(),
         "unindexed": memory.index.backlog(),
         "unread": store.facts.count_unread(),
-        "next_heartbeat": agent.next_beat(),
+        "next_heartbeat": agent.priorities.next_beat(),
         "paused_until": paused if paused and paused > memory.clock() else None,
         "problem": agent.stall.reason
         if agent.stall

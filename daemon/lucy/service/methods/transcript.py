@@ -124,7 +124,7 @@ def _unfinished(agent: Agent, turn: TurnState) -> Json:
     return {
         "id": turn.id,
         "turn": message.key,
-        "kind": "task" if message.task_id else message.kind,
+        "kind": message.turn_kind,
         "state": "failed" if turn.state == "parked" else state,
         "error": turn.error,
         "steps": turn.steps,

@@ -10,7 +10,6 @@ from lucy.agent.guided import choices
 from lucy.agent.guided.tasks.orders import Orders
 from lucy.agent.guided.tasks.places import Places
 from lucy.agent.guided.tasks.trail import Step
-from lucy.agent.tasks.progress import complete_for_task
 from lucy.model.messages import Completion, Message, Request, ToolCall, ToolSpec
 from lucy.model.tokens import both_ends, count
 
@@ -38,7 +37,7 @@ class Worker:
     async def is_for_later(self) -> bool:
         asked = Message("user", self._deps.prompts("guided/tasks/when", text=self._text))
         request = self._request([asked], [choices.START_NOW, choices.WAIT_FOR_FILE])
-        output = await complete_for_task(self._deps.model, request)
+        output = await self._deps.model.complete_for_task(request)
         return any(call.name == choices.WAIT_FOR_FILE.name for call in output.calls)
 
     async def step(self, item: Sequence[Step], *, may_pass: bool, must_stop: bool) -> Completion:
@@ -117,7 +116,7 @@ class Worker:
             request = taught
         while deps.model.main.cost(request) > deps.request_limit and len(messages) > 2:
             del messages[1]
-        return await complete_for_task(deps.model, request)
+        return await deps.model.complete_for_task(request)
 
     def _request(self, messages: list[Message], allowed: Sequence[ToolSpec]) -> Request:
         return Request(
