@@ -23,12 +23,13 @@ async def talk_until_summarised(lucy, provider):
     pytest.fail("nothing was summarised")
 
 
-async def test_two_hundred_turns_without_reported_usage_stay_within_the_window(start, provider):
+@pytest.mark.parametrize("turns", [40, pytest.param(200, marks=pytest.mark.slow)])
+async def test_many_turns_without_reported_usage_stay_within_the_window(start, provider, turns):
     provider.reports_usage = False
     async with start(window=4096) as lucy:
-        figures = await long_run(lucy, provider, turns=200)
+        figures = await long_run(lucy, provider, turns)
     assert figures["refusals"] == 0
-    assert figures["compactions"] > 5
+    assert figures["compactions"] > turns // 40
     assert figures["first_message_found"]
     assert figures["first_message_recalled"]
     assert figures["median_shared_prefix"] >= 0.8

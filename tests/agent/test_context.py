@@ -81,9 +81,7 @@ def entries_of(history):
     return entries
 
 
-@seed(1)
-@settings(max_examples=120, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(
+any_history = given(
     history=st.lists(remarks | steps, max_size=8),
     question=texts,
     since=st.lists(steps, max_size=3),
@@ -95,9 +93,15 @@ def entries_of(history):
     mode=st.sampled_from(["native", "guided"]),
     shrunk=st.booleans(),
 )
-def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(
-    history, question, since, lost, blocks, summary, preamble, window, mode, shrunk
-):
+
+
+@pytest.mark.parametrize("examples", [20, pytest.param(120, marks=pytest.mark.slow)])
+def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(examples):
+    patient = settings(deadline=None, database=None, suppress_health_check=list(HealthCheck))
+    seed(1)(settings(patient, max_examples=examples)(any_history(check_history)))()
+
+
+def check_history(history, question, since, lost, blocks, summary, preamble, window, mode, shrunk):
     gateway, budget = plan(name="openai/stand-in", context_window=window + 500, tool_mode=mode)
     earlier = len(entries_of(history))
     entries = entries_of([*history, ["user", QUESTION + question], *since])

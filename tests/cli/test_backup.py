@@ -209,7 +209,7 @@ def test_one_agents_backup_takes_the_name_it_is_given(home, other, archive, tmp_
         run(home, "restore", archive, "--agent", "bob")
 
 
-@pytest.mark.parametrize("only", [[], ["--agent", "ann"]])
+@pytest.mark.parametrize("only", [pytest.param([], marks=pytest.mark.slow), ["--agent", "ann"]])
 def test_a_restore_killed_at_any_rename_starts_no_daemon_and_is_mended_by_a_second(
     home, other, archive, only
 ):

@@ -3,9 +3,23 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.provider import call
 
 
+def test_a_hand_over_is_answered_listed_and_closed(cli):
+    client, name = cli.client(), f"{cli.agent}/1"
+    client.call("agents.create", agent="stall")
+    client.call("agents.create", template="stall")
+    cli.provider.script(call("hand_over", reason="A broken lid."), "A person will answer.")
+    client.call("send", text="Help.")
+    assert cli("handovers", "reply", name, "Sent.").stdout == f"Answered {name}.\n"
+    assert "  agent: A person will answer.\n  owner: Sent." in cli("handovers").stdout
+    assert cli("handovers", "close", name).stdout == f"Closed {name}.\n"
+
+
+@pytest.mark.slow
 def test_a_shop_is_set_up_answered_exported_and_restored(fresh, tmp_path):
     lucy, provider = fresh, fresh.provider
     lucy("agents", "create", "shop", "--persona", "You are Mia.")

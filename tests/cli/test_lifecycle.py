@@ -24,6 +24,7 @@ def test_racing_commands_start_one_daemon_that_outlives_them_until_it_is_stopped
     filelock.FileLock(fresh.home.lock, blocking=False).acquire().lock.release()
 
 
+@pytest.mark.slow
 def test_a_daemon_killed_mid_chat_gives_one_line_and_the_next_command_replaces_it(fresh):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen(fresh.command("chat"), env=fresh.env, text=True, **pipes) as chat:

@@ -115,7 +115,8 @@ async def test_a_stop_at_either_commit_neither_loses_nor_doubles_the_notice(
             await hand_over(lucy, provider)
             await until(lambda: reached)
     async with start() as lucy:
-        await until(lambda: lucy.daemon.pool.has("anna"))  # with nobody asking for it
+        pool = lucy.daemon.pool
+        await until(lambda: pool.timers.check() or pool.has("anna"))  # with nobody asking for it
         assert len(await told(lucy)) == 1
 
 

@@ -93,12 +93,13 @@ async def test_an_invented_fact_is_dropped(lucy, tell):
     assert await facts(lucy) == []
 
 
-async def test_a_fact_recalled_a_hundred_times_does_not_grow_the_store(lucy, tell, provider):
+@pytest.mark.parametrize("times", [10, pytest.param(100, marks=pytest.mark.slow)])
+async def test_a_fact_recalled_many_times_does_not_grow_the_store(lucy, tell, provider, times):
     claim = {"attribute": "dog's name", "value": "Biscuit"}
     await tell("My dog is called Biscuit.", **claim)
     store = (await lucy.agent()).deps.store
     store.window.remove([entry.id for entry in store.window.entries()])
-    for _ in range(99):
+    for _ in range(times - 1):
         await lucy.send("What is my dog called?")
     await tell("Tell me about my dog again.", **claim)
     assert "Biscuit" in provider.turns[-1].last

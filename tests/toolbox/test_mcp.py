@@ -136,7 +136,7 @@ async def test_a_program_answers_in_a_bare_environment_and_ends_with_the_daemon(
     assert not alive(about["pid"])
 
 
-@pytest.mark.parametrize("protocol", ["new", "old"])
+@pytest.mark.parametrize("protocol", ["new", pytest.param("old", marks=pytest.mark.slow)])
 async def test_a_program_that_hangs_or_dies_works_again_with_the_same_tools(
     connected, protocol, monkeypatch, tmp_path
 ):

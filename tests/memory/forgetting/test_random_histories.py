@@ -145,7 +145,9 @@ async def places(lucy):
     }
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize(
+    "seed", [1, 2, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 3, 4, 5))]
+)
 async def test_the_text_is_in_no_file_and_all_else_is_still_there(
     start, home, provider, clock, tmp_path, seed
 ):
