@@ -56,3 +56,8 @@ def test_a_failure_is_sorted_by_what_to_do_and_never_repeats_the_key(status, mes
     assert type(failure) is kind
     assert "hunter2" not in str(failure)
     assert message not in failure.summary
+
+
+def test_a_placeholder_key_is_not_cut_out_of_other_words():
+    error = Exception("OpenAIException - The proxy refuses the key x")
+    assert failures.classify(error, "some/model", "x").detail == "The proxy refuses the key ***"

@@ -119,6 +119,7 @@ _MODERATED = re.compile(
     re.I,
 )
 _PICTURE = re.compile(r"(?<![a-z])(?:images?|vision|multi.?modal|mmproj)(?![a-z])", re.I)
+_WORD = re.compile(r"\w{1,7}")
 _RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")  # Gemini's, in the body
 LONGEST_WAIT = 86400
 # httpx's errors, by whether the request had left.
@@ -170,7 +171,7 @@ def _causes(error: BaseException | None) -> dict[str, BaseException]:
 def _classify(error: Exception, model: str, secret: str | None) -> ModelError:
     kind, status = type(error).__name__, getattr(error, "status_code", None)
     text = str(error).partition("Received Chunk")[0]  # a chunk's own words are no complaint
-    detail = _detail(text.replace(secret, "***") if secret else text)
+    detail = _detail(_without(secret, text) if secret else text)
     if status in (400, 422) and (found := _TOOL.search(text)):
         refused = ToolSchemaError(f"{model} rejected the definition of a tool.", detail)
         refused.tool = found["name"] or int(found["declared"] or found["place"])
@@ -240,6 +241,11 @@ def _retry_after(error: Exception) -> float | None:
     with suppress(ValueError):
         seconds = float(headers.get("retry-after-ms", "")) / 1000
     return min(seconds, LONGEST_WAIT) if seconds > 0 else None
+
+
+def _without(secret: str, text: str) -> str:
+    """A local server takes any key, and one such as "x" is also a part of many words."""
+    return re.sub(rf"\b{secret}\b" if _WORD.fullmatch(secret) else re.escape(secret), "***", text)
 
 
 def _detail(text: str) -> str:
