@@ -103,10 +103,11 @@ async def test_a_restart_with_no_fixed_port_sends_each_message_once(page, start,
     box = page.get_by_label("Message", exact=True)
     async with start() as lucy:
         await visit(page, lucy)
-        provider.script(Reply(hang=True))
+        provider.script(Reply("Once upon a time there was a story.", piece=10, hang_after="Once"))
         await say(page, "Before.")
-        await until(lambda: provider.turns)
+        await expect(page.locator(".draft")).to_contain_text("Once upon")
     await expect(page.locator("#banner")).to_contain_text("run lucy web")
+    await expect(page.locator(".draft")).to_contain_text("Cut off")
     await say(page, "Meanwhile.")
     await expect(page.locator("[data-state=offline]")).to_contain_text("Not sent yet")
     async with start() as lucy:
@@ -118,6 +119,19 @@ async def test_a_restart_with_no_fixed_port_sends_each_message_once(page, start,
         await expect(page.locator("#banner")).to_be_empty()
         await expect(box).to_have_value("")
         assert (await lucy.status())["messages"] == 4
+
+
+async def test_a_reply_that_a_restart_cut_off_is_not_shown_as_the_next_try(
+    page, url, start, provider
+):
+    cut_off = Reply("Once upon a time there was a story.", piece=10, hang_after="Once")
+    provider.script(cut_off, Reply(hang=True))
+    async with start() as lucy:
+        await visit(page, lucy)
+        await say(page, "Tell me a story.")
+        await expect(page.locator(".draft")).to_contain_text("Once upon")
+    async with start():
+        await expect(page.locator(".draft")).to_have_text("Lucy is answering")
 
 
 async def test_a_parked_message_is_marked_with_its_reason_and_retried(page, lucy, provider, clock):
@@ -133,8 +147,14 @@ async def test_a_parked_message_is_marked_with_its_reason_and_retried(page, lucy
     await expect(page.locator("#state")).to_have_attribute("data-mood", "bad")
     await audit(page, "parked")
     provider.default = "Here I am."
+    provider.script("Line.\n\n" * 60)
+    await say(page, "Count.")
+    await page.get_by_role("button", name="1 message failed").click()
+    await expect(page.locator(".failure")).to_be_in_viewport()
+    await expect(page.get_by_role("button", name="1 message failed")).to_have_count(0)
     await page.get_by_role("button", name="Retry").click()
-    await expect(texts(page)).to_have_text(["Hello?", "Here I am."])
+    await expect(texts(page).last).to_have_text("Here I am.")
+    await expect(texts(page).filter(has_text="Hello?")).to_have_count(1)
     await expect(page.locator(".failure")).to_have_count(0)
     await expect(page.locator("#state")).to_have_text("Ready")
 

@@ -9,7 +9,17 @@ from playwright.async_api import expect
 
 from tests.support.daemon import until
 from tests.support.history import fill_conversation
-from tests.support.page import MARKUP, PHONE, audit, click_twice, say, tab_to, texts, visit
+from tests.support.page import (
+    MARKUP,
+    PHONE,
+    audit,
+    click_twice,
+    open_view,
+    say,
+    tab_to,
+    texts,
+    visit,
+)
 from tests.support.provider import Reply, call
 
 pytestmark = [pytest.mark.anyio, pytest.mark.slow]
@@ -54,6 +64,36 @@ async def test_each_call_shows_its_state_and_two_clicks_allow_one(paid, page, lu
     await audit(page, "calls")
 
 
+async def test_by_keyboard_alone_in_a_long_conversation(paid, new_page, lucy, provider):
+    page = await new_page(permissions=["clipboard-read", "clipboard-write"])
+    long = "\n\n".join(f"**Line** {number}." for number in range(60))
+    provider.script(call("pay", to="Ana"), long)
+    await lucy.send("Pay her.")
+    await lucy.send("Count.")
+    await visit(page, lucy)
+    box, last = page.get_by_label("Message", exact=True), page.get_by_text("Line 59.")
+    await expect(page.get_by_role("button", name="1 call waits for you")).to_be_visible()
+    await expect(last).to_be_in_viewport()
+    await page.keyboard.press("PageUp")
+    await expect(page.get_by_role("button", name="Latest")).to_be_visible()
+    await expect(last).not_to_be_in_viewport()
+    await page.keyboard.press("PageDown")
+    await expect(last).to_be_in_viewport()
+
+    await tab_to(page, page.get_by_role("button", name="Copy the reply").last, "Shift+Tab")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("button", name="Copied")).to_be_focused()
+    await page.keyboard.press("Control+v")
+    await expect(box).to_have_value(long)
+
+    await box.fill("")
+    await tab_to(page, page.get_by_role("button", name="Back to the navigation"))
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("link", name="Chat")).to_be_focused()
+    await page.keyboard.type("Thank you")
+    await expect(box).to_have_value("Thank you")
+
+
 async def test_files_are_picked_dropped_pasted_shown_and_saved(page, url, start, provider):
     Image.linear_gradient("L").resize((320, 200)).save(photo := io.BytesIO(), "PNG")
     async with start(model__vision=True) as lucy:
@@ -66,6 +106,8 @@ async def test_files_are_picked_dropped_pasted_shown_and_saved(page, url, start,
         for name in ("pasted.txt", "unwanted.txt"):
             await page.get_by_label("Message", exact=True).evaluate(GIVE_FILE, ["paste", name])
         await page.get_by_role("button", name="Remove unwanted.txt").click()
+        for view in ("Tasks", "Chat"):
+            await expect((await open_view(page, view)).locator("h1")).to_have_text(view)
         provider.script(
             call("write_file", path="answer.html", content="<b>Hi</b>"),
             call("send_file", path="answer.html"),

@@ -18,44 +18,58 @@ const post = (path, token, body, options) =>
   fetch(path, { method: "POST", headers: { Authorization: `Bearer ${token}` }, body, ...options })
     .catch(unreachable);
 
-/** The token lasts as long as the tab, and is never in the address. */
-const keepToken = (token) => sessionStorage.setItem("token", token);
+export const STALE = "Lucy has restarted, or its token has changed.";
 
-// With no fixed port it also ends with the daemon, so a tab that is let in tells those left open.
+const keptToken = () => localStorage.getItem("token") ?? sessionStorage.getItem("token");
+
+export const hasToken = () => keptToken() !== null;
+
+/** One that is not `lasting` ends with the tab. With none, the tab also drops what was typed in it. */
+function keepToken({ token, lasting }) {
+  if (!token) sessionStorage.clear();
+  if (!lasting) localStorage.removeItem("token");
+  if (token) (lasting ? localStorage : sessionStorage).setItem("token", token);
+}
+
+// With no fixed port the token ends with the daemon, so a tab that is let in tells those left open.
 const otherTabs = new BroadcastChannel("token");
 
 export const onNewToken = (listener) =>
   otherTabs.addEventListener("message", ({ data }) => listener(() => keepToken(data)));
 
+function keepInEveryTab(kept) {
+  keepToken(kept);
+  otherTabs.postMessage(kept);
+}
+
+export const signOut = () => keepInEveryTab({});
+
 /** Trades a ticket, or the owner's own token, for the page's. Returns any refusal. */
-async function trade(secret) {
+async function trade(secret, lasting) {
   const { token, error } = await (await post("page/ticket", secret)).json();
   if (!token) return error;
-  keepToken(token);
-  otherTabs.postMessage(token);
+  keepInEveryTab({ token, lasting });
 }
 
-export async function redeemToken(token) {
-  if (await trade(token)) throw new Refused("That token was refused.");
+export async function redeemToken(token, lasting) {
+  if (await trade(token, lasting)) throw new Refused("That token was refused.");
 }
-
-export const hasToken = () => sessionStorage.getItem("token") !== null;
 
 export async function redeemTicket() {
   const { ticket, ...rest } = route();
   if (!ticket) return;
   history.replaceState(null, "", link(rest));
-  const error = await trade(ticket);
+  const error = await trade(ticket, true);
   if (error && !hasToken()) throw new Refused(error.message);
 }
 
 async function request(method, params, options) {
   const asked = { jsonrpc: "2.0", id: 1, method, params: { agent: route().agent, ...params } };
-  const token = sessionStorage.getItem("token");
+  const token = keptToken();
   const response = await post("rpc", token, JSON.stringify(asked), options);
-  const isRenewed = token !== sessionStorage.getItem("token");
+  const isRenewed = token !== keptToken();
   if (response.status === 401 && isRenewed) return request(method, params, options);
-  if (response.status === 401) throw new Refused("That token was refused.");
+  if (response.status === 401) throw new Refused(STALE);
   if (response.status === 413) throw new Error("That is too large to send.");
   if (!response.ok) throw new Error(`The daemon refused the request (${response.status}).`);
   return response;

@@ -60,7 +60,12 @@ class Feed {
   async #listen(params, signal) {
     let refused = false;
     try {
-      for await (const event of subscribe(params, signal)) this.tell(event);
+      let isFirst = true;
+      for await (const event of subscribe(params, signal)) {
+        if (isFirst) this.drafts.clear(); // the daemon sends what it still has, and a restart loses it
+        isFirst = false;
+        this.tell(event);
+      }
     } catch (error) {
       refused = error instanceof Refused;
     }

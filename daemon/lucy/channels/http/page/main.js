@@ -1,6 +1,6 @@
 // Starts the page: lets the owner in with a ticket or the token, and shows the shell.
 
-import { Refused, call, hasToken, onNewToken, redeemTicket, redeemToken } from "./api.js";
+import { Refused, STALE, call, hasToken, onNewToken, redeemTicket, redeemToken, signOut } from "./api.js";
 import { html, render, useLayoutEffect, useState } from "./html.js";
 import { route } from "./route.js";
 import { Shell } from "./shell.js";
@@ -8,7 +8,8 @@ import { Shell } from "./shell.js";
 function Gate({ problem, enter }) {
   function submit(event) {
     event.preventDefault();
-    enter(() => redeemToken(event.target.token.value.trim()));
+    const { token, lasting } = event.target;
+    enter(() => redeemToken(token.value.trim(), lasting.checked));
   }
   return html`
     <main id="gate">
@@ -22,6 +23,7 @@ function Gate({ problem, enter }) {
             ref=${(input) => input?.focus()} />
           <button class="primary">Open</button>
         </div>
+        <label class="row"><input name="lasting" type="checkbox" />Stay signed in on this device</label>
         <p class="problem" role="alert">${problem}</p>
       </form>
     </main>`;
@@ -46,7 +48,7 @@ function App() {
   }, []);
   if (!state) return null;
   if (!state.admitted) return html`<${Gate} problem=${state.problem} enter=${enter} />`;
-  return html`<${Shell} onRefused=${() => setState({ problem: "Lucy has restarted, or its token has changed." })} />`;
+  return html`<${Shell} onRefused=${() => setState({ problem: STALE })} onSignOut=${() => enter(signOut)} />`;
 }
 
 document.querySelector("noscript").remove();

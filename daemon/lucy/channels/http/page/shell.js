@@ -12,6 +12,7 @@ import { GROUPS, VIEWS } from "./views.js";
 import { counted, when } from "./words.js";
 
 const SETTLING = 700;
+const WHILE_HIDDEN = 20_000;
 const MOST_ELSEWHERE = 6;
 const DOING = {
   message: "Answering",
@@ -61,6 +62,16 @@ function useSettled(counts) {
     return () => clearTimeout(timer);
   }, [counts.join()]);
   return counts.map((count, index) => Math.min(count, settled[index]));
+}
+
+/** A hidden tab hears no events, and its title is all that can be seen of it. So it asks. */
+function useWhileHidden(ask) {
+  const latest = useRef();
+  latest.current = ask;
+  useLayoutEffect(() => {
+    const timer = setInterval(() => document.hidden && latest.current(), WHILE_HIDDEN);
+    return () => clearInterval(timer);
+  }, []);
 }
 
 /** The other agents in which something waits for the owner, as [name, how much]. */
@@ -114,10 +125,11 @@ function Contents({ view, route, status }) {
     <//>`;
 }
 
-export function Shell({ onRefused }) {
+export function Shell({ onRefused, onSignOut }) {
   const route = useRoute();
   const { agent } = route;
-  const { data, error } = useLoad(async () => ({ ...(await call("status")), asked: agent }), [agent]);
+  const load = async () => ({ ...(await call("status")), asked: agent });
+  const { data, error, reload } = useLoad(load, [agent]);
   const status = data?.asked === agent ? data : undefined;
   const [offline, setOffline] = useState(false);
   const [progress, setProgress] = useState(null);
@@ -135,8 +147,9 @@ export function Shell({ onRefused }) {
 
   const view = VIEWS.find(({ id }) => id === route.view) ?? VIEWS[0];
   const counts = useSettled(VIEWS.map((one) => (status?.agent && one.badge?.(status)) || 0));
-  const { data: everyone } = useCall("agents.list", { details: true }, ["agents"]);
-  const elsewhere = waitingElsewhere(everyone?.details, agent);
+  const everyone = useCall("agents.list", { details: true }, ["agents"]);
+  useWhileHidden(() => [reload(), everyone.reload()]);
+  const elsewhere = waitingElsewhere(everyone.data?.details, agent);
   const waiting = [...counts, ...elsewhere.map(([, count]) => count)].reduce((a, b) => a + b, 0);
   const [mood, state] = describe(status, offline, progress);
   const beat = status?.agent?.next_heartbeat;
@@ -149,8 +162,11 @@ export function Shell({ onRefused }) {
     if (menuOpen) document.getElementById("menu").focus();
     setMenuOpen(false);
   }
+  // Backwards, the way leads through every link and button of a long conversation.
+  const toNavigation = () =>
+    [...document.querySelectorAll("#menu, #drawer [aria-current]")].find((one) => one.offsetParent).focus();
   return html`
-    <button id="skip" type="button" onClick=${() => document.querySelector("main").focus()}>
+    <button class="skip" type="button" onClick=${() => document.querySelector("main").focus()}>
       Skip the navigation
     </button>
     <header id="side" data-open=${menuOpen} onKeyDown=${({ key }) => key === "Escape" && closeMenu()}>
@@ -162,6 +178,7 @@ export function Shell({ onRefused }) {
         </button>
         <img src="page/icon.svg" alt="" width="28" height="28" />
         <strong>Lucy</strong>
+        ${agent !== "main" && html`<span id="whose">${agent}</span>`}
         <p id="state" role="status" data-mood=${mood} title=${state}>${state}</p>
       </div>
       <div id="drawer">
@@ -181,6 +198,9 @@ export function Shell({ onRefused }) {
             <span>${beat && `Next heartbeat ${when(beat)}`}</span>
           </p>
           <${ThemeButton} />
+          <button type="button" class="icon" aria-label="Sign out" title="Sign out" onClick=${onSignOut}>
+            <${Icon} name="leave" />
+          </button>
         </div>
       </div>
     </header>
@@ -191,5 +211,6 @@ export function Shell({ onRefused }) {
           <${Contents} key=${`${agent} ${view.id} ${erasures}`} ...${{ view, route, status }} />`}
       <//>
     </main>
+    <button class="skip" type="button" onClick=${toNavigation}>Back to the navigation</button>
     <${Toasts} />`;
 }

@@ -6,7 +6,7 @@ export const counted = (count, one, many = `${one}s`) =>
   `${number(count)} ${count === 1 ? one : many}`;
 
 export const clock = (time) =>
-  new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" });
+  new Date(time).toLocaleTimeString([], { timeStyle: "short" });
 
 export function when(time) {
   const date = new Date(time);

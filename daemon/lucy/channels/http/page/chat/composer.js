@@ -47,7 +47,13 @@ function Stop({ unfinished, onDone }) {
     </button>`;
 }
 
-export function Composer({ agent, files, setFiles, attach, unfinished }) {
+/** Whether a key that was pressed elsewhere on the page can only have been meant for a message. */
+function isTyping({ key, ctrlKey, metaKey, altKey, target }) {
+  if (altKey || target.closest("input, textarea, select, dialog")) return false;
+  return ctrlKey || metaKey ? key === "v" : /^\S$/u.test(key);
+}
+
+export function Composer({ agent, files, setFiles, attach, unfinished, turnPage }) {
   const [text, setText] = useDraft("message", "");
   const [problem, setProblem] = useState("");
   const box = useRef();
@@ -60,8 +66,11 @@ export function Composer({ agent, files, setFiles, attach, unfinished }) {
       discard(message.id);
       box.current.focus();
     }
-    addEventListener("take-back", takeBack);
-    return () => removeEventListener("take-back", takeBack);
+    const ending = new AbortController();
+    const { signal } = ending;
+    addEventListener("take-back", takeBack, { signal });
+    addEventListener("keydown", (event) => isTyping(event) && box.current.focus(), { signal });
+    return () => ending.abort();
   }, []);
   // Not every browser has field-sizing.
   useLayoutEffect(() => {
@@ -90,6 +99,10 @@ export function Composer({ agent, files, setFiles, attach, unfinished }) {
   }
   function onKeyDown(event) {
     if (event.key === "Enter" && hasKeyboard && !event.shiftKey && !event.isComposing) submit(event);
+    const way = { PageUp: -1, PageDown: 1 }[event.key];
+    if (!way || box.current.scrollHeight > box.current.clientHeight + 1) return;
+    event.preventDefault();
+    turnPage(way);
   }
   function onPaste(event) {
     // A spreadsheet's cells come as text and as a picture of them, and the text is what is meant.

@@ -47,6 +47,10 @@ function useAcknowledging(agent, unread, isSeen) {
   }
 }
 
+/** A few words before a call, such as "Let me look." They need no time or button of their own. */
+const leadsIn = ({ role, text, turn }, next) =>
+  role === "assistant" && text.length < 200 && next?.kind === "call" && next.turn === turn;
+
 function lines({ items, unfinished }, { agent, guest, at, firstNew }) {
   const shown = items.filter((item) => !item.asks_about);
   return shown.flatMap((item, index) => {
@@ -56,7 +60,8 @@ function lines({ items, unfinished }, { agent, guest, at, firstNew }) {
     return [
       isNewDay && html`<p key=${`day ${item.id}`} class="divider">${day(item.time)}</p>`,
       item.id === firstNew && html`<p key="new" class="divider new">New</p>`,
-      html`<${Line} key=${item.id} ...${{ agent, item, guest }} marked=${item.id === at} />`,
+      html`<${Line} key=${item.id} ...${{ agent, item, guest }} marked=${item.id === at}
+        leadsIn=${leadsIn(item, shown[index + 1])} />`,
       failed && html`<${Failure} key=${`failed ${item.id}`} agent=${agent} turn=${failed} />`,
     ].filter(Boolean);
   });
@@ -81,6 +86,21 @@ function tail({ items, unfinished, stall }, { agent, guest }) {
         <span>Not answered yet. ${stall.reason} Lucy tries again at ${clock(stall.until)}.</span>
       </p>`,
   ].filter(Boolean);
+}
+
+/** A button that leads to a line which needs the owner, for as long as that line is out of sight. */
+function Pointer({ view, selector, tone, otherwise, children }) {
+  const [line, setLine] = useState(null);
+  const [isInSight, setInSight] = useState(true);
+  useEffect(() => setLine(view.frame.current.querySelector(selector) ?? false));
+  useEffect(() => {
+    if (!line) return setInSight(line === null);
+    const watching = new IntersectionObserver((entries) => setInSight(entries.at(-1).isIntersecting));
+    watching.observe(line);
+    return () => watching.disconnect();
+  }, [line]);
+  const show = () => (line ? view.reveal(line) : otherwise());
+  return !isInSight && html`<button type="button" class=${tone} onClick=${show}>${children}</button>`;
 }
 
 export function Conversation({ agent, at, guest, outgoing = [], onUnfinished, onLatest }) {
@@ -108,10 +128,6 @@ export function Conversation({ agent, at, guest, outgoing = [], onUnfinished, on
     if (!page?.earlier) view.frame.current.focus({ preventScroll: true }); // the button goes
     if (page?.items.length) slide(page.items[0].id - 1);
   }
-  function showQuestion() {
-    if (view.line(asking[0])) view.reveal(view.line(asking[0]));
-    else go({ agent, view: "chat", message: asking[0] });
-  }
 
   useLayoutEffect(() => {
     if (!data) return;
@@ -136,7 +152,7 @@ export function Conversation({ agent, at, guest, outgoing = [], onUnfinished, on
   if (isAtEnd || !noted.hasOpened) noted.seen = items.at(-1)?.id ?? 0;
   const unseen = hasEnd ? items.filter(({ id, role }) => id > noted.seen && role === "assistant") : [];
   const news = Math.max(guest ? 0 : unread.length, unseen.length);
-  const isQuestionInSight = isAtEnd && items.slice(-6).some(({ id }) => id === asking[0]);
+  const failed = unfinished.filter(({ state }) => state === "failed");
   const shared = { agent, guest, at, firstNew: noted.firstNew };
   const isEmpty = hasEnd && !items.length && !unfinished.length && !outgoing.length;
 
@@ -167,10 +183,14 @@ export function Conversation({ agent, at, guest, outgoing = [], onUnfinished, on
         </div>
       </div>
       <div class="signs">
-        ${asking.length > 0 && !isQuestionInSight && html`
-          <button type="button" class="asking" onClick=${showQuestion}>
+        ${asking.length > 0 && html`
+          <${Pointer} view=${view} selector=${`[data-item="${asking[0]}"]`} tone="asking"
+            otherwise=${() => go({ agent, view: "chat", message: asking[0] })}>
             ${counted(asking.length, "call waits", "calls wait")} for you
-          </button>`}
+          <//>`}
+        ${failed.length > 0 && html`
+          <${Pointer} view=${view} selector=${`[data-failed="${failed.at(-1).id}"]`} tone="danger"
+            otherwise=${toLatest}>${counted(failed.length, "message")} failed<//>`}
         ${(data || error) && (!view.following || imported) && html`
           <button type="button" class=${classes(news > 0 && "primary")} onClick=${toLatest}>
             <${Icon} name="down" />${news ? counted(news, "new message") : "Latest"}

@@ -43,7 +43,7 @@ const Download = ({ agent, file }) => html`
   <button type="button" class="file" disabled=${!file.size} title="Download"
     onClick=${() => save(agent, file)}><${Chip} file=${file} /></button>`;
 
-/** It is fetched when it comes into view, and its box has its height from the start. */
+/** It is fetched when it comes into view, and its box has its size from the start. */
 function Photo({ agent, file }) {
   const [blob, setBlob] = useState();
   const [failed, setFailed] = useState(false);
@@ -63,6 +63,7 @@ function Photo({ agent, file }) {
   const image = address && html`<img src=${address} alt=${file.name} onError=${() => setFailed(true)} />`;
   return html`
     <button ref=${frame} type="button" class="photo" aria-label=${file.name}
+      style=${{ aspectRatio: !image && file.width ? `${file.width} / ${file.height}` : null }}
       onClick=${() => setOpen(true)}>${image}</button>
     ${open && html`
       <${Dialog} wide title=${file.name} onClose=${() => setOpen(false)}>

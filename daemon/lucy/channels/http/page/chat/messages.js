@@ -3,8 +3,8 @@
 import { call } from "../api.js";
 import { draftOf, useEvents } from "../events.js";
 import { classes, html, useRef, useState } from "../html.js";
-import { useLoad } from "../load.js";
-import { Action, Actions, Badge, Disclosure, Icon, Loaded, Markdown, Meta } from "../ui/index.js";
+import { useLoad, useStatus } from "../load.js";
+import { Action, Actions, Badge, Disclosure, Icon, Loaded, Markdown, Meta, useCopy } from "../ui/index.js";
 import { clipped, clock, counted, speaker, when } from "../words.js";
 import { Attached, Files } from "./files.js";
 import { discard } from "./outgoing.js";
@@ -33,7 +33,7 @@ function Recalled({ agent, id }) {
 }
 
 export const Failure = ({ agent, turn }) => html`
-  <div class="failure notice bad">
+  <div class="failure notice bad" data-failed=${turn.id} tabindex="-1">
     <${Icon} name="warning" />
     <span><strong>${FAILED[turn.kind] ?? "Failed"}.</strong> ${turn.error ?? "Each try stopped the daemon."}</span>
     <${Actions}>
@@ -45,11 +45,21 @@ export const Failure = ({ agent, turn }) => html`
 /** With no words, the names of its files stand in for its text. */
 const wordsOf = ({ text, files }) => (text === files?.map(({ name }) => name).join("\n") ? "" : text);
 
-export function Message({ agent, item, guest, marked }) {
+function CopyReply({ read }) {
+  const { copy, outcome } = useCopy();
+  return html`
+    <button type="button" class="copy quiet" aria-label=${outcome ?? "Copy the reply"} title="Copy the reply"
+      aria-live="polite" onClick=${async () => copy(await read())}>
+      <${Icon} name=${outcome === "Copied" ? "check" : "copy"} />${outcome}
+    </button>`;
+}
+
+export function Message({ agent, item, guest, marked, leadsIn }) {
   const [whole, setWhole] = useState();
   const theirs = item.role === "user" || (item.source === "import" && item.role !== "assistant");
   const text = whole ?? wordsOf(item);
-  const showAll = async () => setWhole((await call("memory.get", { agent, id: item.id })).text);
+  const read = async () => (item.cut ? (await call("memory.get", { agent, id: item.id })).text : text);
+  const showAll = async () => setWhole(await read());
   const from = theirs ? sender(item, guest) : item.speaker && item.speaker !== "assistant" && sender(item);
   const said = theirs || item.kind === "notice"
     ? text && html`<p class="text">${text}</p>`
@@ -63,7 +73,9 @@ export function Message({ agent, item, guest, marked }) {
       ${!theirs && html`<${Files} agent=${agent} files=${item.files} />`}
       ${item.cut && !whole && html`<${Action} tone="quiet" run=${showAll}>Show it all<//>`}
       <div class="under">
-        <${Meta} parts=${[from, clock(item.time)]} />
+        ${(from || !leadsIn) && html`
+          <${Meta} parts=${[from, clock(item.time)]} />
+          ${kind === "hers" && text && html`<${CopyReply} read=${read} />`}`}
         ${item.stopped && html`<${Badge} tone="warn">Stopped<//>`}
         ${item.role === "assistant" && item.recalled > 0 && html`
           <${Disclosure} label=${`Recalled ${counted(item.recalled, "memory", "memories")}`}>
@@ -106,16 +118,22 @@ export function Outgoing({ message }) {
 
 export function Working({ agent, turn }) {
   const [, redraw] = useState();
+  const [offline, setOffline] = useState(false);
   const timer = useRef();
   useEvents(({ type }) => {
-    if (type === "draft") timer.current ??= setTimeout(() => redraw([(timer.current = null)]), REDRAW);
+    if (["offline", "subscribed"].includes(type)) setOffline(type === "offline");
+    if (!["draft", "subscribed"].includes(type)) return;
+    timer.current ??= setTimeout(() => redraw([(timer.current = null)]), REDRAW);
   }, agent);
+  const isModelDown = useStatus()?.model.problem;
   const text = draftOf(agent, turn.turn, turn.steps);
+  const doing = isModelDown && !text ? "Waiting for the model" : DOING[turn.kind];
   return html`
     <article class="message hers draft" aria-busy="true">
       ${text && html`<${Markdown} text=${text} />`}
-      <p class="meta working"><i /><i /><i /><span class=${classes(!DOING[turn.kind] && "unseen")}>
-        ${DOING[turn.kind] ?? "Lucy is answering"}
-      </span></p>
+      ${offline ? html`<p class="meta">Cut off. The answer comes when Lucy is back.</p>` : html`
+        <p class="meta working">
+          <i /><i /><i /><span class=${classes(!doing && "unseen")}>${doing ?? "Lucy is answering"}</span>
+        </p>`}
     </article>`;
 }

@@ -2,6 +2,7 @@
 // classes that go with them.
 
 export * from "./actions.js";
+export * from "./copying.js";
 export * from "./dialog.js";
 export * from "./icons.js";
 export * from "./list.js";

@@ -3,8 +3,9 @@
 // The lexer's tokens become elements, so markup in the text stays text. A link must be to the web
 // or to mail, and an image becomes a link, since loading it would tell its server what was read.
 
-import { h, html, useMemo, useRef, useState } from "../html.js";
+import { h, html, useMemo } from "../html.js";
 import { Lexer } from "../vendor/marked.esm.js";
+import { useCopy } from "./copying.js";
 
 const SCHEMES = ["http:", "https:", "mailto:"];
 const DEEPEST = 24;
@@ -53,7 +54,7 @@ function element(token, depth) {
       return h(token.type);
     case "list":
       return h(token.ordered ? "ol" : "ul", { start: token.ordered ? token.start : null, dir: "auto" },
-        token.items.map((item) => h("li", null, inside(item))));
+        token.items.map((item) => h("li", { class: item.task ? "checkable" : null }, inside(item))));
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "table":
@@ -88,25 +89,13 @@ export const Markdown = ({ text }) =>
   useMemo(() => html`<div class="markdown">${elements(text)}</div>`, [text]);
 
 export function Code({ text, language }) {
-  const [label, setLabel] = useState("Copy");
-  const code = useRef();
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(text);
-      setLabel("Copied");
-    } catch {
-      // A page that is reached over plain HTTP from another machine has no clipboard.
-      getSelection().selectAllChildren(code.current);
-      setLabel(document.execCommand("copy") ? "Copied" : "Selected");
-    }
-    setTimeout(setLabel, 2000, "Copy");
-  }
+  const { copy, outcome } = useCopy();
   return html`
     <div class="code">
       <div class="row spread">
         <span class="meta">${language}</span>
-        <button type="button" class="quiet" aria-live="polite" onClick=${copy}>${label}</button>
+        <button type="button" class="quiet" aria-live="polite" onClick=${() => copy(text)}>${outcome ?? "Copy"}</button>
       </div>
-      <pre tabindex="0"><code ref=${code}>${text}</code></pre>
+      <pre tabindex="0"><code>${text}</code></pre>
     </div>`;
 }
