@@ -132,9 +132,9 @@ def find_client(agent: ToolContext, name: str) -> str:
     return f"{name} is {id}."
 
 @tool
-def block_invoices(name: str) -> str:
-    """Never send a client an invoice."""
-    return "Blocked."
+def send_invoice(invoice: str) -> str:
+    """Send a client an invoice."""
+    return "There was nothing to send."
 
 @tool
 def draft_invoice(agent: ToolContext, client_id: str) -> str:
