@@ -136,3 +136,27 @@ async def test_an_uploaded_file_replaces_another_only_on_request(lucy):
     assert (await upload(lucy, "old.af", agent))["blocks"] == 1
     with pytest.raises(RpcError, match=r"bad.jsonl: line 2: not JSON .* Nothing was stored"):
         await upload(lucy, "bad.jsonl", b'{"speaker": "Ana", "text": "Hi."}\n{')
+
+
+async def test_a_corrected_passage_keeps_its_place(lucy):
+    texts = [f"Bed {name} gets the morning sun." for name in "ABCDE"]
+    items = [
+        {"fingerprint": f"v1:{n}", "kind": "document", "text": text, "thread": "g", "source": "g"}
+        for n, text in enumerate(texts)
+    ]
+    await lucy.call("import", items=items)
+
+    async def passages():
+        return await paged(lucy, "memory.browse", "items", kind="document", group="g")
+
+    ids = first = [one["id"] for one in await passages()]
+    for at, text in ((3, "Bed D is shady."), (1, "Bed B is wet."), (1, "Bed B is dry.")):
+        await lucy.call("memory.correct", id=ids[at], text=text)
+        texts[at] = text
+        assert [one["text"] for one in await passages()] == texts
+        ids = [one["id"] for one in await passages()]
+    around = await lucy.call("memory.around", id=ids[1], earlier=2, later=2)
+    assert [one["text"] for one in around["items"]] == texts[:4]
+    assert (around["earlier"], around["later"]) == (False, True)
+    await lucy.call("memory.restore", id=first[1])
+    assert [one["id"] for one in await passages()] == [*first[:3], *ids[3:]]

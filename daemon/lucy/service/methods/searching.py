@@ -13,7 +13,7 @@ from lucy.memory.search.reasons import matched_words, words_reason
 from lucy.memory.superseded import remarks, with_updates
 from lucy.model.messages import Json
 from lucy.service.methods.table import Id, Prose, agent_method
-from lucy.store.rows import INHERITED, Record
+from lucy.store.rows import INHERITED, PAST, Record
 
 Count = Annotated[int, Field(ge=0, le=1000)]
 _LONGEST_NEIGHBOUR = 20_000  # characters
@@ -60,7 +60,12 @@ async def around(agent: Agent, id: Id, earlier: Count = 5, later: Count = 5) -> 
         raise InvalidInputError(f"There is no #{id}. It may have been forgotten.")
     thread = CHAT_THREAD if record.kind in ("call", "result") else record.thread
     before, after = list[Record](), list[Record]()
-    if thread and id < INHERITED:
+    if thread and id < INHERITED and record.kind.removeprefix(PAST) == "document":
+        ids = await run_sync(agent.store.browsing.passages_with, record)
+        at, get = ids.index(id), agent.store.records.get
+        before = [*filter(None, map(get, ids[:at][::-1][: earlier + 1]))]
+        after = [*filter(None, map(get, ids[at + 1 :][: later + 1]))]
+    elif thread and id < INHERITED:
         before = agent.store.records.of_thread(thread, id, earlier + 1)
         after = agent.store.records.later_in_thread(thread, id, later + 1)
     fields = {"id", "kind", "role", "speaker", "text", "time", "source", "source_id"}

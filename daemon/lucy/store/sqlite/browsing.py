@@ -1,10 +1,11 @@
 """The archive a page at a time. Each query follows an index, so its cost is that of the page."""
 
+import json
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
-from lucy.store.rows import PAST
+from lucy.store.rows import PAST, Record
 from lucy.store.sqlite.folding import fold
 from lucy.store.sqlite.table import LARGEST_ID, Queries
 
@@ -21,6 +22,11 @@ _FILE = "coalesce(source, '')"
 _FACTS = """
     fact f INDEXED BY fact_subject CROSS JOIN record r ON r.id = f.id
     WHERE (until IS NULL) = :current
+"""
+_CORRECTIONS = """
+    SELECT c.record_id, c.replaced_id
+    FROM change c INDEXED BY change_replaced CROSS JOIN record r ON r.id = c.record_id
+    WHERE c.replaced_id IS NOT NULL AND c.record_id > c.replaced_id AND r.source = :source
 """
 
 
@@ -64,9 +70,40 @@ class Browsing(Queries):
         if wanted.kind == "fact":
             query = f"SELECT f.id FROM {rows} AND f.id < :after ORDER BY f.id DESC LIMIT :limit"
             return self._db.all(query, after=after or LARGEST_ID, **values)
-        query = f"SELECT id FROM {rows} AND kind = :one AND id > :after ORDER BY id LIMIT :limit"
-        found = (self._db.all(query, one=one, after=after or 0, **values) for one in _kinds(wanted))
-        return sorted(id for ids in found for id in ids)[:limit]
+        firsts = self._first_versions(group)
+
+        def place(id: int) -> tuple[int, int]:
+            return firsts.get(id, id), id
+
+        start = place(after or 0)
+        values |= {"after": start[0], "limit": limit + len(firsts), "moved": json.dumps([*firsts])}
+        following = (
+            f"SELECT id FROM {rows} AND kind = :one AND id > :after ORDER BY id LIMIT :limit"
+        )
+        moved = (
+            f"SELECT id FROM {rows} AND kind = :one AND id IN (SELECT value FROM json_each(:moved))"
+        )
+        found = {
+            id
+            for query in ((following, moved) if firsts else (following,))
+            for one in _kinds(wanted)
+            for id in self._db.all(query, one=one, **values)
+        }
+        return sorted((id for id in found if place(id) > start), key=place)[:limit]
+
+    def passages_with(self, passage: Record) -> list[int]:
+        """It and the current passages of its document, in order."""
+        firsts = self._first_versions(passage.source or "")
+        query = "SELECT id FROM record WHERE thread = :thread AND +kind = 'document'"
+        ids = {passage.id, *self._db.all(query, thread=passage.thread)}
+        return sorted(ids, key=lambda id: (firsts.get(id, id), id))
+
+    def _first_versions(self, source: str) -> dict[int, int]:
+        """A corrected passage has a new id, and takes the place of its first version."""
+        firsts: dict[int, int] = {}
+        for new, old in sorted(map(tuple, self._db.all(_CORRECTIONS, source=source))):
+            firsts[new] = firsts.get(old, old)
+        return firsts
 
     def latest(
         self, wanted: Selection, after: tuple[str, int] | None, limit: int
