@@ -59,9 +59,10 @@ class FileContents:
 
 
 class UnreadableError(Exception):
-    def __init__(self, cause: str, place: str | None = None) -> None:
+    def __init__(self, cause: str, place: str | None = None, needs: str | None = None) -> None:
         super().__init__(cause)
         self.place = place
+        self.needs = needs  # the field of `File` with which it might be read
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,11 +168,13 @@ def decode(data: bytes, *labels: str | None) -> str:
         raise UnreadableError(
             "this is binary, as it has a zero byte. If it is UTF-16, add --encoding utf-16-le.",
             f"line {len(data[: data.index(0) + 1].splitlines())}",
+            needs="encoding",
         )
     raise UnreadableError(
         f"this is not {' or '.join(dict.fromkeys(names)).upper()} text. If it is in an older "
         "encoding, name that, as in --encoding windows-1252.",
         f"line {line}",
+        needs="encoding",
     )
 
 

@@ -34,8 +34,10 @@ def document(data: bytes, name: str, suffix: str) -> Json:
     return {"passages": texts, "notes": file.notes}
 
 
-def upload(data: bytes, name: str, source: str, time: str) -> Json:
-    """Its `FileContents`, as `lucy import` would read them."""
+def upload(
+    data: bytes, name: str, source: str, time: str, encoding: str | None, date_order: str | None
+) -> Json:
+    """Its `FileContents`, as `lucy import` would read them, or the option that it `needs`."""
     if begins_an_export(data):
         raise UnreadableError("this is a whole agent's export. Restore it with `lucy import`.")
     file = File(
@@ -44,10 +46,18 @@ def upload(data: bytes, name: str, source: str, time: str) -> Json:
         open=lambda: BytesIO(data),
         source=source,
         time=datetime.fromisoformat(time),
+        encoding=encoding,
+        date_order=date_order,
     )
     try:
         contents = read_file(file)
     except UnreadableError as error:
+        if error.needs and b"\0" in data and file.suffix not in (*formats.DOCUMENTS, ".zip"):
+            raise UnreadableError(
+                "files of this kind cannot be imported. Send a photo or a recording in the chat."
+            ) from None
+        if error.needs:
+            return {"needs": error.needs}
         raise UnreadableError(": ".join(filter(None, [error.place, str(error)]))) from None
     if not (contents.items or contents.blocks):
         raise UnreadableError("it holds no messages or text.")

@@ -158,6 +158,7 @@ def _days(entries: list[Entry], asked: str | None) -> list[date]:
                 f"{other.day} {other:%B}, and no other date in the chat settles the order. "
                 "Add --date-order dmy or --date-order mdy.",
                 f"line {entry.line}",
+                needs="date_order",
             )
     return first
 

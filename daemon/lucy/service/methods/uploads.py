@@ -3,6 +3,7 @@
 from collections import Counter
 from itertools import count
 from pathlib import PurePath
+from typing import Literal
 
 import anyio
 from pydantic import AwareDatetime, ValidationError
@@ -10,6 +11,7 @@ from pydantic import AwareDatetime, ValidationError
 from lucy.agent.files.receiving import read_in_child
 from lucy.errors import InvalidInputError, LucyError
 from lucy.events import Progress
+from lucy.importers.contents import codec
 from lucy.media import LARGEST_TOTAL, MIB, from_base64, plain_name
 from lucy.model.messages import Json
 from lucy.service.methods.importing import Item, import_block, import_items, prune
@@ -28,6 +30,8 @@ async def import_file(
     data: str,
     modified: AwareDatetime | None = None,
     replace: bool | None = None,
+    encoding: Label | None = None,
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None,
 ) -> Json:
     """A browser tells no path, so a document of a known name may be a new version or another."""
     name, began = plain_name(name), anyio.current_time()
@@ -35,14 +39,18 @@ async def import_file(
         raise InvalidInputError(f"The data of {name} is not base64.")
     if len(content) > LARGEST_TOTAL:
         raise InvalidInputError(f"{name} is over {LARGEST_TOTAL // MIB} MiB. Use `lucy import`.")
+    if encoding and not codec(encoding):
+        raise InvalidInputError(f"{encoding} is not a known encoding. One is windows-1252.")
     async with call.agent(create=True) as agent:
         source = _unused(agent.store, name) if replace is False else UPLOADED + name
         time = (modified or agent.memory.clock()).isoformat()
+        options = {"encoding": encoding, "date_order": date_order}
         try:
-            read = await read_in_child(content, name=name, source=source, time=time)
+            read = await read_in_child(content, name=name, source=source, time=time, **options)
         except LucyError as error:
-            advice = " That is an option of `lucy import`." * (" --" in str(error))
-            raise InvalidInputError(f"{name}: {error}{advice} Nothing was stored.") from None
+            raise InvalidInputError(f"{name}: {error} Nothing was stored.") from None
+        if "needs" in read:
+            return {"source": source, "needs": read["needs"]}
         version = read["version"]
         if replace is None and version and agent.store.records.outdated_passages(source, version):
             return {"source": source, "exists": True}

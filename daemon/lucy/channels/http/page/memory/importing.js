@@ -4,9 +4,10 @@ import { call } from "../api.js";
 import { refresh, useEvents } from "../events.js";
 import { html } from "../html.js";
 import { route } from "../route.js";
-import { Action, Actions, Icon, Meter, encoded } from "../ui/index.js";
+import { Icon, Meter, encoded } from "../ui/index.js";
 import { counted, number } from "../words.js";
 import { useKept } from "./kept.js";
+import { QUESTIONS } from "./questions.js";
 import { capital, fileName } from "./wording.js";
 
 const LARGEST = 30 * 2 ** 20;
@@ -36,50 +37,49 @@ export function useImports() {
     if (type === "progress" && total && job && label.startsWith("Importing ")) update(job.id, { done, total });
   });
 
-  async function send({ id, file, agent }, replace) {
+  async function send({ id, file, agent, answers }) {
     update(id, { state: "running" });
     try {
       if (file.size > LARGEST) throw new Error("It is over 30 MiB. Import it with the command lucy import.");
       const modified = new Date(file.lastModified).toISOString();
-      const result = await call("import.file", { agent, ...(await encoded(file)), modified, replace });
-      update(id, result.exists ? { state: "asking" } : { state: "good", text: summary(result, file.name) });
+      const result = await call("import.file", { agent, ...(await encoded(file)), modified, ...answers });
+      const question = result.exists ? "replace" : result.needs;
+      update(id, question ? { state: "asking", question } : { state: "good", text: summary(result, file.name) });
     } catch (error) {
       update(id, { state: "bad", text: capital(error.message.replace(`${file.name}: `, "")) });
     }
     refresh();
   }
-  function start(job, replace) {
-    update(job.id, { state: "waiting" });
-    queue = queue.then(() => send(job, replace));
+  function start(job, answer) {
+    const answers = { ...job.answers, ...answer };
+    update(job.id, { state: "waiting", answers });
+    queue = queue.then(() => send({ ...job, answers }));
   }
   function add(files) {
     const added = files.map((file) => ({ id: ++lastId, file, agent: route().agent }));
-    setJobs((all) => [...all, ...added]);
+    setJobs((all) => [...added, ...all.filter(({ state }) => state !== "good")]);
     added.forEach((job) => start(job));
   }
   return { jobs, add, start, dismiss: (job) => setJobs((all) => all.filter(({ id }) => id !== job.id)) };
 }
 
 function Job({ job, imports: { start, dismiss } }) {
-  const { state, file, text, done, total } = job;
+  const { state, file, text, done, total, question, answers } = job;
   const isBusy = state === "waiting" || state === "running";
   const words = {
     waiting: "Waiting…",
     running: total ? `Importing ${number(done)} of ${number(total)}…` : "Reading…",
-    asking: "Lucy has a different document of this name.",
   };
   return html`
     <li class=${`job ${state === "asking" ? "warn" : state}`}>
       ${isBusy ? html`<i class="spinner" />` : html`<${Icon} name=${state === "good" ? "check" : "warning"} />`}
       <div>
         <strong>${file.name}</strong>
-        <p role=${state === "bad" ? "alert" : null}>${words[state] ?? text}</p>
+        ${state === "asking"
+          ? html`<${QUESTIONS[question]} file=${file} tried=${answers[question]}
+              answer=${(value) => start(job, { [question]: value })} />`
+          : html`<p role=${state === "bad" ? "alert" : null}>${words[state] ?? text}</p>`}
         ${state === "running" && total > 0 && html`<${Meter} value=${done} most=${total} label="Imported" />`}
-        ${state === "asking" && html`
-          <${Actions}>
-            <${Action} run=${() => start(job, true)}>Replace it<//>
-            <${Action} run=${() => start(job, false)}>Keep both<//>
-          <//>`}
       </div>
       ${!isBusy && html`
         <button type="button" class="icon" aria-label=${`Dismiss ${file.name}`} onClick=${() => dismiss(job)}>
