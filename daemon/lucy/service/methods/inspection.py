@@ -12,6 +12,7 @@ from lucy.agent.agent import Agent
 from lucy.model.messages import Json
 from lucy.model.spend.caps import BACKGROUND_SHARE
 from lucy.service.daemon import Daemon
+from lucy.service.glance import UNSEEN
 from lucy.service.methods.table import Call, agent_method, method
 from lucy.toolbox.permissions import idle_rules
 
@@ -28,6 +29,8 @@ async def status(call: Call) -> Json:
             details = _describe(daemon, agent)
     profile, rules, agents = model.profile, daemon.settings.permissions, daemon.home.agents()
     tools = [tool.name for tool in (*daemon.toolbox.tools, *toolbox.tools)]
+    handed_over = daemon.handovers.agents()
+    glances = daemon.pool.glances() if handed_over else {}
     return {
         "version": _VERSION,
         "pid": os.getpid(),
@@ -49,7 +52,8 @@ async def status(call: Call) -> Json:
         "templates": [
             {"name": n, "problem": p} for n, p in (await daemon.templates.problems()).items()
         ],
-        "handovers": len(daemon.handovers.agents()),
+        "handovers": len(handed_over),
+        "unanswered": sum(glances.get(name, UNSEEN)["handovers"] for name in handed_over),
         "tool_problems": daemon.toolbox.problems | idle_rules(rules, tools, agents),
         "settings": daemon.fingerprints,
     }

@@ -64,7 +64,6 @@ async def test_facts_are_traced_corrected_retired_and_forgotten(page, lucy, prov
 
     await press(page, row(page, "Home: Porto").get_by_role("button", name="Correct"))
     await expect(dialog.get_by_role("textbox")).to_be_focused()
-    await page.keyboard.press("Control+A")
     await page.keyboard.type("Faro\n")
     await expect(row(page, "Home: Faro")).to_contain_text("Corrected by you")
     await click_twice(page, row(page, "Employer:").get_by_role("button", name="Retire"))
@@ -106,7 +105,7 @@ async def test_files_are_dropped_or_picked_and_each_says_how_it_went(page, lucy)
     await (await chooser.value).set_files(
         [{"name": n, "mimeType": "text/plain", "buffer": t.encode()} for n, t in files.items()]
     )
-    await expect(jobs).to_contain_text(["", "Added 150 messages", "Save it as .docx", "different"])
+    await expect(jobs).to_contain_text(["Added 150 messages", "Save it as .docx", "different"])
     await row(page, "boiler.md").get_by_role("button", name="Read").click()
     await expect(row(page, "Rui Costa")).to_be_visible()
     await audit(page, "memory-documents")
@@ -128,6 +127,46 @@ async def test_files_are_dropped_or_picked_and_each_says_how_it_went(page, lucy)
     await expect(page.locator(".imported h2")).to_have_text(["boiler.md"])
 
 
+async def test_a_file_that_can_be_read_in_several_ways_is_asked_about(page, lucy):
+    files = {
+        "bank.csv": "Datum;Empfänger\r\n01.12.2026;Bäckerei Müller\r\n".encode("cp1252"),
+        "письмо.txt": "Встреча в среду.".encode("cp1251"),
+        "WhatsApp Chat with Ana.txt": b"03/04/2024, 10:15 - Ana: The key is under the mat.\n",
+        "photo.jpg": b"\xff\xd8\xff\xe0\x00\x10JFIF",
+    }
+    await visit(page, lucy, view="memory")
+    await page.locator("input[type=file]").first.set_input_files(
+        [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
+    )
+    bank, letter, chat, photo = (page.locator(".job", has_text=name) for name in files)
+    await expect(photo).to_contain_text("Send a photo or a recording in the chat")
+    await expect(bank).to_contain_text("Bäckerei Müller")
+    await letter.get_by_role("combobox").select_option(label="Cyrillic")
+    await expect(letter).to_contain_text("Встреча в среду.")
+    await audit(page, "memory-questions")
+    for job, button in ((bank, "Import it"), (letter, "Import it"), (chat, "Day first")):
+        await press(page, job.get_by_role("button", name=button))
+        await expect(job).to_contain_text("Added 1")
+    assert "Bäckerei Müller" in str(await lucy.search("Bäckerei"))
+    assert "Встреча в среду." in str(await lucy.search("Встреча"))
+    [key] = (await lucy.call("search", query="key under the mat", limit=1))["hits"]
+    assert key["time"].startswith("2024-04-0")
+
+
+async def test_a_person_is_searched_for_by_both_names_and_corrected_there(page, lucy):
+    await tell(lucy, "My sister is Ana.", ("sister", "name", "Ana"))
+    await tell(lucy, "Ana is allergic to shellfish.", ("ana", "allergy", "shellfish"))
+    await visit(page, lucy, view="memory")
+    sister = page.locator(".subjects > li", has_text="My sister is")
+    await sister.get_by_role("link", name="All about Ana").click()
+    await expect(page.get_by_role("searchbox")).to_have_value("sister Ana")
+    allergy = page.locator(".hits > li", has_text="allergy:")
+    await allergy.get_by_role("button", name="Correct").click()
+    await expect(page.get_by_role("dialog").get_by_role("textbox")).to_be_focused()
+    await page.keyboard.type("peanuts\n")
+    await expect(allergy.locator(".text")).to_have_text("Ana's allergy: peanuts")
+
+
 async def test_notes_and_digests_are_paged_and_corrected(page, url, start, clock):
     async with start(background__tidy=True) as lucy:
         await lucy.send("We unpacked the kitchen today, and Ana rang about June.")
@@ -137,6 +176,7 @@ async def test_notes_and_digests_are_paged_and_corrected(page, url, start, clock
             await lucy.call("memory.add", text=f"Box {n} is in the attic.")
         await visit(page, lucy, view="memory", tab="notes")
         await page.get_by_label("A new note").fill("The wifi password is heron-47.")
+        await page.reload()
         await click_twice(page, page.get_by_role("button", name="Add note"))
         await expect(page.locator(".item").first).to_contain_text("heron-47")
         await audit(page, "memory-notes")
@@ -173,6 +213,7 @@ async def test_hits_are_marked_open_whole_and_give_true_reasons(page, lucy):
         await box.fill(query)
         await box.press("Enter")
 
+    await expect(box).to_be_focused()
     await search("boiler service")
     await expect(hits.first.locator("mark")).to_have_text(["boiler", "serviced"])
     await hits.first.get_by_role("button", name="Score").click()
@@ -181,10 +222,10 @@ async def test_hits_are_marked_open_whole_and_give_true_reasons(page, lucy):
     for untrue in ("around", "said it", "nearby", "passage", "speaker", "role"):
         await expect(hits.first).not_to_contain_text(untrue)
     await search("zebra quantum")
-    await expect(page.locator(".empty")).to_contain_text("Nothing matched")
-    await audit(page, "search-nothing")
-    await page.get_by_role("button", name="nearest").click()
+    await expect(page.locator("main").get_by_role("status")).to_contain_text("Nothing matched")
+    await expect(hits).to_have_count(5)
     await expect(hits.first).to_contain_text("loosely related")
+    await audit(page, "search-nothing")
 
     await search("late parcel")
     await expect(hits).to_have_count(20)

@@ -34,8 +34,11 @@ async def test_a_guest_is_paired_answered_and_shut_out(chat, page, lucy, provide
     await chat.ask("77", "It is the blue one.", name="Ana Reis")
     await expect(card).to_contain_text("It is the blue one.")
     await audit(page, "people")
+    people = page.get_by_role("navigation", name="Views").get_by_role("link", name="People")
+    await expect(people).to_have_text("People1")
     await click_twice(page, card.get_by_role("button", name="Send"))
     await expect(card).to_contain_text("Answered")
+    await expect(people).to_have_text("People")
     await until(lambda: "A new one is on its way." in chat.texts("77"))
     assert chat.texts("77").count("A new one is on its way.") == 1
 
@@ -66,6 +69,7 @@ async def test_with_no_chat_the_page_says_how_and_agents_come_and_go(page, lucy,
 
     view = await open_view(page, "Agents")
     await view.get_by_label("Name").fill("work")
+    await page.reload()
     await click_twice(page, view.get_by_role("button", name="Create"))
     work = view.locator(".list > li", has_text="work")
     await expect(work).to_contain_text("No messages yet")

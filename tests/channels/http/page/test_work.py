@@ -61,6 +61,24 @@ async def test_a_task_is_added_followed_answered_cancelled_and_resumed(page, luc
     assert await states() == ["open", "done"]
 
 
+async def test_a_question_can_be_answered_after_talk_of_other_things(page, lucy, provider):
+    asking = {"id": 1, "state": "blocked", "message": "Which day would you like to leave?"}
+    provider.script(call("task_update", **asking))
+    await lucy.call("task.add", text="Plan a weekend in Lisbon.")
+    await lucy.settle()
+    provider.script("It is sunny.", call("task_update", **asking))
+    await lucy.send("How is the weather?")
+    await lucy.settle()
+    assert (await lucy.call("task.list"))["tasks"][0]["waits_for"] == "resume"
+    await visit(page, lucy, view="tasks")
+    await expect(row(page, "Lisbon").locator(".badge")).to_have_text("Waits for you")
+    provider.script(call("task_update", id=1, state="done", message="It is planned."))
+    await page.get_by_label("Your answer").fill("On Friday.")
+    await page.keyboard.press("Enter")
+    await expect(row(page, "Lisbon")).to_contain_text("It is planned.")
+    assert "On Friday." in provider.turns[-1].text
+
+
 async def test_a_schedule_is_read_back_and_is_added_and_cancelled_once(new_page, lucy, clock):
     async def scheduled():
         return [one["text"] for one in (await lucy.call("schedule.list"))["schedules"]]
@@ -76,6 +94,9 @@ async def test_a_schedule_is_read_back_and_is_added_and_cancelled_once(new_page,
     await page.get_by_label("When").fill("whenever")
     await page.keyboard.press("Enter")
     await expect(page.locator("form").get_by_role("alert")).to_contain_text("whenever")
+    await expect(page.locator("#reading")).to_be_hidden()
+    await page.keyboard.type("!")
+    await expect(page.locator("form").get_by_role("alert")).to_have_count(0)
     await page.reload()
     await page.get_by_label("When").fill("every weekday at 8:30")
     await expect(page.locator("#reading")).to_contain_text("every weekday at 08:30")
@@ -89,6 +110,11 @@ async def test_a_schedule_is_read_back_and_is_added_and_cancelled_once(new_page,
     assert await scheduled() == [MARKUP, "Ask me what matters today."]
     await lucy.call("schedule.cancel", id=2)
     await expect(row(page, "bold")).to_have_count(0)
+    await page.get_by_label("What").click()
+    await page.keyboard.type("Bins.")
+    await page.keyboard.press("Tab")
+    await page.keyboard.type("in 3 hours\n")
+    await expect(page.get_by_label("What")).to_be_focused()
 
 
 async def test_spend_shows_the_cap_and_follows_the_ledger(page, start, clock):

@@ -24,7 +24,7 @@ export function Dialogs({ children }) {
 /** open(Forget, {choices}) */
 export const useOpen = () => useContext(Opening);
 
-function Correct({ item, onClose }) {
+export function Correct({ item, onClose }) {
   const isFact = item.kind === "fact";
   const old = isFact ? item.value : item.text;
   async function save({ text }) {
@@ -41,7 +41,8 @@ function Correct({ item, onClose }) {
         <${Field} label=${isFact ? stated({ ...item, text: `${item.subject}'s ${item.attribute}` }) : "Text"}
           hint=${item.kind === "document" && "The file itself stays as it is. A new version of it replaces this correction."}>
           ${isFact
-            ? html`<input name="text" defaultValue=${old} required autofocus autocomplete="off" />`
+            ? html`<input name="text" defaultValue=${old} required autofocus autocomplete="off"
+                onFocus=${({ target }) => target.value === old && target.select()} />`
             : html`<textarea name="text" defaultValue=${old} required autofocus rows="4" />`}
         <//>
       <//>

@@ -1,11 +1,14 @@
 // The four tabs of the Memory view. `filter` is {matching, retired}.
 
 import { call } from "../api.js";
+import { useDraft } from "../drafts.js";
 import { html, useContext, useState } from "../html.js";
 import { usePages } from "../load.js";
+import { link } from "../route.js";
 import { Action, Actions, Empty, Form, Icon, List, Loaded, Meta, More, Row } from "../ui/index.js";
 import { Forget } from "./forget.js";
 import { Item, Unfolding, useOpen } from "./item.js";
+import { useKept } from "./kept.js";
 import { capital, day, fileName, tally } from "./wording.js";
 
 const FIRST_FACTS = 5;
@@ -43,9 +46,17 @@ function Subject({ group: { name, count, items }, filter, gone }) {
   const pages = useItems(isOpen ? { kind: "fact", group: name, ...filter, limit: 50 } : null);
   const { keep } = useContext(Row);
   const shown = gone ? [] : pages.items ?? items;
+  // What is said of "Ana" and of "my sister" falls under two subjects, and one search finds both.
+  const [, setQuery] = useKept("query", "");
+  const called = shown.find(({ attribute }) => attribute === "name")?.value;
   return html`
-    <h2 class="row">${name === "user" ? "You" : capital(name)}
-      <span class="meta">${tally(gone ? 0 : count, "fact")}</span></h2>
+    <div class="row spread">
+      <h2 class="row">${name === "user" ? "You" : capital(name)}
+        <span class="meta">${tally(gone ? 0 : count, "fact")}</span></h2>
+      ${name !== "user" && html`
+        <a class="meta" href=${link({ view: "search" })}
+          onClick=${() => setQuery([name, called].filter(Boolean).join(" "))}>All about ${called ?? name}</a>`}
+    </div>
     <${List} class="rows" items=${shown}>
       ${(item) => html`<${Item} item=${item} filter=${filter} onAct=${keep} />`}
     <//>
@@ -67,12 +78,18 @@ export function Facts({ filter }) {
     <//>`;
 }
 
+function NewNote() {
+  const [text, setText] = useDraft("note", "");
+  const add = () => call("memory.add", { text }).then(() => setText(""));
+  return html`
+    <${Form} class="inline" run=${add} label="Add note" done="Added">
+      <input aria-label="A new note" placeholder="Something for Lucy to remember" required autocomplete="off"
+        value=${text} onInput=${(e) => setText(e.target.value)} />
+    <//>`;
+}
+
 export const Notes = ({ filter }) => html`
-  ${!filter.retired && html`
-    <${Form} class="inline" run=${({ text }) => call("memory.add", { text })} label="Add note" done="Added">
-      <input name="text" aria-label="A new note" placeholder="Something for Lucy to remember" required
-        autocomplete="off" />
-    <//>`}
+  ${!filter.retired && html`<${NewNote} />`}
   <${Items} kind="note" filter=${filter} empty=${html`<${Nothing} filter=${filter} what="notes">
     Add one here, or ask Lucy to remember something.<//>`} />`;
 

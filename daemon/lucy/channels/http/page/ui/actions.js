@@ -15,8 +15,9 @@
 //     <${Field} label="When"><input name="when" required /><//>
 //   <//>
 //
-// A Form hands over its named fields, and empties them on success, unless it has `keep`. Its
-// `buttons` stand beside the one that submits. `class="inline"` puts it on one line.
+// A Form hands over its named fields, and empties them on success, unless it has `keep`. An error
+// goes at the next edit. Its `buttons` stand beside the one that submits.
+// `class="inline"` puts it on one line.
 
 import { refresh } from "../events.js";
 import { classes, createContext, html, useContext, useLayoutEffect, useRef, useState } from "../html.js";
@@ -52,11 +53,12 @@ export function useAction() {
     setState({ ...ending, held: true });
     await rested;
     live.held = false;
-    setState(ending);
-    live.fading = setTimeout(() => setState({ ...ending, faded: true }), OUTCOME_LASTS);
+    setState((now) => ({ ...now, held: false }));
+    live.fading = setTimeout(() => setState((now) => ({ ...now, faded: true })), OUTCOME_LASTS);
   }
   const final = state.final || row?.gone;
-  return { ...state, final, act, outcome: state.faded && !final ? undefined : state.outcome };
+  const dropError = () => setState((now) => (now.error ? { ...now, error: undefined } : now));
+  return { ...state, final, act, dropError, outcome: state.faded && !final ? undefined : state.outcome };
 }
 
 function Strip({ action, class: more, children }) {
@@ -90,6 +92,12 @@ export function Action(props) {
       onClick=${() => disabled || group.act(run, { done, final })}>${children}</button>`;
 }
 
+/** Whoever was typing can go straight on with the next entry. */
+function startAgain(form) {
+  form.reset();
+  if (form.querySelector("input:focus:not([type=radio], [type=checkbox])")) form.elements[0].focus();
+}
+
 export function Form({ run, label, done, final, keep, tone, disabled, buttons, children, ...rest }) {
   const action = useAction();
   function submit(event) {
@@ -98,12 +106,12 @@ export function Form({ run, label, done, final, keep, tone, disabled, buttons, c
     if (disabled) return;
     action.act(async () => {
       const result = await run(Object.fromEntries(new FormData(form)));
-      if (!keep) form.reset();
+      if (!keep) startAgain(form);
       return result;
     }, { done, final });
   }
   return html`
-    <form ...${rest} class=${classes("form", rest.class)} onSubmit=${submit}>
+    <form ...${rest} class=${classes("form", rest.class)} onSubmit=${submit} onInput=${action.dropError}>
       ${children}
       <${Strip} action=${action}>
         <button class=${tone ?? "primary"} aria-disabled=${Boolean(action.held || disabled)}>

@@ -1,6 +1,7 @@
 // The owner's agents, with what waits in each. Those of guests are under People.
 
 import { call } from "../api.js";
+import { useDraft } from "../drafts.js";
 import { html, useState } from "../html.js";
 import { useCall } from "../load.js";
 import { go, link } from "../route.js";
@@ -58,7 +59,13 @@ export function View({ route }) {
   const own = ({ details }) => Object.entries(details)
     .flatMap(([id, about]) => (about.guest ? [] : { id, ...about }))
     .sort((a, b) => (b.id === "main") - (a.id === "main"));
-  const create = ({ name, persona }) => call("agents.create", { agent: name.trim(), persona });
+  const [name, setName] = useDraft("agent name", "");
+  const [persona, setPersona] = useDraft("agent persona", "");
+  async function create() {
+    await call("agents.create", { agent: name.trim(), persona });
+    setName("");
+    setPersona("");
+  }
   return html`
     <${Page} title=${title} about="Each agent has a memory, tasks and schedules of its own. They share nothing.">
       <${Loaded} from=${agents}>${(data) => html`
@@ -69,10 +76,12 @@ export function View({ route }) {
       <${Section} title="New agent">
         <${Form} class="card" label="Create" done="Created" run=${create}>
           <${Field} label="Name">
-            <input name="name" required maxlength="64" placeholder="work" autocapitalize="off" />
+            <input required maxlength="64" placeholder="work" autocapitalize="off" value=${name}
+              onInput=${(e) => setName(e.target.value)} />
           <//>
           <${Field} label="Persona" hint="Leave it empty for Lucy’s usual one.">
-            <textarea name="persona" placeholder="You are a brisk assistant for my bakery." />
+            <textarea placeholder="You are a brisk assistant for my bakery." value=${persona}
+              onInput=${(e) => setPersona(e.target.value)} />
           <//>
         <//>
       <//>

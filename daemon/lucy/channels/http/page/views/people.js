@@ -13,7 +13,7 @@ import { counted, when } from "../words.js";
 export const id = "people";
 export const title = "People";
 export const icon = "guests";
-export const badge = ({ handovers }) => handovers;
+export const badge = ({ unanswered }) => unanswered;
 
 const PAGE = 30;
 
@@ -70,11 +70,13 @@ function Guests({ guests, hasChat }) {
     <//>`;
 }
 
+const isAnswered = ({ state }) => state === "answered";
+
 /** Its heading is hidden while the list is empty, which a closed hand-over's row is not. */
 const Handovers = ({ handovers, more, nameOf }) => html`
   <div class="handovers">
     <${Section} title="Handed over to you">
-      <${List} items=${handovers} by=${keyOf}>
+      <${List} items=${handovers.toSorted((a, b) => isAnswered(a) - isAnswered(b))} by=${keyOf}>
         ${(one, { gone }) => html`<${Handover} handover=${one} name=${nameOf(one)} gone=${gone} />`}
       <//>
       ${more > 0 && html`<p class="meta">${counted(more, "more guest")} will show as you close these.</p>`}
@@ -102,9 +104,9 @@ function Talk({ agent }) {
 }
 
 function Overview({ isPairing }) {
-  const { chats, handovers } = useStatus();
+  const { chats, unanswered } = useStatus();
   const tabs = [
-    { id: "guests", title: "Guests", count: handovers, href: link({ view: id }) },
+    { id: "guests", title: "Guests", count: unanswered, href: link({ view: id }) },
     { id: "pairing", title: "Pairing", href: link({ view: id, tab: "pairing" }) },
   ];
   return html`

@@ -1,11 +1,11 @@
 // Searching all that Lucy was told, with the reasons for each hit.
 
 import { call } from "../api.js";
-import { html, useState } from "../html.js";
-import { useCall, useStatus } from "../load.js";
+import { classes, html, useLayoutEffect, useRef } from "../html.js";
+import { useLoad, useStatus } from "../load.js";
 import { Around } from "../memory/around.js";
 import { Forget } from "../memory/forget.js";
-import { Dialogs, Unfolding, choicesFor, useOpen } from "../memory/item.js";
+import { Correct, Dialogs, Unfolding, choicesFor, useOpen } from "../memory/item.js";
 import { useKept } from "../memory/kept.js";
 import { Marked, fileName, origin, snippet, stated } from "../memory/wording.js";
 import { Empty, List, Loaded, Meta, More, Page, toast } from "../ui/index.js";
@@ -17,7 +17,9 @@ export const icon = "search";
 
 const PAGE = 20;
 const MOST = 200;
+const NEAREST = 5;
 const LONGEST_SHOWN = 420;
+const CORRECTABLE = ["fact", "note", "document"];
 
 const signed = (share) => `${share < 0 ? "−" : "+"}${Math.abs(share).toFixed(1)}`;
 
@@ -40,10 +42,9 @@ function Hit({ hit }) {
   const open = useOpen();
   const { id, kind, marks } = hit;
   const place = kind === "document" && hit.source_id;
-  function forget() {
-    call("memory.get", { id })
-      .then((item) => open(Forget, { choices: choicesFor(item) }), ({ message }) => toast(message, "bad"));
-  }
+  const withItem = (use) => () => call("memory.get", { id }).then(use, ({ message }) => toast(message, "bad"));
+  const correct = withItem((item) => open(Correct, { item }));
+  const forget = withItem((item) => open(Forget, { choices: choicesFor(item) }));
   return html`
     <${Meta} parts=${[html`<strong>${origin(hit)}</strong>`, fileName(hit.source), place, when(hit.time)]} />
     <p class="text"><${Marked} text=${shownOf(hit)} marks=${marks} /></p>
@@ -54,6 +55,7 @@ function Hit({ hit }) {
       <button type="button" onClick=${() => open(Around, { id, kind, marks })}>
         ${kind === "note" ? "Open" : "See in context"}
       </button>
+      ${CORRECTABLE.includes(kind) && html`<button type="button" class="quiet" onClick=${correct}>Correct</button>`}
       <button type="button" class="quiet" onClick=${forget}>Forget…</button>
     </div>
     <${Unfolding} label=${`Score ${hit.score.toFixed(1)}`}><${Signals} signals=${hit.signals} /><//>`;
@@ -62,25 +64,30 @@ function Hit({ hit }) {
 const summary = (count, shown) =>
   count > shown || count === MOST ? `The best ${Math.min(shown, MOST)} hits` : counted(count, "hit");
 
+/** A fair question may share no word with its answer, so with no match there are the nearest. */
+async function search(query, limit) {
+  const { hits } = await call("search", { query, limit, explain: true, only_matches: true });
+  if (hits.length) return { hits };
+  return { ...(await call("search", { query, limit: NEAREST, explain: true })), nearest: true };
+}
+
 function Hits({ query }) {
   const [[asked, wanted], setWanted] = useKept("hits", []);
   const shown = asked === query ? wanted : PAGE;
   const limit = Math.min(shown + 1, MOST);
-  const [nearest, setNearest] = useState(false);
-  const found = useCall("search", { query, limit, explain: true, only_matches: !nearest }, ["archive"]);
+  const found = useLoad(() => search(query, limit), [query, limit], { topics: ["archive"] });
   const { unindexed } = useStatus().agent;
   return html`
-    <${Loaded} from=${found}>${({ hits }) => html`
-      <p class=${hits.length ? "meta" : "unseen"} role="status">
-        ${nearest ? "Nothing matched, but these come nearest." : summary(hits.length, shown)}
-      </p>
-      <${List} class="hits" items=${hits.slice(0, shown)} empty=${html`
-        <${Empty} icon="search" title="Nothing matched">
-          Nothing has those words, or is clearly about them.
+    <${Loaded} from=${found}>${({ hits, nearest }) => html`
+      <p class=${nearest ? "unmatched" : "meta"} role="status">
+        ${nearest ? html`
+          <strong>Nothing matched.</strong> Nothing has those words, or is clearly about them.
           ${unindexed > 0 && " The newest items can be found only by their words for now."}
-        <//>
-        ${!nearest && html`
-          <button type="button" class="more" onClick=${() => setNearest(true)}>Show what comes nearest</button>`}`}>${(hit) => html`<${Hit} hit=${hit} />`}<//>
+          ${hits.length > 0 && " This is what comes nearest."}` : summary(hits.length, shown)}
+      </p>
+      <${List} class=${classes("hits", nearest && "nearest")} items=${hits.slice(0, shown)}>
+        ${(hit) => html`<${Hit} hit=${hit} />`}
+      <//>
       <${More} pages=${{
         hasMore: hits.length > shown || found.loading,
         loading: found.loading,
@@ -91,6 +98,10 @@ function Hits({ query }) {
 
 export function View() {
   const [query, setQuery] = useKept("query", "");
+  const box = useRef();
+  useLayoutEffect(() => {
+    if (!query) box.current.focus();
+  }, []);
   function submit(event) {
     event.preventDefault();
     setQuery(event.target.query.value.trim());
@@ -99,7 +110,7 @@ export function View() {
     <${Dialogs}>
       <${Page} title=${title} about="Every conversation, fact, note and document, by words and by meaning.">
         <form class="form inline" role="search" onSubmit=${submit}>
-          <input name="query" type="search" aria-label="Search memory" placeholder="Where does Ana live?"
+          <input ref=${box} name="query" type="search" aria-label="Search memory" placeholder="Where does Ana live?"
             defaultValue=${query} autocomplete="off" />
           <div class="actions"><button class="primary">Search</button></div>
         </form>

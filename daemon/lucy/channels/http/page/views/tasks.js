@@ -24,8 +24,9 @@ const hasEnded = (task) => task.state in ENDED;
 const rank = (task) => (hasEnded(task) ? 2 : task.state === "open" ? 1 : 0);
 
 /** [tone, label, and what it waits for] */
-function standing({ state, waits_for: waits, folder, due }) {
+function standing({ state, waits_for: waits, folder, due, report }) {
   if (state in ENDED) return ENDED[state];
+  if (waits === "resume" && report) return ["warn", "Waits for you"];
   if (state === "blocked") return ["warn", BLOCKED[waits]];
   if (waits === "folder") return [null, "Watching", `Waits for a change in ${folder}`];
   if (waits === "side work") return [null, "Waiting", "Waits for its side work"];
@@ -111,14 +112,14 @@ function Task({ task, budget }) {
     </div>
     ${heading !== text && html`<${Disclosure} label="The whole text"><p class="text">${text}</p><//>`}
     ${report && html`<div class=${classes("report", tone)}><${Markdown} text=${report} /></div>`}
-    ${waits === "answer" && html`<${Answer} id=${id} />`}
+    ${(waits === "answer" || (waits === "resume" && report)) && html`<${Answer} id=${id} />`}
     ${hasEnded(task) ? html`<${Disclosure} label="Plan and budget">${work}<//>` : work}
     ${state !== "done" && html`
       <${Actions}>
         ${waits === "approval" && html`
           <a class="button primary" href=${link({ view: "chat" })}>Decide in the chat</a>`}
         ${(hasEnded(task) || waits === "resume") && html`
-          <${Action} run=${resume} done="Resumed" tone=${waits && "primary"}>Resume<//>`}
+          <${Action} run=${resume} done="Resumed" tone=${waits && !report ? "primary" : null}>Resume<//>`}
         ${waits === "time" && html`<${Action} run=${resume} done="Resumed">Go on now<//>`}
         ${!hasEnded(task) && html`
           <${Action} run=${() => call("task.cancel", { id })}
