@@ -37,25 +37,45 @@ def accepted(gateway, context):
 
 
 UNITS = ["word ", "<|endoftext|>", "東京", "👩‍👩‍👧", '"\\', "\n", "\x00", "9", "é"]
-texts = st.one_of(
-    st.text(min_size=1, max_size=60),
-    st.builds(str.__mul__, st.sampled_from(UNITS), st.sampled_from([1, 20, 300, 3000])),
-    st.just("." + " " * 2_000_000),
-)
-arguments = st.one_of(
-    texts,
-    texts.map(lambda text: json.dumps({"content": text})),
-    st.sampled_from(["", "[]", '{"a": NaN}', '{"a": 1e999}', '{"a": "\\ud800"}', "[" * 5000]),
-)
-calls = st.tuples(st.sampled_from(["send_message", "", "no such.tool", "x" * 99]), arguments)
-steps = st.tuples(
-    st.just("") | texts,
-    st.one_of(
-        st.lists(st.tuples(calls, st.none() | texts), min_size=1, max_size=4),
-        st.just([(("wide", "{}"), "ok")] * 150),
-    ),
-)
-remarks = st.tuples(st.sampled_from(["user", "assistant"]), texts).map(list)
+
+
+def any_history(*, huge):
+    """Huge texts take most of the time, in being counted."""
+    texts = st.one_of(
+        st.text(min_size=1, max_size=60),
+        st.builds(
+            str.__mul__,
+            st.sampled_from(UNITS),
+            st.sampled_from([1, 20, 300, 3000 if huge else 600]),
+        ),
+        st.just("." + " " * (2_000_000 if huge else 2000)),
+    )
+    arguments = st.one_of(
+        texts,
+        texts.map(lambda text: json.dumps({"content": text})),
+        st.sampled_from(["", "[]", '{"a": NaN}', '{"a": 1e999}', '{"a": "\\ud800"}', "[" * 5000]),
+    )
+    calls = st.tuples(st.sampled_from(["send_message", "", "no such.tool", "x" * 99]), arguments)
+    steps = st.tuples(
+        st.just("") | texts,
+        st.one_of(
+            st.lists(st.tuples(calls, st.none() | texts), min_size=1, max_size=4),
+            st.just([(("wide", "{}"), "ok")] * (150 if huge else 30)),
+        ),
+    )
+    remarks = st.tuples(st.sampled_from(["user", "assistant"]), texts).map(list)
+    return given(
+        history=st.lists(remarks | steps, max_size=8),
+        question=texts,
+        since=st.lists(steps, max_size=3),
+        lost=st.integers(0, 3),
+        blocks=st.lists(texts, max_size=4),
+        summary=st.just("") | texts,
+        preamble=st.just("") | texts,
+        window=st.sampled_from([2560, 4096, 32000]),
+        mode=st.sampled_from(["native", "guided"]),
+        shrunk=st.booleans(),
+    )
 
 
 def entries_of(history):
@@ -81,24 +101,12 @@ def entries_of(history):
     return entries
 
 
-any_history = given(
-    history=st.lists(remarks | steps, max_size=8),
-    question=texts,
-    since=st.lists(steps, max_size=3),
-    lost=st.integers(0, 3),
-    blocks=st.lists(texts, max_size=4),
-    summary=st.just("") | texts,
-    preamble=st.just("") | texts,
-    window=st.sampled_from([2560, 4096, 32000]),
-    mode=st.sampled_from(["native", "guided"]),
-    shrunk=st.booleans(),
-)
-
-
 @pytest.mark.parametrize("examples", [20, pytest.param(120, marks=pytest.mark.slow)])
 def test_any_history_becomes_a_valid_request_that_fits_and_holds_the_question(examples):
     patient = settings(deadline=None, database=None, suppress_health_check=list(HealthCheck))
-    seed(1)(settings(patient, max_examples=examples)(any_history(check_history)))()
+    seed(1)(
+        settings(patient, max_examples=examples)(any_history(huge=examples > 20)(check_history))
+    )()
 
 
 def check_history(history, question, since, lost, blocks, summary, preamble, window, mode, shrunk):

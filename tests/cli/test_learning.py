@@ -2,9 +2,12 @@ import json
 import signal
 import subprocess
 
+import pytest
+
 from tests.support.provider import Reply, call
 
 
+@pytest.mark.slow
 def test_a_suite_is_scored_interrupted_and_practised_and_its_lessons_curated(
     fresh, provider, tmp_path, monkeypatch
 ):

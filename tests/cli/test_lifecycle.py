@@ -10,6 +10,7 @@ import pytest
 from lucy.home import shipped
 
 
+@pytest.mark.slow
 def test_racing_commands_start_one_daemon_that_outlives_them_until_it_is_stopped(fresh):
     with ThreadPoolExecutor() as threads:
         runs = list(threads.map(lambda n: fresh("send", f"Hello {n}."), range(3)))
