@@ -55,7 +55,7 @@ function Subject({ group: { name, count, items }, filter, gone }) {
         <span class="meta">${tally(gone ? 0 : count, "fact")}</span></h2>
       ${name !== "user" && html`
         <a class="meta" href=${link({ view: "search" })}
-          onClick=${() => setQuery([name, called].filter(Boolean).join(" "))}>All about ${called ?? name}</a>`}
+          onClick=${() => setQuery([name, called].filter(Boolean).join(" "))}>All about ${called ?? capital(name)}</a>`}
     </div>
     <${List} class="rows" items=${shown}>
       ${(item) => html`<${Item} item=${item} filter=${filter} onAct=${keep} />`}
