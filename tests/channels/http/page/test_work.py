@@ -33,6 +33,8 @@ async def test_a_task_is_added_followed_answered_cancelled_and_resumed(page, luc
     for shown in ("Needs your answer", "The 08:39 or the 11:39?", "2 of 3 done", "of 500 steps"):
         await expect(train).to_contain_text(shown)
     await expect(page.get_by_role("link", name="Tasks")).to_have_text("Tasks1")
+    label, step = [await train.locator(one).first.bounding_box() for one in (".label", ".inset li")]
+    assert step["x"] >= label["x"]
     await lucy.settle()
 
     provider.script(call("task_update", id=2, notes=MARKUP, wait_until="in 2 hours"))

@@ -60,7 +60,7 @@ function Plan({ notes }) {
   const boxes = [...notes.matchAll(/^\s*(?:[-*+]|\d+[.)]) \[([ x])\]/gim)];
   const ticked = boxes.filter(([, mark]) => mark !== " ").length;
   return html`
-    <div class=${classes("inset", boxes.length && "checklist")}>
+    <div class="inset">
       <div class="row spread">
         <span class="label">Plan</span>
         ${boxes.length > 0 && html`<span class="meta">${ticked} of ${boxes.length} done</span>`}
