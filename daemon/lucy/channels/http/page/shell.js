@@ -198,9 +198,7 @@ export function Shell({ onRefused, onSignOut }) {
             <span>${beat && `Next heartbeat ${when(beat)}`}</span>
           </p>
           <${ThemeButton} />
-          <button type="button" class="icon" aria-label="Sign out" title="Sign out" onClick=${onSignOut}>
-            <${Icon} name="leave" />
-          </button>
+          <button type="button" class="quiet" onClick=${onSignOut}>Sign out</button>
         </div>
       </div>
     </header>
