@@ -26,7 +26,7 @@ def test_local_time_is_the_owners_and_then_the_machines_again(system_has_zones, 
 @pytest.mark.anyio
 async def test_the_models_clock_and_schedules_are_in_the_owners_zone(start, provider):
     async with start(user__zone="Pacific/Kiritimati") as lucy:
-        await lucy.send("Hello")
+        await lucy.send("Hello", zone="UTC")  # as from a browser that hides its own
         added = await lucy.call("schedule.add", text="Stretch", when="tomorrow at 9am")
     assert "-03-03 02:00 +14" in str(provider.requests[-1])
     assert added["zone"] == "Pacific/Kiritimati"

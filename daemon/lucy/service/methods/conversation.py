@@ -20,6 +20,8 @@ from lucy.service.intake import LONGEST_TEXT
 from lucy.service.methods.files import Upload
 from lucy.service.methods.table import Call, Id, Label, agent_method, method
 
+_DISGUISES = ("UTC", "Etc/UTC", "Atlantic/Reykjavik")  # what a browser says to hide its zone
+
 
 @method("send")
 async def send(
@@ -39,7 +41,7 @@ async def send(
         parts=(Text(text), *attached),
         time=call.daemon.clock(),
         conversation=secrets.token_hex(8) if alone else "",
-        zone=zone and zone_named(zone).key,
+        zone=_senders_zone(zone, call.daemon.settings.user.zone),
     )
     if not wait:
         await call.daemon.intake.leave(call.name, message, create=True)
@@ -47,6 +49,11 @@ async def send(
     sending = call.daemon.intake.send_and_wait(call.name, message, create=True)
     answer = await call.until_answered.enter_async_context(sending)
     return answer.result
+
+
+def _senders_zone(given: str | None, owners: object) -> str | None:
+    key = given and zone_named(given).key
+    return None if owners and key in _DISGUISES else key
 
 
 @agent_method("cancel", wake=True)
