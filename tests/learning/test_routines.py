@@ -100,6 +100,8 @@ def test_a_pattern_from_two_results_finds_the_value_in_a_third(form, values):
 
 def test_code_does_not_pick_one_of_several():
     assert not pattern_for(["id=1 Ana; id=2 Bo", "id=3 Cy; id=4 Di"], ["1", "4"])
+    lines = [f"- P{n} expired\n- P{n + 1} valid" for n in (1, 7)]
+    assert not pattern_for(lines, ["P2", "P8"])
     with pytest.raises(ValueError, match="id=1 or id=2"):
         value_in("id=1 or id=2", r"id=(\d)")
 

@@ -87,7 +87,8 @@ def _patterns(result: str, value: str) -> Iterator[str]:
     for found in re.finditer(rf"(?<!\w){re.escape(value)}(?!\w)", result):
         before, after = result[: found.start()], result[found.end() : found.end() + 1]
         group = f"({_TOKEN})" if is_token else f"(.+?){_literal(after)}" if after else "(.+)"
-        if words := _WORDS_BEFORE.search(before[-80:]):
+        # In a list, how the line above ends says nothing of this one.
+        if words := _WORDS_BEFORE.search(before[-80:].rpartition("\n")[2]):
             yield from (rf"\b{_literal(start)}{group}" for start in (words[1], words[0]))
         if mark := re.search(r"[^\w\s]\s*$", before):
             yield f"{_literal(mark[0])}{group}"
