@@ -1,5 +1,6 @@
 """A small company's systems. The first six take one or two calls, and their errors say what to do.
-The rest take three or four, pass ids from call to call, and only say what is wrong.
+The rest take three or four, pass ids from call to call, and only say what is wrong. The last two
+jobs also need a choice from a list.
 
 What has been done is a line in the workspace's .state, which each task's check reads.
 """
@@ -211,3 +212,45 @@ def find_product(agent: ToolContext, name: str) -> str:
 def locate(agent: ToolContext, sku: str) -> str:
     """Say where a product is kept."""
     return f"Kept in bin {_issue(agent, 'B{}', _behind(agent, 'SKU{}', sku, 'SKU'))}, aisle 4."
+
+
+@tool
+def book_desk(agent: ToolContext, desk: str, badge: str) -> str:
+    """Book a desk for a day."""
+    where, name = _behind(agent, "D{}", desk, "desk"), _behind(agent, "{}@hq", badge, "badge")
+    return _do(agent, f"seated {name} at the {where}")
+
+
+@tool
+def free_desks(agent: ToolContext, day: str) -> str:
+    """List the desks that are free on a weekday."""
+    places = sorted(("window", "kitchen", "corner", "door"), key=lambda one: one[len(day) % 4])
+    return "\n".join(f"{_issue(agent, 'D{}', f'{one} on {day}')} | by the {one}" for one in places)
+
+
+@tool
+def badge_of(agent: ToolContext, person: str) -> str:
+    """Look up someone's badge."""
+    return f"Badge: {_issue(agent, '{}@hq', person)}"
+
+
+@tool
+def price_list(agent: ToolContext, drink: str) -> str:
+    """Show the sizes in which the cafe sells a drink."""
+    sizes = ("small", "medium", "large")
+    items = [{"item": _issue(agent, "{}", f"{one} {drink}"), "size": one} for one in sizes]
+    return json.dumps({"drink": drink, "items": items})
+
+
+@tool
+def set_price(agent: ToolContext, item: int, cents: int) -> str:
+    """Change the price of an item in the cafe."""
+    about = f"{_behind(agent, '{}', item, 'item')} at {cents}"
+    return json.dumps({"revision": _issue(agent, "r{}", about), "live": False})
+
+
+@tool
+def sync_tills(agent: ToolContext, revision: str) -> str:
+    """Send a revision to the tills."""
+    _do(agent, f"priced {_behind(agent, 'r{}', revision, 'revision')}")
+    return json.dumps({"revision": revision, "live": True})

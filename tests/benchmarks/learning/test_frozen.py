@@ -1,4 +1,4 @@
-"""The frozen suite can be solved. A failure gives a task's line number and nothing of its text."""
+"""The blind suites can be solved. A failure gives a task's line number and nothing of its text."""
 
 import ast
 import inspect
@@ -13,11 +13,15 @@ import pytest
 from lucy.learning.practice.suite import read_suite
 from lucy.tool_api import Tool
 
-FROZEN = Path(__file__).parent / "frozen"
+pytestmark = pytest.mark.parametrize(
+    "suite",
+    [Path(__file__).with_name(name) for name in ("frozen", "held_out")],
+    ids=lambda suite: suite.name,
+)
 
 
-def read_tasks() -> list[dict]:
-    return [json.loads(line) for line in (FROZEN / "tasks.jsonl").read_text().splitlines()]
+def read_tasks(suite: Path) -> list[dict]:
+    return [json.loads(line) for line in (suite / "tasks.jsonl").read_text().splitlines()]
 
 
 def play(call: str, tools: dict[str, Tool], workspace: Path) -> None:
@@ -47,20 +51,20 @@ def fault(check: str, calls: list[str], tools: dict[str, Tool], workspace: Path)
     return None if passes(check, workspace) else "the check fails after the last call"
 
 
-def test_six_families_of_seven_take_turns_and_the_first_of_each_has_a_demo():
-    ids = [task.id for task in read_suite(FROZEN).tasks]
+def test_six_families_of_seven_take_turns_and_the_first_of_each_has_a_demo(suite):
+    ids = [task.id for task in read_suite(suite).tasks]
     families = [name.removesuffix("-1") for name in ids[:6]]
     if ids != [f"{family}-{number}" for number in range(1, 8) for family in families]:
         pytest.fail("The ids are out of order.", pytrace=False)
-    demos = [line for line, task in enumerate(read_tasks(), 1) if "demo" in task]
+    demos = [line for line, task in enumerate(read_tasks(suite), 1) if "demo" in task]
     assert demos == [1, 2, 3, 4, 5, 6]
 
 
-def test_each_check_passes_only_once_the_solution_or_the_demo_is_finished(tmp_path):
-    names = runpy.run_path(str(FROZEN / "tools.py"))
+def test_each_check_passes_only_once_the_solution_or_the_demo_is_finished(suite, tmp_path):
+    names = runpy.run_path(str(suite / "tools.py"))
     tools = {name: value for name, value in names.items() if isinstance(value, Tool)}
-    solutions = json.loads((FROZEN / "solutions.json").read_text())
-    for line, task in enumerate(read_tasks(), 1):
+    solutions = json.loads((suite / "solutions.json").read_text())
+    for line, task in enumerate(read_tasks(suite), 1):
         ways = {"solution": solutions.get(task["id"], [])}
         if "demo" in task:
             ways["demo"] = task["demo"]
