@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from lucy import ToolError, tool
+from lucy.agent.guided.wording import only_closes, takes_as_known
 from tests.support.provider import Reply
 
 pytestmark = pytest.mark.anyio
@@ -227,6 +228,52 @@ async def test_an_answer_that_the_memories_do_not_hold_is_not_given(lucy, provid
     assert await lucy.send("What is my brother's name?") == NOT_TOLD
 
 
+async def test_a_note_that_gives_the_answer_in_so_many_words_is_quoted(lucy, provider, clock):
+    await tell(lucy, clock, "hello, my name is Ana")
+    provider.aside = "Not mentioned"
+    assert await lucy.send("what's my name") == ["You told me: “hello, my name is Ana”"]
+    assert await lucy.send("What is my dog's name?") == NOT_TOLD
+
+
+@pytest.mark.parametrize(
+    "question, is_stated",
+    [
+        ("What is the name of my sister?", True),
+        ("do you remember my sister\u2019s name?", True),
+        ("What's my dog called?", True),
+        ("what is my dog's name", True),
+        ("What is my sister's dog called?", False),
+        ("What is my name?", False),
+        ("Where is my dog from?", False),
+        ("What is my town?", False),
+    ],
+)
+async def test_it_is_found_in_any_clause_and_word_order(lucy, provider, clock, question, is_stated):
+    note = "My dog is called Pepper, my town is not York, and my sister's name is Maren."
+    await tell(lucy, clock, note)
+    provider.aside = provider.default = "Not mentioned"
+    assert (await lucy.send(question) == [f"You told me: “{note}”"]) == is_stated
+
+
+@pytest.mark.parametrize(
+    "question, is_theirs",
+    [
+        ("What's the alarm code?", True),
+        ("when is the boiler service", True),
+        ("What is the speed of light?", False),
+        ("What is the largest planet?", False),
+        ("Who is the French president?", False),
+    ],
+)
+def test_a_thing_that_is_not_explained_is_the_users_own(question, is_theirs):
+    assert takes_as_known(question) == is_theirs
+
+
+def test_thanks_closes_unless_it_asks_for_more():
+    assert all(map(only_closes, ["Thanks, that's great!", "never mind, leave it", "ok cheers"]))
+    assert not any(map(only_closes, ["Thanks, now the lamp.", "Great", "leave it at the door"]))
+
+
 async def test_a_chain_of_keys_is_followed_forwards_by_the_daemon(lucy, provider):
     await lucy.call("memory.add", text="Key z0z0 has value a1x9\nKey a1x9 has value b2y8")
     await lucy.call("memory.add", text="b2y8 -> c3z7. d4w6 -> e5v5.")
@@ -291,7 +338,9 @@ async def test_an_error_that_says_what_to_do_is_acted_on_and_never_read_out(
         provider.script(*calls, chosen("send_message", message="Error: Call drain first."))
         replies = await lucy.send("Restart the web service.")
     assert [offered(turn) for turn in provider.turns[1:3]] == [{"drain"}, {"restart"}]
-    assert replies == ["Sorry, that didn't work, so it has not been done."]
+    assert replies == [
+        "Sorry, that didn't work, so it has not been done. The tool said: Call drain first."
+    ]
 
 
 async def test_doing_nothing_is_a_choice_on_a_heartbeat(lucy, provider, clock):

@@ -13,9 +13,10 @@ from skills_ref import validate
 from lucy.cli.skills import skills
 from lucy.learning.evolve.edits import Edit, apply
 from lucy.learning.evolve.evolution import split
-from lucy.learning.practice.suite import read_suite
+from lucy.learning.practice.suite import Task, read_suite
 from lucy.memory.cause import Cause
-from lucy.memory.skills import Draft
+from lucy.memory.skills import Draft, Skill
+from lucy.memory.skills.examples import EXAMPLES, examples_in
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Reply
 from tests.support.skills import write_skill
@@ -256,6 +257,7 @@ async def test_an_edit_made_meanwhile_is_not_hidden(lucy, evolve, provider, your
     assert (await lucy.call("skills.show", name="greet"))["body"] == "Wave."
 
 
+@pytest.mark.meaning
 async def test_a_guided_model_drafts_from_the_suites_tools_and_evolves_the_draft(
     start, provider, tmp_path
 ):
@@ -273,7 +275,8 @@ async def test_a_guided_model_drafts_from_the_suites_tools_and_evolves_the_draft
 
     provider.default = answer
     async with start(window=3072, model__tool_mode="guided") as lucy:
-        report = await lucy.call("skills.evolve", name="greet", suite=str(tmp_path), draft="Greets")
+        given = {"name": "greet", "suite": str(tmp_path), "draft": "Greets a guest."}
+        report = await lucy.call("skills.evolve", **given)
     assert (report["draft"], report["kept"]["version"], provider.refusals) == ("1. Bow.", 1, [])
 
 
@@ -296,3 +299,19 @@ def test_edits_are_placed_in_the_frozen_text_and_repeats_count_once():
     applied = apply({"SKILL.md": "a b b c", "notes.md": "n\n"}, edits)
     assert applied.texts == {"SKILL.md": "c b b a\n\nx\n\ny", "notes.md": "n\n\nz\n"}
     assert [edit.new for edit in applied.withheld] == ["twice"]
+
+
+def test_a_task_with_a_demo_is_learned_from_and_not_held_out():
+    tasks = [Task(id=id, request="Greet.", check="true") for id in range(3)]
+    for at, task in enumerate(tasks):
+        shown = task.model_copy(update={"demo": ("greet()",)})
+        assert shown in split([*tasks[:at], shown, *tasks[at + 1 :]])[0]
+
+
+def test_a_skills_examples_are_read_as_an_editor_saves_them(tmp_path):
+    call = {"tool": "bow", "arguments": {}, "result": "Bowed."}
+    line = json.dumps({"task": "Greet Zoë.", "steps": [call], "answer": "Hi."}, ensure_ascii=False)
+    text = f'\ufeff{line}\r\n\r\nMore of them\r\n{{"steps": []}}\r\n{line}'
+    (tmp_path / EXAMPLES).write_bytes(text.encode())
+    found = examples_in(Skill("greet", "Greets.", tmp_path, "home"))
+    assert [(one.cue, one.tools) for one in found] == [("Greet Zoë.", ["bow"])] * 2

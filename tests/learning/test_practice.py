@@ -191,8 +191,8 @@ async def test_practice_stops_short_of_the_cap_and_leaves_the_rest_for_people(
         assert await lucy.send("Restart the mail service.")
 
 
-def test_the_shipped_suite_has_ninety_distinct_tasks():
-    assert len({task.request for task in read_suite(OPERATIONS).tasks}) == 90
+def test_the_shipped_suite_has_102_distinct_tasks():
+    assert len({task.request for task in read_suite(OPERATIONS).tasks}) == 102
 
 
 async def test_an_example_leaves_out_repeats_and_whatever_followed_the_task(start, suite, provider):

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from lucy.agent.guided.errors import options_in
-from lucy.agent.guided.examples import may_order, not_yet
+from lucy.agent.guided.examples.wording import may_order
 from lucy.learning.code.derive import derive, obstacle
 from lucy.learning.code.inside import GIVEN, value_in
 from lucy.learning.evolve.contrast import contrast
@@ -175,10 +175,3 @@ def test_the_contrast_is_the_first_call_that_differs_and_the_error_left_standing
 )
 def test_an_example_is_shown_only_for_what_may_be_an_order(message, applies):
     assert may_order(message, "Move Bo to a suite.", ["chat"]) == applies
-
-
-def test_a_step_waits_for_the_call_that_gives_its_id_unless_the_message_has_one():
-    steps = [step("find", "Bo has BK-12", name="Bo"), step("move", booking="BK-12", name="Bo")]
-    assert not_yet(steps, "Move Bo.", "Move Ana.", []) == {"move"}
-    assert not not_yet(steps, "Move Bo.", "Move Ana.", ["find"])
-    assert not not_yet(steps, "Move Bo.", "Move bk-907.", [])

@@ -10,6 +10,7 @@ from lucy.home import shipped
 from lucy.store.rows import Lesson
 from tests.support.daemon import RpcError
 from tests.support.needs import program
+from tests.support.skills import write_skill
 
 pytestmark = [pytest.mark.anyio, pytest.mark.meaning]
 
@@ -79,7 +80,7 @@ async def test_exploring_finds_the_calls_and_two_successes_become_a_function(
         ]
         opened = next(turn for turn in provider.turns if "[Example]" in turn.text)
         assert {*BY_HAND} & {*allowed(opened)} == {"find_client"}  # the rest need its id
-        assert first["code"]["rejected"] == "no other task took these steps"
+        assert first["code"]["rejected"].startswith("code comes from the second task")
         assert second["code"]["admitted"] == ["send_invoice_in_full"]
         lessons = (await lucy.agent()).deps.store.lessons
         assert [step["tool"] for step in lessons.all(["example"])[0].details["steps"]] == BY_HAND
@@ -87,10 +88,14 @@ async def test_exploring_finds_the_calls_and_two_successes_become_a_function(
         assert "client_id from the result of find_client" in lessons.all(["workflow"])[0].text
 
         unseen = suite(invoice("Wonka", 3100))
-        for kinds, passed, steps in ([], 0, 2), (["example"], 1, 5), (["example", "code"], 1, 2):
+        for kinds, passed, steps in ([], 0, 2), (["example"], 1, 2), (["example", "code"], 1, 1):
             scores = await lucy.call("eval", suite=unseen, kinds=kinds)
             assert (scores["passed"], scores["steps"]) == (passed, steps)
-        for words in ("Don't Send Wonka an invoice for 9.", "Did we Send Wonka an invoice for 9?"):
+        for words in (
+            "Don't Send Wonka an invoice for 9.",
+            "Did we Send Wonka an invoice for 9?",
+            "Send Wonka an invoice for 9, but skip the draft.",
+        ):
             before = len(provider.turns)
             await lucy.call("eval", suite=suite(invoice("Wonka", 9) | {"request": words}))
             chosen = [turn for turn in provider.turns[before:] if "response_format" in turn.body]
@@ -170,11 +175,54 @@ async def test_a_workflow_that_was_stored_with_no_cue_is_still_opened(start, pro
     assert "Drain it first" in provider.turns[-1].text
 
 
-async def test_a_skill_gains_the_steps_of_a_run_that_passed(start, suite, home):
+async def test_a_skill_gains_the_steps_of_a_run_that_passed(start, suite, home, provider):
     (skill := home.path / "skills" / "billing").mkdir(parents=True)
-    (skill / "SKILL.md").write_text("---\nname: billing\ndescription: Bills.\n---\nBe quick.")
+    (skill / "SKILL.md").write_text("---\nname: billing\ndescription: Paperwork.\n---\nBe quick.")
     tasks = suite(invoice("Acme", 40), invoice("Hooli", 7), invoice("Wonka", 9))
     async with start(**GUIDED) as lucy:
         report = await lucy.call("skills.evolve", name="billing", suite=tasks)
     assert (report["patches"], report["held_out"]["passed"], bool(report["kept"])) == (2, 1, True)
     assert re.findall(r"\+\d\. Call (\w+)", report["diff"]) == BY_HAND
+    assert [path.name for path in skill.iterdir()] == ["SKILL.md"]
+    first = len(provider.turns)
+    async with start(**GUIDED) as lucy:  # the request is nothing like the skill's description
+        later = await lucy.call("eval", suite=suite(invoice("Stark", 55)))
+    assert later["passed"] == 1
+    shown = provider.turns[first]
+    assert "Be quick." in shown.text and "[Example]" in shown.text
+    # Before any call, it cannot just say that the job is done.
+    assert {"chat", "find_client"} <= set(allowed(shown)) <= {"chat", *BY_HAND}
+    assert later["steps"] == 2  # though the window is too small to keep all of its calls in view
+
+
+async def test_a_file_that_is_guessed_at_gives_the_skills_own_text(start, home, provider):
+    write_skill(home.path / "skills" / "billing", body="Be quick.")
+    guess = '{"tool": "skill_view", "name": "billing", "file": "Acme.txt"}'
+    provider.default = '{"tool": "send_message", "message": "Over."}'
+    provider.script(guess)
+    async with start(**GUIDED) as lucy:
+        await lucy.send("Sort Acme out.")
+    assert "Be quick." in provider.turns[-1].last
+
+
+async def test_news_of_the_owners_life_is_offered_no_tool_that_is_unlike_it(start, home, provider):
+    (home.path / "tools").mkdir(parents=True)
+    shutil.copy(OPERATIONS / "tools.py", home.path / "tools")
+    provider.default = provider.aside = "Lovely."
+    async with start(**GUIDED) as lucy:
+        await lucy.send("My daughter is called Ines and I'm allergic to walnuts.")
+    offered = ["tool_search" in str(request.body) for request in provider.requests]
+    assert offered and not any(offered)
+
+
+async def test_a_skill_may_be_answered_from_beside_an_example_of_another_job(
+    start, home, suite, provider
+):
+    write_skill(home.path / "skills" / "invoices", "Send Stark an invoice.", "Ask Accounts.")
+    async with start(**GUIDED) as lucy:
+        await lucy.call("practice", suite=suite(invoice("Acme", 40)))
+        first = len(provider.turns)
+        await lucy.call("eval", suite=suite(invoice("Stark", 55)))
+    shown = provider.turns[first]
+    assert "Ask Accounts." in shown.text and "[Example]" in shown.text
+    assert "send_message" in allowed(shown)

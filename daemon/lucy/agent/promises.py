@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 from itertools import takewhile
 
 from lucy.agent.context.exchanges import Exchange
-from lucy.model.messages import SPEAK, Completion
+from lucy.model.messages import SPEAK, Completion, Request
+from lucy.model.router import ModelRouter
 from lucy.toolbox.toolbox import Toolbox, unwrapped
 
 _DID = r"\bi(?:'ve| have)?(?: (?:just|now|also|already|gone ahead and|successfully))* "
@@ -162,3 +163,12 @@ class CheckedStream:
         if end > self._shown:
             self._show(self._sentence[self._shown : end])
             self._shown = end
+
+
+async def complete_checked(
+    model: ModelRouter, request: Request, show: Callable[[str], None], kinds: Collection[str]
+) -> Completion:
+    stream = CheckedStream(show, kinds)
+    output = await model.complete(request, stream)
+    stream.finish()
+    return output

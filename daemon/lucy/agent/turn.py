@@ -94,7 +94,7 @@ class Turn:
         """A small model would take a rule for a fact to save, or a reminder to cancel."""
         deps = self._deps
         if not deps.budget.small:
-            self._preamble.lessons.append(deps.prompts("rules/kept", correction=correction))
+            self._preamble.lessons.lines.append(deps.prompts("rules/kept", correction=correction))
         elif not correction.asks_more:
             self._journal.step(Completion(text=deps.prompts("replies/rule", correction=correction)))
         elif not correction.is_retried:
@@ -188,7 +188,8 @@ class Turn:
 
     def _context(self) -> Context:
         preamble = self._preamble
-        return self._deps.context(preamble.listing, self._state, preamble.text, preamble.example)
+        example = preamble.lessons.example
+        return self._deps.context(preamble.listing, self._state, preamble.text, example)
 
     def _stream(self, text: str) -> None:
         key = self._state.message.key

@@ -132,7 +132,7 @@ def practice(suite: Path | None, no_reflect: bool, stop: bool, **options: object
 
 def _report(done: Json) -> str:
     tasks = done["tasks"]
-    header = ["task", "result", "tries", "steps", "lessons", ""]
+    header = ["task", "result", "tries", "model calls", "lessons", ""]
     rows = [
         [str(t["id"]), _outcome(t) + _way(t), t["tries"], t["steps"], len(t["lessons"]), _why(t)]
         for t in tasks

@@ -1,14 +1,15 @@
 """Turning judged episodes into lessons, with one method for each kind of lesson."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from pydantic import BaseModel
 
+from lucy.agent.values import as_text, holds, is_plain, without
 from lucy.learning.asking import Asker
 from lucy.learning.candidates import Candidates
 from lucy.learning.routines.naming import Naming, name_for
 from lucy.learning.routines.routine import Trace, routine_of, tools_of, worked
-from lucy.learning.routines.values import without
 from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.experience import TOOLS_FOLLOW
 from lucy.memory.skills.skill import well_formed
@@ -19,8 +20,7 @@ from lucy.toolbox.bound_tool import BoundTool
 MOST_EXAMPLE_STEPS = 12
 BRIEF, LONGEST_RESULT, LONGEST_TASK, LONGEST_INSIGHT = 30, 45, 100, 120  # tokens
 INSIGHTS_FROM_ONE, INSIGHTS_FROM_SEVERAL = 3, 5
-LOOK_BACK = 200  # episodes among which a routine may recur
-MOST_SHOWN = 3  # of those in which it does
+MOST_SHOWN = 3  # of the episodes in which a routine recurs
 
 
 class Item(BaseModel):
@@ -48,20 +48,24 @@ class Distiller:
 
     async def example(self, episode: Episode, redone: Sequence[Step] = ()) -> None:
         """Trajectory retrieval: a success without its wrong turns and repeats, or as `redone`."""
+        if example := self.as_example(episode, redone):
+            await self._candidates.admit(example, [episode])
+
+    def as_example(self, episode: Episode, redone: Sequence[Step] = ()) -> Lesson | None:
         made = redone or worked(episode)
         steps = [
-            step | {"result": clip(step["result"], LONGEST_RESULT)}
+            step | {"result": _shortened(step["result"], made[at + 1 :])}
             for at, step in enumerate(made)
             if step not in made[:at] and not _is_overwritten(step, made[at + 1 :])
         ]
         if episode.verdict != "success" or not 0 < len(steps) <= MOST_EXAMPLE_STEPS:
-            return
+            return None
         # A run that went in circles was stopped, and its answer says only that.
         answer = (
             episode.answer if all(made.count(step) == 1 for step in made) else steps[-1]["result"]
         )
         task = clip(episode.task, LONGEST_TASK)
-        example = Lesson(
+        return Lesson(
             kind="example",
             title=clip(task, BRIEF),
             text=self._asker.prompts("learning/example", steps=steps),
@@ -73,7 +77,6 @@ class Distiller:
                 "routine": tools_of(episode),
             },
         )
-        await self._candidates.admit(example, [episode])
 
     async def insights(self, episode: Episode) -> None:
         """ReasoningBank: a few general lessons from a success or a failure."""
@@ -90,7 +93,7 @@ class Distiller:
             return
         if any(known.details["routine"] == tools for known in store.lessons.all(["workflow"])):
             return
-        earlier = store.episodes.after(episode.id - LOOK_BACK, LOOK_BACK)
+        earlier = store.episodes.leading_to(episode.id)
         alike = [e for e in earlier if e.verdict == "success" and tools_of(e) == tools]
         if len({one.task for one in alike[-MOST_SHOWN:]}) < 2:
             return
@@ -148,6 +151,19 @@ class Distiller:
                     details={"routine": tools_of(episodes[0])},
                 )
                 await self._candidates.admit(insight, episodes)
+
+
+def _shortened(result: str, later: Sequence[Step]) -> str:
+    """Its start, and what stands around each value further on that a later call took."""
+    kept = clip(result, LONGEST_RESULT)
+    for value in (value for step in later for value in step["arguments"].values()):
+        if is_plain(value) and holds(result, value) and not holds(kept, value):
+            near = rf"(?i)(?<!\S)\S.{{0,40}}?{re.escape(as_text(value))}\S*(?:.{{0,30}}\S(?!\S))?"
+            around = re.search(near, result)
+            kept += (
+                f" … {clip(around[0], LONGEST_RESULT) if around else clip(as_text(value), BRIEF)}"
+            )
+    return kept
 
 
 def _is_overwritten(step: Step, later: Sequence[Step]) -> bool:

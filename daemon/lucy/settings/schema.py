@@ -163,7 +163,7 @@ class LearningSettings(Section):
     def kinds_for(self, *, small: bool) -> tuple[str, ...]:
         if self.kinds is not None:
             return self.kinds
-        return ("example", "code") if small else get_args(LessonKind)
+        return ("example",) if small else get_args(LessonKind)
 
 
 class NotifySettings(Section):

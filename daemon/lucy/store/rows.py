@@ -409,6 +409,16 @@ class Lesson(Row, table=True):
     time: datetime = Field(default=None)
 
     @property
+    def tools(self) -> list[str]:
+        """Those that an example calls, in order."""
+        return [step["tool"] for step in self.details.get("steps", ())]
+
+    @property
+    def routine(self) -> list[str]:
+        """The tools that its job takes, with those inside a code skill spelled out."""
+        return list(self.details.get("routine", ()))
+
+    @property
     def task(self) -> str:
         """That it was learned from."""
         return str(self.details.get("task", self.cue))

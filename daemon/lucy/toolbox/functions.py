@@ -102,3 +102,9 @@ def _as_text(value: object) -> str:
         return value or ""
     plain = to_jsonable_python(value, fallback=str, bytes_mode="base64")
     return json.dumps(plain, ensure_ascii=False)
+
+
+def own_parameters(tool: ToolSpec) -> Json:
+    """Without those that Lucy adds to every tool."""
+    properties = tool.parameters["properties"]
+    return {name: one for name, one in properties.items() if name not in (THOUGHT, CONTINUE)}

@@ -1,6 +1,6 @@
 """Does practice on some tasks help with unseen ones? Uses the model that LUCY_MODEL__ names.
 
-python -m tests.benchmarks.learning frozen|tuning FOLDER [ARM...]
+python -m tests.benchmarks.learning held_out|frozen|tuning FOLDER [ARM...]
 
 FOLDER keeps the homes and the results, so the same command resumes.
 """
@@ -14,18 +14,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lucy.home import shipped
+from lucy.memory.skills.examples import EXAMPLES
 from tests.benchmarks.harness import read_lines, serving
 
 SUITES = {
+    "held_out": Path(__file__).with_name("held_out"),
     "frozen": Path(__file__).with_name("frozen"),
     "tuning": shipped("config", "suites", "operations"),
 }
 LEARNED_FROM = 3  # of the tasks of each family
 MAX_STEPS = 9
 LEARNED = "example,code,workflow,insight"
-# The kinds of lesson that each arm may use, of those that one practice drew. None is the default.
-KINDS = {"default": None, "examples": ["example"], "advice": ["workflow", "insight"]}
-ARMS = ["practice", "default", "retry", "examples", "evolve", "advice"]
+# The kinds of lesson that each arm may use, of those that one practice drew.
+KINDS = {"code": ["example", "code"], "examples": ["example"], "advice": ["workflow", "insight"]}
+ARMS = ["practice", "code", "retry", "examples", "evolve", "advice"]
 SETTINGS = {"LUCY_HEARTBEAT__EVERY": "off", "LUCY_SKILLS__SHARED": "false"}
 
 
@@ -44,13 +46,15 @@ class Benchmark:
         self.demos = [task for task in self.tasks if "demo" in task]
         self.tasks = [{key: task[key] for key in task if key != "demo"} for task in self.tasks]
         self.seen = [task for task in self.tasks if is_seen(task)]
-        self.unseen = [task for task in self.tasks if not is_seen(task)]
+        # Together, a family's tasks find their example in the model's cache.
+        self.unseen = sorted((task for task in self.tasks if not is_seen(task)), key=family)
 
     def run(self, arm):
         if arm == "practice":
             self.practise()
         elif arm == "evolve":
-            self.evolve()
+            for name in dict.fromkeys(map(family, self.seen)):
+                self.evolve(name)
         elif arm == "retry":  # its first tries are the arm with no memory
             with self.daemon("bare") as client:
                 self.once(client, arm, "eval", self.unseen, kinds=[], retries=1)
@@ -68,24 +72,22 @@ class Benchmark:
             others = [task for task in self.seen if task not in firsts]
             self.once(client, "practice-2", "practice", shown + others)
 
-    def evolve(self):
-        """On the first family that practice had to explore, and solved, a draft is evolved on the
-        seen tasks. Both forms of the skill then meet the unseen ones."""
-        firsts = json.loads((self.folder / "practice-1.json").read_text())["tasks"]
-        for name in [family(t) for t in firsts if t["passed"] and t["way"] == "explored"][:1]:
-            seen, unseen = (
-                [t for t in some if family(t) == name] for some in (self.seen, self.unseen)
-            )
-            purpose = f"Requests such as: {seen[0]['request']}"
-            with self.daemon(f"evolved-{name}") as client:
-                given = {"name": name, "draft": purpose}
-                evolved = self.once(client, f"evolve-{name}", "skills.evolve", seen, **given)
-                if evolved["kept"]:
-                    self.once(client, f"evolve-{name}-after", "eval", unseen)
-                    skill = Path(evolved["kept"]["folder"], "SKILL.md")
-                    head = skill.read_text().rpartition("\n---\n")[0]
-                    skill.write_text(f"{head}\n---\n{evolved['draft']}\n")
-                    self.once(client, f"evolve-{name}-before", "eval", unseen)
+    def evolve(self, name):
+        """A draft is evolved on a family's seen tasks, of which the owner shows the first.
+        Both forms of the skill then meet the unseen tasks, with no lessons."""
+        seen, unseen = ([t for t in some if family(t) == name] for some in (self.seen, self.unseen))
+        demos = {task["id"]: task for task in self.demos}
+        seen = [demos.get(task["id"], task) for task in seen]
+        with self.daemon(f"evolved-{name}") as client:
+            given = {"name": name, "draft": f"Handling {name} requests."}
+            evolved = self.once(client, f"evolve-{name}", "skills.evolve", seen, **given)
+            if evolved["kept"]:
+                self.once(client, f"evolve-{name}-after", "eval", unseen)
+                skill = Path(evolved["kept"]["folder"], "SKILL.md")
+                head = skill.read_text().rpartition("\n---\n")[0]
+                skill.write_text(f"{head}\n---\n{evolved['draft']}\n")
+                skill.with_name(EXAMPLES).unlink(missing_ok=True)
+                self.once(client, f"evolve-{name}-before", "eval", unseen)
 
     @contextmanager
     def daemon(self, name, kinds=""):
@@ -135,6 +137,11 @@ def compare(label, result, base):
     )
 
 
+def pooled(results):
+    totals = {key: sum(one[key] for one in results) for key in ("passed", "steps", "tokens")}
+    return totals | {"tasks": [task for one in results for task in one["tasks"]]}
+
+
 def report(folder):
     found = {path.stem: json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))}
     for label, result in found.items():
@@ -143,14 +150,15 @@ def report(folder):
             print(task["id"], task["way"] if task["passed"] else "failed", task["tries"], code)
         if "draft" in result:
             print(label, result["reason"], result["discarded"], result["diff"], sep="\n")
-        if label.endswith("-after") and (before := found.get(label.replace("after", "before"))):
-            compare(f"{label}, against {before['passed']}", result, before)
+    if kept := [label.removesuffix("before") for label in found if label.endswith("-before")]:
+        after, before = (pooled([found[one + end] for one in kept]) for end in ("after", "before"))
+        compare(f"evolved skills, against {before['passed']}", after, before)
     if base := found.get("retry", {}).get("first"):
         for arm, result in {"no memory": base, **found}.items():
             if arm in ("no memory", *ARMS):
                 compare(arm, result, base)
-    if "default" in found and "examples" in found:
-        compare("default, against examples", found["default"], found["examples"])
+    if "code" in found and "examples" in found:
+        compare("code, against examples", found["code"], found["examples"])
 
 
 if __name__ == "__main__":

@@ -6,13 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lucy.agent.context.agenda import agenda
-from lucy.agent.context.exchanges import exchanges
 from lucy.agent.context.looking_back import asked_about, recounted
 from lucy.agent.context.shown_lessons import ShownLessons, lessons_for
 from lucy.agent.context.tool_listing import (
     LIKELY,
-    OWNERS,
-    POSSIBLE,
     ToolListing,
     likely_tools,
     ranked,
@@ -20,8 +17,8 @@ from lucy.agent.context.tool_listing import (
 )
 from lucy.agent.context.tool_notes import tool_notes
 from lucy.agent.deps import AgentDeps
-from lucy.agent.guided.examples import may_order
-from lucy.agent.guided.intents import likely_intents
+from lucy.agent.guided.examples.resuming import Resumed, resumed
+from lucy.agent.guided.hints import hints_for
 from lucy.agent.people import USER, without_notes
 from lucy.clock import for_speaker
 from lucy.events import Activity
@@ -35,15 +32,14 @@ from lucy.memory.search.query import Query, clean, read_query
 from lucy.memory.search.reach import BRIEF, reach_for
 from lucy.memory.superseded import cited, in_own_words, remarks, still_true, with_updates
 from lucy.messages import TurnState
-from lucy.model.messages import Message, ToolCall
+from lucy.model.messages import ToolCall
 from lucy.model.tokens import clip, count, within
-from lucy.store.rows import INHERITED, Lesson, Record
+from lucy.store.rows import INHERITED, Record
 from lucy.toolbox.toolbox import unwrapped
 from lucy.toolbox.web.addresses import links_in
 
 # A small model is misled by a crowd of notes, and reads each one slowly.
-MOST_RECALLED_SMALL = MOST_LIKELY_SMALL = 2
-LIKELY_SMALL = 0.5  # how alike a description must be to be pointed out to a small model
+MOST_RECALLED_SMALL = 2
 LONGEST_WHOLE = 900  # tokens of a message that is recalled whole
 LEADING = 3  # hits, among which the agent's own replies are recalled whole too
 
@@ -63,22 +59,19 @@ class Preamble:
     warning: str = ""  # that the context is nearly full
     tools: str = ""  # those that the listing leaves out, and skills likewise
     recalled: Recollection = field(default_factory=Recollection)
-    lessons: list[str] = field(default_factory=list)
-    example: list[Message] = field(default_factory=list)  # a lesson, acted out for a small model
-    acted: Lesson | None = None  # that lesson
-    likely_tools: list[str] = field(default_factory=list)  # which are offered beside its own
-    withheld: set[str] = field(default_factory=set)  # tools, from a small model
+    lessons: ShownLessons = field(default_factory=ShownLessons)
     correction: str = ""  # of a reply that was sent back
+    resumed: Resumed | None = None  # the job that the message goes on with
 
     @property
     def text(self) -> str:
         lines = [self.situation, self.agenda, self.warning, self.tools, *self.recalled.lines]
-        return "\n".join(filter(None, [*lines, *self.lessons, self.correction]))
+        return "\n".join(filter(None, [*lines, *self.lessons.lines, self.correction]))
 
     def drop_memories(self) -> bool:
         """Whether there were any."""
-        had_some = bool(self.recalled.lines or self.lessons)
-        self.recalled, self.lessons = Recollection(), []
+        had_some = bool(self.recalled.lines or self.lessons.lines)
+        self.recalled, self.lessons = Recollection(), ShownLessons()
         return had_some
 
 
@@ -86,17 +79,23 @@ async def prepare(deps: AgentDeps, turn: TurnState, question: str) -> Preamble:
     listing = deps.listing(turn.message.rights)
     if task := deps.tasks.of(turn):
         question, listing = task.text, listing.for_task(deps.budget)
-    preamble = Preamble(question, listing, _situation(deps), agenda(deps, turn))
+    job = None
+    if deps.budget.small and turn.message.kind == "message":
+        job = resumed(deps, turn.id, question)
+    question = job.request if job else question
+    preamble = Preamble(question, listing, _situation(deps), agenda(deps, turn), resumed=job)
     if turn.message.kind != "heartbeat":
         query = read_query(clean(question), deps.memory.clock(), ())
-        shown = await _lessons(deps, turn, preamble, query)
-        preamble.lessons, preamble.example = shown.lines, shown.example
-        preamble.acted = shown.lessons[0] if shown.example else None
-        deps.episodes.note_lessons(turn, [lesson.id for lesson in shown.lessons])
+        tools = Tools({tool.name for tool in deps.permitted(turn.message.rights)})
         if deps.budget.small:
-            await _point_out_tool(deps, preamble, query, shown)
+            preamble.lessons, preamble.listing, preamble.tools = await hints_for(
+                deps, question, query, listing, tools, is_begun=bool(job and job.steps)
+            )
         else:
+            preamble.lessons = await lessons_for(query, deps.experience, deps.budget, tools)
             await _list_tools(deps, turn, preamble, query)
+        stored = [one.id for one in preamble.lessons.lessons if one.id]  # a skill's example is not
+        deps.episodes.note_lessons(turn, stored)
         preamble.recalled = await recall_for(deps, turn, question)
     elif not deps.budget.small:
         preamble.tools = tool_notes(deps, turn, [one.name for one in listing.tools], of_web=False)
@@ -204,25 +203,6 @@ def _situation(deps: AgentDeps) -> str:
     return deps.prompts("briefing", now=now, blocks=blocks, guided=budget.small, **sizes)
 
 
-async def _lessons(
-    deps: AgentDeps, turn: TurnState, preamble: Preamble, query: Query
-) -> ShownLessons:
-    """A small model needs steps to follow, and follows them whether or not they apply."""
-    budget, message = deps.budget, preamble.question
-    tools = Tools({tool.name for tool in deps.permitted(turn.message.rights)})
-    if not (budget.small and deps.experience.has_lessons()):
-        return await lessons_for(query, deps.experience, budget, tools, lambda _: True)
-    likely = await ranked(deps.catalogue, query, preamble.listing.optional_tools, LIKELY)
-    preamble.likely_tools = [tool.name for tool in likely[:MOST_LIKELY_SMALL]]
-    tools = replace(tools, likeliest=next(iter(preamble.likely_tools), None))
-    intents = await likely_intents(deps.memory.index.embedder, message, guest=deps.is_guests)
-    if not may_order(message, "", intents):  # a code skill always changes something
-        preamble.withheld = {t.name for t in preamble.listing.optional_tools if t.origin == "code"}
-    return await lessons_for(
-        query, deps.experience, budget, tools, lambda one: may_order(message, one.task, intents)
-    )
-
-
 async def _list_tools(deps: AgentDeps, turn: TurnState, preamble: Preamble, query: Query) -> None:
     budget, listing = deps.budget, preamble.listing
     tools = await likely_tools(deps.catalogue, query, budget, listing.unlisted_tools)
@@ -235,30 +215,3 @@ async def _list_tools(deps: AgentDeps, turn: TurnState, preamble: Preamble, quer
     shown = {*tools, *(one.name for one in listing.tools)}
     notes = tool_notes(deps, turn, shown, of_web=bool(links_in(query.text)))
     preamble.tools = f"{hints}\n{notes}".strip()
-
-
-async def _point_out_tool(
-    deps: AgentDeps, preamble: Preamble, query: Query, shown: ShownLessons
-) -> None:
-    """A small model overlooks a list, so it is told the one best match, listed or not."""
-    listing, catalogue = preamble.listing, deps.catalogue
-    offered = [tool for tool in listing.optional_tools if tool.name not in preamble.withheld]
-    best = (await ranked(catalogue, query, offered, LIKELY_SMALL))[:1]
-    lessons = deps.experience.lessons
-    cues = dict(lessons.in_use("workflow", "cue"))  # an old one has none, and is only a skill
-    workflows = {name for id, name in lessons.in_use("workflow", "title") if cues[id]}
-    skills = [skill for skill in listing.skills if skill.name not in workflows]  # those are lessons
-    names = [skill.name for skill in await ranked(catalogue, query, skills, LIKELY_SMALL)][:1]
-    # Steps say which tool comes first, and a pointer might say otherwise.
-    tools = [] if shown.has_steps else [tool.spec for tool in best]
-    preamble.tools = deps.prompts("guided/hints", tools=tools, skills=names)
-    listing = replace(listing, likely_skill=next(iter(names), None))
-    latest = exchanges(deps.store.window.entries()[-8:])  # a follow-up may resemble no description
-    used = (unwrapped(call).name for exchange in latest for call in exchange.calls)
-    named = [*(lesson.text for lesson in shown.lessons), *(tool.name for tool in best), *used]
-    named += ["read_url"] if links_in(query.text) else []
-    hinted = listing.unlisted_in("\n".join(named))
-    if best and best[0].origin in OWNERS:  # its arguments may have to come from other tools
-        others = [tool for tool in listing.unlisted_tools if tool.origin in OWNERS]
-        hinted += [tool.spec for tool in await ranked(catalogue, query, others, POSSIBLE)]
-    preamble.listing = listing.hinting(hinted, deps.budget)

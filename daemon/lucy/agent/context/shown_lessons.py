@@ -1,10 +1,11 @@
 """The lessons that are shown beside a task."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lucy.agent.context.budget import TokenBudget
+from lucy.agent.guided.examples.results import only_repeats, report
 from lucy.memory.experience import Experience, Tools
 from lucy.memory.search.query import Query
 from lucy.model.messages import Message, ToolCall
@@ -25,6 +26,10 @@ class ShownLessons:
     example: list[Message] = field(default_factory=list)  # acted out, for a small model
 
     @property
+    def acted(self) -> Lesson | None:
+        return self.lessons[0] if self.example else None
+
+    @property
     def has_steps(self) -> bool:
         return any(lesson.kind in WITH_STEPS for lesson in self.lessons)
 
@@ -34,7 +39,8 @@ async def lessons_for(
     experience: Experience,
     budget: TokenBudget,
     tools: Tools,
-    applies: Callable[[Lesson], bool],
+    applies: Callable[[Lesson], bool] = lambda _: True,
+    of_skills: Sequence[Lesson] = (),
 ) -> ShownLessons:
     """Those that fit their slice of the budget. A small model is shown an example alone."""
     shown, notes = ShownLessons(), experience.notes
@@ -47,7 +53,7 @@ async def lessons_for(
     )
     room = budget.lessons - sum(count(line) + 1 for line in shown.lines)
     for kind in RECALLED_SMALL if budget.small else RECALLED:
-        for lesson in await experience.closest(kind, query, tools):
+        for lesson in await experience.closest(kind, query, tools, of_skills):
             if kind in WITH_STEPS and not applies(lesson):
                 continue
             if budget.small and kind == "example" and not lesson.edited:
@@ -70,4 +76,7 @@ def _acted_out(prompts: Prompts, example: Lesson) -> list[Message]:
         call = ToolCall("", step["tool"], json.dumps(step["arguments"]))
         result = prompts("guided/example_result", result=step["result"])
         messages += [Message("assistant", "", (call,)), Message("user", result)]
-    return [*messages, Message("assistant", example.details["answer"])]
+    answer = example.details["answer"]
+    if only_repeats(example):  # else it would answer in JSON too
+        answer = report(prompts, example.details["steps"][-1]["result"]) or answer
+    return [*messages, Message("assistant", answer)]

@@ -6,7 +6,7 @@ that caches keep hitting, and the most relevant are shown beside each event inst
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TypeVar
@@ -49,6 +49,8 @@ class ToolListing:
     unlisted_skills: Sequence[Skill] = ()
     hinted: Sequence[ToolSpec] = ()  # not in the head, yet to be called by name
     likely_skill: str | None = None  # which the daemon opens for a guided model
+    likely_tools: Sequence[str] = ()  # which such a model is offered beside an example's own
+    withheld: Collection[str] = ()  # which it may not call
 
     def hinting(self, tools: Sequence[ToolSpec], budget: TokenBudget) -> "ToolListing":
         """A guided model can call only what its schema names. The first have precedence."""

@@ -5,7 +5,10 @@ from collections.abc import Sequence
 
 from lucy.agent.context.exchanges import Exchange
 from lucy.model.messages import ToolSpec
+from lucy.store.rows import Step
+from lucy.toolbox.toolbox import without_thought
 
+NOT_RUN = "Not run"  # how a notice begins that stands in for a result
 MOST_ERRORS = 2  # that are acted on in one turn
 _SAYS_HOW = re.compile(r"\b(?:again|first|must|should|like|instead|expected|required|missing)\b")
 _OPTIONS = re.compile(
@@ -48,11 +51,20 @@ def remedies(steps: Sequence[Exchange], tools: Sequence[ToolSpec]) -> list[ToolS
     return []
 
 
+def calls_made(steps: Sequence[Exchange]) -> list[Step]:
+    """Those that ran. A thought is no argument, and may repeat the whole request."""
+    results = ((call, step.results.get(call.id)) for step in steps for call in step.calls)
+    return [
+        Step(
+            tool=call.name,
+            arguments=without_thought(call),
+            result=result.text,
+            failed=result.text.startswith("Error"),
+        )
+        for call, result in results
+        if result and not result.text.startswith(NOT_RUN)
+    ]
+
+
 def _results(steps: Sequence[Exchange]) -> list[tuple[str, str]]:
-    results = (
-        (call.name, step.results[call.id].text)
-        for step in steps
-        for call in step.calls
-        if call.id in step.results
-    )
-    return [(name, text) for name, text in results if not text.startswith("Not run")]
+    return [(call["tool"], call["result"]) for call in calls_made(steps)]

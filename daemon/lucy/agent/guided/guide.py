@@ -8,16 +8,14 @@ anything else          a reply in plain words, unless it promises what was not d
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from lucy.agent import promises
-from lucy.agent.context.exchanges import Exchange
+from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.context.preamble import Preamble, recollection
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import (
     browsing,
     choices,
-    errors,
     files,
     heartbeat,
     reading,
@@ -25,7 +23,9 @@ from lucy.agent.guided import (
     wording,
 )
 from lucy.agent.guided.actions import Actions
-from lucy.agent.guided.examples import out_of_turn
+from lucy.agent.guided.chooser import Chooser
+from lucy.agent.guided.examples.resuming import was_asked
+from lucy.agent.guided.examples.wording import only_states
 from lucy.agent.guided.grounding import (
     absent,
     adds_specifics,
@@ -36,16 +36,16 @@ from lucy.agent.guided.grounding import (
 )
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
-from lucy.agent.guided.requests import to_choose, to_talk
+from lucy.agent.guided.requests import to_talk
 from lucy.agent.guided.tasks.chat import about_tasks
 from lucy.agent.guided.tasks.orders import Orders
 from lucy.agent.journal import Journal
 from lucy.memory.search.english import asking
 from lucy.messages import TurnState
-from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
+from lucy.model.messages import Completion, Json, Request, ToolCall, ToolSpec
 
 ON_THE_SUBJECT = 9  # a memory's score, above which a question is surely about the user's life
-LONGEST_CHOSEN_FROM = 200  # tokens of a message; a paste need not be read twice
+UNDECIDED = 4  # a message that may be more kinds of request than this is like none of them
 # A reply that promises one of these shows what the user wanted, so it is done instead.
 _KEEPING = {
     "remind": choices.REMIND,
@@ -73,42 +73,46 @@ class Guide:
         said = deps.budget.excerpt(preamble.question, deps.budget.message)
         whole = in_context(deps, turn.id, said)
         self._message, self._question, self._before = whole.message, whole.question, whole.before
-        self._listing = preamble.listing
+        self._chooser = Chooser(deps, turn, preamble, whole, show)
         self._show = show
         self._actions = Actions(deps, turn, self._message, self._before)
         self._was_read = False
-
-    @property
-    def _tools(self) -> list[ToolSpec]:
-        """Those beyond the choices."""
-        every = (*self._listing.tools, *self._listing.hinted)
-        return [tool for tool in every if tool not in self._deps.budget.tools]
+        # A step that has left the context is remembered, or a long job would begin again.
+        evicted = deps.store.window.entries(evicted=True) if turn.steps else []
+        made = exchanges([entry for entry in evicted if entry.event_id == turn.id])
+        self._steps = {step.first.id: step for step in made if step.calls}
 
     async def step(self) -> Completion:
-        steps = self._journal.steps()
+        self._steps |= {step.first.id: step for step in self._journal.steps()}
+        steps = [*self._steps.values()]
         if steps and all(call.name in choices.CONFIRMED for call in steps[-1].calls):
             return self._actions.confirm(steps[-1])
         if steps and not self._turn.failed and steps[-1].calls[-1].name == "send_file":
             return Completion()  # the file was the reply
+        if resumed := self._preamble.resumed:
+            return await self._chooser.go_on([*resumed.steps, *steps], may_be_silent=False)
         if not steps and (ready := await self._without_choosing()):
             return ready
         if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
             return browsed
+        if self._turn.message.kind == "message" and (tools := self._chooser.to_begin_with(steps)):
+            # Offered a reply here, it would say that the job is done, as the example's answer does.
+            return await self._follow([choices.CHAT], tools, steps)
         if steps or self._turn.message.kind == "heartbeat":
-            return await self._work(steps)
+            return await self._chooser.go_on(steps, may_be_silent=self._is_conditional())
         if self._turn.message.kind != "message":
             # A plain reminder must not be lost to an unrelated tool.
             is_plain = self._turn.message.kind == "schedule" and not self._preamble.tools
-            return await self._follow([choices.CHAT], () if is_plain else self._tools)
+            return await self._follow([choices.CHAT], () if is_plain else self._chooser.tools)
         if moved := self._actions.correct_time():
             return moved
         if recounted := await recounting.answer(self._deps, self._turn, self._message):
             text, self._preamble.recalled = recounted
             return Completion(text=text)
         likely = await self._shortlist()
-        if (skill := self._listing.likely_skill) and likely[0] in choices.OPEN:
+        if (skill := self._preamble.listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
-        is_pointed_out = self._preamble.tools or self._preamble.example
+        is_pointed_out = self._preamble.tools or self._preamble.lessons.example
         first = next((one for one in likely if one is not choices.GENERAL), None)
         # What sounds like general knowledge is often in a template's documents.
         is_stored = first in choices.FROM_MEMORY or (
@@ -118,12 +122,18 @@ class Guide:
             return answer
         if likely == [choices.PERSONAL] and self._may_be_general():
             likely.append(choices.GENERAL)
-        return await self._follow(likely, self._tools)
+        if len(likely) > UNDECIDED and self._is_like_the_example():
+            likely = [choices.CHAT]
+        # With tools at hand, it would answer "thanks" by making its last call again.
+        if wording.only_closes(self._message):
+            is_given_up = was_asked(self._deps, self._turn.id)  # and it is no reminder that ends
+            return await self._follow([choices.CHAT] if is_given_up else likely, ())
+        return await self._follow(likely, () if self._only_tells() else self._chooser.tools)
 
     async def _without_choosing(self) -> Completion | None:
         deps, turn = self._deps, self._turn
         if turn.message.kind == "heartbeat":
-            return await heartbeat.speak_or_wait(deps, has_tools=bool(self._tools))
+            return await heartbeat.speak_or_wait(deps, has_tools=bool(self._chooser.tools))
         if turn.message.kind == "schedule":
             return browsing.look(deps, turn, self._message) if self._is_conditional() else None
         if turn.message.kind != "message":
@@ -168,13 +178,15 @@ class Guide:
             return [choices.PERSONAL, *(one for one in likely if one is not choices.PERSONAL)]
         return likely
 
-    async def _follow(self, likely: Sequence[ToolSpec], tools: Sequence[ToolSpec]) -> Completion:
+    async def _follow(
+        self, likely: Sequence[ToolSpec], tools: Sequence[ToolSpec], steps: Sequence[Exchange] = ()
+    ) -> Completion:
         """Have the model choose, if there is anything to choose or fill in, and act on that."""
         offered = [one for one in likely if one.name not in {tool.name for tool in tools}]
         is_plain = len(likely) == 1 and not likely[0].parameters["properties"]
         if not tools and (is_plain or all(one in choices.TALK for one in likely)):
             return await self._take(likely[0], {})
-        output = await self._choose([*offered, *tools], promises.KINDS)
+        output = await self._chooser.choose([*offered, *tools], promises.KINDS, steps)
         call = output.calls[0] if output.calls else None
         choice = next((one for one in offered if call and one.name == call.name), None)
         if call and choice:
@@ -195,61 +207,6 @@ class Guide:
         values = {name: str(given.get(name, "")) for name in choice.parameters["properties"]}
         return await self._actions.take(choice.name, values)
 
-    async def _work(self, steps: Sequence[Exchange]) -> Completion:
-        """Go on with other tools, or reply. If a tool's last call failed, the reply must say so."""
-        unbacked = promises.unbacked(self._deps.toolbox, steps)
-        failed = bool(errors.unresolved(steps))
-        if named := self._listing.unlisted_in(errors.instructions(steps)):
-            hinted = [*named, *self._listing.hinted]
-            self._listing = replace(self._listing, hinted=()).hinting(hinted, self._deps.budget)
-        if self._turn.repeats:
-            allowed = [choices.REPLY]
-        else:
-            allowed = errors.remedies(steps, self._tools) or [choices.REPLY, *self._tools]
-        if self._is_conditional() and choices.REPLY in allowed and not failed:
-            allowed.append(choices.NO_NEWS)
-        output = await self._choose(allowed, unbacked, failed=failed)
-        if any(call.name == choices.NO_NEWS.name for call in output.calls):
-            return Completion()
-        if failed and output.text and not wording.owns_up(output.text):
-            return self._reply("failed")
-        return self._reply("cannot") if promises.promised(output.text, unbacked) else output
-
-    async def _choose(
-        self, tools: Sequence[ToolSpec], unbacked: frozenset[str], *, failed: bool = False
-    ) -> Completion:
-        deps, turn = self._deps, self._turn
-        lines = [self._before, self._preamble.tools, *self._preamble.lessons]
-        if self._tools and wording.is_about_time(self._message):
-            lines.insert(0, self._preamble.situation)
-        if turn.message.kind == "heartbeat":
-            lines += [self._preamble.situation, self._preamble.agenda]
-        beside = "\n".join(filter(None, lines))
-        shown = deps.context(self._listing, turn, beside, self._preamble.example, alone=True)
-        # All are listed whichever may be called, so that the start of the request stays cached.
-        names = frozenset(tool.name for tool in tools)
-        names = names - self._withheld() or names
-        listed = [*(tool for tool in tools if tool not in self._tools), *self._tools]
-        request = replace(
-            to_choose(deps, shown.request, self._listing), tools=listed, hinted=(), allowed=names
-        )
-        if turn.message.kind == "heartbeat":
-            return await deps.model.complete(replace(request, purpose="heartbeat"))
-        if not self._tools and len(request.messages) == 1:
-            text = deps.budget.excerpt(self._message, LONGEST_CHOSEN_FROM)
-            request = replace(request, messages=[Message("user", f"{beside}\n{text}".strip())])
-        if failed:
-            return await deps.model.complete(request)
-        return await self._stream(request, unbacked)
-
-    def _withheld(self) -> set[str]:
-        tools, preamble = self._listing.optional_tools, self._preamble
-        if not (example := preamble.acted):
-            return preamble.withheld
-        others = {tool.name for tool in tools} - set(preamble.likely_tools)
-        made = [call.name for step in self._journal.steps() for call in step.calls]
-        return out_of_turn(example, self._message, made, others)
-
     async def _read(self) -> Completion | None:
         self._was_read = True
         answer, self._preamble.recalled = await reading.answer(
@@ -263,14 +220,14 @@ class Guide:
             self._preamble.recalled = await recollection(deps, self._message, turn.id)
         now = self._preamble.situation if wording.is_about_time(self._message) else ""
         notes = deps.prompts("guided/notes", lines=self._preamble.recalled.lines)
-        beside = "\n".join(filter(None, [now, *self._preamble.lessons, notes]))
-        context = deps.context(self._listing, turn, beside).request
+        beside = "\n".join(filter(None, [now, *self._preamble.lessons.lines, notes]))
+        context = deps.context(self._preamble.listing, turn, beside).request
         request = to_talk(deps, context, follows_on=bool(self._before))
         if turn.message.kind == "schedule":
             return await self._pass_reminder_on(request)
         if self._was_read:
             return await self._talk_after_reading(request)
-        output = await self._stream(request, promises.KINDS)
+        output = await promises.complete_checked(deps.model, request, self._show, promises.KINDS)
         if not (kind := promises.promised(output.text, promises.KINDS)):
             return self._grounded(output, request)
         if (
@@ -286,7 +243,8 @@ class Guide:
         """Memory held no answer, so a name or a number that is given as the user's is invented."""
         output = await self._deps.model.complete(request)
         shown = "\n".join([request.memory, *(message.text for message in request.messages)])
-        invented = wording.tells_of_the_user(output.text) and adds_specifics(output.text, shown)
+        is_theirs = wording.tells_of_the_user(output.text) or wording.takes_as_known(self._message)
+        invented = is_theirs and adds_specifics(output.text, shown)
         if invented or promises.promised(output.text, promises.KINDS):
             return self._reply("not_told")
         return self._grounded(output, request)
@@ -309,11 +267,16 @@ class Guide:
             return Completion(text=self._message.strip("[]"))
         return output
 
-    async def _stream(self, request: Request, unbacked: frozenset[str]) -> Completion:
-        stream = promises.CheckedStream(self._show, unbacked)
-        output = await self._deps.model.complete(request, stream)
-        stream.finish()
-        return output
+    def _only_tells(self) -> bool:
+        """Offered a tool that has nothing to do with it, it would look the user's child up."""
+        preamble = self._preamble
+        is_for_a_tool = self._before or preamble.listing.likely_tools or preamble.lessons.has_steps
+        return only_states(self._message) and not is_for_a_tool
+
+    def _is_like_the_example(self) -> bool:
+        example, likeliest = self._preamble.lessons.acted, self._preamble.listing.likely_tools[:1]
+        tools = {*example.tools, *example.routine} if example else set()
+        return bool(tools.intersection(likeliest))
 
     def _may_be_general(self) -> bool:
         """A question about "Dana" may be about a famous one, unless the user has spoken of her."""

@@ -1,9 +1,11 @@
 """The turn before this one, which a message such as "and her husband?" or "at five" leans on."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
-from lucy.agent.context.exchanges import exchanges
+from lucy.agent.context.exchanges import Exchange, exchanges
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import wording
 from lucy.agent.guided.choices import CONFIRMED
@@ -20,21 +22,36 @@ class InContext:
     before: str = ""  # a line that retells the previous turn, if the message may not stand alone
 
 
+@dataclass(frozen=True)
+class EarlierTurn:
+    said: str
+    replied: str
+    steps: list[Exchange]  # those that made calls
+
+
+def earlier_turns(deps: AgentDeps, event_id: int) -> Iterator[EarlierTurn]:
+    """The latest first, for as long as each is a message and its reply."""
+    entries = (one for one in reversed(deps.store.window.entries()) if one.event_id != event_id)
+    for _, backwards in groupby(entries, lambda entry: entry.event_id):
+        turn = [*backwards][::-1]
+        if turn[0].role != "user" or turn[-1].role != "assistant":
+            return
+        steps = [one for one in exchanges(turn) if one.calls]
+        yield EarlierTurn(re.sub(r"^\[.*\]\n", "", turn[0].text), turn[-1].text, steps)
+
+
 def in_context(deps: AgentDeps, event_id: int, message: str) -> InContext:
     message = with_corrected_time(message, deps.memory.clock())
-    entries = [entry for entry in deps.store.window.entries() if entry.event_id != event_id]
-    turn = [entry for entry in entries if entry.event_id == entries[-1].event_id]
-    if len(turn) < 2 or turn[0].role != "user" or turn[-1].role != "assistant":
+    if not (turn := next(earlier_turns(deps, event_id), None)):
         return InContext(message, message)
-    said = clip(re.sub(r"^\[.*\]\n", "", turn[0].text), LONGEST)
-    replied = clip(turn[-1].text, LONGEST)
+    said, replied = clip(turn.said, LONGEST), clip(turn.replied, LONGEST)
     doubted = deps.prompts("replies/unclear_time", doubt="\0?").partition("\0")[0]
-    asked_when = turn[-1].text == deps.prompts("replies/ask_when")
-    if (asked_when or (doubted and turn[-1].text.startswith(doubted))) and is_only_a_time(message):
+    asked_when = turn.replied == deps.prompts("replies/ask_when")
+    if (asked_when or (doubted and turn.replied.startswith(doubted))) and is_only_a_time(message):
         return InContext(said + (" " if asked_when else "\n") + message, message)
-    if not wording.follows_on(message, turn[-1].text):
+    if not wording.follows_on(message, turn.replied):
         return InContext(message, message)
-    calls = [call for one in exchanges(turn) for call in one.calls if call.name not in CONFIRMED]
+    calls = [call for one in turn.steps for call in one.calls if call.name not in CONFIRMED]
     before = deps.prompts("guided/before", said=said, replied=replied, calls=calls[-1:])
     if wording.points_back(message):
         return InContext(message, wording.standing_alone(message, said, replied), before)

@@ -14,6 +14,7 @@ from lucy.agent.guided.grounding import (
     without_added_names,
 )
 from lucy.agent.guided.requests import to_read
+from lucy.agent.guided.statements import statement_for
 from lucy.agent.guided.wording import asked_to_be_on_offer, asks_for_a_list, counts, is_about_time
 from lucy.memory.clauses import stated_in
 from lucy.memory.overruled import not_overruled, owners_clauses
@@ -61,7 +62,9 @@ async def answer(
     hits = _with_owners_word(deps, question, await evidence.gather(question))
     recalled = lines_for(deps, hits, min(spare, deps.budget.message))
     recalled.scores.pop(_NO_RECORD, None)
-    return await _read(deps, question, recalled.lines), recalled
+    stated = statement_for(question, hits)
+    read = await _read(deps, question, recalled.lines, is_stated=bool(stated))
+    return read or (stated and deps.prompts("replies/quoted", said=stated)), recalled
 
 
 def _with_owners_word(deps: AgentDeps, question: str, hits: list[Hit]) -> list[Hit]:
@@ -79,13 +82,15 @@ def _with_owners_word(deps: AgentDeps, question: str, hits: list[Hit]) -> list[H
     return sorted([*hits, *[*notes.values()][:2]], key=lambda hit: hit.record.time)
 
 
-async def _read(deps: AgentDeps, question: str, lines: Sequence[str]) -> str | None:
+async def _read(
+    deps: AgentDeps, question: str, lines: Sequence[str], *, is_stated: bool
+) -> str | None:
     """The answer, unless the model gave up or said something that its sources do not."""
     asked = to_read(deps, question, lines)
     output = await deps.model.complete(asked)
     sources = "\n".join([asked.memory, *lines])
     said = without_added_names(output.text.strip(), f"{sources}\n{question}")
-    doubt = dict(output.openers).get("Not", 0)
+    doubt = 0 if is_stated else dict(output.openers).get("Not", 0)
     if not said or doubt >= DOUBT * (2 if asks_for_a_list(question) else 1) or gives_up(said):
         return None
     if "how old" in fold(question) and not _TELLS_AGE.search(sources):

@@ -15,6 +15,14 @@ _ONLY_OF_MEMORY = re.compile(
 _POINTS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:he|she|they|him|her|his|their)\b")
 _PERSON = re.compile(r"\b(?:s?he|him|(?P<owns>his|her(?= \w))|her)\b", re.I)
 _HAS_OWN_SUBJECT = re.compile(r"\b(?:my|our)\b|(?<=\w )[A-Z][a-z]")
+_THANKS = r"thanks|thank you|thx|cheers|never ?mind|(?:forget|leave) (?:it|that)"
+_PLEASANTRY = (
+    r"great|perfect|lovely|brilliant|good|fine|all|ok(?:ay)?|no|oh|then|a lot|so much|very much"
+    r"|anyway|lucy|that(?:['\u2019]?s| is| was)|for (?:that|now|(?:the|your) help)"
+)
+_CLOSES = re.compile(
+    rf"\W*(?:(?:{_PLEASANTRY})\W+)*(?:{_THANKS})(?:\W+(?:{_THANKS}|{_PLEASANTRY}))*\W*"
+)
 _LEANS = re.compile(r"^(?:no|yes|yeah|actually|sorry|oh|wait)\b|\b(?:it|that|them|there|one)\b")
 _AMENDS = re.compile(
     r"^(?:\*|(?:no|sorry|oops|whoops|actually|wait|er+m?|um+|correction|i mean\w*|rather|or rather"
@@ -45,6 +53,10 @@ _RECASTS = re.compile(
 _CONDITIONAL = re.compile(
     r"\bonly\b[^.?!]*\b(?:if|when)\b|\bunless\b|\botherwise\b|\bme (?:know )?(?:if|when)\b"
     r"|\bif\b[^.?!]*\b(?:tell|let|warn|alert|ping|notify|message) me\b"
+)
+_OF_THEIRS = re.compile(
+    r"(?:\w+,? )?wh\w+?(?:['\u2019]?s| is| was| are) the (?!most|\w{3,}est\b)(?:[\w-]+ ){0,2}"
+    r"(?<!of )(?<!in )(?<!for )\w+(?: again)?\W*"
 )
 SHORT = 8  # words
 
@@ -83,6 +95,11 @@ def is_personal(message: str) -> bool:
     return bool(own) and not wants_advice(message)
 
 
+def takes_as_known(message: str) -> bool:
+    """As in "What's the alarm code?": nothing says which, so it is the user's own."""
+    return bool(_OF_THEIRS.fullmatch(fold(message))) and not people(message)
+
+
 def wants_advice(message: str) -> bool:
     return bool(_WANTS_ADVICE.search(fold(message)))
 
@@ -104,6 +121,10 @@ def follows_on(message: str, last_reply: str) -> bool:
     short = len(message.split()) <= SHORT
     leans = _LEANS.search(fold(message)) or "?" in last_reply
     return points_back(message) or fold(message).startswith("and ") or bool(short and leans)
+
+
+def only_closes(message: str) -> bool:
+    return bool(_CLOSES.fullmatch(fold(message)))
 
 
 def continues(message: str) -> bool:

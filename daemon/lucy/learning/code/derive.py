@@ -22,7 +22,7 @@ def obstacle(routine: Routine) -> str:
     for call in routine.calls:
         for name, source in call.arguments.items():
             if isinstance(source, Unknown) or (isinstance(source, Found) and not source.pattern):
-                return f"no rule gives the {name} of {call.tool} in both tasks"
+                return f"the {name} of {call.tool} is chosen from a list, or worked out"
     return ""
 
 
@@ -86,7 +86,9 @@ class _Names:
 
     def new(self, wanted: str, ending: str = "_value") -> str:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", wanted)
-        stem = "_".join(re.findall(r"[a-z][a-z0-9]*|(?<=_)\d+", fold(spaced)))[:LONGEST_NAME]
+        stem = "_".join(re.findall(r"[a-z][a-z0-9]*|(?<=_)\d+", fold(spaced)))
+        if len(stem) > LONGEST_NAME:
+            stem = stem[: LONGEST_NAME + 1].rpartition("_")[0] or stem[:LONGEST_NAME]
         stem = stem if stem[:1].isalpha() else f"x{stem}"
         options = (stem + {0: "", 1: ending}.get(n, f"_{n}") for n in count())
         self._taken.add(name := next(one for one in options if one not in self._taken))

@@ -8,7 +8,8 @@ from lucy.learning.code.replay import replay
 from lucy.learning.code.source import FlawError, Function, lint
 from lucy.learning.code.tools import by_function, function_name
 from lucy.learning.code.write import RejectedError, write
-from lucy.learning.practice.runner import Calls, PracticeRunner, as_calls
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Calls, as_calls
 from lucy.learning.practice.suite import Task
 from lucy.learning.routines.naming import name_for
 from lucy.learning.routines.routine import Routine, routine_of, shared, tools_of
@@ -16,7 +17,6 @@ from lucy.model.messages import Json
 from lucy.store.rows import IN_USE, Episode, Lesson, Step
 
 FEWEST_STEPS = 3
-LOOK_BACK = 200  # episodes, for another that made the same calls
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,11 @@ async def _draft(runner: PracticeRunner, episode: Episode) -> Draft:
             _refuse_if_covered(routine.tools, here)
             return await _derived(runner, routine, here)
     elif runner.asker.budget.small:  # none of its own code has ever passed
-        raise RejectedError(obstacle(routines[0]) if routines else "no other task took these steps")
+        raise RejectedError(
+            obstacle(routines[0])
+            if routines
+            else "code comes from the second task that takes these steps"
+        )
     return Draft(*await write(runner, episode, unretired, here), tools, [episode])
 
 
@@ -69,7 +73,7 @@ def _refuse_if_covered(tools: list[str], known: Sequence[Lesson]) -> None:
 
 def _shared_routines(runner: PracticeRunner, episode: Episode) -> list[Routine]:
     """With the checked successes of other tasks. The longest come first."""
-    earlier = runner.memory.store.episodes.after(episode.id - LOOK_BACK, LOOK_BACK)[::-1]
+    earlier = runner.memory.store.episodes.leading_to(episode.id)[::-1]
     checked = (one for one in earlier if (one.verdict, one.judge) == ("success", "checker"))
     pairs = [shared(episode, one) for one in checked if one.task != episode.task]
     routines = [routine_of(pair) for pair in pairs if len(pair[0].steps) >= FEWEST_STEPS]

@@ -12,7 +12,8 @@ from anyio.to_thread import run_sync
 from lucy.errors import InvalidInputError
 from lucy.learning.code.source import FlawError, Function, function_in, lint
 from lucy.learning.code.tools import as_tool, by_function
-from lucy.learning.practice.runner import Calls, PracticeRunner, Setup
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Calls, Setup
 from lucy.learning.practice.suite import Task
 from lucy.memory.agent_memory import AgentMemory
 from lucy.model.messages import Json

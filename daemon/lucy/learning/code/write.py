@@ -17,7 +17,8 @@ from lucy.learning.code.source import (
     parameters_of,
 )
 from lucy.learning.code.tools import as_tool, by_function, calls_in
-from lucy.learning.practice.runner import Calls, PracticeRunner
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Calls
 from lucy.learning.routines.routine import tools_of, worked
 from lucy.store.rows import Episode, Lesson
 from lucy.toolbox.bound_tool import BoundTool, Composite

@@ -8,15 +8,16 @@ from functools import partial
 from pydantic import BaseModel
 
 from lucy.agent.tools.skills import skill_pages
-from lucy.learning.asking import Asker
 from lucy.learning.evolve.contrast import contrast, find_passing
 from lucy.learning.evolve.edits import Applied, Edit, Patch, Texts, Withheld, apply
 from lucy.learning.evolve.frozen import Frozen
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.learning.routines.routine import Trace, routine_of, worked
 from lucy.learning.transient_failures import without_transient_failures
+from lucy.memory.skills.examples import EXAMPLES, as_line
 from lucy.memory.skills.files import MAIN
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode
@@ -36,10 +37,14 @@ class Trial:
 
     @asynccontextmanager
     async def setup(self, texts: Texts) -> AsyncIterator[Setup]:
-        """The run starts with the skill in view, and recalls no lesson that could do its work."""
+        """The run starts with the skill in view, and recalls no lesson that could do its work.
+
+        A small model's does not. Its commonest failure is that the skill never gets opened.
+        """
         asker, name = self.runner.asker, self.frozen.skill.name
         shown = min(len(skill_pages(asker.budget, texts[MAIN].strip())), MOST_PAGES)
-        opening = [("skill_view", {"name": name, "page": page + 1}) for page in range(shown)]
+        pages = () if asker.budget.small else range(1, shown + 1)
+        opening = [("skill_view", {"name": name, "page": page}) for page in pages]
         async with self.frozen.copy(texts) as copy:
             yield Setup(
                 kinds=[kind for kind in self.runner.learner.kinds if kind in ("workflow", "code")],
@@ -83,7 +88,7 @@ async def _success(trial: Trial, episode: Episode) -> Analysis:
     asker, frozen = trial.runner.asker, trial.frozen
     if asker.budget.small:  # asked what it had to find out, it makes something up
         has_stumbled = any(step["failed"] for step in episode.steps) and worked(episode)
-        edits = [_procedure(asker, episode)] if has_stumbled else []
+        edits = _shown_how(trial, episode) if has_stumbled else []
     else:
         transcript = asker.transcript(episode, 0.5)
         patch = await asker.ask("evolve/success", Patch, skill=trial.excerpt(), episode=transcript)
@@ -126,7 +131,7 @@ async def _guess(
     if passing and parting and asker.budget.small:
         # The passing run's steps come first. Each time that is not enough, the model adds a rule.
         if not tried:
-            return [_procedure(asker, passing)]
+            return _shown_how(trial, passing)
         advice = await asker.ask("evolve/advice", Advice, task=episode.task, contrast=parting)
         return [*tried[-1].edits, *([Edit(new=advice.rule)] if advice else [])]
     fix = await asker.ask(
@@ -140,6 +145,9 @@ async def _guess(
     return fix.edits[:MOST_EDITS] if fix else []
 
 
-def _procedure(asker: Asker, passing: Episode) -> Edit:
-    routine = routine_of([Trace.of(passing)])
-    return Edit(new=asker.prompts("learning/evolve/procedure", routine=routine))
+def _shown_how(trial: Trial, passing: Episode) -> list[Edit]:
+    """The steps in words, and as an example, without which a small model skips some."""
+    learner, routine = trial.runner.learner, routine_of([Trace.of(passing)])
+    steps = Edit(new=learner.asker.prompts("learning/evolve/procedure", routine=routine))
+    example = learner.distiller.as_example(passing)
+    return [steps, Edit(file=EXAMPLES, new=as_line(example))] if example else [steps]

@@ -5,7 +5,8 @@ from functools import partial
 
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.practise import exploration, watch_demo
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.learning.practice.trimming import trimmed
 from lucy.learning.routines.routine import worked

@@ -6,6 +6,7 @@ from difflib import unified_diff
 
 from pydantic import BaseModel, ConfigDict
 
+from lucy.memory.skills.examples import EXAMPLES
 from lucy.memory.skills.files import MAIN, clean
 
 Texts = Mapping[str, str]  # by path; of SKILL.md, only the body
@@ -36,6 +37,7 @@ class Applied:
 
 def apply(texts: Texts, edits: Sequence[Edit]) -> Applied:
     """Each edit is located in the original texts. Edits that overlap are all withheld."""
+    texts = {**texts, EXAMPLES: texts.get(EXAMPLES, "")}  # the one file that an edit may begin
     spans: dict[Edit, range] = {}
     reasons: dict[Edit, str] = {}
     for edit in dict.fromkeys(map(_tidy, edits)):
@@ -52,8 +54,10 @@ def apply(texts: Texts, edits: Sequence[Edit]) -> Applied:
     changed = dict(texts)
     for edit in sorted(sound, key=lambda edit: spans[edit].start)[::-1]:
         text, span = changed[edit.file], spans[edit]
-        added = f"\n{edit.new}\n" if texts[edit.file].endswith("\n") else f"\n\n{edit.new}"
-        changed[edit.file] = text[: span.start] + (edit.new if span else added) + text[span.stop :]
+        new = edit.new if span else _appended(texts[edit.file], edit.new)
+        changed[edit.file] = text[: span.start] + new + text[span.stop :]
+    if not changed[EXAMPLES]:
+        del changed[EXAMPLES]
     withheld = [Withheld(**edit.model_dump(), reason=why) for edit, why in reasons.items()]
     return Applied(changed, sound, withheld)
 
@@ -61,11 +65,21 @@ def apply(texts: Texts, edits: Sequence[Edit]) -> Applied:
 def diff(before: Texts, after: Texts) -> str:
     return "\n".join(
         line
-        for path, text in before.items()
+        for path, text in after.items()
         for line in unified_diff(
-            text.splitlines(), after[path].splitlines(), f"a/{path}", f"b/{path}", lineterm=""
+            before.get(path, "").splitlines(),
+            text.splitlines(),
+            f"a/{path}",
+            f"b/{path}",
+            lineterm="",
         )
     )
+
+
+def _appended(text: str, new: str) -> str:
+    if not text:
+        return f"{new}\n"
+    return f"\n{new}\n" if text.endswith("\n") else f"\n\n{new}"
 
 
 def _tidy(edit: Edit) -> Edit:

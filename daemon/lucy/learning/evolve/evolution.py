@@ -12,7 +12,8 @@ from lucy.learning.evolve.edits import Edit, Patch, Texts, apply, diff
 from lucy.learning.evolve.frozen import freeze
 from lucy.learning.practice.evaluation import compared, run_all, scores
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.runner import PracticeRunner, Run
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Run
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
 from lucy.model.tokens import count
@@ -22,10 +23,14 @@ MOST_EDITS = 12
 
 
 def split(tasks: Sequence[Task]) -> tuple[list[Task], list[Task]]:
-    """The tasks to learn from, and the third that is held out. Their order does not matter."""
+    """The tasks to learn from, and the third that is held out. Their order does not matter.
+
+    A task with a demo is the last to be held out, since nothing would be learned from its demo.
+    """
     if len(tasks) < 2:
         raise InvalidInputError("The suite needs two or more tasks, so that one can be held out.")
     shuffled = sorted(tasks, key=lambda task: hashlib.sha256(str(task.id).encode()).digest())
+    shuffled.sort(key=lambda task: bool(task.demo))
     held = (len(tasks) + 1) // 3
     return shuffled[held:], shuffled[:held]
 

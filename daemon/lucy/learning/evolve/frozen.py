@@ -77,7 +77,7 @@ class Frozen:
         return {"folder": printable(root / self.skill.name), "version": version}
 
     def _changed(self, texts: Texts) -> Texts:
-        return {path: text for path, text in texts.items() if text != self.texts[path]}
+        return {path: text for path, text in texts.items() if text != self.texts.get(path)}
 
     def _draft(self, texts: Texts) -> Draft:
         others = {path: text for path, text in texts.items() if path != MAIN}

@@ -5,7 +5,8 @@ from functools import partial
 
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.practise import Effort, try_task
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.model.messages import Json
 

@@ -14,14 +14,14 @@ from lucy.agent.calls import execute_within
 from lucy.agent.context.tool_listing import likeness_of
 from lucy.agent.episodes import LONGEST
 from lucy.agent.guided.errors import says_how
+from lucy.agent.values import holds
 from lucy.learning.asking import Asker
 from lucy.learning.practice.mending import labels_a_value, mended, need_of, refusal_of
-from lucy.learning.routines.values import holds
 from lucy.memory.search.query import clean, read_query
 from lucy.model.messages import Json
 from lucy.store.rows import Step
 from lucy.toolbox.bound_tool import BoundTool
-from lucy.toolbox.functions import CONTINUE, THOUGHT
+from lucy.toolbox.functions import own_parameters
 
 MOST_QUESTIONS, MOST_CALLS = 20, 400
 # What counts for and against a tool, beside its likeness to the task and to what went wrong.
@@ -122,7 +122,9 @@ class Explorer:
         made = [*stuck, *(step["tool"] for step in self._worked)]
         results = "\n".join(step["result"] for step in self._to_the_point())
         for name, tool in self._tools.items():
-            scores[name] += FED * any(labels_a_value(results, one) for one in _parameters(tool))
+            scores[name] += FED * any(
+                labels_a_value(results, one) for one in own_parameters(tool.spec)
+            )
             scores[name] -= AGAIN * (self._asked.count(name) + 2 * (name in made))
             scores[name] += self._chance.uniform(0, SHUFFLED) if self._chance else 0
         return self._tools[max(scores, key=scores.__getitem__)]
@@ -152,7 +154,7 @@ class Explorer:
         return dict.fromkeys(self._tools, 0.0) | {tool.name: like for tool, like in found}
 
     async def _fill_in(self, tool: BoundTool) -> Json | None:
-        if not (properties := _parameters(tool)):
+        if not (properties := own_parameters(tool.spec)):
             return {}
         failures = [step for step in self._stuck.values() if step["tool"] == tool.name]
         return await self._asker.ask_for(
@@ -172,8 +174,3 @@ async def make_call(context: CallContext, name: str, arguments: Json) -> Step:
     tool = toolbox.get(name)
     result = await execute_within(context, tool, arguments) if tool else toolbox.unknown(name, [])
     return Step(tool=name, arguments=arguments, result=result.text[:LONGEST], failed=result.failed)
-
-
-def _parameters(tool: BoundTool) -> Json:
-    properties = tool.spec.parameters["properties"]
-    return {name: one for name, one in properties.items() if name not in (THOUGHT, CONTINUE)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from lucy.agent.guided.errors import options_in
-from lucy.learning.routines.values import as_text, holds, is_plain, without
+from lucy.agent.values import as_text, holds, is_plain, without
 from lucy.model.messages import Json
 from lucy.store.rows import Step
 

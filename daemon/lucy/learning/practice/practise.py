@@ -11,7 +11,8 @@ from lucy.learning.asking import Asker
 from lucy.learning.code.induce import induce
 from lucy.learning.code.replay import replay_edits
 from lucy.learning.practice.job import Job
-from lucy.learning.practice.runner import PracticeRunner, Run, Setup, Way, as_calls
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Run, Setup, Way, as_calls
 from lucy.learning.practice.suite import Task
 from lucy.learning.practice.trimming import trimmed
 from lucy.learning.transient_failures import without_transient_failures
@@ -24,9 +25,7 @@ VARIED = 0.7  # the temperature of every run but the first, which would otherwis
 @dataclass(frozen=True, kw_only=True)
 class Effort:
     retries: int = 2
-    reflect: bool = (
-        True  # retries follow a plan (Reflexion), or explore. Without it, they are plain
-    )
+    reflect: bool = True  # retries follow a plan (Reflexion) or explore, and else are plain
     parallel: int = 1  # MaTTS: runs to contrast
     rechecks: int = 0  # MaTTS: times that the agent goes over its answer
     max_steps: int | None = None

@@ -4,21 +4,12 @@ the suite's tools, and no way to the outside. The real agent's conversation is l
 import json
 import shutil
 import tempfile
-from collections.abc import (
-    AsyncIterator,
-    Collection,
-    Iterable,
-    Mapping,
-    Sequence,
-)
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, field, replace
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
 
 from anyio.to_thread import run_sync
-from pydantic import BaseModel
 
 from lucy.agent.call_context import CallContext
 from lucy.agent.deps import AgentDeps
@@ -28,6 +19,7 @@ from lucy.errors import InvalidInputError
 from lucy.learning.code.source import FlawError
 from lucy.learning.code.tools import SkillSource, by_function, calls_in, usable_skills
 from lucy.learning.practice.exploring import Explorer, make_call
+from lucy.learning.practice.runs import Calls, Run, Setup
 from lucy.learning.practice.suite import Suite, Task
 from lucy.learning.routines.values import renewed
 from lucy.learning.study import Learner
@@ -35,7 +27,7 @@ from lucy.memory.agent_memory import AgentMemory
 from lucy.memory.cause import Cause
 from lucy.messages import Incoming, Text, TurnState
 from lucy.model.failures import ModelError, OutageError
-from lucy.model.messages import Completion, Json, ToolCall
+from lucy.model.messages import Completion, ToolCall
 from lucy.model.router import PracticeRouter
 from lucy.store.rows import Episode, Step
 from lucy.store.sqlite.agent import AgentStore
@@ -48,47 +40,6 @@ from lucy.toolbox.toolbox import Toolbox
 _CONTAINED = ("memory", "finding", "skills", "workspace")
 _COULD_NOT_RUN = (126, 127)  # the shell's codes
 LONGEST_ANSWER = 30_000  # characters; a variable's size is limited
-
-# An ordinary turn; the daemon's search, from the opening calls; or those calls and nothing more.
-Way = Literal["alone", "explored", "shown"]
-Calls = Sequence[tuple[str, Json]]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Setup:
-    """How a run differs from the agent as it is."""
-
-    kinds: Collection[str] | None = None  # of lessons
-    skills: Mapping[str, Path | None] = field(default_factory=dict)  # None leaves that skill out
-    tools: Sequence[BoundTool] = ()  # in place of any with the same name
-    opening: Calls = ()  # calls made on the agent's behalf, before its first step
-    recorded: Sequence[str] = ()  # what those gave before, if they are shown again
-    way: Way = "alone"
-    seed: int = 0  # varies an exploration
-    notes: tuple[str, ...] = ()
-    rechecks: int = 0
-    temperature: float | None = None
-    max_steps: int | None = None
-
-
-class Run(BaseModel):
-    id: str | int
-    passed: bool
-    steps: int  # model calls
-    tokens: int
-    answer: str
-    check_output: str
-    way: Way = "alone"
-    story: Json  # the episode's columns; saved jobs hold them under this name
-
-    @property
-    def episode(self) -> Episode:
-        """The run as an episode, which is not yet stored."""
-        columns: Json = self.story | {"time": datetime.fromisoformat(self.story["time"])}
-        return Episode(**columns)
-
-    def summary(self) -> Json:
-        return self.model_dump(exclude={"story"})
 
 
 class PracticeRunner:
@@ -246,10 +197,6 @@ class PracticeRunner:
         for name, place in skills.items():
             if place:
                 (folder / "skills" / name).symlink_to(place)
-
-
-def as_calls(steps: Iterable[Step]) -> Calls:
-    return [(step["tool"], step["arguments"]) for step in steps]
 
 
 async def _run_turns(deps: AgentDeps, task: Task, setup: Setup) -> tuple[Episode, str, list[str]]:

@@ -5,9 +5,10 @@ A check says that the task was done, not that nothing else was, so the rest is n
 
 from collections.abc import Sequence
 
-from lucy.learning.practice.runner import PracticeRunner, Setup, as_calls
+from lucy.agent.values import holds
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Setup, as_calls
 from lucy.learning.practice.suite import Task
-from lucy.learning.routines.values import holds
 from lucy.store.rows import Episode, Step
 
 

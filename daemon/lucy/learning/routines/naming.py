@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel
 
+from lucy.agent.values import holds
 from lucy.learning.asking import Asker
 from lucy.learning.routines.routine import Routine
-from lucy.learning.routines.values import holds
 from lucy.model.tokens import clip
 
 LONGEST_DESCRIPTION = 40  # tokens
@@ -26,6 +26,7 @@ async def name_for(asker: Asker, routine: Routine) -> Naming:
         is_particular = any(holds(words, value) for values in varying for value in values)
         return "" if is_particular else " ".join(text.split())
 
-    name = general(answer.name) or last
+    is_copied = "noun" in answer.name.lower().split("_")  # from the prompt's "verb_and_noun"
+    name = last if is_copied else general(answer.name) or last
     description = general(answer.description) or f"{name.replace('_', ' ').capitalize()}."
     return Naming(name=name, description=clip(description, LONGEST_DESCRIPTION))

@@ -7,7 +7,8 @@ from difflib import SequenceMatcher
 from itertools import count
 from typing import ClassVar
 
-from lucy.learning.routines.values import as_text, holds, pattern_for
+from lucy.agent.values import as_text, holds
+from lucy.learning.routines.values import pattern_for
 from lucy.memory.search.time_words import NUMBER
 from lucy.store.rows import Episode, Step
 

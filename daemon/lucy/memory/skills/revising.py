@@ -30,6 +30,10 @@ def rewrite(copy: Path, texts: Mapping[str, str]) -> None:
     """Each file keeps its front matter, mode, byte-order mark and CRLF."""
     for path, text in texts.items():
         file = copy / (main_name(copy) if path == files.MAIN else path)
+        if file.is_symlink() and path != files.MAIN:
+            file.unlink()
+        if not file.exists():
+            file.touch()
         data, mode = file.read_bytes(), file.stat().st_mode
         if path == files.MAIN:
             text = front_matter.with_body(files.decode(data, path), text)

@@ -14,7 +14,8 @@ from lucy.learning.evolve.evolution import evolve
 from lucy.learning.practice.evaluation import compared, run_all, run_with_retries, scores
 from lucy.learning.practice.job import Job
 from lucy.learning.practice.practise import Effort, practise
-from lucy.learning.practice.runner import PracticeRunner, Setup
+from lucy.learning.practice.runner import PracticeRunner
+from lucy.learning.practice.runs import Setup
 from lucy.learning.practice.suite import read_suite
 from lucy.memory.skills.skill import LONGEST_DESCRIPTION
 from lucy.model.failures import OutageError

@@ -11,6 +11,7 @@ from lucy.store.sqlite.statements import among, param
 from lucy.store.sqlite.table import Queries, Table
 
 _LESSONS = select(Lesson).order_by(col(Lesson.id))
+LOOK_BACK = 200  # episodes
 _EPISODES = select(Episode).order_by(col(Episode.id))
 _OF_EVENT = select(Episode).where(Episode.event_id == param("event_id"))
 _NEXT_TO_STUDY = _EPISODES.where(Episode.stage == "ended").limit(1)
@@ -114,6 +115,10 @@ class Episodes(Table[Episode]):
 
     def after(self, id: int, limit: int) -> list[Episode]:
         return self._db.all(_EPISODES.where(Episode.id > id).limit(limit))
+
+    def leading_to(self, id: int) -> list[Episode]:
+        """That one and those shortly before it, among which a routine may recur."""
+        return self.after(id - LOOK_BACK, LOOK_BACK)
 
     def last_id(self) -> int:
         return self._db.first(select(func.max(Episode.id))) or 0

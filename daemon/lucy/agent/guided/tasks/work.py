@@ -110,8 +110,8 @@ class Worker:
         """Lessons are shown if they fit. What else does not fit is taken out of `messages`."""
         deps, preamble = self._deps, self._preamble
         request = self._request(messages, allowed)
-        task = Message("user", "\n".join([*preamble.lessons, messages[0].text]))
-        taught = replace(request, messages=[*preamble.example, task, *messages[1:]])
+        task = Message("user", "\n".join([*preamble.lessons.lines, messages[0].text]))
+        taught = replace(request, messages=[*preamble.lessons.example, task, *messages[1:]])
         if deps.model.main.cost(taught) <= deps.request_limit:
             request = taught
         while deps.model.main.cost(request) > deps.request_limit and len(messages) > 2:

@@ -1,0 +1,1 @@
+"""Taking a small model through a worked example, without letting it copy the values."""
