@@ -1,10 +1,10 @@
 """Whether a correction in chat holds a week later, after compaction and a restart.
 
 python -m tests.benchmarks.corrections labels
-python -m tests.benchmarks.corrections scenarios [--only FIRST LAST]
+python -m tests.benchmarks.corrections tuning|frozen [--only FIRST LAST]
 
-`labels` needs no model: it is what Lucy decides for a small one. `scenarios` gives each case an
-agent of its own, and puts the last request to an agent that was never corrected as well.
+`labels` needs no model: it is what Lucy decides for a small one. The others give each scenario an
+agent of its own, and put the last request to an agent that was never corrected as well.
 """
 
 import argparse
@@ -25,7 +25,6 @@ from lucy.service.daemon import run_daemon
 from tests.benchmarks import harness
 from tests.support.daemon import Running
 
-CASES = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 # With no facts drawn and no summary kept, nothing but a rule can carry the correction.
 SETTINGS = {
     "LUCY_HEARTBEAT__EVERY": "off",
@@ -36,16 +35,20 @@ SETTINGS = {
 }
 
 
+def cases_of(part):
+    return tomllib.loads(Path(__file__).with_name(f"{part}.toml").read_text("utf-8"))
+
+
 def labels():
     for name in ("rules", "others"):
-        taken = asked = 0
-        for text in CASES[name]:
+        taken, asked, texts = 0, 0, cases_of("tuning")[name]
+        for text in texts:
             correction, chance = read(said) if (said := own_words(text)) else (None, 0)
             is_rule = bool(correction and correction.kind == "rule")
             taken, asked = taken + is_rule, asked + (chance >= WORTH_ASKING)
             if is_rule != (name == "rules"):
                 print(f"wrong: {text}")
-        print(f"{name}: of {len(CASES[name])}, {taken} taken for a rule;", end=" ")
+        print(f"{name}: of {len(texts)}, {taken} taken for a rule;", end=" ")
         print(f"{asked} would be put to a capable model")
 
 
@@ -72,8 +75,8 @@ async def follows(lucy, name, case):
     return bool(re.search(case["wanted"], reply, flags)) and not is_unwanted
 
 
-async def scenarios(home, first, last):
-    cases = list(enumerate(CASES["scenario"], 1))[first - 1 : last]
+async def scenarios(home, part, first, last):
+    cases = list(enumerate(cases_of(part)["scenario"], 1))[first - 1 : last]
     async with run_daemon(home) as daemon, open_channels(daemon, home.socket):
         kept = [await correct(Running(daemon), f"told{n}", case) for n, case in cases]
     async with (
@@ -91,7 +94,7 @@ async def scenarios(home, first, last):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["labels", "scenarios"])
+    parser.add_argument("part", choices=["labels", "tuning", "frozen"])
     parser.add_argument("--only", type=int, nargs=2, default=(1, None), metavar=("FIRST", "LAST"))
     options = parser.parse_args()
     if options.part == "labels":
@@ -99,7 +102,7 @@ def main():
         return
     with harness.scratch_home() as home:
         os.environ.update(SETTINGS, LUCY_HOME=str(home))
-        anyio.run(scenarios, Home(home), *options.only)
+        anyio.run(scenarios, Home(home), options.part, *options.only)
 
 
 if __name__ == "__main__":
