@@ -1,92 +1,27 @@
 """What a message probably asks for, told in milliseconds and without the language model.
 
-Asked to pick among a dozen tools, a small model is slow, and wrong one time in three. So a kernel
-regression over a message's words and embedding, fitted to config/intents/, makes a shortlist.
+Asked to pick among a dozen tools, a small model is slow, and wrong one time in three. So a
+classifier that is fitted to config/intents/ makes a shortlist.
 """
 
-import hashlib
-import os
 import re
-from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
-from itertools import compress, pairwise
-from pathlib import Path
-from zipfile import BadZipFile
+from itertools import compress
 
-import numpy as np
-import platformdirs
-from anyio.to_thread import run_sync
-from numpy.typing import NDArray
-
+from lucy.agent.classifier import ENDS, Examples, scores_of
 from lucy.agent.guided.choices import OPEN, TALK, TELLING
-from lucy.errors import LucyError
 from lucy.home import shipped
 from lucy.model.embeddings import Embedder
-from lucy.store.sqlite.folding import fold
-
-Floats = NDArray[np.float32]
 
 CLOSE = 0.2  # an intent that scores within this of the best is on the shortlist too
 SURE = 0.35  # a lead that leaves no doubt
-FAMILIAR = 0.5  # with a smaller share of known words, it is probably in another language
-_RIDGE = 0.7
-_MEANING = 0.64  # the embedding's weight against the words'
-_ENDS = 25  # words; a long message has its request at one end or the other
-_BATCH = 64
 _TALK, _OPEN = ({choice.name for choice in some} for some in (TALK, OPEN))
 _TWO_SENTENCES = re.compile(r"\w{3}\. \w").search
-
-Examples = list[tuple[str, str]]  # each an intent and a message
-
-_fitted: dict[tuple[str, bool], "Classifier"] = {}  # by embedder, and whether it is for guests
-
-
-class Classifier:
-    def __init__(self, examples: Examples, vectors: Floats, weights: Floats | None = None) -> None:
-        """`vectors` are those of the examples. Without `weights`, it fits them."""
-        self.vectors = vectors
-        self._labels = [intent for intent, _ in examples]
-        self._intents = sorted(set(self._labels))
-        features = [_features(text) for _, text in examples]
-        rows = defaultdict(list)
-        for row, own in enumerate(features):
-            for feature in own:
-                rows[feature].append(row)
-        self._rows = {feature: np.array(held) for feature, held in rows.items() if len(held) > 1}
-        self._sizes = np.array([len(self._known(own)) or 1 for own in features])
-        self.weights = self._fit(features) if weights is None else weights
-
-    def scores(self, text: str, vector: Floats) -> dict[str, float]:
-        scores = self._likeness(_features(text), vector) @ self.weights
-        return dict(zip(self._intents, scores.tolist(), strict=True))
-
-    def knows_the_language_of(self, text: str) -> bool:
-        words = _words(text)
-        return len(self._known(words)) >= FAMILIAR * len(words)
-
-    def _fit(self, features: list[list[str]]) -> Floats:
-        kernel = np.array(list(map(self._likeness, features, self.vectors)))
-        kernel[np.diag_indices_from(kernel)] += _RIDGE
-        wanted = [[own == intent for intent in self._intents] for own in self._labels]
-        return np.asarray(np.linalg.solve(kernel, np.array(wanted, np.float32)), np.float32)
-
-    def _likeness(self, features: list[str], vector: Floats) -> Floats:
-        """To each example. The square lets words count in combination."""
-        known, shared = self._known(features), np.zeros(len(self._sizes))
-        for feature in known:
-            shared[self._rows[feature]] += 1
-        words = shared / np.sqrt(self._sizes * (len(known) or 1))
-        both = words + _MEANING * (self.vectors @ vector)
-        return np.asarray(1 + both + both**2 / 2, np.float32)
-
-    def _known(self, features: list[str]) -> list[str]:
-        return [feature for feature in features if feature in self._rows]
 
 
 async def likely_intents(embedder: Embedder, message: str, *, guest: bool = False) -> list[str]:
     """The likeliest first. Empty if it cannot tell, and the model must choose among them all."""
-    (scores,) = await _scores(embedder, [message], guest)
+    (scores,) = await scores_of(embedder, _of_guests if guest else _of_owners, [message])
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
 
     def is_close(intent: str) -> bool:
@@ -99,81 +34,24 @@ async def likely_intents(embedder: Embedder, message: str, *, guest: bool = Fals
 
 async def only_asking(embedder: Embedder, messages: Sequence[str]) -> set[str]:
     """Those that ask for something and tell nothing, with or without a question mark."""
-    short = [text for text in messages if len(text.split()) <= _ENDS and not _TWO_SENTENCES(text)]
+    short = [text for text in messages if len(text.split()) <= ENDS and not _TWO_SENTENCES(text)]
 
     def asks(scores: dict[str, float]) -> bool:
         telling = max(scores.get(choice.name, 0) for choice in TELLING)
         return max(scores.values(), default=0) - telling >= SURE
 
-    return set(compress(short, map(asks, await _scores(embedder, short, guest=False))))
+    return set(compress(short, map(asks, await scores_of(embedder, _of_owners, short))))
 
 
-async def _scores(
-    embedder: Embedder, messages: Sequence[str], guest: bool
-) -> list[dict[str, float]]:
-    texts = [_ends(message) for message in messages]
-    try:
-        if not (texts and await embedder.ready()):
-            return [{} for _ in texts]
-        classifier = await _load_classifier(embedder, guest)
-        embeddings = await embedder.embed(texts, query=True)
-    except LucyError:
-        return [{} for _ in texts]
-    return [
-        classifier.scores(text, one.vector) if classifier.knows_the_language_of(text) else {}
-        for text, one in zip(texts, embeddings, strict=True)
-    ]
+def _of_owners() -> Examples:
+    return _examples("*.txt")
 
 
-def _ends(message: str) -> str:
-    words = message.split()
-    return " ".join(words if len(words) <= 2 * _ENDS else words[:_ENDS] + words[-_ENDS:])[:2000]
+def _of_guests() -> Examples:
+    """The owner's lines, and those in guests/ too."""
+    return _examples("**/*.txt")
 
 
-async def _load_classifier(embedder: Embedder, guest: bool) -> Classifier:
-    """Fitting takes some seconds, so the result is kept on disk."""
-    if (key := (embedder.name, guest)) not in _fitted:
-        examples = _examples(guest)
-        recipe = repr((embedder.name, examples, _RIDGE, _MEANING, _features(__doc__ or "")))
-        name = f"intents-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}.npz"
-        path = platformdirs.user_cache_path("lucy") / name
-        if not (classifier := await run_sync(_read, path, examples)):
-            texts, vectors = [text for _, text in examples], []
-            for at in range(0, len(texts), _BATCH):
-                batch = await embedder.embed(texts[at : at + _BATCH], query=True)
-                vectors += [embedding.vector for embedding in batch]
-            classifier = await run_sync(Classifier, examples, np.array(vectors))
-            _write(path, classifier)
-        _fitted[key] = classifier
-    return _fitted[key]
-
-
-def _examples(guest: bool) -> Examples:
-    """A guest's classifier is fitted to the owner's lines, and to those in guests/ too."""
-    files = sorted(shipped("config", "intents").glob("**/*.txt" if guest else "*.txt"))
+def _examples(pattern: str) -> Examples:
+    files = sorted(shipped("config", "intents").glob(pattern))
     return [(file.stem, line) for file in files for line in file.read_text("utf-8").splitlines()]
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+|\?", re.sub(r"\d+", "0", fold(text).replace("'", "")))
-
-
-def _features(text: str) -> list[str]:
-    words = _words(text)
-    pairs = [" ".join(pair) for pair in pairwise(["^", *words, "$"])]
-    stems = [f"{word[:4]}-" for word in words if len(word) > 4]  # also catches most typos
-    return list(dict.fromkeys([*words, *pairs, *stems]))
-
-
-def _read(path: Path, examples: Examples) -> Classifier | None:
-    with suppress(OSError, ValueError, KeyError, EOFError, BadZipFile), np.load(path) as saved:
-        return Classifier(examples, saved["vectors"], saved["weights"])
-    return None
-
-
-def _write(path: Path, classifier: Classifier) -> None:
-    partial = path.with_suffix(f".{os.getpid()}.npz")
-    with suppress(OSError):  # then the next start fits it again
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(partial, vectors=classifier.vectors, weights=classifier.weights)
-        partial.replace(path)
