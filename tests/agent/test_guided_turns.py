@@ -388,3 +388,9 @@ async def test_a_time_that_is_corrected_in_the_next_message_moves_the_reminder(
     (schedule,) = (await lucy.call("schedule.list"))["schedules"]
     assert f"{datetime.fromisoformat(schedule['due']):%A %H:%M}" == "Saturday 18:00"
     assert (schedule["text"], await human(lucy)) == ("collect the van", "")
+
+
+async def test_a_statement_is_not_taken_for_a_question_about_reminders(lucy, provider):
+    provider.default, provider.aside = chosen("list_reminders"), "Good."
+    for news in ("Priya's sari is finished", "The list is done"):
+        assert "reminders" not in "".join(await lucy.send(news))

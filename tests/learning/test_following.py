@@ -425,3 +425,28 @@ async def test_a_short_answer_takes_the_job_on_from_where_it_stopped(start, prov
         assert asked.endswith("fits your words:\n- O-52 sofa\n- O-53 rug") and not cancelled
         assert await lucy.send("the rug") == ["Cancelled order O-53."]
     assert (cancelled, len(provider.turns)) == (["O-53"], 1)
+
+
+@pytest.mark.anyio
+@pytest.mark.meaning
+async def test_a_job_that_stops_short_says_so_in_words(start, provider, add_tools):
+    @tool
+    def orders(customer: str) -> str:
+        """List a customer's orders."""
+        return json.dumps({"orders": [{"id": "O-53", "item": "rug"}]})
+
+    @tool
+    def cancel_order(order: str) -> str:
+        """Cancel a customer's order."""
+        raise AssertionError
+
+    add_tools(orders, cancel_order)
+    message = "Cancel Bo's rug order if it is unpaid."
+    echo = json.dumps({"tool": "send_message", "message": message})
+    provider.script('{"tool": "orders", "customer": "Bo"}', echo)
+    async with start(window=3072, model__tool_mode="guided") as lucy:
+        lesson = example(ORDERS.task, *ORDERS.details["steps"])
+        lesson.cue = lesson.task
+        (await lucy.agent()).memory.lessons.add(lesson, [])
+        (reply,) = await lucy.send(message)
+    assert reply.endswith("stopped there.\norders: id: O-53, item: rug")

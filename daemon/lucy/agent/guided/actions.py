@@ -13,7 +13,9 @@ from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, reminders
 from lucy.agent.guided.corrections import correction
 from lucy.agent.guided.grounding import adds_specifics
+from lucy.agent.guided.previous import InContext
 from lucy.agent.guided.wording import unframed
+from lucy.agent.rules.style.reply import Style
 from lucy.agent.schedules.reminders import as_wake_up, when_of
 from lucy.agent.schedules.when import UnclearTimeError, When, describe_moment, next_due, read_when
 from lucy.agent.schedules.when.moving import moved
@@ -31,12 +33,11 @@ DEFAULT_PAUSE = "in 1 day"
 
 
 class Actions:
-    def __init__(self, deps: AgentDeps, turn: TurnState, message: str, before: str) -> None:
-        """`before` is the previous exchange, which a message such as "at five" completes."""
+    def __init__(self, deps: AgentDeps, turn: TurnState, asked: InContext, style: Style) -> None:
         self._deps = deps
         self._turn = turn
-        self._message = message
-        self._before = before
+        self._message, self._before = asked.message, asked.before
+        self._worded = style.of_time
         self._context = CallContext(deps, turn)
 
     async def take(self, choice: str, given: dict[str, str]) -> Completion:
@@ -103,12 +104,13 @@ class Actions:
         values: dict[str, object] = {"result": result, "given": call.parsed()}
         if call.name == "schedule":
             own = [one for one in store.schedules.soonest() if one.event_id == self._turn.id]
-            values["when"] = as_wake_up(max(own, key=lambda one: one.id), self._now).when
+            newest = max(own, key=lambda one: one.id)
+            values["when"] = self._worded(as_wake_up(newest, self._now).when)
         elif call.name == "list_schedules":
             values |= self._listing()
         elif call.name == "pause_heartbeats":
             until = store.state().paused_until or self._now
-            values["until"] = describe_moment(for_speaker(until), self._now)
+            values["until"] = self._worded(describe_moment(for_speaker(until), self._now))
         return self._deps.prompts(f"replies/{template}", **values)
 
     def _remember(self, fact: str) -> Completion:
@@ -175,7 +177,7 @@ class Actions:
 
     def _listing(self) -> dict[str, object]:
         every = self._context.schedules()
-        listed = [(one.text, one.when) for one in every[:MOST_LISTED]]
+        listed = [(one.text, self._worded(one.when)) for one in every[:MOST_LISTED]]
         return {"reminders": listed, "more": len(every) - len(listed)}
 
     def _when(self, reminder: WakeUp) -> When:

@@ -11,10 +11,11 @@ from lucy.agent.context.preamble import Preamble
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import choices, errors, wording
 from lucy.agent.guided.examples import origins
-from lucy.agent.guided.examples.results import in_words, report
+from lucy.agent.guided.examples.results import LONGEST_REPORT, in_words, report
 from lucy.agent.guided.examples.walk import Walk
 from lucy.agent.guided.previous import InContext
 from lucy.agent.guided.requests import to_choose
+from lucy.agent.rules.style.reply import Style
 from lucy.messages import TurnState
 from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
 from lucy.model.tokens import clip
@@ -30,9 +31,11 @@ class Chooser:
         turn: TurnState,
         preamble: Preamble,
         asked: InContext,
+        style: Style,
         show: Callable[[str], None],
     ) -> None:
-        self._deps, self._turn, self._preamble, self._show = deps, turn, preamble, show
+        self._deps, self._turn, self._preamble = deps, turn, preamble
+        self._style, self._show = style, style.stream(show, style.of_reply)
         self._message, self._before = asked.message, asked.before
         self._listing = preamble.listing
 
@@ -61,6 +64,7 @@ class Chooser:
             self._listing = replace(self._listing, hinted=()).hinting(hinted, deps.budget)
         allowed = errors.remedies(steps, self.tools) or [choices.REPLY, *self.tools]
         walk = self._walk(steps) if self._turn.message.kind == "message" and not failed else None
+        rivals = [tool for tool in self.tools if walk and tool.name == walk.rival]
         if self._turn.repeats:
             allowed = [choices.REPLY]
         elif walk and (due := walk.next_call()):
@@ -68,10 +72,9 @@ class Chooser:
                 return self._ask_for([unlike], due.unlike[unlike])
             if due.is_certain and due.arguments is not None:
                 return _calling(due.tool.name, due.arguments)
-            rivals = (tool for tool in self.tools if tool.name == walk.rival)
             allowed = [due.tool] if due.is_certain else [choices.REPLY, due.tool, *rivals]
         elif walk and walk.has_gone_far_enough():
-            allowed = [choices.REPLY, *(tool for tool in self.tools if tool.name == walk.rival)]
+            allowed = [choices.REPLY, *rivals]
         elif walk and not steps:  # Lucy had to ask before the first call
             allowed = self._first_tool()
         elif walk and not self._rules and (reply := report(deps.prompts, walk.last_word())):
@@ -89,8 +92,8 @@ class Chooser:
         if is_untrue or (output.text.startswith(errors.NOT_RUN) and made):
             self._show("")
             last = made[-1]
-            said = report(deps.prompts, last["result"]) or clip(last["result"], deps.budget.message)
-            return self._reply("as_far_as", tool=last["tool"], said=said)
+            said = report(deps.prompts, last["result"]) or in_words(last["result"])
+            return self._reply("as_far_as", tool=last["tool"], said=clip(said, deps.budget.message))
         return self._reply("cannot") if promises.promised(output.text, unbacked) else output
 
     async def choose(
@@ -115,6 +118,7 @@ class Chooser:
             output = await self._deps.model.complete(replace(request, allowed=first))
         if not steps and (skill := _skill_of_made_up_file(output, self._message)):
             return _calling("skill_view", {"name": skill})
+        output = replace(output, text=self._style.of_reply(output.text))
         return await self._verified(output, tools, request.memory, steps)
 
     async def _verified(
@@ -195,7 +199,8 @@ class Chooser:
 
     def _ask_for(self, names: Sequence[str], items: Sequence[str] = ()) -> Completion:
         names = [name.removesuffix("_id") for name in names]
-        return self._reply("ask_for", names=names, items=[*map(in_words, items[:MOST_LISTED])])
+        listed = [in_words(item)[:LONGEST_REPORT] for item in items[:MOST_LISTED]]
+        return self._reply("ask_for", names=names, items=listed)
 
     def _reply(self, template: str, **values: object) -> Completion:
         return Completion(text=self._deps.prompts(f"replies/{template}", **values))

@@ -8,10 +8,11 @@ anything else          a reply in plain words, unless it promises what was not d
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from lucy.agent import promises
 from lucy.agent.context.exchanges import Exchange, exchanges
-from lucy.agent.context.preamble import Preamble, recollection
+from lucy.agent.context.preamble import Preamble
 from lucy.agent.deps import AgentDeps
 from lucy.agent.guided import (
     browsing,
@@ -26,35 +27,20 @@ from lucy.agent.guided.actions import Actions
 from lucy.agent.guided.chooser import Chooser
 from lucy.agent.guided.examples.resuming import was_asked
 from lucy.agent.guided.examples.wording import only_states
-from lucy.agent.guided.grounding import (
-    absent,
-    adds_specifics,
-    codes,
-    names,
-    subject_words,
-    without_invented_offers,
-)
+from lucy.agent.guided.grounding import codes, names
 from lucy.agent.guided.intents import likely_intents
 from lucy.agent.guided.previous import in_context
-from lucy.agent.guided.requests import to_talk
+from lucy.agent.guided.talk import Talker
 from lucy.agent.guided.tasks.chat import about_tasks
 from lucy.agent.guided.tasks.orders import Orders
 from lucy.agent.journal import Journal
+from lucy.agent.rules.style.reply import Style
 from lucy.memory.search.english import asking
 from lucy.messages import TurnState
-from lucy.model.messages import Completion, Json, Request, ToolCall, ToolSpec
+from lucy.model.messages import Completion, Json, ToolCall, ToolSpec
 
 ON_THE_SUBJECT = 9  # a memory's score, above which a question is surely about the user's life
 UNDECIDED = 4  # a message that may be more kinds of request than this is like none of them
-# A reply that promises one of these shows what the user wanted, so it is done instead.
-_KEEPING = {
-    "remind": choices.REMIND,
-    "cancel": choices.CANCEL,
-    "pause": choices.PAUSE,
-    "save": choices.SAVE,
-    "note": choices.SAVE,
-    "erase": choices.ERASE,
-}
 
 
 class Guide:
@@ -73,9 +59,10 @@ class Guide:
         said = deps.budget.excerpt(preamble.question, deps.budget.message)
         whole = in_context(deps, turn.id, said)
         self._message, self._question, self._before = whole.message, whole.question, whole.before
-        self._chooser = Chooser(deps, turn, preamble, whole, show)
-        self._show = show
-        self._actions = Actions(deps, turn, self._message, self._before)
+        self._style = style = Style(deps.experience.all_rules(), self._message)
+        self._chooser = Chooser(deps, turn, preamble, whole, style, show)
+        self._talker = Talker(deps, turn, preamble, whole, style, show)
+        self._actions = Actions(deps, turn, whole, style)
         self._was_read = False
         # A step that has left the context is remembered, or a long job would begin again.
         evicted = deps.store.window.entries(evicted=True) if turn.steps else []
@@ -94,7 +81,7 @@ class Guide:
         if not steps and (ready := await self._without_choosing()):
             return ready
         if self._turn.message.kind == "message" and (browsed := await self._browse(steps)):
-            return browsed
+            return self._styled(browsed)
         if self._turn.message.kind == "message" and (tools := self._chooser.to_begin_with(steps)):
             # Offered a reply here, it would say that the job is done, as the example's answer does.
             return await self._follow([choices.CHAT], tools, steps)
@@ -108,7 +95,7 @@ class Guide:
             return moved
         if recounted := await recounting.answer(self._deps, self._turn, self._message):
             text, self._preamble.recalled = recounted
-            return Completion(text=text)
+            return self._styled(Completion(text=text))
         likely = await self._shortlist()
         if (skill := self._preamble.listing.likely_skill) and likely[0] in choices.OPEN:
             return Completion(calls=(ToolCall("", "skill_view", json.dumps({"name": skill})),))
@@ -146,7 +133,7 @@ class Guide:
         likely = await self._shortlist()
         if of_file := await files.answer(deps, turn, self._message, likely[0]):
             answer, self._preamble.recalled = of_file
-            return answer
+            return self._styled(answer)
         orders = Orders(self._message)  # a question about a page sounds like an order to watch it
         is_clear = orders.watches_page if orders.links else len(likely) == 1
         is_task = likely[0] is choices.TASK and is_clear and not deps.is_guests
@@ -167,6 +154,8 @@ class Guide:
         by_name = {one.name: one for one in deps.budget.tools}
         intents = await likely_intents(index.embedder, message, guest=deps.is_guests)
         likely = [by_name[name] for name in intents]
+        if choices.LIST in likely and only_states(message):  # such as "Mina's coat is ready"
+            likely = [one for one in likely if one is not choices.LIST] or [choices.CHAT]
         if not likely or any(one not in choices.OPEN for one in likely):
             return likely or list(deps.budget.tools)
         if likely[0] is choices.BUSINESS:  # offered free talk instead, it would invent a policy
@@ -195,7 +184,9 @@ class Guide:
 
     async def _take(self, choice: ToolSpec, given: Json) -> Completion:
         if choice in choices.TALK:
-            return await self._talk(asks=choice is choices.GENERAL or asking(self._message) > 0)
+            asks = choice is choices.GENERAL or asking(self._message) > 0
+            said = await self._talker.talk(asks=asks, was_read=self._was_read)
+            return said if isinstance(said, Completion) else await self._follow([said], ())
         if choice in choices.FROM_MEMORY:
             answer = None if self._was_read else await self._read()
             return answer or self._reply("not_told")
@@ -212,60 +203,7 @@ class Guide:
         answer, self._preamble.recalled = await reading.answer(
             self._deps, self._turn, self._question
         )
-        return Completion(text=answer) if answer else None
-
-    async def _talk(self, *, asks: bool) -> Completion:
-        deps, turn = self._deps, self._turn
-        if asks:  # shown beside mere news, a memory gets mixed up with it
-            self._preamble.recalled = await recollection(deps, self._message, turn.id)
-        now = self._preamble.situation if wording.is_about_time(self._message) else ""
-        notes = deps.prompts("guided/notes", lines=self._preamble.recalled.lines)
-        beside = "\n".join(filter(None, [now, *self._preamble.lessons.lines, notes]))
-        context = deps.context(self._preamble.listing, turn, beside).request
-        request = to_talk(deps, context, follows_on=bool(self._before))
-        if turn.message.kind == "schedule":
-            return await self._pass_reminder_on(request)
-        if self._was_read:
-            return await self._talk_after_reading(request)
-        output = await promises.complete_checked(deps.model, request, self._show, promises.KINDS)
-        if not (kind := promises.promised(output.text, promises.KINDS)):
-            return self._grounded(output, request)
-        if (
-            kind in _KEEPING
-            and turn.message.kind == "message"
-            and not wording.wants_advice(self._message)
-        ):
-            return await self._follow([_KEEPING[kind]], ())
-        rest = promises.before_any_promise(output.text) if kind != "outside" else ""
-        return Completion(text=rest) if rest else self._reply("cannot")
-
-    async def _talk_after_reading(self, request: Request) -> Completion:
-        """Memory held no answer, so a name or a number that is given as the user's is invented."""
-        output = await self._deps.model.complete(request)
-        shown = "\n".join([request.memory, *(message.text for message in request.messages)])
-        is_theirs = wording.tells_of_the_user(output.text) or wording.takes_as_known(self._message)
-        invented = is_theirs and adds_specifics(output.text, shown)
-        if invented or promises.promised(output.text, promises.KINDS):
-            return self._reply("not_told")
-        return self._grounded(output, request)
-
-    def _grounded(self, output: Completion, request: Request) -> Completion:
-        """Even in small talk, it would tell a customer that the shop is closed."""
-        shown = f"{request.memory}\n{request.messages[-1].text}"
-        kept = without_invented_offers(output.text, shown)
-        if not self._deps.memory.template or kept == output.text.strip():
-            return output
-        self._show("")
-        return Completion(text=kept) if kept else self._reply("not_told")
-
-    async def _pass_reminder_on(self, request: Request) -> Completion:
-        """It must get through, whatever the model makes of it."""
-        output = await self._deps.model.complete(request)
-        wanted = subject_words(self._message.split(": ", 1)[-1])
-        lost = len(absent(wanted, output.text)) > len(wanted) / 2
-        if lost or not output.text or promises.promised(output.text, promises.KINDS):
-            return Completion(text=self._message.strip("[]"))
-        return output
+        return self._styled(Completion(text=answer)) if answer else None
 
     def _only_tells(self) -> bool:
         """Offered a tool that has nothing to do with it, it would look the user's child up."""
@@ -293,6 +231,9 @@ class Guide:
         own = 1 if self._turn.record_id else 0
         named = (*names(self._message), *codes(self._message))
         return any(len(keywords.holding(name)) > own for name in named)
+
+    def _styled(self, output: Completion) -> Completion:
+        return replace(output, text=self._style.of_reply(output.text))
 
     def _reply(self, template: str) -> Completion:
         return Completion(text=self._deps.prompts(f"replies/{template}"))

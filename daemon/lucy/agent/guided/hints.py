@@ -43,8 +43,10 @@ async def hints_for(
     """A small model follows steps whether or not they apply, and overlooks a list."""
     likeness = await likeness_of(deps.catalogue, query, listing.optional_tools)
     likely = [tool.name for tool, like in likeness if like >= LIKELY][:MOST_LIKELY]
+    skills = await likeness_of(deps.catalogue, query, listing.skills)
+    of_skills = [example for skill, _ in skills[:MOST_SKILLS] for example in examples_in(skill)]
     intents = []
-    if deps.experience.has_lessons():
+    if of_skills or deps.experience.has_lessons():
         intents = await likely_intents(deps.memory.index.embedder, message, guest=deps.is_guests)
     withheld = {tool.name for tool in listing.optional_tools if tool.origin == "code"}
     if withheld and not is_begun and may_order(message, "", intents):  # each changes something
@@ -55,14 +57,13 @@ async def hints_for(
         is_lookup = any(looks_up(message, name, lesson.tools) for name in asked)
         return is_lookup or may_order(message, lesson.task, intents)
 
-    skills = await likeness_of(deps.catalogue, query, listing.skills)
     shown = await lessons_for(
         query,
         deps.experience,
         deps.budget,
         Tools(tools.all - withheld, next(iter(likely), None)),
         applies,
-        [example for skill, _ in skills[:MOST_SKILLS] for example in examples_in(skill)],
+        of_skills,
     )
     skill = _likely_skill(deps, shown, skills)
     if not shown.has_steps:  # the owner may have shown that such a question is an order

@@ -1,7 +1,8 @@
 """Whether a message corrects the agent, told from its words alone.
 
 It is a logistic regression, fitted to config/corrections/, with config/intents/ as ordinary talk.
-It needs no embedder, and so works while one is missing or slow.
+It needs no embedder, and so works while one is missing or slow. `likeness_to_rules` is a second
+opinion from the message's meaning, for where no capable model gives one.
 """
 
 import os
@@ -14,13 +15,12 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-from numpy.typing import NDArray
 
+from lucy.agent.classifier import Examples, Floats, scores_of
 from lucy.agent.rules import wording
 from lucy.home import shipped
+from lucy.model.embeddings import Embedder
 from lucy.store.sqlite.folding import as_words
-
-Floats = NDArray[np.float32]
 
 # A rule from now on, a complaint about one answer, the withdrawal of a rule, and all else.
 KINDS = RULE, ONCE, UNDO, OTHER = "rule", "once", "undo", "other"
@@ -33,6 +33,16 @@ def guess(text: str, weights: Floats) -> dict[str, float]:
     """The chance of each kind."""
     odds = np.exp(weights[_slots(text)].sum(axis=0, dtype=float))
     return dict(zip(KINDS, (odds / odds.sum()).tolist(), strict=True))
+
+
+async def likeness_to_rules(embedder: Embedder, text: str) -> float | None:
+    """From about 0 to about 1, or None if there is no telling."""
+    (scores,) = await scores_of(embedder, _rules_and_others, [text])
+    return scores.get(RULE)
+
+
+def _rules_and_others() -> Examples:
+    return [(RULE if kind == RULE else OTHER, text) for kind, text, _ in examples()]
 
 
 @cache

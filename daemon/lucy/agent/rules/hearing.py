@@ -1,7 +1,7 @@
 """Reading a message of the owner's as a correction, before it is answered.
 
 A guess from its words lets nearly every message pass at no cost. A capable model decides about the
-rest, and for a small model the guess stands. Either way, a rule is in the owner's own words.
+rest, and for a small model their meaning does. Either way, a rule is in the owner's own words.
 """
 
 import re
@@ -12,7 +12,8 @@ from anyio.to_thread import run_sync
 
 from lucy.agent.deps import AgentDeps
 from lucy.agent.rules import wording
-from lucy.agent.rules.guess import KINDS, ONCE, OTHER, RULE, UNDO, fitted, guess
+from lucy.agent.rules.guess import KINDS, ONCE, OTHER, RULE, UNDO, fitted, guess, likeness_to_rules
+from lucy.agent.rules.style.wishes import wishes_in
 from lucy.logs import log
 from lucy.memory.lessons import LONGEST_RULE
 from lucy.messages import TurnState
@@ -49,6 +50,9 @@ async def heed(deps: AgentDeps, turn: TurnState, message: str) -> Correction | N
         return None
     before, rules = _last_answered(deps, turn), deps.store.lessons.all(["rule"], IN_USE)
     judged = None if deps.budget.small else await _ask(deps, correction, before, rules)
+    if not judged:
+        likeness = await likeness_to_rules(deps.memory.index.embedder, correction.words)
+        correction, _ = read(said, likeness)
     if not judged and correction.kind == ONCE and before and _has_asked(deps, before):
         return None  # "no, the blue one" may only be the answer
     correction = judged or replace(correction, ends=_ended_by(correction, before, rules))
@@ -71,18 +75,23 @@ async def heed(deps: AgentDeps, turn: TurnState, message: str) -> Correction | N
     return replace(correction, is_retried=is_retried) if is_change else None
 
 
-def read(said: str) -> tuple[Correction, float]:
-    """What the words alone suggest, and the chance that they are any kind of correction."""
+def read(said: str, likeness: float | None = None) -> tuple[Correction, float]:
+    """What the words suggest, and the chance that they are any kind of correction.
+
+    A `likeness` to known rules counts as much as the words do.
+    """
     weights, parts = fitted(), wording.sentences(said)
     kept = [one for one in parts if guess(one, weights)[OTHER] < ASIDE] or parts
     words = " ".join(kept)
     chances = guess(words, weights)
+    if likeness is not None:
+        chances[RULE] = (chances[RULE] + likeness) / 2
     if wording.is_plainly_a_rule(words) and chances[UNDO] < LIKELY:
         chances = dict.fromkeys(KINDS, 0.0) | {RULE: 1.0}
-    kind = max(KINDS, key=chances.__getitem__)
+    kind = RULE if chances[RULE] >= LIKELY else max(KINDS, key=chances.__getitem__)
     if kind == RULE and {"rule", "withdraws"} <= wording.cues(words, "signs"):
         kind, chances[UNDO] = UNDO, chances[RULE]
-    elif kind == RULE and wording.cannot_be_a_rule(words):
+    elif kind == RULE and wording.cannot_be_a_rule(words, names_a_form=bool(wishes_in([words]))):
         kind = OTHER
     correction = Correction(
         kind=kind if chances[kind] >= LIKELY else OTHER,

@@ -137,7 +137,7 @@ def is_plainly_a_rule(text: str) -> bool:
     return bool(is_unending or is_repeated or ("future" in signs and forms))
 
 
-def cannot_be_a_rule(text: str) -> bool:
+def cannot_be_a_rule(text: str, *, names_a_form: bool) -> bool:
     """It is for one time or for set times, or it only asks or tells something."""
     signs = cues(text, "signs")
     if signs & {"timed", "once", "reported"} and not signs & {"future", "you"}:
@@ -148,7 +148,7 @@ def cannot_be_a_rule(text: str) -> bool:
         return True
     if text.endswith("?") and not _ASKS_A_FAVOUR.search(fold(text)):
         return True
-    if orders(text):
+    if names_a_form or orders(text):
         return False
     if signs & {"own_habit", "self"}:
         return not (signs & {"you", "liking", "speech", "habit"} or cues(text, "matters"))

@@ -81,8 +81,9 @@ def tell_apart(words: set[str], items: Sequence[str]) -> bool:
     return any(absent(plain, item) for item in items)
 
 
-def in_words(item: str) -> str:
-    return re.sub(r'[][{}"]', "", item).strip(" ,;\n-*")[:LONGEST_REPORT]
+def in_words(text: str) -> str:
+    """Without the marks of JSON or of a list."""
+    return re.sub(r'[][{}"]', "", text).strip(" ,;\n-*")
 
 
 def only_repeats(example: Lesson) -> bool:
