@@ -10,13 +10,15 @@ from anyio.to_thread import run_sync
 from click.testing import CliRunner
 from skills_ref import validate
 
+from lucy.agent.guided.hints import examples_in
 from lucy.cli.skills import skills
 from lucy.learning.evolve.edits import Edit, apply
 from lucy.learning.evolve.evolution import split
 from lucy.learning.practice.suite import Task, read_suite
 from lucy.memory.cause import Cause
-from lucy.memory.skills import Draft, Skill
-from lucy.memory.skills.examples import EXAMPLES, examples_in
+from lucy.memory.skills import Draft
+from lucy.memory.skills.examples import EXAMPLES
+from lucy.memory.skills.skill import read_skill
 from tests.support.daemon import RpcError, until
 from tests.support.provider import Reply
 from tests.support.skills import write_skill
@@ -313,5 +315,9 @@ def test_a_skills_examples_are_read_as_an_editor_saves_them(tmp_path):
     line = json.dumps({"task": "Greet Zoë.", "steps": [call], "answer": "Hi."}, ensure_ascii=False)
     text = f'\ufeff{line}\r\n\r\nMore of them\r\n{{"steps": []}}\r\n{line}'
     (tmp_path / EXAMPLES).write_bytes(text.encode())
-    found = examples_in(Skill("greet", "Greets.", tmp_path, "home"))
+    (tmp_path / "SKILL.md").write_text("---\nname: greet\ndescription: Greets.\n---\nBow.")
+    skill = read_skill(tmp_path / "SKILL.md", "home")
+    broken, lacking = (one for one in skill.problems if EXAMPLES in one)
+    assert "Line 3" in broken and "Line 4" in lacking and "task: Field required" in lacking
+    found = examples_in(skill)
     assert [(one.cue, one.tools) for one in found] == [("Greet Zoë.", ["bow"])] * 2

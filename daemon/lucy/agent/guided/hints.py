@@ -19,7 +19,7 @@ from lucy.agent.guided.intents import likely_intents
 from lucy.memory.experience import Tools
 from lucy.memory.search.query import Query
 from lucy.memory.skills import Skill
-from lucy.memory.skills.examples import examples_in
+from lucy.memory.skills.examples import read_examples
 from lucy.store.rows import Lesson
 from lucy.toolbox.bound_tool import BoundTool
 from lucy.toolbox.toolbox import unwrapped
@@ -78,6 +78,20 @@ async def hints_for(
         hinted += [tool.spec for tool in others if tool in listing.unlisted_tools]
     listing = replace(listing, likely_skill=skill, likely_tools=likely, withheld=withheld)
     return shown, listing.hinting(hinted, deps.budget), text
+
+
+def examples_in(skill: Skill) -> list[Lesson]:
+    """As lessons that are not stored."""
+    return [
+        Lesson(
+            kind="example",
+            title=one.task,
+            text="",
+            cue=one.cue or one.task,
+            details=one.model_dump() | {"skill": skill.name},
+        )
+        for one in read_examples(skill.folder)[0]
+    ]
 
 
 def _going_too_far(deps: AgentDeps, message: str) -> set[str]:

@@ -17,7 +17,7 @@ from lucy.learning.practice.runs import Run, Setup
 from lucy.learning.practice.suite import Task
 from lucy.learning.routines.routine import Trace, routine_of, worked
 from lucy.learning.transient_failures import without_transient_failures
-from lucy.memory.skills.examples import EXAMPLES, as_line
+from lucy.memory.skills.examples import EXAMPLES, Example
 from lucy.memory.skills.files import MAIN
 from lucy.model.tokens import clip
 from lucy.store.rows import Episode
@@ -150,4 +150,7 @@ def _shown_how(trial: Trial, passing: Episode) -> list[Edit]:
     learner, routine = trial.runner.learner, routine_of([Trace.of(passing)])
     steps = Edit(new=learner.asker.prompts("learning/evolve/procedure", routine=routine))
     example = learner.distiller.as_example(passing)
-    return [steps, Edit(file=EXAMPLES, new=as_line(example))] if example else [steps]
+    if not example:
+        return [steps]
+    line = Example(**example.details, cue=example.cue).model_dump_json()
+    return [steps, Edit(file=EXAMPLES, new=line)]

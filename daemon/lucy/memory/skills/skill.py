@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from lucy.errors import InvalidInputError
 from lucy.memory.skills import files, front_matter
+from lucy.memory.skills.examples import read_examples
 
 LONGEST_NAME = 64
 LONGEST_DESCRIPTION = 1024
@@ -87,6 +88,7 @@ def _read(path: Path, origin: Origin) -> Skill:
         problems.append(f"The name {given[:80]!r} is read as {name}. {NAME_RULE}")
     elif name != unicodedata.normalize("NFKC", folder.name):
         problems.append(f"Its folder, {folder.name!r}, should be named {name}.")
+    problems += read_examples(folder)[1]
     return Skill(name, description, folder, origin, problems=tuple(problems))
 
 
