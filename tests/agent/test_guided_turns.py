@@ -394,3 +394,24 @@ async def test_a_statement_is_not_taken_for_a_question_about_reminders(lucy, pro
     provider.default, provider.aside = chosen("list_reminders"), "Good."
     for news in ("Priya's sari is finished", "The list is done"):
         assert "reminders" not in "".join(await lucy.send(news))
+
+
+@pytest.mark.meaning
+async def test_small_talk_is_offered_no_plug_in_and_a_call_has_no_thought(
+    start, provider, add_tools
+):
+    @tool
+    def get_weather(city: str) -> str:
+        """Get the weather forecast for a city."""
+        return "Sunny."
+
+    add_tools(get_weather)
+    provider.default, provider.aside = chosen("send_message", message="Sunny."), "I see."
+    async with start() as lucy:
+        for talk in ("Hello", "I hate long meetings."):
+            assert await lucy.send(talk) == ["I see."]
+        assert not provider.turns
+        provider.script(chosen("get_weather", city="Oslo"))
+        await lucy.send("What's the weather in Oslo?")
+    asked = provider.turns[0]
+    assert "get_weather" in offered(asked) and "thought" not in str(asked.body["response_format"])

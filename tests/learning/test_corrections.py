@@ -53,6 +53,8 @@ def kind_of(message):
         ("other", "Never Let Me Go was wonderful"),
         ("other", "never saw that coming"),
         ("other", "Always nice to talk to you"),
+        ("other", "Always a pleasure talking to you."),
+        ("other", "My kid won't stop calling me dude."),
         ("other", "Put it in bullet points"),
         ("other", "Use a formal tone in the letter to the bank"),
         ("other", "remind me every day to never skip lunch"),
@@ -73,11 +75,13 @@ def test_only_the_owners_own_lasting_words_make_a_rule(kind, message):
     ("new", "old", "replaces"),
     [
         ("go back to imperial", "always use metric", True),
+        ("give weights in lbs", "use kilometres", False),
+        ("switch to Fahrenheit, but keep the kilometres", "always use metric", False),
         ("answer in English from now on", "Antworte immer auf Deutsch.", True),
         ("you can use emoji again", "no emojis", True),
         ("no need to check the diary first any more", "next time check the diary first", True),
         ("From now on call me Sam", "From now on call me Ishmael", True),
-        ("From here on out, use miles", "always use metric", True),
+        ("From here on out, use miles", "always use kilometres", True),
         ("for running, use miles", "always use metric", False),
         ("always use Fahrenheit", "always use metric", False),
         ("answer in English", "keep it short, and answer in German", False),
@@ -177,6 +181,31 @@ async def test_a_small_model_is_not_asked_and_sees_rules_after_the_message(start
         assert "imperial" not in asked.text
         kept, answer = await lucy.send("From now on call me Sam. How tall is a giraffe?")
         assert "“From now on call me Sam.”" in kept and answer == "About 5 metres."
+
+
+@pytest.mark.parametrize(
+    ("message", "left"),
+    [
+        ("I'm not vegan any more, you can drop that rule.", ["landlord", "peanuts"]),
+        ("I am no longer vegan", ["landlord", "peanuts"]),
+        ("Landlord emails can be in English again.", ["vegan", "peanuts"]),
+        ("I can never eat peanuts or shellfish again", ["vegan", "landlord", "peanuts"]),
+        ("I can't eat peanuts or shellfish again", ["vegan", "landlord", "peanuts"]),
+        ("I'm not hungry any more", ["vegan", "landlord", "peanuts"]),
+    ],
+)
+async def test_a_rule_is_lifted_in_other_words_but_not_by_a_remark(start, provider, message, left):
+    kept = {
+        "vegan": "I'm vegan, so never suggest meat.",
+        "landlord": "Whenever you draft an email to my landlord, write it in French.",
+        "peanuts": "Never suggest peanuts or shellfish.",
+    }
+    provider.default, provider.aside = chosen("chat"), "I see."
+    async with start(background__learning=True, model__tool_mode="guided") as lucy:
+        for text in kept.values():
+            (await lucy.agent()).memory.lessons.keep_rule("", text, 0, [])
+        await lucy.send(message)
+        assert {*await rules(lucy)} & {*kept.values()} == {kept[name] for name in left}
 
 
 async def test_rules_are_the_owners_alone_and_outlast_disuse_but_not_forgetting(start, provider):

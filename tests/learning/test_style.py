@@ -71,6 +71,14 @@ def test_the_newest_rule_decides_and_an_exception_leaves_its_matter_to_the_model
         (METRIC, "It boils at 212°F, or 100°C.", "It boils at 100°C."),
         (METRIC, "The Sun is 93 million miles away.", "The Sun is 150 million km away."),
         (METRIC, "It grew in 2010 to 50 miles.", "It grew in 2010 to 80 km."),
+        (METRIC, "It is -4°F, or soon 9°F warmer.", "It is -20°C, or soon 5°C warmer."),
+        (METRIC, "It rose by 9°F. It is 50°F.", "It rose by 9°F. It is 10°C."),
+        (METRIC, "It is 12 lb 8 oz.", "It is 5.67 kg."),
+        (
+            "Write dates as DD.MM.YYYY",
+            "On March 4, 2027 or 2027-02-03.",
+            "On 04.03.2027 or 03.02.2027.",
+        ),
         (IMPERIAL, "Bake 2 kg at 180C.", "Bake 4.4 lb at 356°F."),
         (
             "24-hour times",
@@ -80,7 +88,7 @@ def test_the_newest_rule_decides_and_an_exception_leaves_its_matter_to_the_model
         ("24-hour times", "Come at 9 or 10 p.m. on Friday.", "Come at 21:00 or 22:00 on Friday."),
         ("use am/pm", "It runs from 09:00 to 17:30.", "It runs from 9:00 am to 5:30 pm."),
         ("day first", "It was July 20th, 1969.", "It was 20 July 1969."),
-        ("use mm/dd/yyyy", "It was the 4th of July 1776.", "It was July 4, 1776."),
+        ("use mm/dd/yyyy", "It was the 4th of July 1776.", "It was 07/04/1776."),
         ("ISO dates", "It was July 20, 1969.", "It was 1969-07-20."),
         ("no emojis or exclamation marks", "Well done! 👍🏽 5! is 120.", "Well done. 5! is 120."),
         ("one sentence max", "Dr. Who is a show. It is old.", "Dr. Who is a show."),
@@ -96,7 +104,8 @@ def test_a_reply_is_put_into_the_form(rule, written, said):
     [
         (METRIC, "It costs 20 pounds, for seat 12F and a 55-inch screen."),
         (METRIC, "It does 30 miles per gallon, for 1 1/2 miles."),
-        (METRIC, "It is 10°F warmer."),
+        (METRIC, "It rose by 10°F."),
+        (METRIC, "Its weight is small, and the fee is 15 pounds."),
         (METRIC, "You weigh 11 stone 4 pounds."),
         (METRIC, 'Play "500 miles", or run `walk 5 miles`.'),
         (IMPERIAL, "Der Rhein ist 1.233 km lang, und das ist viel."),
@@ -113,6 +122,7 @@ def test_what_only_looks_like_another_form_stays(rule, written):
 def test_a_rule_gives_way_to_what_the_message_asks_for():
     written = "It is 26 miles. It is hard."
     assert Style([METRIC], "How long is it in miles?").of_talk(written) == written
+    assert Style([METRIC], "What is 350 Fahrenheit in Celsius?").gives_way
     assert Style(["one sentence max"], "Explain it in detail.").of_talk(written) == written
 
 

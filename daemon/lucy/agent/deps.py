@@ -16,6 +16,7 @@ from lucy.agent.handovers import Handovers
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
 from lucy.agent.people import rights_of
+from lucy.agent.rules.style.reply import Style
 from lucy.agent.schedules.reminders import Reminders
 from lucy.agent.tasks.board import Tasks
 from lucy.agent.tasks.progress import Progress
@@ -164,11 +165,13 @@ class AgentDeps:
         skills = self.memory.skills.all() if any(t.name == "skill_view" for t in tools) else ()
         return standing_listing(self.budget, tools, skills, self.settings.tools.always)
 
-    def rules(self) -> str:
-        """Those of the owner's that are always shown."""
+    def rules(self, message: str = "") -> str:
+        """Those of the owner's that are always shown. A small model puts them above a message."""
         rules, _ = self.experience.rules(self.budget.rules)
-        template = "guided/rules" if self.budget.small else "rules/standing"
-        return self.prompts(template, rules=rules) if rules else ""
+        if rules and self.budget.small:
+            gives_way = Style(rules[::-1], message).gives_way
+            return self.prompts("guided/rules", rules=rules, gives_way=gives_way)
+        return self.prompts("rules/standing", rules=rules) if rules else ""
 
     def context(
         self,
@@ -196,7 +199,7 @@ class AgentDeps:
             entries=entries,
             pictures=pictures_in(self.store, entries, turn.withheld if turn else ()),
             guidelines=[text for _, text in self.experience.guidelines()],
-            rules=self.rules(),
+            rules=self.rules(turn.message.text if turn and self.budget.small else ""),
             example=example,
             listing=listing or self.listing(),
             asking=turn.record_id if turn else None,

@@ -50,6 +50,7 @@ class ToolListing:
     hinted: Sequence[ToolSpec] = ()  # not in the head, yet to be called by name
     likely_skill: str | None = None  # which the daemon opens for a guided model
     likely_tools: Sequence[str] = ()  # which such a model is offered beside an example's own
+    is_like_a_tool: bool = False  # the message is, however faintly, like one of the owner's
     withheld: Collection[str] = ()  # which it may not call
 
     def hinting(self, tools: Sequence[ToolSpec], budget: TokenBudget) -> "ToolListing":

@@ -19,6 +19,7 @@ from lucy.agent.rules.style.reply import Style
 from lucy.messages import TurnState
 from lucy.model.messages import Completion, Json, Message, Request, ToolCall, ToolSpec
 from lucy.model.tokens import clip
+from lucy.toolbox.functions import THOUGHT
 
 LONGEST_CHOSEN_FROM = 200  # tokens of a message; a paste need not be read twice
 MOST_LISTED = 10
@@ -172,7 +173,7 @@ class Chooser:
         shown = deps.context(self._listing, self._turn, beside, example, alone=alone)
         # All are listed whichever may be called, so that the start of the request stays cached.
         offered = {tool.name: tool for tool in tools}
-        beyond = [offered.pop(tool.name, tool) for tool in self.tools]
+        beyond = [_thoughtless(offered.pop(tool.name, tool)) for tool in self.tools]
         request = to_choose(deps, shown.request, self._listing)
         request = replace(request, tools=[*offered.values(), *beyond], hinted=(), allowed=allowed)
         if not (is_beat or self.tools) and len(request.messages) == 1:
@@ -211,6 +212,14 @@ def _skill_of_made_up_file(output: Completion, message: str) -> str | None:
     opened = (call.parsed() or {} for call in output.calls if call.name == "skill_view")
     guessed = (one for one in opened if one.get("file") and str(one["file"]) not in message)
     return next((one.get("name") for one in guessed), None)
+
+
+def _thoughtless(tool: ToolSpec) -> ToolSpec:
+    """Given a `thought` to write, it makes up the result there, and then reports that."""
+    properties = {
+        name: one for name, one in tool.parameters["properties"].items() if name != THOUGHT
+    }
+    return replace(tool, parameters=tool.parameters | {"properties": properties})
 
 
 def _calling(tool: str, arguments: Json) -> Completion:

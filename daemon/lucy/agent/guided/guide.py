@@ -115,7 +115,7 @@ class Guide:
         if wording.only_closes(self._message):
             is_given_up = was_asked(self._deps, self._turn.id)  # and it is no reminder that ends
             return await self._follow([choices.CHAT] if is_given_up else likely, ())
-        return await self._follow(likely, () if self._only_tells() else self._chooser.tools)
+        return await self._follow(likely, () if self._only_tells(likely) else self._chooser.tools)
 
     async def _without_choosing(self) -> Completion | None:
         deps, turn = self._deps, self._turn
@@ -205,11 +205,15 @@ class Guide:
         )
         return self._styled(Completion(text=answer)) if answer else None
 
-    def _only_tells(self) -> bool:
-        """Offered a tool that has nothing to do with it, it would look the user's child up."""
-        preamble = self._preamble
-        is_for_a_tool = self._before or preamble.listing.likely_tools or preamble.lessons.has_steps
-        return only_states(self._message) and not is_for_a_tool
+    def _only_tells(self, likely: Sequence[ToolSpec]) -> bool:
+        """Offered a tool that has no bearing on it, it would answer "Hello" with the weather."""
+        listing = self._preamble.listing
+        if self._before or self._preamble.lessons.has_steps:
+            return False
+        is_talk = likely[0] is choices.CHAT and all(one in choices.TELLING for one in likely)
+        if is_talk and not (listing.is_like_a_tool or listing.likely_skill):
+            return True
+        return only_states(self._message) and not listing.likely_tools
 
     def _is_like_the_example(self) -> bool:
         example, likeliest = self._preamble.lessons.acted, self._preamble.listing.likely_tools[:1]

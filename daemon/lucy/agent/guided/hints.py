@@ -28,6 +28,7 @@ from lucy.toolbox.web.addresses import links_in
 MOST_LIKELY = 2
 MOST_SKILLS = 5  # whose examples are compared with a message
 POINTED_OUT = 0.5  # how alike a description must be
+FAINTLY = 0.2  # likewise, for small talk to be offered tools
 ASKED_OF = 0.4  # likewise, for a question to be taken to an example's lookup
 
 
@@ -76,7 +77,13 @@ async def hints_for(
     if best and best[0].origin in OWNERS:  # its arguments may have to come from other tools
         others = (t for t, like in likeness if like >= POSSIBLE and t.origin in OWNERS)
         hinted += [tool.spec for tool in others if tool in listing.unlisted_tools]
-    listing = replace(listing, likely_skill=skill, likely_tools=likely, withheld=withheld)
+    listing = replace(
+        listing,
+        likely_skill=skill,
+        likely_tools=likely,
+        is_like_a_tool=any(t.origin in OWNERS and like >= FAINTLY for t, like in likeness),
+        withheld=withheld,
+    )
     return shown, listing.hinting(hinted, deps.budget), text
 
 

@@ -46,13 +46,19 @@ async def heed(deps: AgentDeps, turn: TurnState, message: str) -> Correction | N
     if not fitted.cache_info().currsize:
         await run_sync(fitted)
     correction, chance = read(said)
-    if chance < WORTH_ASKING:
+    if chance < WORTH_ASKING and not wording.may_lift(said):
         return None
-    before, rules = _last_answered(deps, turn), deps.store.lessons.all(["rule"], IN_USE)
+    rules = deps.store.lessons.all(["rule"], IN_USE)
+    lifted = [rule for rule in rules if wording.lifted_by(said, rule.text)]
+    if chance < WORTH_ASKING and not lifted:
+        return None
+    before = _last_answered(deps, turn)
     judged = None if deps.budget.small else await _ask(deps, correction, before, rules)
     if not judged:
         likeness = await likeness_to_rules(deps.memory.index.embedder, correction.words)
         correction, _ = read(said, likeness)
+    if not judged and len(lifted) == 1:
+        judged = replace(correction, kind=UNDO, ends=lifted)
     if not judged and correction.kind == ONCE and before and _has_asked(deps, before):
         return None  # "no, the blue one" may only be the answer
     correction = judged or replace(correction, ends=_ended_by(correction, before, rules))

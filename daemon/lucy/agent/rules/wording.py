@@ -5,6 +5,7 @@ import tomllib
 from functools import cache
 
 from lucy.agent.guided.grounding import absent, subject_words
+from lucy.agent.rules.style.forms import matters_in
 from lucy.home import shipped
 from lucy.store.sqlite.folding import UNSPACED, fold
 
@@ -39,10 +40,16 @@ _SAID_BEFORE = re.compile(r"\bi(?:'ve| have)? (?:already )?(?:told you|keep tell
 # These begin as an order would: "Never Let Me Go is a good book", "always nice to see you".
 _TITLE = re.compile(r"(?:Always|Never|Stop|Don't|Call)(?: me)?(?: [A-Z][\w'-]*)+ (?:is|was)\b")
 _REMARK = re.compile(
-    r"(?:always|never) (?:\w+ (?:is|was)|gonna|going|saw|seen|felt|met|made|did|done|went|gone"
+    r"(?:always|never) (?:an?|\w+ (?:is|was)|gonna|going|saw|seen|felt|met|made|did|done|went|gone"
     r"|said|told|took|came|found|gave|ate|known|was|could|would|nice|good|great|lovely|happy"
     r"|glad|fun|busy|late|ready|better|easy)\b"
 )
+_OF_ANOTHER = re.compile(r"(?:my|our|he|she|they) (?:(?!should|must|need)[^,.;!])*[.!]*")
+_ALLOWS = re.compile(
+    r"^(?!.*(?:n['\u2019]t\b|\b(?:no|not|never|if|when|wish|hope)\b))"
+    r".*(?:\w (?:can|you may) .*\bagain\b|\b(?:is|are) (?:fine|ok|okay|allowed) (?:now|again))"
+)
+_NO_LONGER = re.compile(r"\bi(?:'?m| am) (?:no longer (?:an? )?(\w+)|not (?:an? )?(\w+) any ?more)")
 _THIS_JOB = re.compile(
     r"\b(?:put|make|say|write|rewrite|redo|give me) (?:it|that|this)\b"
     r"|\b(?:in|for|on|of) (?:the|that) (?:\w+ )?(?:letter|e?-?mail|draft|essay|report|poem|story)\b"
@@ -150,6 +157,8 @@ def cannot_be_a_rule(text: str, *, names_a_form: bool) -> bool:
         return True
     if names_a_form or orders(text):
         return False
+    if _OF_ANOTHER.fullmatch(fold(text)) and not signs & {"you", "please", "future"}:
+        return True
     if signs & {"own_habit", "self"}:
         return not (signs & {"you", "liking", "speech", "habit"} or cues(text, "matters"))
     return not (signs & _PRESSING or cues(text, "matters") - {"currency", "units", "temperature"})
@@ -174,8 +183,25 @@ def replaces(new: str, old: str) -> bool:
         return True
     here, there = _scope(new), _scope(old)
     is_same_scope = here == there or absent(here, " ".join(there)) != here
-    says_more = cues(old, "matters") - cues(new, "matters")
+    named, renamed = matters_in(fold(old)), matters_in(fold(new))
+    says_more = cues(old, "matters") - cues(new, "matters") or (renamed and named - renamed)
     return is_on_the_same_matter(new, old) and is_same_scope and not says_more
+
+
+def may_lift(text: str) -> bool:
+    is_of_a_rule = {"rule", "withdraws"} <= cues(text, "signs") and orders(text)
+    return bool(is_of_a_rule or _ALLOWS.search(unquoted(text)) or _NO_LONGER.search(unquoted(text)))
+
+
+def lifted_by(text: str, rule: str) -> bool:
+    """As "I'm not vegan any more" lifts "I'm vegan, so no meat". One word in common is too little,
+    unless the text says that it is about a rule."""
+    if text.endswith("?") or not may_lift(text):
+        return False
+    if was := _NO_LONGER.search(unquoted(text)):
+        return bool(re.search(rf"\bi(?:'?m| am) (?:an? )?{was[1] or was[2]}\b", fold(rule)))
+    shared = _topic(text, "matters") - absent(_topic(text, "matters"), rule)
+    return len(shared) >= (1 if "rule" in cues(text, "signs") else 2)
 
 
 def _scope(rule: str) -> set[str]:

@@ -3,14 +3,18 @@
 import re
 
 METRIC, IMPERIAL, WITH, WITHOUT = "metric", "imperial", "with", "without"
-WEIGHS = r"(?i)\b(?:weigh|heav|lift|lbs?\b|kgs?\b|kilo|ounce)"  # else pounds may be money
+# A text in which pounds are surely no money.
+WEIGHS = (
+    r"(?is)^(?!.*(?:£|\b(?:fee|cost|price|pa(?:y|id)|spen[dt]|charge|worth|total)))"
+    r".*\b(?:weigh|heav|lift|lbs?\b|kgs?\b|kilo|ounce)"
+)
 _METRIC = r"metric|si units|european units"
 _IMPERIAL = r"imperial|(?:us|american|freedom) (?:customary|units|measure\w*)"
 # For each matter, the forms that it may take, and the words that name each.
 FORMS = {
     "distance": {
         METRIC: rf"{_METRIC}|kilomet\w+|kms?|km/h|kph",
-        IMPERIAL: rf"{_IMPERIAL}|miles|mph",
+        IMPERIAL: rf"{_IMPERIAL}|miles?|mph",
     },
     "length": {
         METRIC: rf"{_METRIC}|(?:centi)?met(?:re|er)s|cm",
@@ -45,7 +49,7 @@ FORMS = {
 }
 MENTIONS = {
     matter: re.compile(
-        r"(?<!\w)(?<!\d )(?:{})(?!\w)".format("|".join(f"({f or '(?!)'})" for f in forms.values()))
+        r"(?<!\w)(?:{})(?!\w)".format("|".join(f"({f or '(?!)'})" for f in forms.values()))
     )
     for matter, forms in FORMS.items()
 }
@@ -56,3 +60,7 @@ def forms_in(text: str, matter: str) -> set[str]:
     forms = [*FORMS.get(matter, ())]
     found = MENTIONS[matter].finditer(text) if forms else ()
     return {forms[(one.lastindex or 1) - 1] for one in found}
+
+
+def matters_in(text: str) -> set[str]:
+    return {matter for matter, pattern in MENTIONS.items() if pattern.search(text)}

@@ -16,6 +16,10 @@ class Unit:
 
 
 _WARMS = r"(?i)\b(?:temp|thermostat|oven|bak|roast|warm|hot\b|cold|fever)"  # else 12F is a seat
+_F, _C = (
+    f"(?:° ?|degrees? ){name[0]}|(?:° ?|degrees? )?{name}" for name in ("Fahrenheit", "Celsius")
+)
+_MORE = r"(?= (?:(?:warm|cool|cold|hott|high|low)er|more|less))"
 # For each matter, the units that are converted to metric, and those that are converted from it.
 # Cups, gallons and tons are left alone, as they differ from country to country.
 _TO_METRIC = {
@@ -28,7 +32,7 @@ _TO_METRIC = {
         Unit("square feet|sq ft", " m²", 0.09290304),
         Unit("yards?", " m", 0.9144),
         Unit("feet|foot|ft", " m", 0.3048),
-        Unit("inch(?:es)?", " cm", 2.54),
+        Unit("inch(?:es)?|in(?= of)", " cm", 2.54),
     ],
     "weight": [
         Unit("pounds?", " kg", 0.45359237, beside=WEIGHS),
@@ -36,7 +40,8 @@ _TO_METRIC = {
         Unit("ounces?|oz", " g", 28.349523),
     ],
     "temperature": [
-        Unit("(?:° ?|degrees? )F|(?:° ?|degrees? )?Fahrenheit", "°C", 5 / 9, -160 / 9),
+        Unit(f"(?:{_F}){_MORE}", "°C", 5 / 9),
+        Unit(_F, "°C", 5 / 9, -160 / 9),
         Unit("F", "°C", 5 / 9, -160 / 9, _WARMS),
     ],
 }
@@ -56,7 +61,8 @@ _TO_IMPERIAL = {
         Unit("grams?|g", " oz", 1 / 28.349523),
     ],
     "temperature": [
-        Unit("(?:° ?|degrees? )C|(?:° ?|degrees? )?Celsius", "°F", 9 / 5, 32),
+        Unit(f"(?:{_C}){_MORE}", "°F", 9 / 5),
+        Unit(_C, "°F", 9 / 5, 32),
         Unit("(?<! )C", "°F", 9 / 5, 32, _WARMS),
     ],
 }
@@ -70,30 +76,30 @@ _AMOUNT = (
 )
 # A rate, a pressure or a score is another quantity.
 _END = r"(?![\w/²³-]| per (?!day|week|month|year|hour|second)| of (?:force|pressure|thrust))"
-_TWO_PARTS = {
-    "length": (
-        rf"{_START}(\d+) ?(?:feet|foot|ft),? (?:and )?(\d+) ?(?:inch(?:es)?|in\b)",
-        12,
-        "inches",
-    ),
-    "weight": (rf"{_START}(\d+) ?(?:pounds?|lbs?),? (?:and )?(\d+) ?(?:ounces?|oz)", 16, "oz"),
-}
+_FEET_AND_INCHES = rf"{_START}(\d+) ?(?:feet|foot|ft),? (?:and )?(\d+) ?(?:inch(?:es)?|in\b)"
+_POUNDS_AND_OUNCES = rf"{_START}(\d+) ?(?:pounds?|lbs?),? (?:and )?(\d+) ?(?:ounces?|oz)"
 # With these, a figure is part of a larger one, or is a difference of two temperatures.
 _LEFT_ALONE = {
     "weight": r"\d ?(?:stones?|st)\b",
     "temperature": r"\b(?:warming|by (?:\w+ )?\d|ris[ei]|rose|(?:in|de)creas|differen|var[yi])"
-    r"|(?:[CF]|heit|sius)\)? (?:(?:warm|cool|cold|hott|high|low)er|above|below|more|less|per)",
+    r"|(?:[CF]|heit|sius)\)? (?:above|below|per)",
 }
 
 
 def converted(text: str, matter: str, system: str, asked: str) -> str:
     """`asked` is the message that it answers, which may show that pounds are not money."""
+    sentences = re.split(r"(?<=\. )|(?<=\n)", text)
+    return "".join(_sentence_converted(one, matter, system, asked) for one in sentences)
+
+
+def _sentence_converted(text: str, matter: str, system: str, asked: str) -> str:
     wanted, other = (_TO_IMPERIAL, _TO_METRIC) if system == METRIC else (_TO_METRIC, _TO_IMPERIAL)
     if matter in _LEFT_ALONE and re.search(_LEFT_ALONE[matter], text):
         return text
-    if system == METRIC and matter in _TWO_PARTS:
-        pattern, parts, name = _TWO_PARTS[matter]
-        text = re.sub(pattern, lambda m: f"{int(m[1]) * parts + int(m[2])} {name}", text)
+    if (matter, system) == ("length", METRIC):
+        text = re.sub(_FEET_AND_INCHES, lambda m: f"{int(m[1]) * 12 + int(m[2])} inches", text)
+    if (matter, system) == ("weight", METRIC):
+        text = re.sub(_POUNDS_AND_OUNCES, lambda m: f"{int(m[1]) + int(m[2]) / 16:.2f} lb", text)
     text = _without_second_form(text, _any_of(wanted[matter]), _any_of(other[matter]))
     for unit in other[matter]:
         if re.search(unit.beside, f"{asked} {text}"):

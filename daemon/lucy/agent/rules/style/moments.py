@@ -1,8 +1,9 @@
 """Putting a reply's times and dates into the form that the owner reads."""
 
 import re
+from functools import reduce
 
-from lucy.memory.search.time_words import MONTHS
+from lucy.memory.search.time_words import MONTHS, month_number
 
 _HALF = r" ?([AaPp])(?:[Mm]\b|\.[Mm]\b(?:\.(?! [A-Z]|\s*$))?)"  # its dot may end the sentence too
 _HOUR = r"(1[0-2]|0?[1-9])(?:[:.]([0-5]\d))?"
@@ -22,6 +23,9 @@ _YEAR = r"(?:,? (?P<year>\d{4}))?\b(?![-\u2013:]|[,.]\d)"
 _DATES = (
     re.compile(rf"\b{_MONTH} {_DAY}{_YEAR}"),
     re.compile(rf"(?:\bthe )?(?<![\w\u2013-]){_DAY} (?:of )?{_MONTH}{_YEAR}"),
+    re.compile(
+        r"(?<![\w/-])(?P<year>\d{4})-(?P<month>0[1-9]|1[0-2])-(?P<day>[0-3]\d)(?![\w-]|\.\w)"
+    ),
 )
 
 
@@ -51,17 +55,19 @@ def _on_24_hours(found: re.Match[str]) -> str:
     return f"{start:02}:{first_minutes or '00'}{link}{text}"
 
 
-def with_dates_as(text: str, order: str) -> str:
-    """Only dates whose month is spelled out, since 3/4 may be either."""
+def with_dates_as(text: str, order: str, mark: str) -> str:
+    """With a `mark`, such as "/", in digits. One that is already so stays, as 3/4 may be either."""
 
     def replaced(found: re.Match[str]) -> str:
-        day, month, year = int(found["day"]), found["month"], found["year"]
+        day, month, year = int(found["day"]), month_number(found["month"].lower()), found["year"]
         if order == "iso":
-            return f"{year}-{MONTHS.index(month.lower()) + 1:02}-{day:02}" if year else found[0]
+            return f"{year}-{month:02}-{day:02}" if year else found[0]
+        if mark and year:
+            first, second = (day, month) if order == "day" else (month, day)
+            return f"{first:02}{mark}{second:02}{mark}{year}"
+        name = MONTHS[month - 1].title()
         if order == "day":
-            return f"{day} {month} {year or ''}".strip()
-        return f"{month} {day}, {year}" if year else f"{month} {day}"
+            return f"{day} {name} {year or ''}".strip()
+        return f"{name} {day}, {year}" if year else f"{name} {day}"
 
-    for pattern in {"day": _DATES[:1], "month": _DATES[1:]}.get(order, _DATES):
-        text = pattern.sub(replaced, text)
-    return text
+    return reduce(lambda text, pattern: pattern.sub(replaced, text), _DATES, text)

@@ -11,6 +11,7 @@ from lucy.store.sqlite.folding import fold
 
 Show = Callable[[str], None]  # takes the next piece of a reply; an empty one voids those before
 
+_LONGEST_READ = 4000  # characters of a message
 _VERBATIM = re.compile(r'(```.*?(?:```|$)|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|\w+://\S+)', re.DOTALL)
 _EMOJI = re.compile(r" ?[\U0001f000-\U0001faff\u2600-\u27bf\u2b50][\ufe0f\u200d]*")
 _NEXT_SENTENCE = re.compile(r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)\s+(?=[A-Z])")
@@ -24,12 +25,11 @@ _ORDERS_A_TEXT = re.compile(
 class Style:
     def __init__(self, rules: Sequence[str], message: str) -> None:
         """A rule gives way to a message that names another form, as "How many feet in a mile?"."""
-        self._message = message
+        self._message, wishes = message[:_LONGEST_READ], wishes_in(rules)
         self._wishes = {
-            matter: form
-            for matter, form in wishes_in(rules).items()
-            if forms_in(fold(message), matter) <= {form}
+            m: form for m, form in wishes.items() if forms_in(fold(self._message), m) <= {form}
         }
+        self.gives_way = self._wishes != wishes
 
     def of_reply(self, text: str) -> str:
         """Quotations, code and links stay as they are."""
@@ -52,8 +52,7 @@ class Style:
 
     def of_time(self, words: str) -> str:
         """For the daemon's own words on when something is due."""
-        if order := self._wishes.get("dates"):
-            words = moments.with_dates_as(words, order)
+        words = self._with_dates(words)
         return moments.on_12_hours(words) if self._wishes.get("clock") == "12" else words
 
     def stream(self, show: Show, styled: Callable[[str], str]) -> Show:
@@ -79,10 +78,12 @@ class Style:
                 text = measures.converted(text, matter, form, self._message)
             elif matter == "clock":
                 text = moments.on_clock(text, form)
-            elif matter == "dates":
-                text = moments.with_dates_as(text, form)
             elif (matter, form) == ("emoji", WITHOUT):
                 text = _EMOJI.sub("", text)
             elif (matter, form) == ("exclamations", WITHOUT):
                 text = re.sub(r"(?<=[^\W\d])!+(?=\s|$)", ".", text)
-        return text
+        return self._with_dates(text)
+
+    def _with_dates(self, text: str) -> str:
+        order, mark = (self._wishes.get(matter, "") for matter in ("dates", "date_mark"))
+        return moments.with_dates_as(text, order, mark) if order else text

@@ -7,10 +7,11 @@ if every word of it is known here.
 import re
 from collections.abc import Iterator, Sequence
 
-from lucy.agent.rules.style.forms import FORMS, MENTIONS, WEIGHS, forms_in
+from lucy.agent.rules.style.forms import FORMS, MENTIONS, WEIGHS, forms_in, matters_in
 from lucy.memory.search.time_words import NUMBER, number
 from lucy.store.sqlite.folding import fold
 
+_DATE_MARK = re.compile(r"\b(?:dd|mm|day|month)([./-])(?:dd|mm|day|month)\1y")
 _SENTENCES = re.compile(
     rf"\b(?:(?:no|never|not)(?: go)? (?:more than|over) )?([1-9]|{NUMBER}|a single) sentences?\b"
 )
@@ -39,13 +40,14 @@ _REFUSES = re.compile(
 )
 # Other ways to say "not this", which are put into that one.
 _RESPELLED = (
+    (r"(\d) (?=miles?|k[gm]|kilo|feet|inch|met|pounds|lb)", r"\1"),  # "over 5 miles" names no form
     (r"\bwhy (?:don'?t|not|can'?t)\b|^no (?=use|give|always|just|i\b)|(?:in|you) mind", ""),
     (r" (?:because|where) [^,.;]*", ""),
     (r"\b(prefer .*?) (?:to|over) (?!use|have|see|get)", r"\1, not "),
     (r"\b(?:convert|change|switch(?: \w+)? from) (?!it )(.+?) (?:in)?to ", r"not \1, "),
     (r"\bswap (.+?) for |\breplace (.+?) with ", r"not \1\2, "),
     (r" (?:instead of|rather than|and not)\b", ", not"),
-    (r" (?:and|but) (?=use|give|stick|no\b|never|don|stop|always|i\b)", ", "),
+    (r" (?:and|but) (?=use|give|keep|stick|no\b|never|don|stop|always|i\b)", ", "),
 )
 _CLAUSE_END = re.compile(r"(?<!\b[ap])[.](?!\w)|[,;:!?()]| [-\u2013\u2014] | so ")
 # A complaint or a release, such as "you keep using miles", names a form and does not ask for it.
@@ -92,6 +94,8 @@ def _wishes_of(rule: str) -> Iterator[tuple[str, str]]:
             meant = MENTIONS[matter].findall(text) if len(named) == 1 else ()
             spelled = [_IT.sub("".join(meant[0]), one) for one in known] if meant else known
             yield matter, _form_wanted(spelled, matter)
+    if known and (mark := _DATE_MARK.search(text)):
+        yield "date_mark", mark[1]
     for clause in known:
         if (most := _SENTENCES.search(clause)) and not _REFUSES.search(_SENTENCES.sub("", clause)):
             yield "sentences", "1" if most[1] == "a single" else str(number(most[1]))
@@ -110,7 +114,7 @@ def _form_wanted(clauses: Sequence[str], matter: str) -> str:
 
 def _opens_with_form(clause: str) -> bool:
     """In "miles not km", the refusal is of the second alone."""
-    return any(forms_in(clause.partition(" not ")[0], matter) for matter in FORMS)
+    return bool(matters_in(clause.partition(" not ")[0]))
 
 
 def _is_known(clause: str) -> bool:
