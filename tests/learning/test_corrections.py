@@ -45,6 +45,7 @@ def kind_of(message):
         ("rule", 'Never say "as an AI, I cannot" again.'),
         ("rule", "Réponds toujours en anglais."),
         ("rule", "I told you, prices in yen"),
+        ("rule", "None of this am/pm stuff, I use the 24 hour clock"),
         ("once", "no, I meant the other folder"),
         ("rule", "From now on, put it in bullet points"),
         ("rule", "Always assume the kitchen is closed"),

@@ -122,8 +122,16 @@ def test_what_only_looks_like_another_form_stays(rule, written):
 def test_a_rule_gives_way_to_what_the_message_asks_for():
     written = "It is 26 miles. It is hard."
     assert Style([METRIC], "How long is it in miles?").of_talk(written) == written
-    assert Style([METRIC], "What is 350 Fahrenheit in Celsius?").gives_way
     assert Style(["one sentence max"], "Explain it in detail.").of_talk(written) == written
+
+
+def test_the_model_is_spared_only_the_rules_that_the_daemon_carries_out_in_full():
+    whole = ["I'm from Oslo, so use Celsius", "day first"]
+    rules = [*whole, "No nuts. Use km.", "use more emojis", "call me Sam", "for bread, use grams"]
+    assert Style(rules, "Nice day.").unsaid(may_help=False) == whole
+    assert not Style(rules, "Wie ist das Wetter in der Stadt?").unsaid(may_help=False)
+    assert not Style(rules, "How hot is lava?").unsaid(may_help=True)
+    assert Style(rules, "What is 350 Fahrenheit in Celsius?").unsaid(may_help=True) == whole[:1]
 
 
 def test_the_other_form_is_never_streamed():

@@ -1,6 +1,6 @@
 """One agent's parts, wired together. Each part is given only the others that it uses."""
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from lucy.agent.handovers import Handovers
 from lucy.agent.loops import LoopGuard
 from lucy.agent.outbox import Outbox
 from lucy.agent.people import rights_of
-from lucy.agent.rules.style.reply import Style
 from lucy.agent.schedules.reminders import Reminders
 from lucy.agent.tasks.board import Tasks
 from lucy.agent.tasks.progress import Progress
@@ -165,13 +164,12 @@ class AgentDeps:
         skills = self.memory.skills.all() if any(t.name == "skill_view" for t in tools) else ()
         return standing_listing(self.budget, tools, skills, self.settings.tools.always)
 
-    def rules(self, message: str = "") -> str:
-        """Those of the owner's that are always shown. A small model puts them above a message."""
+    def rules(self, unsaid: Collection[str] = ()) -> str:
+        """Those of the owner's that are always shown."""
         rules, _ = self.experience.rules(self.budget.rules)
-        if rules and self.budget.small:
-            gives_way = Style(rules[::-1], message).gives_way
-            return self.prompts("guided/rules", rules=rules, gives_way=gives_way)
-        return self.prompts("rules/standing", rules=rules) if rules else ""
+        rules = [rule for rule in rules if rule not in unsaid]
+        template = "guided/rules" if self.budget.small else "rules/standing"
+        return self.prompts(template, rules=rules) if rules else ""
 
     def context(
         self,
@@ -181,8 +179,9 @@ class AgentDeps:
         example: Sequence[Message] = (),
         *,
         alone: bool = False,
+        unsaid: Collection[str] = (),
     ) -> Context:
-        """`alone` leaves out every turn but the one being answered."""
+        """`alone` leaves out every turn but the one being answered. `unsaid` leaves out rules."""
         entries = self.store.window.entries()
         is_fresh = bool(turn and self.is_fresh(turn))
         if turn:
@@ -199,7 +198,7 @@ class AgentDeps:
             entries=entries,
             pictures=pictures_in(self.store, entries, turn.withheld if turn else ()),
             guidelines=[text for _, text in self.experience.guidelines()],
-            rules=self.rules(turn.message.text if turn and self.budget.small else ""),
+            rules=self.rules(unsaid),
             example=example,
             listing=listing or self.listing(),
             asking=turn.record_id if turn else None,

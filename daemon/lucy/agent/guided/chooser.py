@@ -170,7 +170,8 @@ class Chooser:
         beside = "\n".join(filter(None, lines))
         alone = not preamble.resumed  # else the turns before take the example's place
         example = example if alone else ()
-        shown = deps.context(self._listing, self._turn, beside, example, alone=alone)
+        unsaid = self._style.unsaid(may_help=not self._turn.steps)
+        shown = deps.context(self._listing, self._turn, beside, example, alone=alone, unsaid=unsaid)
         # All are listed whichever may be called, so that the start of the request stays cached.
         offered = {tool.name: tool for tool in tools}
         beyond = [_thoughtless(offered.pop(tool.name, tool)) for tool in self.tools]

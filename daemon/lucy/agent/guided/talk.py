@@ -66,7 +66,8 @@ class Talker:
         now = preamble.situation if wording.is_about_time(self._message) else ""
         notes = deps.prompts("guided/notes", lines=preamble.recalled.lines)
         beside = "\n".join(filter(None, [now, *preamble.lessons.lines, notes]))
-        context = deps.context(preamble.listing, self._turn, beside).request
+        unsaid = self._style.unsaid(may_help=asks)
+        context = deps.context(preamble.listing, self._turn, beside, unsaid=unsaid).request
         return to_talk(deps, context, follows_on=self._follows_on)
 
     async def _after_reading(self, request: Request) -> Completion:

@@ -24,7 +24,8 @@ _HEADING = re.compile(
 _HANDS_OVER = re.compile(
     r"(?:^|[.!?\n] *|please |you )"
     r"(?:translate|summari[sz]e|proofread|rephrase|ubersetz|tradu[cizs])"
-    r"|\b(?:read|check|fix|rewrite|at|got|found|received|sent me|of|about|does|is|explain)"
+    r"|\b(?:read|check|fix|rewrite|at|got|found|received|sent me|about|does|is|explain"
+    r"|(?<!none )(?<!enough )(?<!sick )(?<!tired )(?<!more )of)"
     r" th(?:is|ese)\b(?! (?:time|once))|\bthe (?:following|above)\b"
     r"|\b(?:text|message|mail|note) (?:below|above)\b"
     r"|\bhere(?:'s| is| are)\b|\b(?:it|this|that) (?:says|said|reads)\b|\bpasted?\b(?! an?\b)"

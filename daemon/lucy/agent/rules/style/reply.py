@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from lucy.agent.rules.style import measures, moments
 from lucy.agent.rules.style.forms import WITHOUT, forms_in
-from lucy.agent.rules.style.wishes import wishes_in
+from lucy.agent.rules.style.wishes import only_matters_of, wishes_in
 from lucy.memory.search.languages import language_of
 from lucy.store.sqlite.folding import fold
 
@@ -29,7 +29,22 @@ class Style:
         self._wishes = {
             m: form for m, form in wishes.items() if forms_in(fold(self._message), m) <= {form}
         }
-        self.gives_way = self._wishes != wishes
+        self._rules, self._given_up = rules, wishes.keys() - self._wishes.keys()
+
+    def unsaid(self, *, may_help: bool) -> list[str]:
+        """The rules that the model is better not shown, of those that are carried out here.
+
+        It would put such a rule above the message, recite it in small talk, and give a tool's
+        figure the wanted unit's name. Yet it `may_help` with a unit that is not converted here.
+        """
+        is_english = language_of(self._message).english is not False
+        matters = self._given_up | (self._wishes.keys() if is_english and not may_help else set())
+        covered = {*self._wishes, *self._given_up}
+        return [
+            rule
+            for rule in self._rules
+            if (own := only_matters_of(rule)) and own <= covered and own & matters
+        ]
 
     def of_reply(self, text: str) -> str:
         """Quotations, code and links stay as they are."""

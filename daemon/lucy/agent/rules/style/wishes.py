@@ -7,7 +7,8 @@ if every word of it is known here.
 import re
 from collections.abc import Iterator, Sequence
 
-from lucy.agent.rules.style.forms import FORMS, MENTIONS, WEIGHS, forms_in, matters_in
+from lucy.agent.rules import wording
+from lucy.agent.rules.style.forms import FORMS, MENTIONS, WEIGHS, WITH, forms_in, matters_in
 from lucy.memory.search.time_words import NUMBER, number
 from lucy.store.sqlite.folding import fold
 
@@ -16,13 +17,13 @@ _SENTENCES = re.compile(
     rf"\b(?:(?:no|never|not)(?: go)? (?:more than|over) )?([1-9]|{NUMBER}|a single) sentences?\b"
 )
 _NEUTRAL_WORDS = """
-    i i'm im i'd i've me my you u your you're we it it's them they they're that those these the a an
-    any all every each everything and or of to in into as with for on by from at is are be do does
-    can could would will should must please pls plz thanks ok okay actually just really only always
-    ever again anymore more now today future forward going time when whenever remember keep kept
-    let's lets use using give giving show showing tell telling say saying write writing written put
-    putting add adding ask asking send sending quote quoting report answer answers answering reply
-    replies response responses message messages prefer want like need expect rather have stick
+    i i'm im i'd i've me my you u your you're we it it's them they they're that this those these the
+    a an any all every each everything and or of to in into as with for on by from at is are be do
+    does can could would will should must please pls plz thanks ok okay actually just really only
+    always ever again anymore more now today future forward going time when whenever remember keep
+    kept let's lets use using give giving show showing tell telling say saying write writing written
+    put putting add adding ask asking send sending quote quoting report answer answers answering
+    reply replies response responses message messages prefer want like need expect rather have stick
     switch go goes back said told think know understand read picture get work make default system
     units unit measurements measurement distance distances speed speeds length lengths height
     heights weight weights temperature temperatures temp temps degrees times clock date dates format
@@ -78,17 +79,21 @@ def wishes_in(rules: Sequence[str]) -> dict[str, str]:
     return {matter: form for matter, form in found.items() if form}
 
 
+def only_matters_of(rule: str) -> set[str]:
+    """Those on which it has a wish. None if it asks for anything else too, as "no nuts" does."""
+    wishes = wishes_in([rule])
+    others = (one for one in _clauses(rule) if not (_is_known(one) or matters_in(one)))
+    asks_more = any(wording.orders(one) or _REFUSES.search(one) for one in others)
+    return set() if asks_more or WITH in wishes.values() else set(wishes)
+
+
 def _wishes_of(rule: str) -> Iterator[tuple[str, str]]:
     """Each matter that it speaks of, with an empty form where that is in doubt."""
-    text = fold(rule).replace("\u2019", "'")
-    if not re.search(f"{WEIGHS}|miles|feet", text):
-        text = text.replace("pounds", "sterling")
-    for pattern, spelling in _RESPELLED:
-        text = re.sub(pattern, spelling, text)
-    clauses = [clause.strip() for clause in _CLAUSE_END.split(text)]
+    clauses = _clauses(rule)
+    text = ", ".join(clauses)
     known = [clause for clause in clauses if _is_known(clause) and not _ASKS_NOTHING.search(clause)]
     is_limited = any(_CONDITION.match(clause) for clause in clauses if clause not in known)
-    known = [] if is_limited or _SAYS_MORE.search(text) else known
+    known = [] if is_limited or _SAYS_MORE.search(fold(rule).replace(" but keep", "")) else known
     for matter in FORMS:
         if named := forms_in(text, matter):
             meant = MENTIONS[matter].findall(text) if len(named) == 1 else ()
@@ -99,6 +104,15 @@ def _wishes_of(rule: str) -> Iterator[tuple[str, str]]:
     for clause in known:
         if (most := _SENTENCES.search(clause)) and not _REFUSES.search(_SENTENCES.sub("", clause)):
             yield "sentences", "1" if most[1] == "a single" else str(number(most[1]))
+
+
+def _clauses(rule: str) -> list[str]:
+    text = fold(rule).replace("\u2019", "'")
+    if not re.search(f"{WEIGHS}|miles|feet", text):
+        text = text.replace("pounds", "sterling")
+    for pattern, spelling in _RESPELLED:
+        text = re.sub(pattern, spelling, text)
+    return [clause.strip() for clause in _CLAUSE_END.split(text)]
 
 
 def _form_wanted(clauses: Sequence[str], matter: str) -> str:
