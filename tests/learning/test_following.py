@@ -450,3 +450,8 @@ async def test_a_job_that_stops_short_says_so_in_words(start, provider, add_tool
         (await lucy.agent()).memory.lessons.add(lesson, [])
         (reply,) = await lucy.send(message)
     assert reply.endswith("stopped there.\norders: id: O-53, item: rug")
+
+
+def test_a_lists_first_column_may_hold_ids_of_several_shapes():
+    hosts = "3 hosts\n- db1-east up\n- web-2 down\n- db2-west up"
+    assert lookalikes("db1-east", "host", hosts, hosts) == ["db1-east", "web-2", "db2-west"]

@@ -4,6 +4,8 @@ import re
 
 # The word that names a value, as in `room 12`, `room=12` and `"room": "12"`.
 _LABEL = re.compile(r"""([^\W\d]+)(?<!\band)(?<!\bor)["']?(?:[:=] ?| )["'#]?$""")
+# A list's first column may hold names of several shapes, such as web-2 and db1-east.
+_LEADING = re.compile(r"^[-*| ]*(?=[\w-]*\d)([^\W\d][\w-]*\w)(?=\s)", re.M)
 _AMOUNT = re.compile(r"amount|price|total|cost|cents|fee|sum|^count|qty|quant")
 _STEM = 3  # letters
 
@@ -14,6 +16,8 @@ def lookalikes(value: str, parameter: str, then: str, now: str) -> list[str]:
         return []
     shape = r"\w[\w.+'-]*@[\w.-]*\w" if "@" in value else "".join(map(_shape, _runs(value)))
     shape = r"\d+" if value.isdigit() else shape
+    if value in _LEADING.findall(then) and len(leading := _LEADING.findall(now)) > 1:
+        shape = "(?:{})".format("|".join([*map(re.escape, leading), shape]))
     label = _label_for(value, parameter, then)
     standing = re.finditer(_standing(shape), now)
     found = [one for one in standing if not label or _label(one) in ("", label)]
