@@ -73,6 +73,7 @@ def test_the_newest_rule_decides_and_an_exception_leaves_its_matter_to_the_model
         (METRIC, "It grew in 2010 to 50 miles.", "It grew in 2010 to 80 km."),
         (METRIC, "It is -4°F, or soon 9°F warmer.", "It is -20°C, or soon 5°C warmer."),
         (METRIC, "It rose by 9°F. It is 50°F.", "It rose by 9°F. It is 10°C."),
+        (METRIC, "Run 5 km or 25 miles.", "Run 5 km or 40 km."),
         (METRIC, "It is 12 lb 8 oz.", "It is 5.67 kg."),
         (
             "Write dates as DD.MM.YYYY",
@@ -106,7 +107,7 @@ def test_a_reply_is_put_into_the_form(rule, written, said):
         (METRIC, "It does 30 miles per gallon, for 1 1/2 miles."),
         (METRIC, "It rose by 10°F."),
         (METRIC, "Its weight is small, and the fee is 15 pounds."),
-        (METRIC, "You weigh 11 stone 4 pounds."),
+        (METRIC, "You weigh 11 stone 4 pounds, and are 5 feet 10."),
         (METRIC, 'Play "500 miles", or run `walk 5 miles`.'),
         (IMPERIAL, "Der Rhein ist 1.233 km lang, und das ist viel."),
         ("use am/pm", "See John 13:34 at 10:30, or at 09:00 PM."),

@@ -46,22 +46,17 @@ async def heed(deps: AgentDeps, turn: TurnState, message: str) -> Correction | N
     if not fitted.cache_info().currsize:
         await run_sync(fitted)
     correction, chance = read(said)
-    if chance < WORTH_ASKING and not wording.may_lift(said):
-        return None
-    rules = deps.store.lessons.all(["rule"], IN_USE)
-    lifted = [rule for rule in rules if wording.lifted_by(said, rule.text)]
-    if chance < WORTH_ASKING and not lifted:
+    is_worth_asking = chance >= WORTH_ASKING
+    rules = (
+        deps.store.lessons.all(["rule"], IN_USE)
+        if is_worth_asking or wording.may_lift(said)
+        else []
+    )
+    if not (is_worth_asking or any(wording.lifted_by(said, rule.text) for rule in rules)):
         return None
     before = _last_answered(deps, turn)
     judged = None if deps.budget.small else await _ask(deps, correction, before, rules)
-    if not judged:
-        likeness = await likeness_to_rules(deps.memory.index.embedder, correction.words)
-        correction, _ = read(said, likeness)
-    if not judged and len(lifted) == 1:
-        judged = replace(correction, kind=UNDO, ends=lifted)
-    if not judged and correction.kind == ONCE and before and _has_asked(deps, before):
-        return None  # "no, the blue one" may only be the answer
-    correction = judged or replace(correction, ends=_ended_by(correction, before, rules))
+    correction = judged or await _decide(deps, correction, before, rules)
     is_vague = count(correction.words) > LONGEST_RULE or not wording.stands_alone(correction.words)
     if correction.kind == RULE and is_vague:
         correction = replace(correction, kind=ONCE)
@@ -107,6 +102,20 @@ def read(said: str, likeness: float | None = None) -> tuple[Correction, float]:
         complains="complaint" in wording.cues(said, "signs"),
     )
     return correction, 1 - chances[OTHER]
+
+
+async def _decide(
+    deps: AgentDeps, guessed: Correction, before: TurnState | None, rules: list[Lesson]
+) -> Correction:
+    """With no model to ask."""
+    lifted = [rule for rule in rules if wording.lifted_by(guessed.said, rule.text)]
+    if len(lifted) == 1:
+        return replace(guessed, kind=UNDO, ends=lifted)
+    likeness = await likeness_to_rules(deps.memory.index.embedder, guessed.words)
+    correction, _ = read(guessed.said, likeness)
+    if correction.kind == ONCE and before and _has_asked(deps, before):
+        return replace(correction, kind=OTHER)  # "no, the blue one" may only be the answer
+    return replace(correction, ends=_ended_by(correction, before, rules))
 
 
 def _is_owner_talking(deps: AgentDeps, turn: TurnState, text: str) -> bool:

@@ -74,8 +74,8 @@ _AMOUNT = (
     rf"(?:(?<!\b[Ii]n )(?P<low>{_NUMBER})(?P<link>[-\u2013]| (?:to|or|and|by|x|[-\u2013]) ))?"
     rf"(?P<high>{_NUMBER})(?P<scale> (?:m|b|tr)illion)? ?"
 )
-# A rate, a pressure or a score is another quantity.
-_END = r"(?![\w/²³-]| per (?!day|week|month|year|hour|second)| of (?:force|pressure|thrust))"
+# A rate or a pressure is another quantity, and "5 feet 10" is one figure.
+_END = r"(?![\w/²³-]| \d| per (?!day|week|month|year|hour|second)| of (?:force|pressure|thrust))"
 _FEET_AND_INCHES = rf"{_START}(\d+) ?(?:feet|foot|ft),? (?:and )?(\d+) ?(?:inch(?:es)?|in\b)"
 _POUNDS_AND_OUNCES = rf"{_START}(\d+) ?(?:pounds?|lbs?),? (?:and )?(\d+) ?(?:ounces?|oz)"
 # With these, a figure is part of a larger one, or is a difference of two temperatures.
@@ -118,7 +118,7 @@ def _without_second_form(text: str, wanted: str, other: str) -> str:
     """As in "330 m (1,083 feet)", in either order. The first figure is the one to be trusted."""
     near = "(?:about |around |approximately |roughly )?"
     for first, second in ((wanted, other), (other, wanted)):
-        aside = rf" \((?:or )?{near}{second}\)|,? or {near}{second}"
+        aside = rf" \((?:or )?{near}{second}\)|, or {near}{second}"
         text = re.sub(rf"({first})(?:{aside})", r"\1", text)
     return text
 

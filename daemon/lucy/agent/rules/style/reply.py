@@ -42,7 +42,7 @@ class Style:
         covered = {*self._wishes, *self._given_up}
         return [
             rule
-            for rule in self._rules
+            for rule in (self._rules if matters else ())
             if (own := only_matters_of(rule)) and own <= covered and own & matters
         ]
 
