@@ -61,6 +61,7 @@ bench: install
 	$(BIN)/python -m tests.benchmarks.facts
 	$(BIN)/python -m tests.benchmarks.tidying
 	$(BIN)/python -m tests.benchmarks.guests
+	$(BIN)/python -m tests.benchmarks.corrections frozen
 	$(BIN)/python -m tests.benchmarks.everyday frozen
 	$(BIN)/python -m tests.benchmarks.nested_keys
 	$(BIN)/python -m tests.benchmarks.answers $(DATA)
