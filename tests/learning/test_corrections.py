@@ -192,6 +192,9 @@ async def test_a_small_model_is_not_asked_and_sees_rules_after_the_message(start
         ("Landlord emails can be in English again.", ["vegan", "peanuts"]),
         ("I can never eat peanuts or shellfish again", ["vegan", "landlord", "peanuts"]),
         ("I can't eat peanuts or shellfish again", ["vegan", "landlord", "peanuts"]),
+        ("Please don't drop the rule about peanuts", ["vegan", "landlord", "peanuts"]),
+        ("Never ignore my rule on shellfish", ["vegan", "landlord", "peanuts"]),
+        ("don\u2019t ever forget the peanuts rule", ["vegan", "landlord", "peanuts"]),
         ("I'm not hungry any more", ["vegan", "landlord", "peanuts"]),
     ],
 )
