@@ -57,6 +57,7 @@ def reopened(start, provider, clock):
 
 
 async def answers_as_before(lucy, only=None):
+    await lucy.settle()  # until it is refused, the waiting turn's request counts in `usage`
     for method, params, old in RECORDED["answers"]:
         if only in (None, params.get("agent")):
             assert as_then(await lucy.call(method, **params), old) == old, (method, params)
